@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(reknit VERSION 0.1.0 DESCRIPTION "Rewrites PyTorch graphs with rules written in text" LANGUAGES CXX)
+
+option(REKNIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(REKNIT_WERROR "Treat warnings as errors" OFF)
+option(REKNIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Component.cmake)
+
+find_package(Boost 1.74 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(pegtl 3.2 REQUIRED)
+
+add_subdirectory(engine)
+add_subdirectory(dsl)
+
+if(REKNIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

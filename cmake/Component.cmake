@@ -1,0 +1,29 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# What every target of the project is compiled with.
+add_library(reknit_settings INTERFACE)
+target_include_directories(reknit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(reknit_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${REKNIT_WERROR}>>:-Werror>"
+  # GCC 12 reports overlapping copies inside std::string that cannot happen.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+if(REKNIT_SANITIZE)
+  target_compile_options(reknit_settings INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
+  target_link_options(reknit_settings INTERFACE -fsanitize=address,undefined)
+endif()
+
+# Makes the library reknit_NAME from the sources of the current directory.
+# USES are visible in its headers; HIDES only in its sources.
+function(reknit_component name)
+  cmake_parse_arguments(ARG "" "" "USES;HIDES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(reknit_${name} STATIC ${sources})
+  target_link_libraries(reknit_${name} PUBLIC reknit_settings ${ARG_USES} PRIVATE fmt::fmt ${ARG_HIDES})
+endfunction()

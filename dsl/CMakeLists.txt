@@ -1,0 +1,1 @@
+reknit_component(dsl USES reknit_ops HIDES taocpp::pegtl)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "dsl/source.h"
+
+namespace reknit::dsl {
+
+struct Diagnostic {
+  enum class Severity : std::uint8_t { Error, Warning };
+
+  Severity severity = Severity::Error;
+  SourcePtr source;
+  Span span;
+  std::string message;
+};
+
+/// `path:line:column: error: message`, then the source line and a caret under the span.
+std::string render(const Diagnostic& diagnostic);
+
+/// Collects a load's mistakes, so that they are all reported at once. Repeats are dropped.
+class Diagnostics {
+ public:
+  void error(const SourcePtr& source, Span span, std::string message);
+  void warning(const SourcePtr& source, Span span, std::string message);
+
+  std::size_t error_count() const { return error_count_; }
+  const std::vector<Diagnostic>& all() const { return all_; }
+  /// Throws Error with every diagnostic rendered, in source order, if one is an error.
+  void throw_if_errors() const;
+
+ private:
+  std::vector<Diagnostic> all_;
+  std::size_t error_count_ = 0;
+};
+
+}  // namespace reknit::dsl

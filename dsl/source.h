@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace reknit::dsl {
+
+/// A range of bytes in a source's text.
+struct Span {
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+};
+
+/// A rule or graph file.
+class Source {
+ public:
+  /// Drops a byte-order mark and turns CRLF into LF.
+  Source(std::string path, std::string text);
+
+  const std::string& path() const { return path_; }
+  const std::string& text() const { return text_; }
+  std::string_view text(Span span) const {
+    return std::string_view(text_).substr(span.begin, span.end - span.begin);
+  }
+
+  /// Counted from 1.
+  std::size_t line(Span span) const;
+  /// `path:line:column`
+  std::string place(Span span) const;
+
+ private:
+  std::string path_;
+  std::string text_;
+};
+
+using SourcePtr = std::shared_ptr<const Source>;
+
+}  // namespace reknit::dsl

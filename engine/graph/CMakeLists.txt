@@ -1,0 +1,1 @@
+reknit_component(graph USES reknit_ops)

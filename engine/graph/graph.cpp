@@ -1,0 +1,253 @@
+#include "engine/graph/graph.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "engine/ops/binding.h"
+#include "engine/ops/op_table.h"
+
+namespace reknit::engine {
+namespace {
+
+/// Whether a list can be shared between nodes, because no edit will reach into it.
+bool is_literal(const Datum& datum) {
+  if (datum.is_list()) return std::ranges::all_of(datum.items(), is_literal);
+  return !datum.is_value() && !datum.is(Datum::Kind::Block);
+}
+
+template <class Visit>
+void for_each_block(Arguments arguments, const Visit& visit) {
+  for_each_leaf(arguments, [&](const Datum& leaf) {
+    if (leaf.is(Datum::Kind::Block)) visit(leaf.as_block());
+  });
+}
+
+}  // namespace
+
+Graph::Graph() { add_block("main"); }
+
+Arguments Graph::resolve_into(NodeId node, Arena& scratch) const {
+  const std::span<Datum> resolved = scratch.copy(arguments(node));
+  resolve(op(node), resolved, scratch);
+  return resolved;
+}
+
+std::vector<BlockId> Graph::live_blocks() const {
+  std::vector<BlockId> live = {kMain};
+  if (blocks_.size() == 1) return live;
+  for (std::size_t i = 0; i < live.size(); ++i) {
+    for (const NodeId node : nodes(live[i])) {
+      if (!has_blocks(node)) continue;
+      for_each_block(arguments(node), [&](BlockId inner) { live.push_back(inner); });
+    }
+  }
+  return live;
+}
+
+BlockId Graph::add_block(std::string name, OriginId origin) {
+  const BlockId block = blocks_.push({.name = std::move(name), .origin = origin});
+  set_outputs(block, {});
+  return block;
+}
+
+void Graph::describe_block(BlockId block, std::string name, OriginId origin) {
+  blocks_[block].name = std::move(name);
+  blocks_[block].origin = origin;
+}
+
+Datum Graph::add_input(BlockId block, const Type* type, std::size_t position) {
+  std::vector<ValueId>& inputs = blocks_[block].inputs;
+  position = std::min(position, inputs.size());
+  const NodeId node = stage(input_op(), {}, std::array{type});
+  link(node, block, position == 0 ? blocks_[block].first : next(producer(inputs[position - 1])));
+  inputs.insert(inputs.begin() + static_cast<std::ptrdiff_t>(position), result(node).id());
+  return result(node);
+}
+
+NodeId Graph::append(BlockId block, const Op& op, Arguments arguments,
+                     std::span<const Type* const> result_types, OriginId origin) {
+  const NodeId node = stage(op, arguments, result_types);
+  place(node, blocks_[block].last, origin);
+  return node;
+}
+
+void Graph::set_outputs(BlockId block, Arguments outputs) {
+  const NodeId node = stage(output_op(), std::array{Datum::list(outputs)}, {});
+  if (const NodeId old = blocks_[block].last) unlink(old);
+  link(node, block, {});
+}
+
+void Graph::set_name(ValueId value, std::string_view name) {
+  names_.grow_to(value.index() + 1);
+  names_[value] = interned_.copy(name);
+}
+
+NodeId Graph::stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types) {
+  assert(arguments.size() == op.parameters.size());
+  const std::span<Datum> data = data_.allocate<Datum>(arguments.size() + result_types.size());
+  const std::span<Datum> own_arguments = data.first(arguments.size());
+  std::ranges::copy(arguments, data.begin());
+  scratch_.clear();
+  const NodeId id = nodes_.push({.op = &op,
+                                 .data = data.data(),
+                                 .first_operand = UseId(uses_.size()),
+                                 .first_result = ValueId(values_.size()),
+                                 .result_count = static_cast<std::uint32_t>(result_types.size()),
+                                 .arity = static_cast<std::uint16_t>(arguments.size()),
+                                 .implicit_sizes = normalize(op, own_arguments, scratch_)});
+  for (Datum& argument : own_arguments) adopt(argument, id);
+  for (std::size_t i = 0; i < result_types.size(); ++i) {
+    data[arguments.size() + i] = Datum::value(values_.push({.producer = id}), result_types[i]);
+  }
+  return id;
+}
+
+/// Makes `argument` point into the graph's own memory, and records the values in it as operands.
+void Graph::adopt(Datum& argument, NodeId user) {
+  assert(argument.kind() <= Datum::Kind::Opaque);
+  if (argument.is_value()) {
+    uses_.push({.argument = &argument, .user = user});
+    ++nodes_[user].operand_count;
+  } else if (argument.is(Datum::Kind::Block)) {
+    nodes_[user].has_blocks = true;
+  } else if (is_literal(argument)) {
+    argument = intern(argument);
+  } else {
+    const std::span<Datum> items = data_.copy(argument.items());
+    for (Datum& item : items) adopt(item, user);
+    argument = Datum::list(items);
+  }
+}
+
+Datum Graph::intern(const Datum& literal) {
+  using enum Datum::Kind;
+  if (!literal.is(List) && !literal.is(String) && !literal.is(Opaque)) return literal;
+  if (const auto known = literals_.find(literal); known != literals_.end()) return *known;
+
+  Datum copy;
+  if (!literal.is(List)) {
+    const std::string_view text = interned_.copy(literal.text());
+    copy = literal.is(String) ? Datum::string(text) : Datum::opaque(text);
+  } else if (std::ranges::all_of(literal.items(), [](const Datum& item) { return item.is(Int); })) {
+    copy = Datum::summed_list(literal.items(), interned_);
+  } else {
+    const std::span<Datum> items = interned_.copy(literal.items());
+    for (Datum& item : items) item = intern(item);
+    copy = Datum::list(items);
+  }
+  return *literals_.insert(copy).first;
+}
+
+void Graph::roll_back(const Checkpoint& checkpoint) {
+  nodes_.truncate(checkpoint.nodes);
+  values_.truncate(checkpoint.values);
+  names_.truncate(checkpoint.values);
+  uses_.truncate(checkpoint.uses);
+  data_.rewind(checkpoint.data);
+}
+
+void Graph::place(NodeId staged, NodeId before, OriginId origin) {
+  nodes_[staged].origin = origin;
+  link(staged, block_of(before), before);
+  if (!has_blocks(staged)) return;
+  for_each_block(arguments(staged), [&](BlockId inner) { blocks_[inner].parent = staged; });
+}
+
+void Graph::move(NodeId node, NodeId before) {
+  unlink(node);
+  link(node, block_of(before), before);
+}
+
+void Graph::erase(NodeId node) {
+  assert(use_count(node) == 0);
+  unlink(node);
+  if (&op(node) == &input_op()) std::erase(blocks_[block_of(node)].inputs, result(node).id());
+  if (!has_blocks(node)) return;
+  for_each_block(arguments(node), [&](BlockId inner) {
+    // A subgraph that another node has taken over lives on.
+    if (blocks_[inner].parent != node) return;
+    blocks_[inner].inputs.clear();
+    while (const NodeId last = blocks_[inner].last) erase(last);
+  });
+}
+
+void Graph::link(NodeId node, BlockId block, NodeId before) {
+  Node& n = nodes_[node];
+  Block& home = blocks_[block];
+  n.block = block;
+  n.live = true;
+  n.next = before;
+  n.previous = std::exchange(before ? nodes_[before].previous : home.last, node);
+  (n.previous ? nodes_[n.previous].next : home.first) = node;
+  assign_rank(node);
+  for (std::uint32_t i = 0; i < n.operand_count; ++i) link_use(UseId(n.first_operand.index() + i));
+  if (is_call(node)) ++call_count_;
+}
+
+/// Leaves the node's own links and rank as they were, so that a walk can go on from it.
+void Graph::unlink(NodeId node) {
+  Node& n = nodes_[node];
+  n.live = false;
+  (n.previous ? nodes_[n.previous].next : blocks_[n.block].first) = n.next;
+  (n.next ? nodes_[n.next].previous : blocks_[n.block].last) = n.previous;
+  for (std::uint32_t i = 0; i < n.operand_count; ++i)
+    unlink_use(UseId(n.first_operand.index() + i));
+  if (is_call(node)) --call_count_;
+}
+
+/// Dietz and Sleator's list labelling: where no rank is free, the fewest following nodes that span
+/// a gap wider than the square of their number are spread over it, in amortized logarithmic time.
+void Graph::assign_rank(NodeId node) {
+  constexpr std::uint64_t kEnd = std::numeric_limits<std::uint64_t>::max();
+  constexpr std::uint64_t kSpacing = std::uint64_t{1} << 30U;
+  if (!next(node)) {
+    nodes_[node].rank = kEnd;
+    return;
+  }
+  const std::uint64_t base = previous(node) ? nodes_[previous(node)].rank : 0;
+  std::uint64_t count = 2;
+  NodeId end = next(node);
+  for (; next(end) && nodes_[end].rank - base <= count * count; end = next(end)) ++count;
+  const std::uint64_t step = std::min(kSpacing, (nodes_[end].rank - base) / count);
+  std::uint64_t rank = base;
+  for (NodeId spread = node; spread != end; spread = next(spread))
+    nodes_[spread].rank = rank += step;
+}
+
+void Graph::link_use(UseId use) {
+  Use& u = uses_[use];
+  Value& value = values_[u.value().id()];
+  u.previous = {};
+  u.next = std::exchange(value.first_use, use);
+  if (u.next) uses_[u.next].previous = use;
+  ++nodes_[value.producer].use_count;
+}
+
+void Graph::unlink_use(UseId use) {
+  const Use& u = uses_[use];
+  Value& value = values_[u.value().id()];
+  (u.previous ? uses_[u.previous].next : value.first_use) = u.next;
+  if (u.next) uses_[u.next].previous = u.previous;
+  --nodes_[value.producer].use_count;
+}
+
+void Graph::set_operand(UseId use, Datum value) {
+  unlink_use(use);
+  *uses_[use].argument = value;
+  link_use(use);
+}
+
+void Graph::replace_uses(ValueId old_value, Datum new_value) {
+  assert(old_value != new_value.id());
+  while (const UseId use = values_[old_value].first_use) set_operand(use, new_value);
+}
+
+void Graph::retype(ValueId value, const Type* type) {
+  const Datum retyped = Datum::value(value, type);
+  const Node& node = nodes_[producer(value)];
+  node.data[node.arity + position(value)] = retyped;
+  for (const UseId use : uses(value)) *uses_[use].argument = retyped;
+}
+
+}  // namespace reknit::engine

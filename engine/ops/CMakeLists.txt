@@ -1,0 +1,1 @@
+reknit_component(ops USES reknit_support HIDES taocpp::pegtl)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/ops/op.h"
+
+// From the arguments that a call spells to one argument for each parameter, in one spelling.
+
+namespace reknit::engine {
+
+struct Placement {
+  static constexpr int kOmitted = -1;
+
+  /// For each parameter, its place among the call's arguments, positional ones first.
+  std::vector<int> sources;
+  /// Why the call does not fit, with the nearest name for an unknown keyword; empty if it fits.
+  std::string problem;
+};
+
+/// Python's rules for passing arguments. With `open_ended`, parameters without a default may be
+/// omitted too. `input` is accepted for `self`.
+Placement place_arguments(const Op& op, std::size_t positional,
+                          std::span<const std::string_view> keywords, bool open_ended = false);
+
+/// Whether an archive could pass `argument` for this type. A number or a symbolic scalar fits a
+/// Tensor, an integer fits a Float or a list of fixed length, and a string fits a Device.
+bool fits(const SchemaType& type, const Datum& argument);
+
+/// Whether `fits` holds for every argument, and the first Tensor of a call is not a mere number
+/// unless the op allows it.
+bool fits(const Op& op, Arguments arguments);
+
+/// Gives each argument its one spelling: dimensions and indices non-negative, slice bounds clamped,
+/// -1 in a shape resolved, integers in Float slots converted, lists of fixed length filled. An
+/// argument that is out of range, or whose spelling would be symbolic, stays as it is. Returns
+/// whether one stayed for the second reason.
+bool normalize(const Op& op, std::span<Datum> arguments, Arena& arena);
+
+/// `normalize`, except that it does put in symbolic sizes. This is what rules see.
+void resolve(const Op& op, std::span<Datum> arguments, Arena& arena);
+
+/// The reverse of `resolve`, which spares a new call from computing sizes at run time: a symbolic
+/// bound at the end of its dimension, or a lone symbolic size in a shape, gets its implicit
+/// spelling where that is unambiguous for every size in range.
+void make_implicit(const Op& op, std::span<Datum> arguments, Arena& arena);
+
+}  // namespace reknit::engine

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace reknit::engine {
+
+// The three enums are numbered as export archives number them, which is not as c10 does.
+
+enum class DType : std::uint8_t {
+  UInt8 = 1,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  Float16,
+  Float32,
+  Float64,
+  Complex32,
+  Complex64,
+  Complex128,
+  Bool,
+  BFloat16,
+  UInt16 = 28,
+  Float8E4M3Fn,
+  Float8E5M2,
+  Float8E4M3FnUz,
+  Float8E5M2FnUz,
+  Float8E8M0Fnu,
+  UInt32,
+  UInt64,
+};
+
+enum class Layout : std::uint8_t { Coo = 1, Csr, Csc, Bsr, Bsc, Mkldnn, Strided };
+
+enum class MemoryFormat : std::uint8_t { Contiguous = 1, ChannelsLast, ChannelsLast3d, Preserve };
+
+/// In the order in which they win a promotion.
+enum class Category : std::uint8_t { Bool, Integer, Floating, Complex, Unknown };
+
+Category category(DType dtype);
+/// Bytes in an element; 0 for a dtype that is newer than this table.
+int element_size(DType dtype);
+/// `torch.promote_types`; absent where PyTorch refuses.
+std::optional<DType> promote(DType a, DType b);
+
+/// The names that follow `torch.`: `float32`, `strided`, `channels_last`. A number that is newer
+/// than this table is named like `dtype_40`.
+std::string name_of(DType dtype);
+std::string name_of(Layout layout);
+std::string name_of(MemoryFormat format);
+std::optional<DType> dtype_named(std::string_view name);
+std::optional<Layout> layout_named(std::string_view name);
+std::optional<MemoryFormat> memory_format_named(std::string_view name);
+
+struct Device {
+  std::uint8_t kind = 0;    // A position in PyTorch's list of device types, where the CPU is first.
+  std::int16_t index = -1;  // -1 if none is given.
+
+  /// From `cpu`, `cuda:0` and the like.
+  static std::optional<Device> named(std::string_view name);
+
+  std::string_view kind_name() const;
+  bool is_cpu() const { return kind == 0; }
+  bool operator==(const Device&) const = default;
+};
+
+std::string name_of(Device device);
+
+}  // namespace reknit::engine

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/ops/op.h"
+
+// What one call does besides computing its results. For an Opaque op every answer is the worst one.
+
+namespace reknit::engine {
+
+enum class Aliasing : std::uint8_t {
+  Fresh,  // Each result has a storage of its own.
+  View,   // Every result shares the storage of the first argument.
+  Maybe,  // Any result may share the storage of any operand or of another result.
+};
+
+/// Exact where the operands' strides settle it, as they mostly do for `reshape`, `contiguous` and
+/// `to`.
+Aliasing aliasing(const Op& op, Arguments arguments);
+
+/// Whether the call may write to the argument at `position`.
+bool writes(const Op& op, Arguments arguments, std::size_t position);
+
+/// Whether the call writes nothing, draws no random numbers, and neither checks nor prints, so that
+/// it may be dropped, merged or computed ahead of time. Dropout in eval mode is pure.
+bool is_pure(const Op& op, Arguments arguments);
+
+/// Whether an Assertion passes, judged from its arguments and their types.
+Truth assertion_holds(const Op& op, Arguments arguments);
+
+/// Whether the call only moves data, such as `cat`, `clone` or a `reshape` that cannot be a view.
+/// It then copies the bytes of its results.
+Truth copies(const Op& op, Arguments arguments);
+
+}  // namespace reknit::engine

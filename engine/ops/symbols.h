@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/ops/size.h"
+
+namespace reknit::engine {
+
+struct Symbol {
+  std::string name;
+  std::optional<std::int64_t> min;  // Inclusive; absent if unbounded.
+  std::optional<std::int64_t> max;
+  std::optional<std::int64_t> hint;  // The example's size, which proves nothing.
+  bool from_data = false;            // Its range holds only because the program asserts it.
+};
+
+/// An expression of one of the forms that sympy has, taken apart one level deep.
+struct Term {
+  enum class Kind : std::uint8_t { Symbol, Sum, Product, Function, Verbatim };
+  Kind kind = Kind::Symbol;
+  std::string_view text;  // The symbol's name, sympy's name for the function, or a whole `srepr`.
+  std::vector<Size> operands;
+};
+
+/// Owns a program's symbols and interns the expressions over them. Symbolic booleans and floats are
+/// expressions too, so that every scalar has one.
+class Symbols {
+ public:
+  Symbols();
+  Symbols(const Symbols&) = delete;
+  Symbols& operator=(const Symbols&) = delete;
+  ~Symbols();
+
+  /// Adds a symbol. Its range is fixed from then on, because expressions are simplified with it.
+  Size declare(Symbol symbol);
+  std::optional<Size> find(std::string_view name) const;
+  /// In the order of declaration.
+  std::vector<const Symbol*> declared() const;
+
+  /// Applies a function by sympy's name: `FloorDiv`, `Max`, `Equality`. One that is not understood
+  /// stays opaque, and equals only itself.
+  Size apply(std::string_view function, std::span<const Size> operands);
+
+  /// Reads sympy's `srepr`, or infix text, and declares the symbols that are new without a range.
+  /// Throws Error on malformed text.
+  Size parse(std::string_view text);
+
+  struct Table;
+
+ private:
+  std::unique_ptr<Table> table_;
+};
+
+/// Takes apart a size that is not static.
+Term decompose(Size size);
+
+/// As sympy's `srepr`. An expression that was parsed keeps its spelling.
+std::string to_srepr(Size size);
+/// As Python would write it: `2*s0 + 1`, `s0 // 2`, `Max(1, u0)`. `Symbols::parse` reads it back.
+std::string to_string(Size size);
+
+/// The value for the example inputs, if every symbol has a hint.
+std::optional<std::int64_t> hint(Size size);
+bool depends_on_data(Size size);
+/// Whether a symbolic boolean holds, without relying on what the program's own asserts establish.
+Truth holds(Size condition);
+
+}  // namespace reknit::engine

@@ -1,0 +1,1 @@
+reknit_component(support USES Boost::headers)
