@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "engine/graph/program.h"
+
+// The archives of `torch.export.save`. Every failure is an Error that names the file and the cause.
+
+namespace reknit::engine {
+
+enum class FileKind : std::uint8_t { Archive, Text };
+
+/// Tells an archive from text by a file's first bytes, of which a few hundred are enough. Any other
+/// file is named for what it is, with what to do about it.
+FileKind require_known_kind(const std::filesystem::path& path, std::string_view head);
+
+/// Weights stay in the file until their bytes are asked for.
+std::unique_ptr<Program> read_pt2(const std::filesystem::path& path);
+
+/// Replaces `path` only once the archive is whole, so it may be the file that was read.
+///
+/// The program may come from anywhere. Where its user inputs, or the number of its user outputs,
+/// are no longer those of the archive, it takes or returns them one by one; inputs that were added
+/// ahead of the others only become leading arguments.
+void write_pt2(const Program& program, const std::filesystem::path& path);
+
+/// Forgets how the archive nests arguments and results, with its sample inputs. The program then
+/// takes its user inputs one by one and returns a tuple.
+void forget_call_signature(Program& program);
+
+/// What a user should be told about the archive that a program was read from, a sentence each.
+std::span<const std::string> archive_notes(const Program& program);
+
+}  // namespace reknit::engine
