@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "dsl/source.h"
@@ -32,7 +34,10 @@ class Diagnostics {
   void throw_if_errors() const;
 
  private:
+  void add(Diagnostic diagnostic);
+
   std::vector<Diagnostic> all_;
+  std::set<std::tuple<const Source*, std::uint32_t, std::string>> seen_;
   std::size_t error_count_ = 0;
 };
 

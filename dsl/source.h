@@ -17,7 +17,8 @@ struct Span {
 /// A rule or graph file.
 class Source {
  public:
-  /// Drops a byte-order mark and turns CRLF into LF.
+  /// Drops a byte-order mark and turns CRLF and CR into LF. Throws Error if the text is too long
+  /// for a Span.
   Source(std::string path, std::string text);
 
   const std::string& path() const { return path_; }
@@ -28,12 +29,15 @@ class Source {
 
   /// Counted from 1.
   std::size_t line(Span span) const;
-  /// `path:line:column`
+  /// The line on which `span` begins, without its line break.
+  Span line_around(Span span) const;
+  /// `path:line:column`, where a column is a character.
   std::string place(Span span) const;
 
  private:
   std::string path_;
   std::string text_;
+  std::vector<std::uint32_t> line_starts_;
 };
 
 using SourcePtr = std::shared_ptr<const Source>;

@@ -1,0 +1,108 @@
+#include "dsl/line_parser.h"
+
+#include <type_traits>
+
+#include "dsl/grammar.h"
+#include "dsl/grammar_messages.h"
+
+namespace reknit::dsl {
+namespace grammar {
+namespace {
+
+template <class Rule>
+struct Build : nothing<Rule> {};
+
+template <class Rule>
+struct Build<lexeme<Rule>> {
+  static void apply(const auto& in, TreeBuilder& builder) { builder.skip_token(in.string_view()); }
+};
+
+template <>
+struct Build<unreserved> {
+  static bool apply(const auto& in, TreeBuilder& /*builder*/) {
+    return !is_reserved(in.string_view());
+  }
+};
+
+template <class Rule>
+  requires requires { Rule::kLeaf; }
+struct Build<Rule> {
+  static void apply(const auto& in, TreeBuilder& builder) {
+    builder.add_leaf(Rule::kLeaf, in.string_view());
+  }
+};
+
+template <>
+struct Build<parameter> {
+  static void apply0(TreeBuilder& builder) { builder.add_parameter(); }
+};
+
+template <class Rule>
+  requires requires { Rule::kDeclaration; }
+struct Build<Rule> {
+  static void apply0(TreeBuilder& builder) { builder.add_declaration(Rule::kDeclaration); }
+};
+
+template <class Rule>
+concept HasChildren = requires { Rule::kNode; } || requires { Rule::kStatement; };
+
+template <HasChildren Parent>
+struct Build<Parent> : maybe_nothing {
+  template <class Rule, apply_mode A, rewind_mode M, template <class...> class Action,
+            template <class...> class Control>
+  static bool match(auto& in, TreeBuilder& builder) {
+    const TreeBuilder::Mark mark = builder.mark(in.current());
+    if constexpr (requires { Rule::kStatement; }) {
+      if (!tao::pegtl::match<Rule, A, M, Action, Control>(in, builder)) return false;
+      builder.add_statement(Rule::kStatement, mark);
+    } else {
+      builder.descend();
+      const bool matched = tao::pegtl::match<Rule, A, M, Action, Control>(in, builder);
+      builder.ascend();
+      if (!matched) return false;
+      if constexpr (std::is_same_v<Rule, group>) {
+        builder.add_group(mark);
+      } else {
+        builder.add_node(Rule::kNode, mark, Rule::kTakesLeft);
+      }
+    }
+    return true;
+  }
+};
+
+template <class Rule>
+struct Report : normal<Rule> {
+  [[noreturn]] static void raise(const auto& in, TreeBuilder& builder) {
+    builder.fail(in.current(), kExpected<Rule>);
+  }
+};
+
+}  // namespace
+}  // namespace grammar
+
+template <class Rule>
+void LineParser::run(Span line) {
+  namespace pegtl = tao::pegtl;
+  const std::string_view text = source_.text(line);
+  pegtl::memory_input<pegtl::tracking_mode::lazy, pegtl::eol::lf, const char*> input(
+      text.data(), text.size(), "");
+  builder_.start_line(line);
+  pegtl::parse<Rule, grammar::Build, grammar::Report>(input, builder_);
+}
+
+syntax::Declaration LineParser::declaration(Span line) {
+  run<grammar::declaration_line>(line);
+  return builder_.take_declaration();
+}
+
+syntax::Section LineParser::section(Span line) {
+  run<grammar::section_line>(line);
+  return builder_.take_section();
+}
+
+syntax::Statement LineParser::statement(Span line) {
+  run<grammar::statement_line>(line);
+  return builder_.take_statement();
+}
+
+}  // namespace reknit::dsl

@@ -1,0 +1,1 @@
+reknit_test(syntax reknit_dsl taocpp::pegtl)
