@@ -11,8 +11,8 @@ target_include_directories(reknit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PRO
 target_compile_options(reknit_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${REKNIT_WERROR}>>:-Werror>"
-  # GCC 12 reports overlapping copies inside std::string that cannot happen.
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+  # GCC 12 reports copies inside std::string and boost::small_vector that cannot happen.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-stringop-overread>")
 if(REKNIT_SANITIZE)
   target_compile_options(reknit_settings INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")

@@ -71,4 +71,8 @@ bool depends_on_data(Size size);
 /// Whether a symbolic boolean holds, without relying on what the program's own asserts establish.
 Truth holds(Size condition);
 
+/// A size that equals `size` whenever a tensor of this shape is not empty, in a form of which more
+/// can be proved: `s0` and `Max(1, s0)` become the same. It is for comparisons only.
+Size assuming_elements(Size size, std::span<const Size> shape);
+
 }  // namespace reknit::engine
