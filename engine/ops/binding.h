@@ -29,8 +29,8 @@ Placement place_arguments(const Op& op, std::size_t positional,
 /// Tensor, an integer fits a Float or a list of fixed length, and a string fits a Device.
 bool fits(const SchemaType& type, const Datum& argument);
 
-/// Whether `fits` holds for every argument, and the first Tensor of a call is not a mere number
-/// unless the op allows it.
+/// Whether `fits` holds for every argument, and no Tensor is a mere number unless the op allows it,
+/// as arithmetic does.
 bool fits(const Op& op, Arguments arguments);
 
 /// Gives each argument its one spelling: dimensions and indices non-negative, slice bounds clamped,

@@ -32,4 +32,8 @@ Truth assertion_holds(const Op& op, Arguments arguments);
 /// It then copies the bytes of its results.
 Truth copies(const Op& op, Arguments arguments);
 
+/// Whether swapping the first two arguments of a Commutative op keeps every bit of the result.
+/// Which of two NaNs it passes on is left aside, since PyTorch's own loops differ in that.
+bool commutes(const Op& op, Arguments arguments);
+
 }  // namespace reknit::engine

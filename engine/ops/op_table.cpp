@@ -1,0 +1,320 @@
+#include "engine/ops/op_table.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <deque>
+#include <iterator>
+#include <map>
+#include <mutex>
+#include <stdexcept>
+#include <utility>
+
+#include "engine/ops/schema.h"
+#include "engine/ops/semantics.h"
+#include "reknit/error.h"
+
+namespace reknit::engine {
+namespace {
+
+struct SchemaRow {
+  std::string_view name;
+  const char* signature;
+  unsigned tags;
+};
+
+constexpr SchemaRow kSchemaRows[] = {
+    // NOLINT(modernize-avoid-c-arrays): the length is generated.
+#include "engine/ops/schemas.inc"
+};
+
+struct ScalarOpRow {
+  std::string_view base;
+  std::string_view target;
+  std::string_view signature;
+};
+
+constexpr std::string_view kUnaryScalar = "(Scalar a) -> Scalar";
+constexpr std::string_view kBinaryScalar = "(Scalar a, Scalar b) -> Scalar";
+constexpr std::string_view kScalarTest = "(Scalar a, Scalar b) -> SymBool";
+
+constexpr std::array kScalarOpRows{
+    ScalarOpRow{"add", "_operator.add", kBinaryScalar},
+    ScalarOpRow{"and_", "_operator.and_", kBinaryScalar},
+    ScalarOpRow{"eq", "_operator.eq", kScalarTest},
+    ScalarOpRow{"floordiv", "_operator.floordiv", kBinaryScalar},
+    ScalarOpRow{"ge", "_operator.ge", kScalarTest},
+    ScalarOpRow{"gt", "_operator.gt", kScalarTest},
+    ScalarOpRow{"le", "_operator.le", kScalarTest},
+    ScalarOpRow{"lshift", "_operator.lshift", kBinaryScalar},
+    ScalarOpRow{"lt", "_operator.lt", kScalarTest},
+    ScalarOpRow{"mod", "_operator.mod", kBinaryScalar},
+    ScalarOpRow{"mul", "_operator.mul", kBinaryScalar},
+    ScalarOpRow{"ne", "_operator.ne", kScalarTest},
+    ScalarOpRow{"neg", "_operator.neg", kUnaryScalar},
+    ScalarOpRow{"or_", "_operator.or_", kBinaryScalar},
+    ScalarOpRow{"pos", "_operator.pos", kUnaryScalar},
+    ScalarOpRow{"pow", "_operator.pow", kBinaryScalar},
+    ScalarOpRow{"rshift", "_operator.rshift", kBinaryScalar},
+    ScalarOpRow{"sub", "_operator.sub", kBinaryScalar},
+    ScalarOpRow{"sym_float", "torch.sym_float", "(Scalar a) -> SymFloat"},
+    ScalarOpRow{"sym_int", "torch.sym_int", "(Scalar a) -> SymInt"},
+    ScalarOpRow{"sym_ite", "torch.sym_ite", "(Scalar b, Scalar t, Scalar f) -> Scalar"},
+    ScalarOpRow{"sym_max", "torch.sym_max", kBinaryScalar},
+    ScalarOpRow{"sym_min", "torch.sym_min", kBinaryScalar},
+    ScalarOpRow{"sym_not", "torch.sym_not", "(Scalar a) -> SymBool"},
+    ScalarOpRow{"sym_sqrt", "torch._sym_sqrt", "(Scalar a) -> SymFloat"},
+    ScalarOpRow{"truediv", "_operator.truediv", "(Scalar a, Scalar b) -> SymFloat"},
+    ScalarOpRow{"trunc", "math.trunc", "(Scalar x) -> SymInt"},
+};
+
+constexpr std::string_view kScalarSpace = "operator";
+constexpr std::string_view kTargetPrefix = "torch.ops.";
+
+constexpr std::uint32_t trait_bit(Trait trait) { return 1U << static_cast<unsigned>(trait); }
+
+std::span<const SchemaRow> rows_starting(const std::string& prefix) {
+  const auto found = std::ranges::equal_range(
+      kSchemaRows, std::string_view(prefix), {},
+      [&](const SchemaRow& row) { return row.name.substr(0, prefix.size()); });
+  return {found.begin(), found.end()};
+}
+
+std::size_t index_of(const SchemaRow& row) {
+  return static_cast<std::size_t>(&row - std::begin(kSchemaRows));
+}
+
+std::optional<std::size_t> row_named(std::string_view name) {
+  const SchemaRow* row = std::ranges::lower_bound(kSchemaRows, name, {}, &SchemaRow::name);
+  if (row == std::end(kSchemaRows) || row->name != name) return std::nullopt;
+  return index_of(*row);
+}
+
+/// Splits `space.base.overload`, in which only the base is sure to be there.
+void assign_names(Op& op, std::string_view name) {
+  const std::size_t first = name.find('.');
+  if (first != std::string_view::npos) op.space = name.substr(0, first);
+  name.remove_prefix(first + 1);
+  const std::size_t second = name.find('.');
+  op.base = name.substr(0, second);
+  if (second != std::string_view::npos) op.overload = name.substr(second + 1);
+}
+
+bool same_signature(const Op& a, const Op& b) {
+  return std::ranges::equal(a.parameters, b.parameters, {}, &Parameter::type, &Parameter::type);
+}
+
+/// Owns every op. Callers hold its lock.
+class OpRegistry {
+ public:
+  static OpRegistry& instance() {
+    static OpRegistry registry;
+    return registry;
+  }
+
+  /// The op in `cell`, which `make` provides the first time.
+  template <class Make>
+  static const Op& once(std::atomic<const Op*>& cell, const Make& make) {
+    if (const Op* op = cell.load(std::memory_order_acquire)) return *op;
+    OpRegistry& registry = instance();
+    const std::scoped_lock lock(registry.mutex);
+    if (cell.load() == nullptr) cell.store(&make(registry), std::memory_order_release);
+    return *cell.load();
+  }
+
+  const Op& add(Schema schema, unsigned tags = 0) {
+    auto& [op, semantics] = entries_.emplace_back(std::move(schema.op), Semantics());
+    op.id = static_cast<std::uint32_t>(entries_.size() - 1);
+    semantics = annotate(op, tags, schema.aliased_returns);
+    op.semantics = &semantics;
+    if (op.space == "aten" && !op.is(Trait::Declared) && !op.is(Trait::Opaque)) {
+      semantics.twin = twin_row(op);
+    }
+    return op;
+  }
+
+  std::mutex mutex;
+  Arena arena;
+  std::map<std::string, const Op*, std::less<>> declared;
+  std::multimap<std::string, const Op*, std::less<>> opaque;
+
+ private:
+  std::optional<std::size_t> twin_row(const Op& op) {
+    const std::string base = functional_base(op);
+    if (base == op.base) {
+      if (op.semantics->sharing != Sharing::Always || base == "lift_fresh") return std::nullopt;
+      return row_named("aten." + base + "_copy." + op.overload);
+    }
+    // Overloads of twins are not always named alike: `pow_.Scalar` is `pow.Tensor_Scalar`.
+    for (const SchemaRow& row : rows_starting("aten." + base + '.')) {
+      const Arena::Mark mark = arena.mark();
+      const bool same = same_signature(op, parse_schema(row.signature, arena).op);
+      arena.rewind(mark);
+      if (same) return index_of(row);
+    }
+    return std::nullopt;
+  }
+
+  std::deque<std::pair<Op, Semantics>> entries_;
+};
+
+const Op& op_in_row(std::size_t index) {
+  static std::array<std::atomic<const Op*>, std::size(kSchemaRows)> cells;
+  return OpRegistry::once(cells.at(index), [&](OpRegistry& registry) -> const Op& {
+    const SchemaRow& row = kSchemaRows[index];
+    Schema schema = parse_schema(row.signature, registry.arena);
+    assign_names(schema.op, row.name);
+    schema.op.target = std::string(kTargetPrefix).append(row.name);
+    return registry.add(std::move(schema), row.tags);
+  });
+}
+
+const Op* scalar_op_where(std::string_view ScalarOpRow::* field, std::string_view value) {
+  static std::array<std::atomic<const Op*>, kScalarOpRows.size()> cells;
+  const auto* row = std::ranges::find(kScalarOpRows, value, field);
+  if (row == kScalarOpRows.end()) return nullptr;
+  auto& cell = cells.at(static_cast<std::size_t>(row - kScalarOpRows.begin()));
+  return &OpRegistry::once(cell, [&](OpRegistry& registry) -> const Op& {
+    Schema schema = parse_schema(row->signature, registry.arena);
+    schema.op.target = row->target;
+    schema.op.space = kScalarSpace;
+    schema.op.base = row->base;
+    schema.op.traits = trait_bit(Trait::ScalarOp);
+    return registry.add(std::move(schema));
+  });
+}
+
+const Op& boundary_op(std::atomic<const Op*>& cell, const char* name, const char* signature) {
+  return OpRegistry::once(cell, [&](OpRegistry& registry) -> const Op& {
+    Schema schema = parse_schema(signature, registry.arena);
+    schema.op.target = schema.op.base = name;
+    schema.op.traits = trait_bit(Trait::Boundary);
+    return registry.add(std::move(schema));
+  });
+}
+
+const Op* twin_of(const Op& op) {
+  const std::optional<std::size_t> row = op.semantics->twin;
+  return row ? &op_in_row(*row) : nullptr;
+}
+
+/// Overloads that export prefers come first; the rest keep the order of their names.
+int preference(const Op* op) {
+  if (op->base.ends_with("with_sizes") || op->base.ends_with("with_sizes_copy")) return 1;
+  if (lists("std var std_mean var_mean", op->base)) return op->overload == "correction" ? 0 : 1;
+  return lists("default Tensor Tensor_mode self int", op->overload) ? 0 : 2;
+}
+
+bool same_spelling(const Parameter& a, const Parameter& b) {
+  return a.name == b.name && a.type == b.type && a.keyword_only == b.keyword_only;
+}
+
+}  // namespace
+
+const Op* find_op(std::string_view name) {
+  if (const auto row = row_named(name)) return &op_in_row(*row);
+  const std::size_t dot = name.find('.');
+  if (name.substr(0, dot) != kScalarSpace) return nullptr;
+  return scalar_op_where(&ScalarOpRow::base, name.substr(dot + 1));
+}
+
+const Op& builtin_op(std::string_view name) {
+  const Op* op = find_op(name);
+  if (op == nullptr) throw std::logic_error("the op table lacks " + std::string(name));
+  return *op;
+}
+
+const Op* find_target(std::string_view target) {
+  if (!target.starts_with(kTargetPrefix)) return scalar_op_where(&ScalarOpRow::target, target);
+  const auto row = row_named(target.substr(kTargetPrefix.size()));
+  return row ? &op_in_row(*row) : nullptr;
+}
+
+std::vector<const Op*> overloads_of(std::string_view space, std::string_view base) {
+  std::vector<const Op*> ops;
+  const auto gather = [&](std::string_view name) {
+    for (const SchemaRow& row : rows_starting(std::string(space) + '.' + std::string(name) + '.')) {
+      const Op& op = op_in_row(index_of(row));
+      if (!takes_out(op)) ops.push_back(&op);
+    }
+  };
+  if (space == kScalarSpace) {
+    if (const Op* op = scalar_op_where(&ScalarOpRow::base, base)) ops.push_back(op);
+  }
+  gather(base);
+  if (base == "split") gather("split_with_sizes");
+  if (base == "split_copy") gather("split_with_sizes_copy");
+  std::ranges::stable_sort(ops, {}, preference);
+  return ops;
+}
+
+std::vector<std::string_view> op_names(std::string_view space) {
+  std::vector<std::string_view> names;
+  if (space == kScalarSpace) {
+    std::ranges::transform(kScalarOpRows, std::back_inserter(names), &ScalarOpRow::base);
+  }
+  for (const SchemaRow& row : rows_starting(std::string(space) + '.')) {
+    const std::string_view rest = row.name.substr(space.size() + 1);
+    const std::string_view base = rest.substr(0, rest.find('.'));
+    if (names.empty() || names.back() != base) names.push_back(base);
+  }
+  return names;
+}
+
+const Op& declare_op(std::string_view schema) {
+  OpRegistry& registry = OpRegistry::instance();
+  const std::scoped_lock lock(registry.mutex);
+  if (const auto known = registry.declared.find(schema); known != registry.declared.end()) {
+    return *known->second;
+  }
+  Schema parsed = parse_schema(schema, registry.arena);
+  Op& op = parsed.op;
+  if (op.base.empty()) throw Error("expected a name such as `mylib::my_op` at character 1");
+  if (op.overload.empty()) op.overload = "default";
+  op.target = std::string(kTargetPrefix) + op.name();
+  op.traits = trait_bit(Trait::Declared);
+  return *registry.declared.emplace(schema, &registry.add(std::move(parsed))).first->second;
+}
+
+const Op& opaque_op(std::string_view target, std::vector<Parameter> parameters,
+                    std::vector<SchemaType> returns) {
+  OpRegistry& registry = OpRegistry::instance();
+  const std::scoped_lock lock(registry.mutex);
+  for (auto [known, end] = registry.opaque.equal_range(target); known != end; ++known) {
+    const Op& op = *known->second;
+    if (op.returns == returns && std::ranges::equal(op.parameters, parameters, same_spelling)) {
+      return op;
+    }
+  }
+  Op op{.target = std::string(target),
+        .parameters = std::move(parameters),
+        .returns = std::move(returns),
+        .traits = trait_bit(Trait::Opaque)};
+  assign_names(op, target.substr(target.starts_with(kTargetPrefix) ? kTargetPrefix.size() : 0));
+  if (op.space == "higher_order") op.traits |= trait_bit(Trait::HigherOrder);
+  return *registry.opaque.emplace(target, &registry.add({std::move(op)}))->second;
+}
+
+const Op& input_op() {
+  static std::atomic<const Op*> cell;
+  return boundary_op(cell, "input", "() -> Any");
+}
+
+const Op& output_op() {
+  static std::atomic<const Op*> cell;
+  return boundary_op(cell, "output", "(Any[] outputs) -> ()");
+}
+
+const Op* copying_twin(const Op& view) {
+  return view.is(Trait::ViewCopy) || view.is(Trait::Mutating) ? nullptr : twin_of(view);
+}
+
+const Op* viewing_twin(const Op& view_copy) {
+  return view_copy.is(Trait::ViewCopy) ? twin_of(view_copy) : nullptr;
+}
+
+const Op* functional_twin(const Op& in_place) {
+  return in_place.is(Trait::Mutating) ? twin_of(in_place) : nullptr;
+}
+
+}  // namespace reknit::engine
