@@ -100,6 +100,10 @@ class Graph {
     const Node& n = nodes_[node];
     return {n.operand_count == 0 ? nullptr : &uses_[n.first_operand], n.operand_count};
   }
+  /// The id of `operands(node)[position]`. A node's operands have consecutive ids.
+  UseId operand(NodeId node, std::size_t position) const {
+    return UseId(nodes_[node].first_operand.index() + position);
+  }
   /// How many uses all its results have together.
   std::uint32_t use_count(NodeId node) const { return nodes_[node].use_count; }
   /// Whether it is in a block: placed, and not erased.
