@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/ops/op.h"
 #include "engine/support/hash.h"
 
 namespace reknit::engine {
@@ -111,6 +112,7 @@ std::string to_string(const Datum& datum) {
     case Symbolic: return to_string(datum.to_size().value_or(0));
     case Unknown: return "<not provable>";
     case Node: return fmt::format("<node {}>", datum.as_node().index());
+    case Operator: return datum.as_op().name();
     case Unbound: return "<unbound>";
     case List: break;
   }

@@ -14,6 +14,8 @@
 
 namespace reknit::engine {
 
+struct Op;
+
 /// Anything that a call can take or a rule can name, in two words. It owns nothing: lists and text
 /// live in an arena.
 class Datum {
@@ -36,6 +38,7 @@ class Datum {
     Symbolic,  // A size that is not static.
     Unknown,   // A condition that can be neither proved nor refuted.
     Node,
+    Operator,
     Unbound,
   };
 
@@ -66,6 +69,7 @@ class Datum {
   static constexpr Datum of(Truth value) {
     return value == Truth::Unknown ? Datum(Kind::Unknown, 0, 0) : boolean(proved(value));
   }
+  static Datum of(const Op& op) { return {Kind::Operator, 0, &op}; }
   static Datum of(Size size) {
     return size.is_static() ? integer(size.value()) : Datum(Kind::Symbolic, 0, &size.expression());
   }
@@ -77,6 +81,7 @@ class Datum {
   Kind kind() const { return kind_; }
   bool is(Kind kind) const { return kind_ == kind; }
   bool is_none() const { return is(Kind::None); }
+  bool is_bound() const { return !is(Kind::Unbound); }
   bool is_list() const { return is(Kind::List); }
   bool is_value() const { return is(Kind::Value); }
   bool is_tensor() const { return is_value() && type().is_tensor(); }
@@ -93,6 +98,10 @@ class Datum {
   }
   BlockId as_block() const { return BlockId(extent(Kind::Block)); }
   NodeId as_node() const { return NodeId(extent(Kind::Node)); }
+  const Op& as_op() const {
+    assert(is(Kind::Operator));
+    return *address<Op>();
+  }
   /// Any number, converted.
   double to_double() const { return is(Kind::Float) ? as_float() : static_cast<double>(word_); }
   /// An integer, a symbolic size, or a value that is one.
