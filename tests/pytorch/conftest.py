@@ -1,0 +1,36 @@
+"""Fixtures for the checks against PyTorch. REKNIT_BUILD names the build directory."""
+
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from judge import Judge
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def build_directory() -> Path:
+    return Path(os.environ.get("REKNIT_BUILD", Path(__file__).parents[2] / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def reknit(build_directory) -> Path:
+    """The command under test."""
+    command = build_directory / "reknit"
+    if not command.is_file():
+        pytest.fail(f"{command} does not exist: run make, or set REKNIT_BUILD", pytrace=False)
+    return command
+
+
+@pytest.fixture(scope="session")
+def exports(build_directory) -> Path:
+    """Where exported programs are kept from run to run."""
+    return build_directory / "exports"
+
+
+@pytest.fixture
+def judge(reknit, exports, tmp_path) -> Judge:
+    return Judge(str(reknit), exports, tmp_path, seed=0)
