@@ -86,6 +86,7 @@ struct Op {
   std::string space;     // `aten`; `operator` for a ScalarOp; `higher_order`.
   std::string base;      // `add`
   std::string overload;  // `Tensor` or `default`; empty where there is none.
+  std::string schema;    // As it was written, if the op is Declared.
   std::vector<Parameter> parameters;
   std::vector<SchemaType> returns;
   std::uint32_t traits = 0;

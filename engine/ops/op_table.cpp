@@ -272,6 +272,7 @@ const Op& declare_op(std::string_view schema) {
   if (op.base.empty()) throw Error("expected a name such as `mylib::my_op` at character 1");
   if (op.overload.empty()) op.overload = "default";
   op.target = std::string(kTargetPrefix) + op.name();
+  op.schema = schema;
   op.traits = trait_bit(Trait::Declared);
   return *registry.declared.emplace(schema, &registry.add(std::move(parsed))).first->second;
 }
