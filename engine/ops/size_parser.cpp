@@ -99,10 +99,12 @@ class Evaluator {
   }
 
   void decimal(std::string_view digits) {
+    only_srepr_ = false;
     stack_.push_back(table_.verbatim(fmt::format("Float('{}', precision=53)", digits)));
   }
 
   void name(std::string_view text) {
+    only_srepr_ &= text != "True" && text != "False";
     if (text == "True" || text == "true") {
       stack_.push_back(table_.verbatim("true"));
     } else if (text == "False" || text == "false") {

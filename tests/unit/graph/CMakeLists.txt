@@ -1,0 +1,1 @@
+reknit_test(graph reknit_graph)

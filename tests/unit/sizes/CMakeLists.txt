@@ -1,0 +1,1 @@
+reknit_test(sizes reknit_ops)
