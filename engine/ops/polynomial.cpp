@@ -77,7 +77,7 @@ std::vector<Atom> Polynomial::atoms() const {
   std::vector<Atom> all;
   for (const Monomial& term : terms_) std::ranges::copy(term.factors, std::back_inserter(all));
   std::ranges::sort(all, [](Atom a, Atom b) { return older(b, a); });
-  all.erase(std::unique(all.begin(), all.end()), all.end());
+  all.erase(std::ranges::unique(all).begin(), all.end());
   return all;
 }
 

@@ -89,7 +89,7 @@ std::vector<Size> candidates(Expression::Kind kind, Size a, Size b) {
     return size.is_static() ? std::pair(std::size_t{0}, size.value())
                             : std::pair(size.expression().id + 1, std::int64_t{0});
   });
-  all.erase(std::unique(all.begin(), all.end()), all.end());
+  all.erase(std::ranges::unique(all).begin(), all.end());
   return all;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <numeric>
 
 namespace reknit::engine {
@@ -123,25 +124,26 @@ std::optional<Dims> dense_order(const Type& type) {
   if (!has_strides(type)) return std::nullopt;
   const Occupied tensor(type);
   Dims left = all_dims(type);
+  std::ranges::reverse(left);
   Dims order;
   // Builds the order from the inside. Of dimensions with one stride, those of size 1 lie innermost.
   for (Size expected = 1;;) {
     const auto is_next = [&](int dim) { return proved(equal(tensor.stride(dim), expected)); };
-    auto next = std::find_if(left.rbegin(), left.rend(),
-                             [&](int dim) { return !tensor.is_stepped(dim) && is_next(dim); });
-    if (next == left.rend()) next = std::find_if(left.rbegin(), left.rend(), is_next);
-    if (next == left.rend()) break;
+    auto next = std::ranges::find_if(
+        left, [&](int dim) { return !tensor.is_stepped(dim) && is_next(dim); });
+    if (next == left.end()) next = std::ranges::find_if(left, is_next);
+    if (next == left.end()) break;
     if (tensor.is_stepped(*next)) expected *= tensor.size(*next);
     order.insert(order.begin(), *next);
-    left.erase(std::next(next).base());
+    left.erase(next);
   }
+  std::ranges::reverse(left);
   // A dimension of size 1 may have any stride; it then follows the dimension before it.
   for (const int dim : left) {
     if (tensor.is_stepped(dim)) {
       return proved(has_no_elements(type)) ? std::optional(all_dims(type)) : std::nullopt;
     }
-    order.insert(
-        dim == 0 ? order.begin() : std::next(std::find(order.begin(), order.end(), dim - 1)), dim);
+    order.insert(dim == 0 ? order.begin() : std::next(std::ranges::find(order, dim - 1)), dim);
   }
   return order;
 }
@@ -150,15 +152,13 @@ bool may_overlap(const Type& type) {
   if (!has_strides(type)) return true;
   if (dense_order(type)) return false;
   const Occupied tensor(type);
-  Dims left = all_dims(type);
-  left.erase(
-      std::remove_if(left.begin(), left.end(), [&](int dim) { return !tensor.is_stepped(dim); }),
-      left.end());
+  Dims left;
+  std::ranges::copy_if(all_dims(type), std::back_inserter(left),
+                       [&](int dim) { return tensor.is_stepped(dim); });
   // Each stride, from the smallest up, must step over all that the smaller ones reach.
   for (Size reach = 0; !left.empty();) {
-    const auto finest = std::min_element(left.begin(), left.end(), [&](int a, int b) {
-      return proved(at_most(tensor.stride(a), tensor.stride(b)));
-    });
+    const auto finest = std::ranges::min_element(
+        left, [&](int a, int b) { return proved(at_most(tensor.stride(a), tensor.stride(b))); });
     if (!proved(less(reach, tensor.stride(*finest)))) return true;
     reach += tensor.stride(*finest) * (tensor.size(*finest) - 1);
     left.erase(finest);
