@@ -83,7 +83,12 @@ constexpr std::array<std::pair<Check, std::string_view>, 4> kCheckFacts{{
     {Check::Metadata, "_assert_tensor_metadata"},
 }};
 
-constexpr std::array<std::pair<Trait, std::string_view>, 6> kTraitFacts{{
+constexpr std::array<std::pair<Trait, std::string_view>, 7> kTraitFacts{{
+    // Other names of ops that PyTorch tags.
+    {Trait::Pointwise,
+     "__and__ __or__ absolute divide floor_divide greater greater_equal hardswish less less_equal "
+     "masked_fill multiply negative not_equal rsub subtract true_divide where.Scalar "
+     "where.ScalarOther where.ScalarSelf"},
     // Not `maximum` or `minimum`, whose order decides between 0.0 and -0.0.
     {Trait::Commutative,
      "__and__.Tensor __or__.Tensor __xor__.Tensor add.Tensor bitwise_and.Tensor bitwise_or.Tensor "
@@ -162,7 +167,7 @@ void assign_roles(Op& op) {
 
 void assign_traits(Op& op, unsigned tags) {
   add_trait(op, Trait::Core, (tags & kCore) != 0);
-  add_trait(op, Trait::Pointwise, (tags & kPointwise) != 0);
+  add_trait(op, Trait::Pointwise, (tags & kPointwise) != 0 && op.base != "equal");
   add_trait(op, Trait::Random, (tags & kSeeded) != 0);
   add_trait(op, Trait::Reshaping, (tags & kInplaceView) != 0 && op.base != "detach_");
   add_trait(op, Trait::Mutating, std::ranges::any_of(op.parameters, &Parameter::written));

@@ -74,7 +74,7 @@ struct Semantics {
 
   LayoutNeed layout_need = LayoutNeed::Strides;
   inferring::Function infer = nullptr;
-  inferring::Function infer_twin = nullptr;  // What `infer` adapts, in place or as a copy.
+  bool in_place = false;  // It is inferred as its functional twin is, and returns its operand.
 
   /// The row of the op's copying, viewing or functional twin. It is parsed only when asked for.
   std::optional<std::size_t> twin;

@@ -1,9 +1,27 @@
 #include "engine/ops/shapes.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace reknit::engine {
 namespace {
+
+/// Without the `Max(1, size)` that keeps the strides of an empty tensor positive.
+Size general_form(Size size) {
+  if (size.is_static()) return size;
+  const Term term = decompose(size);
+  const std::vector<Size>& parts = term.operands;
+  if (term.kind == Term::Kind::Function && term.text == "Max" && parts.size() == 2) {
+    if (parts[0] == 1 || parts[1] == 1) return general_form(parts[parts[0] == 1 ? 1 : 0]);
+  }
+  const bool is_sum = term.kind == Term::Kind::Sum;
+  if (!is_sum && term.kind != Term::Kind::Product) return size;
+  Size total = is_sum ? 0 : 1;
+  for (const Size part : parts) {
+    total = is_sum ? total + general_form(part) : total * general_form(part);
+  }
+  return total;
+}
 
 /// Whether `multiple` is `unit` times something that is at least 2 in the general case.
 bool is_general_multiple(Size multiple, Size unit) {
@@ -119,14 +137,16 @@ Sizes flattened(Shape sizes, std::size_t first, std::size_t last) {
 Truth generally_less(Size a, Size b) {
   const Truth always = less(a, b);
   if (always != Truth::Unknown) return always;
-  if (is_general_multiple(b, a)) return Truth::True;
-  return is_general_multiple(a, b) ? Truth::False : Truth::Unknown;
+  a = general_form(a);
+  b = general_form(b);
+  if (a == b || is_general_multiple(a, b)) return Truth::False;
+  return is_general_multiple(b, a) ? Truth::True : less(a, b);
 }
 
 Truth generally_equal(Size a, Size b) {
   const Truth always = equal(a, b);
   if (always != Truth::Unknown) return always;
-  return is_general_multiple(a, b) || is_general_multiple(b, a) ? Truth::False : Truth::Unknown;
+  return (!generally_less(a, b)) & !generally_less(b, a);
 }
 
 Viewability view_strides(const Type& source, Shape shape, Sizes& strides) {

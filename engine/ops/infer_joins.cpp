@@ -1,0 +1,215 @@
+// Ops that cut a tensor into a list, or join a list into a tensor.
+
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/infer_layouts.h"
+
+namespace reknit::engine::inferring {
+namespace {
+
+/// Adds pieces of the first operand along its `dim` as results.
+class Cutter {
+ public:
+  explicit Cutter(Call& call)
+      : call_(call),
+        self_(call.tensor(0)),
+        dim_(dim_of(call[Slot::Dim], self_.rank())),
+        piece_(self_) {
+    require(self_.rank() > 0);
+  }
+
+  Size total() const { return self_.sizes[dim_]; }
+  Size position() const { return position_; }
+
+  /// How many results there are, which must be known and must fit in memory.
+  static std::int64_t counted(Size count) {
+    constexpr std::int64_t kMostPieces = std::int64_t{1} << 26;
+    assume(count.is_static() && count.value() <= kMostPieces);
+    return count.value();
+  }
+
+  void take(Size length) { take_from(position_, length); }
+
+  void take_from(Size start, Size length) {
+    piece_.sizes[dim_] = length;
+    emit(start);
+    position_ = start + length;
+  }
+
+  void take_equal(Size length, std::int64_t count) {
+    for (std::int64_t i = 1; i < count; ++i) take(length);
+    take(total() - position_);
+  }
+
+  void take_rows() {
+    piece_.sizes.erase(piece_.sizes.nth(dim_));
+    piece_.strides.erase(piece_.strides.nth(dim_));
+    const std::int64_t count = counted(total());
+    for (std::int64_t row = 0; row < count; ++row) emit(row);
+  }
+
+ private:
+  void emit(Size start) {
+    piece_.offset = self_.offset + (start * self_.strides[dim_]);
+    call_.view(self_, piece_);
+  }
+
+  Call& call_;
+  const Type& self_;
+  std::size_t dim_;
+  Geometry piece_;
+  Size position_;
+};
+
+Size ceil_divide(Size a, Size b) { return floor_divide(a + b - 1, b); }
+
+void cut_by_length(Cutter& cutter, Size length, std::int64_t likely_count) {
+  const Size total = cutter.total();
+  // Whole pieces of a symbolic length are recognised without dividing by it.
+  const bool is_even = !length.is_static() && length * likely_count == total;
+  const Size count = is_even ? likely_count : maximum(ceil_divide(total, length), 1);
+  cutter.take_equal(length, Cutter::counted(count));
+}
+
+void infer_split(Call& call) {
+  Cutter cutter(call);
+  if (call[1].is_list()) {
+    for (const Datum& item : call[1].items()) {
+      const Size length = known(item.to_size());
+      require(at_most(0, length));
+      cutter.take(length);
+    }
+    return require(equal(cutter.position(), cutter.total()));
+  }
+  const Size length = call.size(1);
+  require(at_most(0, length));
+  if (length == 0) {
+    require(equal(cutter.total(), 0));
+    return cutter.take(0);
+  }
+  const Size whole = floor_divide(cutter.total(), length);
+  cut_by_length(cutter, length, whole.is_static() ? whole.value() : 1);
+}
+
+void infer_chunk(Call& call) {
+  Cutter cutter(call);
+  const std::int64_t count = Cutter::counted(call.size(1));
+  require(count > 0);
+  if (cutter.total() == 0) return cutter.take_equal(0, count);
+  cut_by_length(cutter, ceil_divide(cutter.total(), count), count);
+}
+
+void infer_tensor_split(Call& call) {
+  Cutter cutter(call);
+  const Size total = cutter.total();
+  if (call[1].is_list()) {
+    Size start = 0;
+    for (const Datum& index : call[1].items()) {
+      const Size end = known(clamp_bound(index, total, total));
+      cutter.take_from(start, maximum(end - start, 0));
+      start = end;
+    }
+    return cutter.take_from(start, total - start);
+  }
+  const std::int64_t count = Cutter::counted(call.size(1));
+  require(count > 0);
+  for (std::int64_t i = 0; i < count; ++i) cutter.take(ceil_divide(total - i, count));
+}
+
+void infer_unbind(Call& call) { Cutter(call).take_rows(); }
+
+/// The dtype and the memory format on which the operands of a join agree.
+class Agreement {
+ public:
+  explicit Agreement(const Type& first) : dtype_(first.dtype) {}
+
+  void add(DType dtype, const Type& layout) {
+    if (dtype != dtype_) dtype_ = known(promote(dtype_, dtype));
+    if (format_ == MemoryFormat::Contiguous) return;
+    const MemoryFormat format = format_of(layout);
+    format_ =
+        format_ == MemoryFormat::Preserve || format_ == format ? format : MemoryFormat::Contiguous;
+  }
+
+  DType dtype() const { return dtype_; }
+  MemoryFormat format() const { return format_; }
+
+ private:
+  DType dtype_;
+  MemoryFormat format_ = MemoryFormat::Preserve;
+};
+
+Arguments joined_operands(const Call& call) {
+  assume(call[0].is_list());
+  require(!call[0].items().empty());
+  return call[0].items();
+}
+
+void infer_cat(Call& call) {
+  const Arguments operands = joined_operands(call);
+  Agreement agreement(Call::type_of(operands.front()));
+  Sizes shape;
+  std::size_t dim = 0;
+  for (const Datum& item : operands) {
+    const Type& operand = call.operand(item);
+    require(operand.rank() > 0);
+    agreement.add(operand.dtype, operand);
+    if (is_legacy_empty(operand)) continue;
+    if (shape.empty()) {
+      dim = dim_of(call[1], operand.rank());
+      shape.assign(operand.sizes.begin(), operand.sizes.end());
+      continue;
+    }
+    require(operand.rank() == shape.size());
+    shape[dim] += operand.sizes[dim];
+    for (std::size_t other = 0; other < shape.size(); ++other) {
+      if (other != dim) require(equal(operand.sizes[other], shape[other]));
+    }
+  }
+  if (shape.empty()) shape.push_back(0);
+  call.fresh(agreement.dtype(), formatted(shape_of(shape), agreement.format()));
+}
+
+/// PyTorch concatenates and then views, unless the new dimension is the last.
+void infer_stack(Call& call) {
+  const Arguments operands = joined_operands(call);
+  const Type& first = Call::type_of(operands.front());
+  const std::size_t dim = dim_of(call[1], first.rank() + 1);
+  const bool is_last = dim == first.rank();
+  Agreement agreement(first);
+  for (const Datum& item : operands) {
+    const Type& operand = call.operand(item);
+    require_same_shape(operand.sizes, first.sizes);
+    if (is_last && agreement.format() != MemoryFormat::Contiguous) {
+      agreement.add(operand.dtype, tensor_with(unsqueezed(operand, dim)));
+    } else {
+      agreement.add(operand.dtype, operand);
+    }
+  }
+  const Size count = std::ssize(operands);
+  Sizes joined(first.sizes.begin(), first.sizes.end());
+  Sizes shape = joined;
+  shape.insert(shape.nth(dim), count);
+  if (is_last || agreement.format() == MemoryFormat::Contiguous) {
+    return call.fresh(agreement.dtype(), formatted(shape_of(shape), agreement.format()));
+  }
+  joined[dim] *= count;
+  const Geometry concatenated = formatted(shape_of(joined), agreement.format());
+  call.fresh(agreement.dtype(), viewed(tensor_with(concatenated), shape_of(shape)));
+}
+
+constexpr std::array kJoinRules{
+    Rule{"split split_with_sizes unsafe_split unsafe_split_with_sizes", infer_split},
+    Rule{"chunk unsafe_chunk", infer_chunk},
+    Rule{"tensor_split.indices tensor_split.sections", infer_tensor_split},
+    Rule{"unbind", infer_unbind},
+    Rule{"cat concat concatenate", infer_cat, LayoutNeed::Format},
+    Rule{"stack", infer_stack},
+};
+
+}  // namespace
+
+std::span<const Rule> join_rules() { return kJoinRules; }
+
+}  // namespace reknit::engine::inferring
