@@ -1,0 +1,2 @@
+add_subdirectory(zip)
+add_subdirectory(pt2)

@@ -1,0 +1,44 @@
+#include "engine/io/pt2/archive.h"
+
+#include <fmt/core.h>
+
+#include "engine/io/pt2/pt2.h"
+
+namespace reknit::engine {
+namespace pt2 {
+
+std::span<const std::byte> EntryBlob::bytes() const {
+  const std::scoped_lock lock(mutex_);
+  if (content_.empty()) content_ = zip_->read(*entry_, inflated_);
+  return std::as_bytes(std::span(content_));
+}
+
+std::string Folder::path(std::string_view file) const {
+  return fmt::format("data/{}/{}", name, file);
+}
+
+std::string Folder::config_suffix() const { return fmt::format("_{}_config.json", name); }
+
+std::string Folder::config_path(std::string_view model) const {
+  return path(model) + config_suffix();
+}
+
+const ArchiveContainer* container_of(const Program& program) {
+  return dynamic_cast<const ArchiveContainer*>(program.container.get());
+}
+
+}  // namespace pt2
+
+void forget_call_signature(Program& program) {
+  if (const pt2::ArchiveContainer* container = pt2::container_of(program)) {
+    program.container = std::make_shared<pt2::ArchiveContainer>(container->archive, false);
+  }
+}
+
+std::span<const std::string> archive_notes(const Program& program) {
+  const pt2::ArchiveContainer* container = pt2::container_of(program);
+  if (container == nullptr) return {};
+  return container->archive->notes;
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/io/pt2/archive.h"
+#include "engine/io/pt2/json_writer.h"
+#include "engine/io/pt2/names.h"
+#include "engine/io/pt2/tags.h"
+
+namespace reknit::engine::pt2 {
+
+/// Writes the metadata of calls, and collects the tags that have no place in it.
+class MetadataWriter {
+ public:
+  MetadataWriter(const Program& program, const Archive& archive, const Names& names)
+      : program_(&program), archive_(&archive), names_(&names) {}
+
+  /// `path` is what the names of the node's block start with in the map of tags.
+  void write(JsonWriter& out, NodeId call, std::string_view path);
+  void note_tags(ValueId value, std::string_view path, const Tags& written = {});
+  /// Once all calls are written.
+  std::string module_metadata() const;
+
+ private:
+  std::string_view place_in_module(NodeId call, std::string_view metadata);
+  Tags common_tags(NodeId call) const;
+
+  const Program* program_;
+  const Archive* archive_;
+  const Names* names_;
+  TagsByName value_tags_;
+  std::string_view previous_;  // The metadata of the main graph's last call.
+  std::string placed_;
+};
+
+}  // namespace reknit::engine::pt2

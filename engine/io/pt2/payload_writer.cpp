@@ -1,0 +1,169 @@
+#include "engine/io/pt2/payload_writer.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/io/pt2/json.h"
+#include "engine/io/pt2/type_writer.h"
+#include "reknit/error.h"
+
+namespace reknit::engine::pt2 {
+namespace {
+
+/// The config's item for a tensor that reknit cannot read, on another device.
+void write_moved(JsonWriter& out, std::string_view item, Device device) {
+  Arena text;
+  const JsonDocument document = JsonDocument::of_copy(item, "config", text);
+  out.begin_object().raw(document.root().members_except({"tensor_meta"})).key("tensor_meta");
+  if (const std::optional<Json> meta = document.root().find("tensor_meta")) {
+    write_device(out.begin_object().raw(meta->members_except({"device"})).key("device"), device);
+    out.end_object();
+  } else {
+    out.null();
+  }
+  out.end_object();
+}
+
+}  // namespace
+
+PayloadWriter::PayloadWriter(const Program& program, const Archive& archive)
+    : program_(&program), archive_(&archive) {
+  std::vector<ValueId> inputs = program.graph.block(Graph::kMain).inputs;
+  std::erase_if(inputs, [&](ValueId input) { return program.state_of(input) == nullptr; });
+  assign_paths(inputs);
+  for (std::size_t folder = 0; folder < kFolders.size(); ++folder) plan_folder(folder, inputs);
+}
+
+/// Tensors that were read keep their paths, and the others make way.
+void PayloadWriter::assign_paths(const std::vector<ValueId>& inputs) {
+  for (const ModuleCall& call : archive_->module_calls) paths_.add_module(call.path);
+  for (const Config& config : archive_->configs) {
+    for (const auto& [path, item] : config.items) {
+      if (!item.is_state) paths_.add_tensor(path);
+    }
+  }
+
+  std::vector<ValueId> oldest_first = inputs;
+  std::ranges::sort(oldest_first);
+  std::unordered_set<const ConfigItem*> claimed;
+  for (const ValueId input : oldest_first) {
+    const State& state = *program_->state_of(input);
+    Tensor& tensor = tensors_[input] = {.state = &state};
+    const auto& items = archive_->configs[folder_of(state.kind)].items;
+    const auto found = items.find(state.path);
+    if (found == items.end() || !found->second.is_state) continue;
+    if (!claimed.insert(&found->second).second) continue;
+    tensor.item = &found->second;
+    tensor.path = state.path;
+    paths_.add_tensor(state.path);
+  }
+  for (const ValueId input : inputs) {
+    Tensor& tensor = tensors_[input];
+    if (tensor.item != nullptr) continue;
+    const std::string& wish = tensor.state->path;
+    tensor.path = paths_.add_new_tensor(wish.empty() ? program_->graph.name(input) : wish);
+  }
+}
+
+void PayloadWriter::plan_folder(std::size_t folder, const std::vector<ValueId>& inputs) {
+  const Config& config = archive_->configs[folder];
+  Content& content = contents_[folder];
+  for (const auto& [path, item] : config.items) {
+    if (item.payload.empty()) continue;
+    content.old_names.insert(item.payload);
+    if (item.stored != nullptr)
+      content.names.try_emplace({item.blob.get(), item.stored->dtype}, item.payload);
+  }
+
+  content.config.begin("config").begin_object();
+  for (const ValueId input : inputs) {
+    if (folder_of(program_->state_of(input)->kind) == folder) plan_tensor(folder, input);
+  }
+  for (const auto& [path, item] : config.items) {
+    if (item.is_state) continue;
+    content.config.escaped_key(path);
+    pass_through(folder, item, item.graph_device);
+  }
+  content.config_json = content.config.end_object().raw(config.rest).end_object().take();
+}
+
+void PayloadWriter::plan_tensor(std::size_t folder, ValueId input) {
+  const auto& [state, item, path] = tensors_[input];
+  const Device device = program_->graph.type(input).device;
+  contents_[folder].config.escaped_key(path);
+  if (state->blob && state->stored != nullptr) {
+    ConfigItem current =
+        item != nullptr ? *item : ConfigItem{.graph_device = state->stored->device};
+    current.blob = state->blob;
+    current.stored = state->stored;
+    describe(folder, current, state->kind == State::Kind::Parameter, device);
+  } else if (item != nullptr && item->blob == state->blob) {
+    pass_through(folder, *item, device);
+  } else {
+    throw Error(fmt::format("an archive needs the data of `{}`, and the program has none", path));
+  }
+}
+
+/// Writes the item of a tensor whose input in the graph is now on `device`.
+void PayloadWriter::describe(std::size_t folder, const ConfigItem& item, bool is_parameter,
+                             Device device) {
+  Type type = *item.stored;
+  if (device != item.graph_device) type.device = device;
+  const std::string name = payload_name(folder, *item.blob, type.dtype);
+  include(folder, name, *item.blob);
+  JsonWriter& out = contents_[folder].config;
+  out.begin("path_name").text(name).key("is_param").boolean(is_parameter);
+  out.key("use_pickle").boolean(false).key("tensor_meta");
+  TypeWriter(*archive_).write_tensor(out, type, item.meta_rest);
+  out.raw(item.rest).end_object();
+}
+
+void PayloadWriter::pass_through(std::size_t folder, const ConfigItem& item, Device device) {
+  if (item.json.empty()) {
+    describe(folder, item, item.stored->requires_grad, device);
+    return;
+  }
+  include(folder, std::string(item.payload), *item.blob);
+  JsonWriter& out = contents_[folder].config;
+  if (device == item.graph_device) {
+    out.raw(item.json);
+  } else {
+    write_moved(out, item.json, device);
+  }
+}
+
+std::string PayloadWriter::payload_name(std::size_t folder, const Blob& blob, DType dtype) {
+  Content& content = contents_[folder];
+  std::string& name = content.names[{&blob, dtype}];
+  while (name.empty()) {
+    std::string next = fmt::format("{}{}", kFolders[folder].payload_prefix, content.counter++);
+    if (content.old_names.contains(next)) continue;
+    if (!archive_->others.contains(kFolders[folder].path(next))) name = std::move(next);
+  }
+  return name;
+}
+
+void PayloadWriter::include(std::size_t folder, const std::string& name, const Blob& blob) {
+  Content& content = contents_[folder];
+  // One that another program shares passes through with that program.
+  if (archive_->others.contains(kFolders[folder].path(name))) return;
+  if (content.written.insert(name).second) content.payloads.emplace_back(name, &blob);
+}
+
+void PayloadWriter::write(zip::Writer& zip) const {
+  for (std::size_t folder = 0; folder < kFolders.size(); ++folder) {
+    for (const auto& [name, blob] : contents_[folder].payloads) {
+      const std::string entry = archive_->root + kFolders[folder].path(name);
+      if (const auto* untouched = dynamic_cast<const EntryBlob*>(blob)) {
+        zip.copy(entry, untouched->entry(), untouched->file());
+      } else {
+        zip.add(entry, {reinterpret_cast<const char*>(blob->bytes().data()), blob->size()});
+      }
+    }
+    zip.add(archive_->root + kFolders[folder].config_path(archive_->model),
+            contents_[folder].config_json);
+  }
+}
+
+}  // namespace reknit::engine::pt2

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "engine/io/pt2/archive.h"
+#include "engine/io/pt2/json_writer.h"
+#include "engine/io/pt2/names.h"
+#include "engine/io/zip/writer.h"
+
+namespace reknit::engine::pt2 {
+
+/// Decides where each tensor of a program's state goes, in its module and in the archive.
+class PayloadWriter {
+ public:
+  /// Throws Error if a tensor has no data.
+  PayloadWriter(const Program& program, const Archive& archive);
+
+  const Paths& paths() const { return paths_; }
+  const std::string& path_of(ValueId input) const { return tensors_.at(input).path; }
+
+  /// Writes the payloads and the two configs.
+  void write(zip::Writer& zip) const;
+
+ private:
+  struct Tensor {
+    const State* state = nullptr;
+    const ConfigItem* item = nullptr;  // Null if it is new.
+    std::string path;
+  };
+
+  struct Content {
+    JsonWriter config;
+    std::string config_json;
+    std::vector<std::pair<std::string, const Blob*>> payloads;
+    std::unordered_set<std::string> written;
+    std::unordered_set<std::string_view> old_names;
+    /// The loader gives all tensors of a payload one dtype.
+    std::map<std::pair<const Blob*, DType>, std::string> names;
+    std::size_t counter = 0;
+  };
+
+  void assign_paths(const std::vector<ValueId>& inputs);
+  void plan_folder(std::size_t folder, const std::vector<ValueId>& inputs);
+  void plan_tensor(std::size_t folder, ValueId input);
+  void describe(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);
+  void pass_through(std::size_t folder, const ConfigItem& item, Device device);
+  std::string payload_name(std::size_t folder, const Blob& blob, DType dtype);
+  void include(std::size_t folder, const std::string& name, const Blob& blob);
+
+  const Program* program_;
+  const Archive* archive_;
+  Paths paths_;
+  std::unordered_map<ValueId, Tensor> tensors_;
+  std::array<Content, kFolders.size()> contents_;
+};
+
+}  // namespace reknit::engine::pt2

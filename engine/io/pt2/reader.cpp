@@ -1,0 +1,92 @@
+#include <new>
+
+#include <fmt/core.h>
+
+#include "engine/io/pt2/graph_reader.h"
+#include "engine/io/pt2/layout.h"
+#include "engine/io/pt2/payload_reader.h"
+#include "engine/io/pt2/pt2.h"
+#include "engine/io/pt2/signature_reader.h"
+#include "reknit/error.h"
+
+namespace reknit::engine {
+namespace pt2 {
+namespace {
+
+void require_supported_schema(Json model) {
+  constexpr std::int64_t kMajor = 8;
+  const Json major = model["schema_version"]["major"];
+  if (major.integer() == kMajor) return;
+  major.fail(
+      fmt::format("the schema is version {}; reknit reads version {}, which torch.export.save "
+                  "writes since torch 2.7",
+                  major.integer(), kMajor));
+}
+
+/// Reads what lies around the graph and its signature.
+void read_surroundings(Json model, Program& program, Archive& archive) {
+  archive.rest =
+      model.members_except({"graph_module", "range_constraints", "verifiers", "guards_code"});
+  if (const std::optional<Json> guards = model.find("guards_code")) archive.guards = guards->raw();
+  if (const std::optional<Json> verifiers = model.find("verifiers")) {
+    archive.verifiers = verifiers->raw();
+    for (const Json verifier : verifiers->items()) {
+      program.functional |= verifier.text() == "ATEN" || verifier.text() == "EDGE";
+    }
+  }
+  archive.functional = program.functional;
+  archive.module_rest =
+      model["graph_module"].members_except({"graph", "signature", "module_call_graph", "metadata"});
+}
+
+void read_model(Json model, const Parts& parts, Program& program, Archive& archive) {
+  require_supported_schema(model);
+  read_surroundings(model, program, archive);
+  const Json graph_module = model["graph_module"];
+  TagsByName tags;
+  if (const std::optional<Json> metadata = graph_module.find("metadata")) {
+    archive.module_metadata = metadata->raw();
+    tags = read_value_tags(*metadata, program.text);
+  }
+
+  TypeReader types(program.types, archive);
+  types.declare_symbols(model["range_constraints"], graph_module["graph"]);
+  read_graph(graph_module["graph"], tags, types, program, archive);
+  for (const Symbol* symbol : program.types.symbols().declared())
+    archive.symbols.insert(symbol->name);
+  read_payloads(parts, archive);
+  read_signature(graph_module, program, archive);
+}
+
+std::unique_ptr<Program> read_archive(const std::filesystem::path& path) {
+  auto program = std::make_unique<Program>();
+  const auto archive = std::make_shared<Archive>();
+  program->path = path.string();
+  program->container = std::make_shared<ArchiveContainer>(archive, true);
+  archive->source = std::make_shared<Source>(path);
+
+  Source& source = *archive->source;
+  if (require_known_kind(path, source.file.text()) != FileKind::Archive) {
+    throw Error(
+        fmt::format("{}: this is text, not an archive of torch.export.save", program->path));
+  }
+  const zip::Reader& zip = source.zips.emplace_back(source.file.text(), program->path);
+  const Parts parts = find_parts(zip, *archive);
+  const JsonDocument model(source.read(zip, *parts.model),
+                           fmt::format("{}: {}", program->path, parts.model->name), archive->text);
+  read_model(model.root(), parts, *program, *archive);
+  return program;
+}
+
+}  // namespace
+}  // namespace pt2
+
+std::unique_ptr<Program> read_pt2(const std::filesystem::path& path) {
+  try {
+    return pt2::read_archive(path);
+  } catch (const std::bad_alloc&) {
+    throw Error(fmt::format("{}: there is not enough memory to read it", path.string()));
+  }
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "engine/io/pt2/archive.h"
+#include "engine/io/pt2/json_writer.h"
+
+namespace reknit::engine::pt2 {
+
+/// Describes tensors and scalars as archives do.
+class TypeWriter {
+ public:
+  explicit TypeWriter(const Archive& archive) : archive_(&archive) {}
+
+  /// The JSON of an interned tensor or scalar type.
+  std::string_view operator()(const Type& type);
+  void write_tensor(JsonWriter& out, const Type& type, std::string_view rest) const;
+
+ private:
+  void write_scalar(JsonWriter& out, Type::Kind kind, Size value) const;
+
+  const Archive* archive_;
+  std::unordered_map<const Type*, std::string> known_;
+};
+
+void write_device(JsonWriter& out, Device device);
+
+}  // namespace reknit::engine::pt2

@@ -1,0 +1,108 @@
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "engine/io/pt2/call_writer.h"
+#include "engine/io/pt2/graph_writer.h"
+#include "engine/io/pt2/payload_writer.h"
+#include "engine/io/pt2/pt2.h"
+#include "engine/io/pt2/signature_writer.h"
+#include "reknit/error.h"
+
+namespace reknit::engine {
+namespace pt2 {
+namespace {
+
+/// Works out all of an archive before a byte of it is written.
+class ArchiveWriter {
+ public:
+  ArchiveWriter(const Program& program, const Archive& archive)
+      : program_(&program), archive_(&archive), payloads_(program, archive) {
+    constexpr std::size_t kBytesPerCall = 4096;  // Ample; pages that stay untouched cost nothing.
+    constexpr std::size_t kMostReserved = std::size_t{64} << 20U;
+    JsonWriter out;
+    out.reserve(std::min(kMostReserved, program.graph.call_count() * kBytesPerCall));
+    write_graph_module(out.begin("graph_module"));
+    write_ranges(out.key("range_constraints"));
+    out.key("verifiers");
+    if (program.functional == archive.functional && !archive.verifiers.empty()) {
+      out.raw(archive.verifiers);
+    } else {
+      out.raw(program.functional ? R"(["ATEN"])" : R"(["TRAINING"])");
+    }
+    if (keeps_arguments_ && !archive.guards.empty()) out.key("guards_code").raw(archive.guards);
+    model_ = out.raw(archive.rest).end_object().take();
+  }
+
+  void write(zip::Writer& zip) const {
+    const std::string& root = archive_->root;
+    payloads_.write(zip);
+    zip.add(fmt::format("{}models/{}.json", root, archive_->model), model_);
+    const std::string samples = fmt::format("{}data/sample_inputs/{}.pt", root, archive_->model);
+    if (keeps_arguments_ && archive_->sample_inputs != nullptr) {
+      zip.copy(samples, *archive_->sample_inputs, archive_->source->file);
+    } else {
+      zip.add(samples, "");
+    }
+    for (const auto& [name, content] : kFixedEntries) zip.add(root + std::string(name), content);
+    for (const auto& [name, entry] : archive_->others) {
+      zip.copy(root + name, *entry, archive_->source->file);
+    }
+    zip.finish();
+  }
+
+ private:
+  void write_graph_module(JsonWriter& out) {
+    const std::vector<std::size_t> order = output_order(*program_);
+    GraphWriter graph(*program_, *archive_, payloads_.paths(), out);
+    out.begin("graph");
+    graph.write(order);
+    out.key("signature");
+    SignatureWriter(*program_, *archive_, graph.names(), payloads_, out).write(order);
+    const CallWriter calls(*program_, *archive_, graph.names());
+    calls.write(out.key("module_call_graph"));
+    keeps_arguments_ = calls.keeps_arguments();
+    out.key("metadata").raw(graph.module_metadata()).raw(archive_->module_rest).end_object();
+  }
+
+  /// An archive's own ranges stay, even those that nothing mentions now: PyTorch only warns of
+  /// them.
+  void write_ranges(JsonWriter& out) const {
+    out.begin_object();
+    for (const auto& [name, range] : archive_->ranges) out.escaped_key(name).raw(range);
+    for (const Symbol* symbol : program_->types.symbols().declared()) {
+      if (archive_->symbols.contains(symbol->name)) continue;
+      out.escaped_key(symbol->name).begin("min_val");
+      (symbol->min ? out.integer(*symbol->min) : out.null()).key("max_val");
+      (symbol->max ? out.integer(*symbol->max) : out.null()).end_object();
+    }
+    out.end_object();
+  }
+
+  const Program* program_;
+  const Archive* archive_;
+  PayloadWriter payloads_;
+  bool keeps_arguments_ = false;
+  std::string model_;
+};
+
+}  // namespace
+}  // namespace pt2
+
+void write_pt2(const Program& program, const std::filesystem::path& path) {
+  const pt2::ArchiveContainer* container = pt2::container_of(program);
+  const auto archive =
+      container != nullptr ? container->archive : std::make_shared<const pt2::Archive>();
+  std::unique_ptr<pt2::ArchiveWriter> writer;
+  try {
+    writer = std::make_unique<pt2::ArchiveWriter>(program, *archive);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: cannot write: {}", path.string(), error.what()));
+  }
+  OutputFile file(path);
+  zip::Writer zip(file);
+  writer->write(zip);
+  file.commit();
+}
+
+}  // namespace reknit::engine

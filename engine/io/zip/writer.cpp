@@ -1,0 +1,128 @@
+#include "engine/io/zip/writer.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+
+#include "reknit/error.h"
+
+namespace reknit::engine::zip {
+namespace {
+
+constexpr std::size_t kAlignment = 64;
+constexpr std::uint16_t kPaddingField = 0x4246;  // "FB", as in PyTorch's own archives.
+constexpr std::uint16_t kVersion = 45;           // The first with zip64.
+constexpr std::uint16_t kUtf8Names = 0x800;
+constexpr std::uint16_t kFirstDate = 0x21;  // 1 January 1980.
+
+template <class T>
+void put(std::string& out, std::uint64_t number) {
+  const auto field = static_cast<T>(number);
+  out.append(reinterpret_cast<const char*>(&field), sizeof(T));
+}
+
+bool is_large(const Entry& entry) { return std::max(entry.size, entry.data.size()) >= kMax32; }
+
+/// The zip64 field for the numbers that overflow; nothing if none does.
+std::string zip64_field(const Entry& entry, std::uint64_t offset) {
+  std::string numbers;
+  if (is_large(entry)) {
+    put<std::uint64_t>(numbers, entry.size);
+    put<std::uint64_t>(numbers, entry.data.size());
+  }
+  if (offset >= kMax32) put<std::uint64_t>(numbers, offset);
+  if (numbers.empty()) return {};
+  std::string field;
+  put<std::uint16_t>(field, kZip64Field);
+  put<std::uint16_t>(field, numbers.size());
+  return field + numbers;
+}
+
+/// The fields that an entry's two headers have in common.
+void put_description(std::string& out, const Entry& entry, std::size_t extra_size) {
+  put<std::uint16_t>(out, kVersion);
+  put<std::uint16_t>(out, kUtf8Names);
+  put<std::uint16_t>(out, entry.deflated ? kDeflated : kStored);
+  put<std::uint16_t>(out, 0);
+  put<std::uint16_t>(out, kFirstDate);
+  put<std::uint32_t>(out, entry.crc);
+  put<std::uint32_t>(out, is_large(entry) ? kMax32 : entry.data.size());
+  put<std::uint32_t>(out, is_large(entry) ? kMax32 : entry.size);
+  put<std::uint16_t>(out, entry.name.size());
+  put<std::uint16_t>(out, extra_size);
+}
+
+std::string local_header(const Entry& entry, std::uint64_t offset) {
+  std::string extra = zip64_field(entry, 0);
+  const std::uint64_t unpadded = offset + kLocalHeaderSize + entry.name.size() + extra.size() + 4;
+  const std::size_t padding = (kAlignment - (unpadded % kAlignment)) % kAlignment;
+  put<std::uint16_t>(extra, kPaddingField);
+  put<std::uint16_t>(extra, padding);
+  extra.append(padding, '\0');
+
+  std::string header;
+  put<std::uint32_t>(header, kLocalHeader);
+  put_description(header, entry, extra.size());
+  return header.append(entry.name).append(extra);
+}
+
+}  // namespace
+
+void Writer::add(std::string_view name, std::string_view content) {
+  begin({name, content, content.size(), libdeflate_crc32(0, content.data(), content.size())});
+  file_->write(content);
+}
+
+void Writer::copy(std::string_view name, const Entry& entry, const MappedFile& source) {
+  begin({name, entry.data, entry.size, entry.crc, entry.deflated});
+  file_->copy(source, entry.data);
+}
+
+void Writer::begin(const Entry& entry) {
+  if (entry.name.size() > kMax16) {
+    throw Error(fmt::format("{:.80}...: the name is too long for a zip entry", entry.name));
+  }
+  const std::uint64_t offset = file_->size();
+  file_->write(local_header(entry, offset));
+
+  const std::string extra = zip64_field(entry, offset);
+  put<std::uint32_t>(directory_, kCentralHeader);
+  put<std::uint16_t>(directory_, kVersion);
+  put_description(directory_, entry, extra.size());
+  directory_.append(10, '\0');  // No comment, the first disk, no attributes.
+  put<std::uint32_t>(directory_, std::min<std::uint64_t>(offset, kMax32));
+  directory_.append(entry.name).append(extra);
+  ++count_;
+}
+
+void Writer::finish() {
+  const std::uint64_t offset = file_->size();
+  file_->write(directory_);
+
+  std::string end;
+  put<std::uint32_t>(end, kEnd64);
+  put<std::uint64_t>(end, kEnd64Size - 12);
+  put<std::uint16_t>(end, kVersion);
+  put<std::uint16_t>(end, kVersion);
+  put<std::uint64_t>(end, 0);  // Disks.
+  for (const std::uint64_t number : {count_, count_, directory_.size(), offset}) {
+    put<std::uint64_t>(end, number);
+  }
+
+  put<std::uint32_t>(end, kEnd64Locator);
+  put<std::uint32_t>(end, 0);
+  put<std::uint64_t>(end, file_->size());
+  put<std::uint32_t>(end, 1);
+
+  put<std::uint32_t>(end, kEnd);
+  put<std::uint32_t>(end, 0);  // Disks.
+  put<std::uint16_t>(end, std::min<std::uint64_t>(count_, kMax16));
+  put<std::uint16_t>(end, std::min<std::uint64_t>(count_, kMax16));
+  put<std::uint32_t>(end, std::min<std::uint64_t>(directory_.size(), kMax32));
+  put<std::uint32_t>(end, std::min<std::uint64_t>(offset, kMax32));
+  put<std::uint16_t>(end, 0);  // No comment.
+  file_->write(end);
+}
+
+}  // namespace reknit::engine::zip

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "engine/io/zip/format.h"
+#include "engine/support/output_file.h"
+
+namespace reknit::engine::zip {
+
+/// Writes an archive front to back, with every entry's data on a 64-byte boundary so that it can be
+/// mapped. Its bytes depend on nothing but the entries.
+class Writer {
+ public:
+  explicit Writer(OutputFile& file) : file_(&file) {}
+
+  void add(std::string_view name, std::string_view content);
+  /// Takes over an entry of another archive as it lies there, unread and with its CRC.
+  void copy(std::string_view name, const Entry& entry, const MappedFile& source);
+  /// Writes the directory.
+  void finish();
+
+ private:
+  void begin(const Entry& entry);
+
+  OutputFile* file_;
+  std::string directory_;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace reknit::engine::zip
