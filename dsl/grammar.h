@@ -191,6 +191,12 @@ struct declaration_line : must<declaration, line_end> {};
 struct section_line : seq<must<section_keyword>, body, must<line_end>> {};
 struct statement_line : must<statement, line_end> {};
 
+// A file as a flat list of tokens, for the formatter.
+
+struct long_sign : sor<three<'.'>, two<'*'>, two<'/'>, seq<one<'=', '!', '<', '>', ':'>, one<'='>>> {};
+struct any_token : sor<comment, quotation, numeral, identifier, long_sign, any> {};
+struct token_list : star<sor<one<' ', '\t', '\n'>, continuation, any_token>> {};
+
 // clang-format on
 
 }  // namespace reknit::dsl::grammar

@@ -77,17 +77,36 @@ struct Report : normal<Rule> {
   }
 };
 
+template <class Rule>
+struct Collect : nothing<Rule> {};
+
+template <>
+struct Collect<any_token> {
+  static void apply(const auto& in, std::vector<std::string_view>& tokens) {
+    tokens.push_back(in.string_view());
+  }
+};
+
+/// Places are offsets, so the input need not count lines.
+auto input_over(std::string_view text) {
+  return memory_input<tracking_mode::lazy, eol::lf, const char*>(text.data(), text.size(), "");
+}
+
 }  // namespace
 }  // namespace grammar
 
+std::vector<std::string_view> tokens_of(const Source& source) {
+  std::vector<std::string_view> tokens;
+  tao::pegtl::parse<grammar::token_list, grammar::Collect>(grammar::input_over(source.text()),
+                                                           tokens);
+  return tokens;
+}
+
 template <class Rule>
 void LineParser::run(Span line) {
-  namespace pegtl = tao::pegtl;
-  const std::string_view text = source_.text(line);
-  pegtl::memory_input<pegtl::tracking_mode::lazy, pegtl::eol::lf, const char*> input(
-      text.data(), text.size(), "");
   builder_.start_line(line);
-  pegtl::parse<Rule, grammar::Build, grammar::Report>(input, builder_);
+  tao::pegtl::parse<Rule, grammar::Build, grammar::Report>(grammar::input_over(source_.text(line)),
+                                                           builder_);
 }
 
 syntax::Declaration LineParser::declaration(Span line) {

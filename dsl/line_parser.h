@@ -1,8 +1,14 @@
 #pragma once
 
+#include <string_view>
+#include <vector>
+
 #include "dsl/tree_builder.h"
 
 namespace reknit::dsl {
+
+/// The tokens of a file that parses, comments included.
+std::vector<std::string_view> tokens_of(const Source& source);
 
 /// Parses logical lines one at a time. Each function throws SyntaxError at its line's first
 /// mistake.

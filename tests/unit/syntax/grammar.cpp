@@ -1,0 +1,16 @@
+#include "dsl/grammar.h"
+
+#include <doctest/doctest.h>
+#include <tao/pegtl/contrib/analyze.hpp>
+
+namespace reknit::dsl::testing {
+namespace {
+
+TEST_CASE("no rule of the grammar can loop without taking input") {
+  using Everything = tao::pegtl::sor<grammar::declaration_line, grammar::section_line,
+                                     grammar::statement_line, grammar::token_list>;
+  CHECK(tao::pegtl::analyze<Everything>() == 0);
+}
+
+}  // namespace
+}  // namespace reknit::dsl::testing
