@@ -1,2 +1,3 @@
 add_subdirectory(zip)
 add_subdirectory(pt2)
+add_subdirectory(text)

@@ -1,0 +1,118 @@
+#include "engine/io/text/literals.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "dsl/literals.h"
+#include "engine/support/spelling.h"
+
+namespace reknit::engine::text {
+namespace {
+
+Datum integer_literal(const Expr& digits, bool negative) {
+  constexpr std::uint64_t kMax = std::numeric_limits<std::int64_t>::max();
+  if (digits.integer > kMax + (negative ? 1 : 0)) {
+    throw Mistake(digits.span, "this integer does not fit in int64");
+  }
+  return Datum::integer(static_cast<std::int64_t>(negative ? -digits.integer : digits.integer));
+}
+
+std::optional<Datum> negative_literal(const Expr& operand) {
+  if (operand.is(Expr::Kind::Integer)) return integer_literal(operand, true);
+  const std::optional<Datum> literal = read_literal(operand);
+  if (!literal || !literal->is(Datum::Kind::Float)) return std::nullopt;
+  return Datum::real(-literal->as_float());
+}
+
+const Expr& only_argument(const Expr& call) {
+  if (call.children.size() != 2) {
+    throw Mistake(call.span, fmt::format("`{}` takes one string", call[0].text));
+  }
+  return call[1];
+}
+
+Datum literal_of_kind(const Expr& expr, Datum::Kind kind, std::string_view expected) {
+  const std::optional<Datum> literal = read_literal(expr);
+  if (!literal || !literal->is(kind))
+    throw Mistake(expr.span, fmt::format("expected {}", expected));
+  return *literal;
+}
+
+}  // namespace
+
+std::optional<Datum> constant_named(std::string_view name) {
+  if (name == "None") return Datum::none();
+  if (name == "True" || name == "False") return Datum::boolean(name == "True");
+  if (name == "inf") return Datum::real(std::numeric_limits<double>::infinity());
+  if (name == "nan") return Datum::real(std::numeric_limits<double>::quiet_NaN());
+  if (const auto dtype = dtype_named(name)) return Datum::of(*dtype);
+  if (const auto layout = layout_named(name)) return Datum::of(*layout);
+  if (const auto format = memory_format_named(name)) return Datum::of(*format);
+  return std::nullopt;
+}
+
+std::optional<Datum> read_literal(const Expr& expr) {
+  switch (expr.kind) {
+    case Expr::Kind::Name: return constant_named(expr.text);
+    case Expr::Kind::Integer: return integer_literal(expr, false);
+    case Expr::Kind::Float: return Datum::real(expr.real);
+    case Expr::Kind::String: return Datum::string(expr.text);
+    case Expr::Kind::Unary: return expr.text == "-" ? negative_literal(expr[0]) : std::nullopt;
+    default: break;
+  }
+  if (calls(expr, "device")) return Datum::of(read_device(only_argument(expr)));
+  if (calls(expr, "opaque")) return Datum::opaque(read_string(only_argument(expr)));
+  return std::nullopt;
+}
+
+std::string print_literal(const Datum& literal) {
+  if (literal.is(Datum::Kind::String)) return dsl::quote(literal.text());
+  if (literal.is(Datum::Kind::Opaque)) return fmt::format("opaque({})", dsl::quote(literal.text()));
+  if (literal.is(Datum::Kind::Float) && std::isnan(literal.as_float())) {
+    return std::signbit(literal.as_float()) ? "-nan" : "nan";
+  }
+  return to_string(literal);
+}
+
+std::int64_t read_integer(const Expr& expr) {
+  return literal_of_kind(expr, Datum::Kind::Int, "an integer").as_int();
+}
+
+bool read_boolean(const Expr& expr) {
+  return literal_of_kind(expr, Datum::Kind::Bool, "`True` or `False`").as_bool();
+}
+
+const std::string& read_string(const Expr& expr) {
+  if (!expr.is(Expr::Kind::String)) throw Mistake(expr.span, "expected a string");
+  return expr.text;
+}
+
+Device read_device(const Expr& expr) {
+  const std::optional<Device> device = Device::named(read_string(expr));
+  if (!device) throw Mistake(expr.span, R"(expected a device, such as "cpu" or "cuda:0")");
+  return *device;
+}
+
+void place_options(const Expr& call, std::span<const std::string_view> names,
+                   std::span<const Expr*> options) {
+  std::size_t next = 0;
+  for (const Expr& argument : arguments_of(call)) {
+    const bool named = argument.is(Expr::Kind::Keyword);
+    const std::size_t position =
+        named ? std::ranges::find(names, argument.text) - names.begin() : next++;
+    if (position == names.size()) {
+      throw Mistake(argument.span, named ? fmt::format("there is no option `{}`{}", argument.text,
+                                                       did_you_mean(argument.text, names))
+                                         : "there are too many arguments");
+    }
+    if (options[position] != nullptr) {
+      throw Mistake(argument.span, fmt::format("`{}` is given twice", names[position]));
+    }
+    options[position] = named ? &argument[0] : &argument;
+  }
+}
+
+}  // namespace reknit::engine::text

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "dsl/parser.h"
+#include "engine/io/text/body_reader.h"
+#include "engine/io/text/text.h"
+#include "engine/io/text/types.h"
+#include "engine/ops/op_table.h"
+#include "reknit/error.h"
+
+namespace reknit::engine {
+namespace text {
+namespace {
+
+using dsl::syntax::Declaration;
+
+class FileReader {
+ public:
+  FileReader(const dsl::SourcePtr& source, dsl::Diagnostics& diagnostics, Program& program)
+      : source_(source), diagnostics_(diagnostics), program_(program) {}
+
+  void read(std::span<const Declaration> declarations) {
+    for (const Declaration& declaration : declarations) {
+      attempt(source_, diagnostics_, declaration.span, [&] { declare(declaration); });
+    }
+    if (graphs_.empty() && diagnostics_.error_count() == 0)
+      diagnostics_.error(source_, {}, "the file holds no `graph`");
+    diagnostics_.throw_if_errors();
+
+    // Reading a graph adds those that it names, and block ids count up in the same order.
+    for (std::size_t i = 0; i < reached_.size(); ++i) {
+      BodyReader(source_, diagnostics_, program_, overloads_, BlockId(i), [&](const Expr& name) {
+        return reach(name);
+      }).read(reached_[i]->parameters, reached_[i]->body);
+    }
+    diagnostics_.throw_if_errors();
+
+    for (const auto& [name, graph] : graphs_) {
+      if (graph.reached) continue;
+      diagnostics_.error(source_, graph.declaration->name.span,
+                         "no call takes this graph, and only the first graph is the program");
+    }
+  }
+
+ private:
+  struct NamedGraph {
+    const Declaration* declaration = nullptr;
+    bool reached = false;
+  };
+
+  void declare(const Declaration& declaration) {
+    for (const dsl::syntax::Name& decorator : declaration.decorators) {
+      if (decorator.text != "functional" || declaration.kind != Declaration::Kind::Graph ||
+          !graphs_.empty()) {
+        throw Mistake(decorator.span,
+                      "the only decorator is `@functional`, right above the first graph");
+      }
+      program_.functional = true;
+    }
+    switch (declaration.kind) {
+      case Declaration::Kind::Symbol:
+        return declare_symbol(declaration.name, declaration.value, program_.types.symbols());
+      case Declaration::Kind::Op: return declare_schema(declaration);
+      case Declaration::Kind::Graph: return declare_graph(declaration);
+      default:
+        throw Mistake(declaration.span,
+                      "a graph file holds only `symbol`, `op` and `graph` declarations");
+    }
+  }
+
+  void declare_schema(const Declaration& declaration) {
+    if (!declaration.body.empty())
+      throw Mistake(declaration.body.front().span, "an op has a body only in a rule file");
+    const Op* op = nullptr;
+    try {
+      op = &declare_op(declaration.value.text);
+    } catch (const Error& error) {
+      throw Mistake(declaration.value.span, error.what());
+    }
+    if (std::ranges::count(overloads_.declared(), op->target, &Op::target) != 0) {
+      throw Mistake(declaration.value.span,
+                    fmt::format("the op `{}` is declared twice", op->name()));
+    }
+    overloads_.declare(*op);
+  }
+
+  void declare_graph(const Declaration& declaration) {
+    const dsl::syntax::Name& name = declaration.name;
+    const bool is_main = graphs_.empty();
+    if (!graphs_.try_emplace(name.text, NamedGraph{&declaration, is_main}).second) {
+      throw Mistake(name.span, fmt::format("the graph `{}` is declared twice", name.text));
+    }
+    if (!is_main) return;
+    program_.graph.describe_block(Graph::kMain, name.text);
+    reached_.push_back(&declaration);
+  }
+
+  BlockId reach(const Expr& name) {
+    const auto found = graphs_.find(name.text);
+    if (found == graphs_.end()) return {};
+    if (std::exchange(found->second.reached, true)) {
+      throw Mistake(
+          name.span,
+          fmt::format("the graph `{}` is in use already; each subgraph belongs to one argument",
+                      name.text));
+    }
+    reached_.push_back(found->second.declaration);
+    return program_.graph.add_block(name.text);
+  }
+
+  const dsl::SourcePtr& source_;
+  dsl::Diagnostics& diagnostics_;
+  Program& program_;
+  Overloads overloads_;
+  std::unordered_map<std::string_view, NamedGraph> graphs_;
+  std::vector<const Declaration*> reached_;  // By block.
+};
+
+std::unique_ptr<Program> empty_program(const dsl::Source& source) {
+  auto program = std::make_unique<Program>();
+  program->path = source.path();
+  return program;
+}
+
+}  // namespace
+}  // namespace text
+
+std::unique_ptr<Program> read_graph(const dsl::SourcePtr& source) {
+  dsl::Diagnostics diagnostics;
+  const dsl::syntax::File file = dsl::parse(source, diagnostics);
+  diagnostics.throw_if_errors();
+  std::unique_ptr<Program> program = text::empty_program(*source);
+  text::FileReader(source, diagnostics, *program).read(file.declarations);
+  diagnostics.throw_if_errors();
+  return program;
+}
+
+std::unique_ptr<Program> read_graph(const dsl::SourcePtr& source,
+                                    std::span<const dsl::syntax::Statement> body,
+                                    std::span<const Op* const> declared_ops) {
+  dsl::Diagnostics diagnostics;
+  std::unique_ptr<Program> program = text::empty_program(*source);
+  text::Overloads overloads;
+  for (const Op* op : declared_ops) overloads.declare(*op);
+  const auto no_subgraphs = [](const text::Expr& /*name*/) { return BlockId(); };
+  text::BodyReader(source, diagnostics, *program, overloads, Graph::kMain, no_subgraphs)
+      .read({}, body);
+  diagnostics.throw_if_errors();
+  return program;
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,158 @@
+#include "engine/io/text/storage.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "engine/io/text/elements.h"
+
+namespace reknit::engine::text {
+namespace {
+
+constexpr std::int64_t kMaxWrittenBytes = std::int64_t{1} << 30U;
+constexpr std::size_t kMaxNestedRank = 8;
+
+/// The bytes up to the end of the last element. Absent if that is not a number.
+std::optional<std::int64_t> storage_needed(const Type& stored) {
+  if (!stored.is_tensor() || !stored.is_static() || stored.layout != Layout::Strided)
+    return std::nullopt;
+  try {
+    if (stored.numel() == 0) return 0;
+    Size end = stored.offset + 1;
+    for (std::size_t i = 0; i < stored.rank(); ++i)
+      end += (stored.sizes[i] - 1) * stored.strides[i];
+    return (end * element_size(stored.dtype)).value();
+  } catch (const SizeError&) {
+    return std::nullopt;
+  }
+}
+
+/// Steps through a tensor in row-major order, and fills a storage as it goes.
+class Filler {
+ public:
+  Filler(const Type& stored, std::int64_t bytes) : stored_(stored), bytes_(bytes) {}
+
+  /// Of the next element, in bytes.
+  std::int64_t position() const {
+    std::int64_t place = stored_.offset.value();
+    std::int64_t index = index_;
+    for (std::size_t dim = stored_.rank(); dim-- > 0; index /= stored_.sizes[dim].value()) {
+      place += index % stored_.sizes[dim].value() * stored_.strides[dim].value();
+    }
+    return place * element_size(stored_.dtype);
+  }
+
+  void put(Element element) {
+    std::memcpy(&bytes_[position()], &element, element_size(stored_.dtype));
+    ++index_;
+  }
+
+  DType dtype() const { return stored_.dtype; }
+  std::vector<std::byte> take() { return std::move(bytes_); }
+
+ private:
+  const Type& stored_;
+  std::vector<std::byte> bytes_;
+  std::int64_t index_ = 0;
+};
+
+Element read_element(const Expr& expr, DType dtype) {
+  const std::optional<Datum> number = read_literal(expr);
+  if (!number || !number->is_number()) throw Mistake(expr.span, "expected a number");
+  const std::optional<Element> element = element_for(dtype, *number);
+  if (!element) throw Mistake(expr.span, fmt::format("{} cannot hold this number", name_of(dtype)));
+  return *element;
+}
+
+void read_rows(const Expr& expr, std::span<const Size> shape, Filler& filler) {
+  if (shape.empty()) return filler.put(read_element(expr, filler.dtype()));
+  if (!expr.is(Expr::Kind::List) || shape.front() != std::ssize(expr.children)) {
+    throw Mistake(expr.span, fmt::format("expected a list of {} items", shape.front().value()));
+  }
+  for (const Expr& item : expr.children) read_rows(item, shape.subspan(1), filler);
+}
+
+/// Fills `copy` as a reader of the text would.
+std::string print_rows(std::span<const std::byte> bytes, std::span<const Size> shape,
+                       Filler& copy) {
+  if (shape.empty()) {
+    Element element = 0;
+    std::memcpy(&element, &bytes[copy.position()], element_size(copy.dtype()));
+    const Datum number = shortest_number(copy.dtype(), element);
+    copy.put(element_for(copy.dtype(), number).value_or(0));
+    return print_literal(number);
+  }
+  CommaList list;
+  for (std::int64_t i = 0; i < shape.front().value(); ++i)
+    list.add(print_rows(bytes, shape.subspan(1), copy));
+  return list.in_brackets();
+}
+
+}  // namespace
+
+bool lies_within(const Type& stored, std::size_t bytes) {
+  const std::optional<std::int64_t> needed = storage_needed(stored);
+  return needed && static_cast<std::size_t>(*needed) <= bytes;
+}
+
+std::shared_ptr<const Blob> read_elements(const Expr& elements, const Type& stored) {
+  if (!has_literals(stored.dtype)) {
+    throw Mistake(elements.span, fmt::format("the data of a {} tensor is written as `bytes=`",
+                                             name_of(stored.dtype)));
+  }
+  const std::optional<std::int64_t> bytes = storage_needed(stored);
+  if (!bytes || std::max(*bytes, stored.bytes().value()) > kMaxWrittenBytes) {
+    throw Mistake(
+        elements.span,
+        "only a strided tensor with static sizes, of at most 1 GiB, can have its data written");
+  }
+  Filler filler(stored, *bytes);
+  const Size count = stored.numel();
+  if (elements.is(Expr::Kind::List)) {
+    const bool is_flat = elements.children.empty() || !elements[0].is(Expr::Kind::List);
+    read_rows(elements, is_flat ? std::span(&count, 1) : stored.sizes, filler);
+  } else {
+    const Element element = read_element(elements, stored.dtype);
+    for (std::int64_t i = 0; i < count.value(); ++i) filler.put(element);
+  }
+  return std::make_shared<OwnedBlob>(filler.take());
+}
+
+std::optional<std::string> print_elements(const Blob& blob, const Type& stored) {
+  const auto bytes = static_cast<std::int64_t>(blob.size());
+  if (!has_literals(stored.dtype) || storage_needed(stored) != bytes || stored.bytes() != bytes)
+    return std::nullopt;
+  const Size count = stored.numel();
+  const bool is_flat = count == 0 || stored.rank() > kMaxNestedRank;
+  Filler copy(stored, bytes);
+  std::string text = print_rows(blob.bytes(), is_flat ? std::span(&count, 1) : stored.sizes, copy);
+  if (!std::ranges::equal(copy.take(), blob.bytes())) return std::nullopt;
+  return text;
+}
+
+std::shared_ptr<const Blob> read_bytes(const Expr& digits) {
+  const std::string& text = read_string(digits);
+  if (text.size() % 2 != 0 ||
+      text.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) {
+    throw Mistake(digits.span, "expected two hexadecimal digits for each byte");
+  }
+  std::vector<std::byte> bytes;
+  bytes.reserve(text.size() / 2);
+  for (std::size_t at = 0; at < text.size(); at += 2) {
+    std::uint8_t byte = 0;
+    std::from_chars(&text[at], &text[at + 2], byte, 16);
+    bytes.push_back(std::byte{byte});
+  }
+  return std::make_shared<OwnedBlob>(std::move(bytes));
+}
+
+std::string print_bytes(const Blob& blob) {
+  std::string text = "\"";
+  for (const std::byte byte : blob.bytes())
+    text += fmt::format("{:02x}", std::to_integer<int>(byte));
+  return text + '"';
+}
+
+}  // namespace reknit::engine::text

@@ -1,0 +1,1 @@
+reknit_test(text reknit_text)
