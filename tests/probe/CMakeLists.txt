@@ -1,0 +1,7 @@
+find_package(simdjson REQUIRED)
+
+add_library(reknit_call_decoder STATIC call_decoder.cpp)
+target_link_libraries(reknit_call_decoder PUBLIC reknit_ops simdjson::simdjson)
+
+add_executable(inference_probe inference_probe.cpp)
+target_link_libraries(inference_probe PRIVATE reknit_call_decoder fmt::fmt)
