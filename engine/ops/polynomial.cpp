@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "engine/ops/expression.h"
 
@@ -37,14 +38,12 @@ std::optional<Monomial> over(const Monomial& a, const Monomial& b) {
 
 }  // namespace
 
-Polynomial::Polynomial(std::vector<Monomial> terms) {
-  std::ranges::sort(terms, leads);
-  for (Monomial& term : terms) {
-    if (terms_.empty() || terms_.back().factors != term.factors) {
-      terms_.push_back(std::move(term));
-    } else {
-      terms_.back().coefficient = (Size(terms_.back().coefficient) + term.coefficient).value();
-    }
+Polynomial::Polynomial(std::vector<Monomial> terms) : terms_(std::move(terms)) {
+  std::ranges::sort(terms_, leads);
+  for (std::size_t i = 1; i < terms_.size(); ++i) {
+    if (terms_[i - 1].factors != terms_[i].factors) continue;
+    const Size like = std::exchange(terms_[i - 1].coefficient, 0);
+    terms_[i].coefficient = (like + terms_[i].coefficient).value();
   }
   std::erase_if(terms_, [](const Monomial& term) { return term.coefficient == 0; });
   if (terms_.size() > kMaxTerms) throw SizeError("a size is too complex");
@@ -124,7 +123,9 @@ std::optional<Polynomial> Polynomial::divide_exactly(const Polynomial& divisor) 
 }
 
 Polynomial operator+(const Polynomial& a, const Polynomial& b) {
-  std::vector<Monomial> terms(a.terms().begin(), a.terms().end());
+  std::vector<Monomial> terms;
+  terms.reserve(a.terms().size() + b.terms().size());
+  terms.insert(terms.end(), a.terms().begin(), a.terms().end());
   terms.insert(terms.end(), b.terms().begin(), b.terms().end());
   return Polynomial(std::move(terms));
 }
