@@ -6,6 +6,7 @@
 #include <doctest/doctest.h>
 
 #include "dsl/parser.h"
+#include "engine/graph/verifier.h"
 #include "engine/ops/op_table.h"
 #include "tests/unit/text/reading.h"
 
@@ -47,6 +48,20 @@ TEST_CASE("canonical files print as they are written") {
     const std::string typed = reprinted(text, {.all_types = true});
     CHECK(reprinted(typed, {.all_types = true}) == typed);
   }
+}
+
+TEST_CASE("the graphs in the manual are sound") {
+  const std::string page = file_text("../../docs/graph-text.md");
+  const std::string fence = "```python\n";
+  int graphs = 0;
+  for (std::size_t at = 0; (at = page.find(fence, at)) != std::string::npos;) {
+    at += fence.size();
+    const std::string text = page.substr(at, page.find("```", at) - at);
+    if (text.starts_with("rule")) continue;
+    CHECK(verify(*read(text)).empty());
+    ++graphs;
+  }
+  CHECK(graphs == 5);
 }
 
 TEST_CASE("what is written arrives in the program") {
