@@ -71,10 +71,7 @@ std::optional<Sizes> requested_shape(Sharing sharing, Arguments arguments) {
     if (!first || !last) return std::nullopt;
     return flattened(self.sizes, *first, *last);
   }
-  if (arguments[1].is_tensor()) {
-    const Shape sizes = arguments[1].type().sizes;
-    return Sizes(sizes.begin(), sizes.end());
-  }
+  if (arguments[1].is_tensor()) return copy_of(arguments[1].type().sizes);
   std::optional<Sizes> shape = sizes_in(arguments[1]);
   if (!shape || refuted(complete_shape(*shape, self.numel()))) return std::nullopt;
   return shape;
@@ -102,6 +99,8 @@ Truth returns_view(const Op& op, Arguments arguments) {
       case Sharing::IfContiguous: return contiguous_returns_self(op, arguments);
       case Sharing::IfUnconverted: return to_returns_self(op, arguments);
       case Sharing::IfInactive: return (!is_active(op, arguments)) | equal(self.type().numel(), 0);
+      case Sharing::IfEmpty: return equal(self.type().numel(), 0) & Truth::Unknown;
+      case Sharing::IfZeroTimes: return (!is_truthy(arguments[1], Truth::Unknown)) & Truth::Unknown;
       default: return reshape_returns_view(sharing, arguments);
     }
   } catch (const SizeError&) {

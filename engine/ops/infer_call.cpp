@@ -19,6 +19,14 @@ std::uint64_t dim_mask(const Datum& dims, std::size_t rank) {
   return mask;
 }
 
+DType dtype_of_number(const Datum& number) {
+  const Type::Kind kind = number.is_value() ? number.type().kind : Type::Kind::None;
+  if (number.is(Datum::Kind::Bool) || kind == Type::Kind::Bool) return DType::Bool;
+  if (number.is(Datum::Kind::Float) || kind == Type::Kind::Float) return DType::Float32;
+  assume(number.is(Datum::Kind::Int) || number.to_size());
+  return DType::Int64;
+}
+
 Sizes Call::sizes(std::size_t position) const {
   return known(sizes_in(Datum::list(items_of(arguments_[position]))));
 }

@@ -57,10 +57,14 @@ std::uint64_t dim_mask(const Datum& dims, std::size_t rank);
 inline bool has_dim(std::uint64_t mask, std::size_t dim) { return ((mask >> dim) & 1U) != 0; }
 
 inline bool is_floating(DType dtype) { return category(dtype) == Category::Floating; }
+inline DType as_floating(DType dtype) { return is_floating(dtype) ? dtype : DType::Float32; }
 /// Whether it is one of the real dtypes that PyTorch's arithmetic covers in full.
 inline bool is_ordinary(DType dtype) {
   return dtype <= DType::Float64 || dtype == DType::Bool || dtype == DType::BFloat16;
 }
+
+/// What a number counts as in a promotion, and what a factory makes of it.
+DType dtype_of_number(const Datum& number);
 
 /// Where a tensor's elements lie.
 struct Geometry {
@@ -76,6 +80,10 @@ struct Geometry {
   Geometry(Shape shape, Sizes steps)
       : sizes(shape.begin(), shape.end()), strides(std::move(steps)) {}
 
+  void remove(std::size_t dim) {
+    sizes.erase(sizes.nth(dim));
+    strides.erase(strides.nth(dim));
+  }
   void append(Size size, Size stride) {
     sizes.push_back(size);
     strides.push_back(stride);
@@ -119,6 +127,12 @@ class Call {
     return type;
   }
   const Type& tensor(std::size_t position) { return operand(arguments_[position]); }
+  /// An operand whose dtype is ordinary.
+  const Type& numeric(std::size_t position) {
+    const Type& type = tensor(position);
+    assume(is_ordinary(type.dtype));
+    return type;
+  }
   const Type* optional_tensor(std::size_t position) {
     return arguments_[position].is_none() ? nullptr : &tensor(position);
   }
@@ -132,7 +146,6 @@ class Call {
   DType dtype_or(DType fallback) const;
   MemoryFormat format_or(MemoryFormat fallback) const;
 
-  void place_on(Device device) { device_ = device; }
   /// Takes the device from the arguments, if they name one, and checks that the layout is strided.
   void place_as_asked(Device fallback);
   void detach() { requires_grad_ = false; }
@@ -174,7 +187,13 @@ std::span<const Rule> view_rules();
 std::span<const Rule> join_rules();
 std::span<const Rule> pointwise_rules();
 std::span<const Rule> factory_rules();
+std::span<const Rule> reduction_rules();
+std::span<const Rule> indexing_rules();
+std::span<const Rule> layer_rules();
+std::span<const Rule> window_rules();
 std::span<const Rule> scalar_rules();
+/// For the `quantized_decomposed` namespace.
+std::span<const Rule> quantization_rules();
 /// For the `operator` namespace.
 std::span<const Rule> operator_rules();
 

@@ -16,15 +16,6 @@ Sizes new_shape(const Call& call, std::size_t position) {
   return shape;
 }
 
-/// The dtype that a factory takes from a number.
-DType natural_dtype(const Datum& number) {
-  if (number.is(Datum::Kind::Int) || number.to_size()) return DType::Int64;
-  const Type::Kind kind = number.is_value() ? number.type().kind : Type::Kind::None;
-  if (number.is(Datum::Kind::Bool) || kind == Type::Kind::Bool) return DType::Bool;
-  assume(number.is(Datum::Kind::Float) || kind == Type::Kind::Float);
-  return DType::Float32;
-}
-
 void add_made(Call& call, const Sizes& shape, DType fallback) {
   call.place_as_asked({});
   const MemoryFormat format = call.format_or(MemoryFormat::Contiguous);
@@ -38,7 +29,7 @@ void infer_random(Call& call) {
   infer_empty(call);
 }
 
-void infer_full(Call& call) { add_made(call, new_shape(call, 0), natural_dtype(call[1])); }
+void infer_full(Call& call) { add_made(call, new_shape(call, 0), dtype_of_number(call[1])); }
 
 void infer_scalar_tensor(Call& call) { add_made(call, {}, DType::Float32); }
 
@@ -137,10 +128,10 @@ void infer_new(Call& call) {
 }
 
 void infer_fill(Call& call) {
-  const Type& self = call.in_place() ? call.tensor(0) : Call::type_of(call[0]);
-  call.place_on(self.device);
+  const Type& self = call.tensor(0);
   if (call[1].is_tensor()) require(call.from_anywhere(call[1]).rank() == 0);
-  if (call.in_place()) return call.overwritten();
+  if (call.in_place() && !call[1].is_tensor()) return call.overwritten();
+  assume(!call.in_place() || !repeats_elements(self));
   add_patterned(call, self, self.dtype);
 }
 

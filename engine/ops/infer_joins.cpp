@@ -43,8 +43,7 @@ class Cutter {
   }
 
   void take_rows() {
-    piece_.sizes.erase(piece_.sizes.nth(dim_));
-    piece_.strides.erase(piece_.strides.nth(dim_));
+    piece_.remove(dim_);
     const std::int64_t count = counted(total());
     for (std::int64_t row = 0; row < count; ++row) emit(row);
   }
@@ -167,7 +166,7 @@ void infer_cat(Call& call) {
       if (other != dim) require(equal(operand.sizes[other], shape[other]));
     }
   }
-  if (shape.empty()) shape.push_back(0);
+  if (shape.empty()) return call.contiguous(agreement.dtype(), std::array{Size(0)});
   call.fresh(agreement.dtype(), formatted(shape_of(shape), agreement.format()));
 }
 
@@ -188,7 +187,7 @@ void infer_stack(Call& call) {
     }
   }
   const Size count = std::ssize(operands);
-  Sizes joined(first.sizes.begin(), first.sizes.end());
+  Sizes joined = copy_of(first.sizes);
   Sizes shape = joined;
   shape.insert(shape.nth(dim), count);
   if (is_last || agreement.format() == MemoryFormat::Contiguous) {

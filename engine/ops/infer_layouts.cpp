@@ -117,7 +117,7 @@ void broadcast_into(Sizes& shape, Shape other) {
 }
 
 void require_broadcasts_to(Shape from, Shape to) {
-  Sizes shape(to.begin(), to.end());
+  Sizes shape = copy_of(to);
   broadcast_into(shape, from);
   require_same_shape(shape_of(shape), to);
 }
@@ -225,8 +225,7 @@ Geometry selected(const Call& call, const Type& source, std::size_t position) {
   const bool from_end = decided(less(index, 0));
   require(generally_less(from_end ? -index - 1 : index, size));
   Geometry geometry = narrowed(source, dim, from_end ? index + size : index, 1);
-  geometry.sizes.erase(geometry.sizes.nth(dim));
-  geometry.strides.erase(geometry.strides.nth(dim));
+  geometry.remove(dim);
   return geometry;
 }
 
@@ -235,6 +234,27 @@ Geometry unsqueezed(const Type& source, std::size_t dim) {
   const Size stride = dim < source.rank() ? source.sizes[dim] * source.strides[dim] : 1;
   geometry.sizes.insert(geometry.sizes.nth(dim), Size(1));
   geometry.strides.insert(geometry.strides.nth(dim), stride);
+  return geometry;
+}
+
+Geometry expanded(const Type& source, Shape shape) {
+  require(shape.size() >= source.rank());
+  const std::size_t added = shape.size() - source.rank();
+  Geometry geometry(shape, Sizes(shape.size()));
+  geometry.offset = source.offset;
+  Size extent = 0;
+  for (std::size_t dim = shape.size(); dim-- > 0;) {
+    const Size old = dim < added ? 1 : source.sizes[dim - added];
+    Size& size = geometry.sizes[dim];
+    if (size == -1 && dim >= added) size = old;
+    assume(size != -1 || source.rank() > 0);
+    if (size == old || proved(equal(size, old))) {
+      geometry.strides[dim] = dim < added ? extent : source.strides[dim - added];
+    } else {
+      require((equal(old, 1) | equal(size, old)) & at_most(0, size));
+    }
+    extent = size * geometry.strides[dim];
+  }
   return geometry;
 }
 

@@ -42,6 +42,7 @@ Geometry narrowed(const Type& source, std::size_t dim, Size start, Size length);
 Geometry sliced(const Call& call, const Type& source, std::size_t position);
 Geometry selected(const Call& call, const Type& source, std::size_t position);
 Geometry unsqueezed(const Type& source, std::size_t dim);
+Geometry expanded(const Type& source, Shape shape);
 /// What `view` gives for a shape of as many elements.
 Geometry viewed(const Type& source, Shape shape);
 

@@ -20,17 +20,6 @@ void require_in(Domain domain, DType dtype) {
   require(((domain >> static_cast<unsigned>(category(dtype))) & 1U) != 0);
 }
 
-DType as_floating(DType dtype) { return is_floating(dtype) ? dtype : DType::Float32; }
-
-/// What a number counts as in a promotion.
-DType dtype_of_number(const Datum& number) {
-  const Type::Kind kind = number.is_value() ? number.type().kind : Type::Kind::None;
-  if (number.is(Datum::Kind::Bool) || kind == Type::Kind::Bool) return DType::Bool;
-  if (number.is(Datum::Kind::Float) || kind == Type::Kind::Float) return DType::Float32;
-  assume(number.is(Datum::Kind::Int) || number.to_size());
-  return DType::Int64;
-}
-
 DType dtype_of_operand(const Datum& datum) {
   return datum.is_tensor() ? datum.type().dtype : dtype_of_number(datum);
 }
@@ -166,24 +155,34 @@ void infer_uniform(Call& call) {
 }
 
 /// For ops that write into an `empty_like` of their operand.
-template <Domain In>
 void infer_patterned(Call& call) {
-  const Type& self = call.tensor(0);
-  assume(is_ordinary(self.dtype));
-  require_in(In, self.dtype);
+  const Type& self = call.numeric(0);
+  assume(!call.in_place() || !repeats_elements(self));
   add_patterned(call, self, self.dtype);
 }
 
+void infer_hardtanh(Call& call) {
+  const DType dtype = call.tensor(0).dtype;
+  require_in(kNumbers, dtype);
+  for (const Datum& limit : call.arguments().subspan(1)) {
+    assume(dtype != DType::UInt8 || (limit.is_number() && limit.to_double() >= 0));
+  }
+  infer_patterned(call);
+}
+
+void infer_threshold(Call& call) {
+  assume(!call.in_place() || !repeats_elements(call.tensor(0)));
+  infer_promoting<1, kNumbers>(call);
+}
+
 void infer_angle_unit(Call& call) {
-  const Type& self = call.tensor(0);
-  assume(is_ordinary(self.dtype));
+  const Type& self = call.numeric(0);
   add_patterned(call, self, as_floating(self.dtype));
 }
 
 /// `isinf` and `isfinite` answer for integers without a kernel.
 void infer_finiteness(Call& call) {
-  const Type& self = call.tensor(0);
-  assume(is_ordinary(self.dtype));
+  const Type& self = call.numeric(0);
   if (!is_floating(self.dtype)) return add_patterned(call, self, DType::Bool);
   infer_predicate<1>(call);
 }
@@ -277,7 +276,7 @@ void infer_masked_fill(Call& call) {
     require_broadcasts_to(mask.sizes, self.sizes);
     return call.overwritten();
   }
-  Sizes shape(self.sizes.begin(), self.sizes.end());
+  Sizes shape = copy_of(self.sizes);
   broadcast_into(shape, mask.sizes);
   call.contiguous(self.dtype, shape);
 }
@@ -304,7 +303,7 @@ void infer_native_dropout(Call& call) {
 
 constexpr std::array kPointwiseRules{
     Rule{"sgn sign", infer_promoting<1, kReals>},
-    Rule{"abs absolute ceil fix floor neg negative relu round.default threshold trunc",
+    Rule{"abs absolute ceil fix floor neg negative relu round.default trunc",
          infer_promoting<1, kNumbers>},
     Rule{"celu elu frac gelu hardshrink hardsigmoid hardswish leaky_relu mish round.decimals selu "
          "silu softplus softshrink",
@@ -313,12 +312,13 @@ constexpr std::array kPointwiseRules{
     Rule{"acos acosh angle arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh cos "
          "cosh "
          "digamma erf erfc erfinv exp exp2 expm1 i0 lgamma log log10 log1p log2 logit reciprocal "
-         "rsqrt sigmoid sin sinc sinh special_entr special_erf special_erfc special_erfcx "
+         "rsqrt sigmoid sin sinc sinh special_entr special_erf special_erfc "
          "special_erfinv special_exp2 special_expit special_expm1 special_log1p sqrt tan tanh",
          infer_floating<1>},
     Rule{"deg2rad rad2deg", infer_angle_unit},
-    Rule{"hardtanh relu6", infer_patterned<kNumbers>},
-    Rule{"nan_to_num", infer_patterned<kReals>},
+    Rule{"hardtanh relu6", infer_hardtanh},
+    Rule{"threshold", infer_threshold},
+    Rule{"nan_to_num", infer_patterned},
     Rule{"isnan isneginf isposinf logical_not signbit", infer_predicate<1>},
     Rule{"isfinite isinf", infer_finiteness},
     Rule{"add", infer_add},

@@ -15,14 +15,14 @@ void infer_alias(Call& call) {
 
 void infer_detach(Call& call) {
   const Type& self = call.tensor(0);
-  call.detach();
+  if (!call.op().is(Trait::ViewCopy)) call.detach();
   if (call.in_place()) return call.overwritten();
   call.like(self, self.dtype);
 }
 
 /// The shape in the second argument, which is a list or a tensor.
 Sizes shape_argument(const Call& call) {
-  return call[1].is_tensor() ? Geometry(Call::type_of(call[1])).sizes : call.sizes(1);
+  return call[1].is_tensor() ? copy_of(Call::type_of(call[1]).sizes) : call.sizes(1);
 }
 
 void add_reshaped(Call& call, const Type& self, const Sizes& shape) {
@@ -71,31 +71,14 @@ void infer_unflatten(Call& call) {
   Sizes parts = call.sizes(2);
   require(self.rank() > 0 && !parts.empty());
   require(complete_shape(parts, self.sizes[dim]));
-  Sizes shape(self.sizes.begin(), self.sizes.end());
+  Sizes shape = copy_of(self.sizes);
   shape.insert(shape.erase(shape.nth(dim)), parts.begin(), parts.end());
   call.view(self, viewed(self, shape_of(shape)));
 }
 
 void infer_expand(Call& call) {
   const Type& self = call.tensor(0);
-  const Sizes wanted = shape_argument(call);
-  require(wanted.size() >= self.rank());
-  const std::size_t added = wanted.size() - self.rank();
-  Geometry geometry(shape_of(wanted), Sizes(wanted.size()));
-  geometry.offset = self.offset;
-  Size extent = 0;
-  for (std::size_t dim = wanted.size(); dim-- > 0;) {
-    const Size old = dim < added ? 1 : self.sizes[dim - added];
-    Size& size = geometry.sizes[dim];
-    if (size == -1 && dim >= added) size = old;
-    if (size == old || proved(equal(size, old))) {
-      geometry.strides[dim] = dim < added ? extent : self.strides[dim - added];
-    } else {
-      require((equal(old, 1) | equal(size, old)) & at_most(0, size));
-    }
-    extent = size * geometry.strides[dim];
-  }
-  call.view(self, geometry);
+  call.view(self, expanded(self, shape_of(shape_argument(call))));
 }
 
 void add_permuted(Call& call, const Type& self, const Permutation& order) {

@@ -20,10 +20,13 @@ const inferring::Rule* rule_among(std::initializer_list<std::span<const inferrin
 const inferring::Rule* rule_for(const Op& op, std::string_view base) {
   using namespace inferring;  // NOLINT(google-build-using-namespace)
   if (op.is(Trait::ScalarOp)) return rule_among({operator_rules()}, base, op.overload);
+  if (op.space == "quantized_decomposed")
+    return rule_among({quantization_rules()}, base, op.overload);
   if (op.space != "aten") return nullptr;
   return rule_among(
-      {view_rules(), join_rules(), pointwise_rules(), factory_rules(), scalar_rules()}, base,
-      op.overload);
+      {view_rules(), join_rules(), pointwise_rules(), factory_rules(), reduction_rules(),
+       indexing_rules(), layer_rules(), window_rules(), scalar_rules()},
+      base, op.overload);
 }
 
 }  // namespace

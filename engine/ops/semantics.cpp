@@ -52,7 +52,7 @@ constexpr std::array<std::string_view, static_cast<std::size_t>(Slot::Count)> kS
 constexpr std::string_view kDropouts =
     "alpha_dropout dropout feature_alpha_dropout feature_dropout";
 
-constexpr std::array<std::pair<Sharing, std::string_view>, 10> kSharingFacts{{
+constexpr std::array<std::pair<Sharing, std::string_view>, 12> kSharingFacts{{
     {Sharing::Always, "_unsafe_view unsafe_chunk unsafe_split unsafe_split_with_sizes"},
     {Sharing::IfViewable, "reshape"},
     {Sharing::IfViewableAs, "reshape_as"},
@@ -60,6 +60,8 @@ constexpr std::array<std::pair<Sharing, std::string_view>, 10> kSharingFacts{{
     {Sharing::IfContiguous, "contiguous ravel"},
     {Sharing::IfUnconverted, "to type_as"},
     {Sharing::IfInactive, kDropouts},
+    {Sharing::IfEmpty, "native_dropout"},
+    {Sharing::IfZeroTimes, "diff"},
     {Sharing::IfOneOperand, "einsum"},
     {Sharing::Unknown,
      "_autocast_to_full_precision _autocast_to_reduced_precision _make_dual "

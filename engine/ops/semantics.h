@@ -53,6 +53,8 @@ enum class Sharing : std::uint8_t {
   IfContiguous,   // `contiguous`
   IfUnconverted,  // `to`
   IfInactive,     // `dropout`
+  IfEmpty,        // `native_dropout`, whose first result is then its operand.
+  IfZeroTimes,    // `diff`
   IfOneOperand,   // `einsum`, which may then give a view.
 };
 

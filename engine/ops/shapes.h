@@ -14,6 +14,8 @@ using Shape = std::span<const Size>;
 
 inline Shape shape_of(const Sizes& sizes) { return {sizes.data(), sizes.size()}; }
 
+inline Sizes copy_of(Shape shape) { return {shape.begin(), shape.end()}; }
+
 Size product_of(Shape sizes);
 
 /// Absent unless `list` is a list of sizes.

@@ -531,16 +531,19 @@ def convolution(s, op):
     def each(*choices):
         return [s.choice(choices) for _ in range(rank)]
 
+    kernel = each(1, 1, 2, 3)
+    # oneDNN crashes on some windows that lie wholly in the padding.
+    padding = [s.randint(0, size > 1) for size in kernel]
     x, weight, bias = operands(
         s,
         [*batch, groups * inputs, *each(1, 3, 4, 5, 5)],
-        [*channels, *each(1, 1, 2, 3)],
+        [*channels, *kernel],
         [groups * outputs],
     )
     named = kind(op, 4) == "str"
     return [x, weight, s.maybe(bias)], {
         "stride": each(1) if named else each(1, 1, 2),
-        "padding": s.choice(["same", "valid"]) if named else each(0, 1),
+        "padding": s.choice(["same", "valid"]) if named else padding,
         "dilation": each(1, 1, 1, 2),
         "transposed": transposed,
         "output_padding": each(0, 0, 0, 1) if transposed else each(0),
@@ -604,9 +607,11 @@ def group_norm(s, op):
 
 @generates("_weight_norm")
 def weight_norm(s, op):
-    shape = s.shape(1, 3)
+    # PyTorch's kernel checks no sizes, and crashes on bad ones.
+    shape, dtype = [max(size, 1) for size in s.shape(1, 3)], s.floating()
     dim = s.randrange(len(shape))
-    return [*operands(s, shape, resized([1] * len(shape), dim, shape[dim])), dim]
+    magnitude = s.tensor(resized([1] * len(shape), dim, shape[dim]), dtype)
+    return [s.tensor(shape, dtype), magnitude, dim]
 
 
 @generates("scaled_dot_product_attention")
