@@ -195,9 +195,17 @@ class TensorRecognizer {
   using enum Pickled::Kind;
 
   PickledTensor plain_tensor(const Pickled& call) const {
-    const bool names_dtype = call.text == "torch._utils\n_rebuild_tensor_v3";
-    require(call.kind == Call && (names_dtype || call.text == "torch._utils\n_rebuild_tensor_v2"));
+    require(call.kind == Call);
     const Pickled& arguments = item(call, 0, Tuple);
+    if (call.text != "torch._tensor\n_rebuild_from_type_v2") return rebuild(call.text, arguments);
+    // A tensor with Python attributes, as `nn.Buffer` makes.
+    require(item(arguments, 1, Global).text == "torch\nTensor");
+    return rebuild(item(arguments, 0, Global).text, item(arguments, 2, Tuple));
+  }
+
+  PickledTensor rebuild(std::string_view function, const Pickled& arguments) const {
+    const bool names_dtype = function == "torch._utils\n_rebuild_tensor_v3";
+    require(names_dtype || function == "torch._utils\n_rebuild_tensor_v2");
     // One more argument would say that the tensor is lazily negated or conjugated.
     require(arguments.items.size() == (names_dtype ? 7 : 6));
     const Pickled& storage = item(item(arguments, 0, Storage), 0, Tuple);

@@ -1,0 +1,1 @@
+reknit_test(pt2 reknit_pt2 reknit_zip)
