@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(cmake/Component.cmake)
+include(cmake/Cuda.cmake)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)

@@ -16,6 +16,10 @@
 
 namespace reknit::engine {
 
+namespace eval {
+class Scheduler;
+}
+
 /// What a value holds: a tensor, or a Bool, an Int, a Float or None.
 using Contents = std::variant<Datum, Tensor>;
 
@@ -95,8 +99,7 @@ class Evaluator {
   Evaluation evaluate(const Graph& graph, const Region& region);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<eval::Scheduler> scheduler_;
 };
 
 }  // namespace reknit::engine

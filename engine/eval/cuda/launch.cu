@@ -1,0 +1,27 @@
+#include "engine/eval/cuda/launch.h"
+
+namespace reknit::engine::eval {
+namespace {
+
+template <class T>
+__global__ void __launch_bounds__(Geometry::kThreadsInBlock)
+    kernel(const __grid_constant__ Task task, Geometry geometry) {
+  run_thread<T>(task, geometry, static_cast<int>(blockIdx.x), static_cast<int>(threadIdx.x));
+}
+
+}  // namespace
+
+cudaError_t load_kernels() {
+  cudaFuncAttributes attributes;
+  return cudaFuncGetAttributes(&attributes, kernel<float>);
+}
+
+cudaError_t launch_kernel(const Task& task, Geometry geometry) {
+  const auto chosen = task.domain == Domain::Int64   ? kernel<std::int64_t>
+                      : task.domain == Domain::Float ? kernel<float>
+                                                     : kernel<double>;
+  chosen<<<geometry.blocks, geometry.threads>>>(task, geometry);
+  return cudaGetLastError();
+}
+
+}  // namespace reknit::engine::eval

@@ -1,0 +1,66 @@
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/eval/cuda/cublas.h"
+#include "engine/eval/cuda/launch.h"
+#include "reknit/error.h"
+
+namespace reknit::engine::eval {
+namespace {
+
+void check_status(cudaError_t status, const char* call) {
+  if (status != cudaSuccess) {
+    throw Error(fmt::format("cannot use CUDA: {}: {}", call, cudaGetErrorString(status)));
+  }
+}
+
+/// Everything goes to the default stream, which keeps it in order. A kernel's own failure surfaces
+/// at the next copy, so no result comes back unchecked.
+class RuntimeGpu final : public Gpu {
+ public:
+  std::byte* reserve(std::size_t size) override {
+    check_status(std::exchange(release_status_, cudaSuccess), "cudaFree");
+    void* memory = nullptr;
+    const cudaError_t status = cudaMalloc(&memory, size);
+    // The runtime keeps the status until it is fetched, and a launch would take it for its own.
+    if (status == cudaErrorMemoryAllocation && cudaGetLastError() == status) return nullptr;
+    check_status(status, "cudaMalloc");
+    return static_cast<std::byte*>(memory);
+  }
+
+  void release(std::byte* memory) noexcept override {
+    if (const cudaError_t status = cudaFree(memory); status != cudaSuccess)
+      release_status_ = status;
+  }
+
+  void upload(std::byte* to, std::span<const std::byte> from) override {
+    check_status(cudaMemcpy(to, from.data(), from.size(), cudaMemcpyHostToDevice), "cudaMemcpy");
+  }
+
+  void download(std::span<std::byte> to, const std::byte* from) override {
+    check_status(cudaMemcpy(to.data(), from, to.size(), cudaMemcpyDeviceToHost), "cudaMemcpy");
+  }
+
+  void launch(const Task& task, Geometry geometry) override {
+    check_status(launch_kernel(task, geometry), "launching a kernel");
+  }
+
+  void multiply(const ColumnMajorProduct& product) override { cublas_.multiply(product); }
+
+ private:
+  Cublas cublas_;
+  cudaError_t release_status_ = cudaSuccess;
+};
+
+}  // namespace
+
+std::unique_ptr<Gpu> open_gpu() {
+  int count = 0;
+  check_status(cudaGetDeviceCount(&count), "looking for a GPU");
+  if (count == 0) throw Error("cannot use CUDA: there is no GPU");
+  check_status(load_kernels(), "loading the kernels");
+  return std::make_unique<RuntimeGpu>();
+}
+
+}  // namespace reknit::engine::eval

@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <map>
+#include <string>
+
+#include "engine/eval/kernels/kernels.h"
+#include "engine/ops/effects.h"
+#include "engine/ops/op_table.h"
+
+namespace reknit::engine {
+namespace eval {
+namespace {
+
+using KernelTable = std::map<std::string, Route, std::less<>>;
+
+std::string full_name(std::string_view name) {
+  if (name.starts_with("operator.")) return std::string(name);
+  return "aten." + std::string(name) + (name.find('.') == std::string_view::npos ? ".default" : "");
+}
+
+void add_family(KernelTable& table, std::span<const Kernel> family, bool multiplies = false) {
+  for (const Kernel& kernel : family) {
+    for (std::string_view rest = kernel.ops; !rest.empty();) {
+      const std::string_view name = rest.substr(0, rest.find(' '));
+      rest.remove_prefix(std::min(rest.size(), name.size() + 1));
+      [[maybe_unused]] const bool is_new =
+          table.emplace(full_name(name), Route{&kernel, nullptr, multiplies}).second;
+      assert(is_new);
+    }
+  }
+}
+
+const KernelTable& kernel_table() {
+  static const KernelTable table = [] {
+    KernelTable all;
+    for (const auto family :
+         {activation_kernels, arithmetic_kernels, factory_kernels, indexing_kernels,
+          movement_kernels, normalization_kernels, reduction_kernels, resampling_kernels,
+          scalar_kernels, window_kernels}) {
+      add_family(all, family());
+    }
+    add_family(all, product_kernels(), true);
+    return all;
+  }();
+  return table;
+}
+
+Route find_route(const Op& op) {
+  if (op.is(Trait::Opaque) || op.is(Trait::Declared) || op.is(Trait::Reshaping)) return {};
+  for (const Op* candidate : {&op, functional_twin(op), viewing_twin(op)}) {
+    if (candidate == nullptr || candidate->parameters.size() != op.parameters.size()) continue;
+    const auto found = kernel_table().find(candidate->name());
+    if (found != kernel_table().end()) {
+      return {found->second.kernel, candidate, found->second.multiplies};
+    }
+  }
+  return {};
+}
+
+bool is_within_reach(const Datum& argument) {
+  switch (argument.kind()) {
+    case Datum::Kind::DType: return is_computable(argument.as_dtype());
+    case Datum::Kind::Layout: return argument.as_layout() == Layout::Strided;
+    case Datum::Kind::Device: return argument.as_device().kind_name() != "meta";
+    case Datum::Kind::Value: {
+      const Type& type = argument.type();
+      if (!type.is_tensor()) return type.kind != Type::Kind::Opaque;
+      return is_computable(type.dtype) && type.layout == Layout::Strided;
+    }
+    default: return !argument.is(Datum::Kind::Opaque);
+  }
+}
+
+}  // namespace
+
+Route route_of(const Op& op) {
+  thread_local std::vector<std::optional<Route>> known;
+  if (op.id >= known.size()) known.resize(op.id + 1);
+  std::optional<Route>& route = known[op.id];
+  if (!route) route = find_route(op);
+  return *route;
+}
+
+}  // namespace eval
+
+bool has_kernel(const Op& op, Arguments arguments) {
+  const eval::Route route = eval::route_of(op);
+  if (route.kernel == nullptr) return false;
+  bool is_covered = op.is(Trait::Assertion) || is_pure(*route.op, arguments);
+  for_each_leaf(arguments, [&](const Datum& leaf) { is_covered &= eval::is_within_reach(leaf); });
+  return is_covered;
+}
+
+std::vector<std::string_view> kernel_names() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, route] : eval::kernel_table()) names.emplace_back(name);
+  return names;
+}
+
+}  // namespace reknit::engine
