@@ -30,16 +30,21 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(reknit_eval PRIVATE REKNIT_AVX2_GEMM)
 endif()
 
+# It is a target even where it is not linked, so that clang-tidy can read it.
+if(CUDAToolkit_FOUND)
+  add_library(reknit_cuda_calls OBJECT EXCLUDE_FROM_ALL cuda/cublas.cpp cuda/runtime.cpp)
+  target_link_libraries(reknit_cuda_calls PRIVATE reknit_settings fmt::fmt CUDA::toolkit)
+  target_compile_definitions(reknit_cuda_calls PRIVATE
+    REKNIT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+endif()
+
 if(REKNIT_WITH_CUDA)
   add_library(reknit_cuda_kernels OBJECT cuda/launch.cu)
   target_include_directories(reknit_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(reknit_cuda_kernels PRIVATE
-    --expt-relaxed-constexpr --fmad=false
-    "$<$<BOOL:${REKNIT_WERROR}>:--Werror=all-warnings>")
+    --expt-relaxed-constexpr --fmad=false "$<$<BOOL:${REKNIT_WERROR}>:--Werror=all-warnings>")
   target_sources(reknit_eval PRIVATE
-    $<TARGET_OBJECTS:reknit_cuda_kernels> cuda/cublas.cpp cuda/runtime.cpp)
-  target_compile_definitions(reknit_eval PRIVATE
-    REKNIT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+    $<TARGET_OBJECTS:reknit_cuda_calls> $<TARGET_OBJECTS:reknit_cuda_kernels>)
   target_link_libraries(reknit_eval PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   target_sources(reknit_eval PRIVATE cuda/no_runtime.cpp)

@@ -22,9 +22,12 @@ class DecodedCall {
   /// from 0 in the order in which they appear.
   simdjson::dom::element source(engine::ValueId value) const { return sources_.at(value.index()); }
   std::size_t value_count() const { return sources_.size(); }
+  /// The whole line, which may hold more than the call.
+  simdjson::dom::element json() const { return parser_.doc.root(); }
+  /// Reads something else that is written as arguments are.
+  engine::Datum decode(simdjson::dom::element json);
 
  private:
-  engine::Datum decode(simdjson::dom::element json);
   engine::Datum decode_object(simdjson::dom::element json);
   engine::Datum decode_tensor(simdjson::dom::element json);
   engine::Size decode_size(simdjson::dom::element json);
