@@ -11,22 +11,22 @@ template <class Rule>
 inline constexpr std::string_view kExpected = "an expression";
 
 // clang-format off
-template <> inline constexpr std::string_view kExpected<name> = "a name";
-template <> inline constexpr std::string_view kExpected<any_name> = "a name";
-template <> inline constexpr std::string_view kExpected<loop_targets> = "a name";
-template <> inline constexpr std::string_view kExpected<text> = "a schema in quotes";
-template <> inline constexpr std::string_view kExpected<module_name> = "a name, or a path in quotes";
-template <> inline constexpr std::string_view kExpected<colon> = "`:`";
-template <> inline constexpr std::string_view kExpected<equals> = "`=`";
-template <> inline constexpr std::string_view kExpected<open_paren> = "`(`";
-template <> inline constexpr std::string_view kExpected<close_paren> = "`,` or `)`";
-template <> inline constexpr std::string_view kExpected<close_bracket> = "`,` or `]`";
-template <> inline constexpr std::string_view kExpected<word_in> = "`in`";
-template <> inline constexpr std::string_view kExpected<word_else> = "`else`";
-template <> inline constexpr std::string_view kExpected<line_end> = "the end of the line";
-template <> inline constexpr std::string_view kExpected<statement> = "a statement";
-template <> inline constexpr std::string_view kExpected<declaration> = "a declaration such as `rule`, `def` or `graph`";
-template <> inline constexpr std::string_view kExpected<section_keyword> = "`match:`, `where:`, `rewrite:` or `example:`";
+template <> inline constexpr std::string_view kExpected<Name> = "a name";
+template <> inline constexpr std::string_view kExpected<AnyName> = "a name";
+template <> inline constexpr std::string_view kExpected<LoopTargets> = "a name";
+template <> inline constexpr std::string_view kExpected<Text> = "a schema in quotes";
+template <> inline constexpr std::string_view kExpected<ModuleName> = "a name, or a path in quotes";
+template <> inline constexpr std::string_view kExpected<Colon> = "`:`";
+template <> inline constexpr std::string_view kExpected<Equals> = "`=`";
+template <> inline constexpr std::string_view kExpected<OpenParen> = "`(`";
+template <> inline constexpr std::string_view kExpected<CloseParen> = "`,` or `)`";
+template <> inline constexpr std::string_view kExpected<CloseBracket> = "`,` or `]`";
+template <> inline constexpr std::string_view kExpected<WordIn> = "`in`";
+template <> inline constexpr std::string_view kExpected<WordElse> = "`else`";
+template <> inline constexpr std::string_view kExpected<LineEnd> = "the end of the line";
+template <> inline constexpr std::string_view kExpected<Statement> = "a statement";
+template <> inline constexpr std::string_view kExpected<Declaration> = "a declaration such as `rule`, `def` or `graph`";
+template <> inline constexpr std::string_view kExpected<SectionKeyword> = "`match:`, `where:`, `rewrite:` or `example:`";
 // clang-format on
 
 }  // namespace reknit::dsl::grammar

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,7 +16,7 @@ void format_line(std::span<const std::string_view> tokens, std::size_t indent, s
 
 /// The text between two tokens.
 inline std::string_view gap_between(std::string_view before, std::string_view after) {
-  return {before.data() + before.size(), after.data()};
+  return {std::to_address(before.end()), std::to_address(after.begin())};
 }
 
 }  // namespace reknit::dsl

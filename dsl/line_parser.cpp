@@ -13,12 +13,12 @@ template <class Rule>
 struct Build : nothing<Rule> {};
 
 template <class Rule>
-struct Build<lexeme<Rule>> {
+struct Build<Lexeme<Rule>> {
   static void apply(const auto& in, TreeBuilder& builder) { builder.skip_token(in.string_view()); }
 };
 
 template <>
-struct Build<unreserved> {
+struct Build<Unreserved> {
   static bool apply(const auto& in, TreeBuilder& /*builder*/) {
     return !is_reserved(in.string_view());
   }
@@ -33,7 +33,7 @@ struct Build<Rule> {
 };
 
 template <>
-struct Build<parameter> {
+struct Build<Parameter> {
   static void apply0(TreeBuilder& builder) { builder.add_parameter(); }
 };
 
@@ -60,7 +60,7 @@ struct Build<Parent> : maybe_nothing {
       const bool matched = tao::pegtl::match<Rule, A, M, Action, Control>(in, builder);
       builder.ascend();
       if (!matched) return false;
-      if constexpr (std::is_same_v<Rule, group>) {
+      if constexpr (std::is_same_v<Rule, Group>) {
         builder.add_group(mark);
       } else {
         builder.add_node(Rule::kNode, mark, Rule::kTakesLeft);
@@ -81,7 +81,7 @@ template <class Rule>
 struct Collect : nothing<Rule> {};
 
 template <>
-struct Collect<any_token> {
+struct Collect<AnyToken> {
   static void apply(const auto& in, std::vector<std::string_view>& tokens) {
     tokens.push_back(in.string_view());
   }
@@ -97,8 +97,8 @@ auto input_over(std::string_view text) {
 
 std::vector<std::string_view> tokens_of(const Source& source) {
   std::vector<std::string_view> tokens;
-  tao::pegtl::parse<grammar::token_list, grammar::Collect>(grammar::input_over(source.text()),
-                                                           tokens);
+  tao::pegtl::parse<grammar::TokenList, grammar::Collect>(grammar::input_over(source.text()),
+                                                          tokens);
   return tokens;
 }
 
@@ -110,17 +110,17 @@ void LineParser::run(Span line) {
 }
 
 syntax::Declaration LineParser::declaration(Span line) {
-  run<grammar::declaration_line>(line);
+  run<grammar::DeclarationLine>(line);
   return builder_.take_declaration();
 }
 
 syntax::Section LineParser::section(Span line) {
-  run<grammar::section_line>(line);
+  run<grammar::SectionLine>(line);
   return builder_.take_section();
 }
 
 syntax::Statement LineParser::statement(Span line) {
-  run<grammar::statement_line>(line);
+  run<grammar::StatementLine>(line);
   return builder_.take_statement();
 }
 

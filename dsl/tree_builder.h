@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -58,7 +59,7 @@ class TreeBuilder {
     return static_cast<std::uint32_t>(at - source_.text().data());
   }
   Span span_of(std::string_view token) const {
-    return {offset(token.data()), offset(token.data() + token.size())};
+    return {offset(std::to_address(token.begin())), offset(std::to_address(token.end()))};
   }
 
   [[noreturn]] void fail_too_deep() const;

@@ -249,7 +249,13 @@ Datum CallReader::opaque_call(const Expr& expr, const dsl::syntax::Statement* st
   add_arguments(expr, true, spelled);
   const std::vector<const Type*> types =
       read_types(statement->annotation).value_or(std::vector<const Type*>());
-  return append(read_opaque_op(expr, spelled, statement->annotation, types), spelled.data, types);
+  const Op& op = read_opaque_op(expr, spelled, statement->annotation, types);
+  for (std::size_t i = 0; i < spelled.data.size(); ++i) {
+    if (!fits(op.parameters[i].type, spelled.data[i])) {
+      throw Mistake(spelled.spans[i], "the items of a list must be of one kind");
+    }
+  }
+  return append(op, spelled.data, types);
 }
 
 void CallReader::add_arguments(const Expr& call, bool opaque, Spelled& spelled) {

@@ -57,6 +57,7 @@ std::vector<Parameter> opaque_parameters(const Expr& call, const Spelled& spelle
     throw Mistake(call.span, "a call takes at most 65535 arguments");
   }
   std::vector<Parameter> parameters;
+  parameters.reserve(spelled.data.size());
   for (const Datum& argument : spelled.data)
     parameters.push_back({.type = argument_type(argument)});
   for (std::size_t i = 0; i < spelled.keywords.size(); ++i) {

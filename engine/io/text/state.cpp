@@ -62,9 +62,10 @@ State read_state(State state, const Expr& call, const Type& type, const dsl::Sou
   if (!lies_within(*layout, state.blob->size())) {
     throw Mistake(call.span, "the tensor does not lie within its storage");
   }
-  if (!interchangeable(*layout, type))
+  if (!interchangeable(*layout, type)) {
     throw Mistake(stored->span,
                   "`stored=` may differ from the input's type only in strides and offset");
+  }
   state.stored = layout;
   return state;
 }

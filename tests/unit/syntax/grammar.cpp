@@ -7,8 +7,8 @@ namespace reknit::dsl::testing {
 namespace {
 
 TEST_CASE("no rule of the grammar can loop without taking input") {
-  using Everything = tao::pegtl::sor<grammar::declaration_line, grammar::section_line,
-                                     grammar::statement_line, grammar::token_list>;
+  using Everything = tao::pegtl::sor<grammar::DeclarationLine, grammar::SectionLine,
+                                     grammar::StatementLine, grammar::TokenList>;
   CHECK(tao::pegtl::analyze<Everything>() == 0);
 }
 

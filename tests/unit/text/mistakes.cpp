@@ -57,6 +57,7 @@ TEST_CASE("mistakes in calls") {
         "2:26: the annotation has 1 types, but this call's results number 2");
   CHECK(in_body("a, b, c = split(x, 2)") == "2:5: the names number 3, but the results 2");
   CHECK(in_body("y = split(x, 2)[2]") == "2:21: the list's length is 2");
+  CHECK(in_body("higher_order.f([x, 'a'])") == "2:20: the items of a list must be of one kind");
   CHECK(in_body("y = x[0]").starts_with("2:9: only a list can be indexed"));
   CHECK(in_body("y = [a for a in x]") ==
         "2:9: a graph holds only calls, names, lists and literals");

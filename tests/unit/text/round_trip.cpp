@@ -1,13 +1,16 @@
 #include <array>
 #include <cstring>
 #include <fstream>
+#include <random>
 #include <sstream>
 
 #include <doctest/doctest.h>
 
+#include "dsl/line_parser.h"
 #include "dsl/parser.h"
 #include "engine/graph/verifier.h"
 #include "engine/ops/op_table.h"
+#include "reknit/error.h"
 #include "tests/unit/text/reading.h"
 
 namespace reknit::engine::testing {
@@ -82,6 +85,29 @@ TEST_CASE("what is written arrives in the program") {
   CHECK(program->outputs[0].mutated == program->graph.block(Graph::kMain).inputs[4]);
   CHECK(program->outputs[1].kind == Output::Kind::Other);
   CHECK(program->types.symbols().declared()[1]->from_data);
+}
+
+TEST_CASE("a damaged file is either refused or read as a program that round-trips") {
+  const std::string original = file_text("text/features.graph");
+  const dsl::Source source("", original);
+  const std::vector<std::string_view> tokens = dsl::tokens_of(source);
+  std::mt19937 random(1);
+  int accepted = 0;
+  for (int round = 0; round < 3000; ++round) {
+    const std::string_view victim = tokens[random() % tokens.size()];
+    const std::string text = std::string(original).replace(
+        victim.data() - source.text().data(), victim.size(), tokens[random() % tokens.size()]);
+    CAPTURE(text);
+    std::string printed;
+    try {
+      printed = reprinted(text);
+    } catch (const Error&) {
+      continue;
+    }
+    ++accepted;
+    REQUIRE(reprinted(printed) == printed);
+  }
+  CHECK(accepted > 100);
 }
 
 TEST_CASE("shorthand on input") {
