@@ -100,7 +100,7 @@ Truth returns_view(const Op& op, Arguments arguments) {
       case Sharing::IfUnconverted: return to_returns_self(op, arguments);
       case Sharing::IfInactive: return (!is_active(op, arguments)) | equal(self.type().numel(), 0);
       case Sharing::IfEmpty: return equal(self.type().numel(), 0) & Truth::Unknown;
-      case Sharing::IfZeroTimes: return (!is_truthy(arguments[1], Truth::Unknown)) & Truth::Unknown;
+
       default: return reshape_returns_view(sharing, arguments);
     }
   } catch (const SizeError&) {

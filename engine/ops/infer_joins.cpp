@@ -63,9 +63,9 @@ class Cutter {
 
 Size ceil_divide(Size a, Size b) { return floor_divide(a + b - 1, b); }
 
-void cut_by_length(Cutter& cutter, Size length, std::int64_t likely_count) {
+void cut_by_length(Cutter& cutter, Size length, Size likely_count) {
   const Size total = cutter.total();
-  // Whole pieces of a symbolic length are recognised without dividing by it.
+  // Whole pieces of a symbolic length are counted without rounding.
   const bool is_even = !length.is_static() && length * likely_count == total;
   const Size count = is_even ? likely_count : maximum(ceil_divide(total, length), 1);
   cutter.take_equal(length, Cutter::counted(count));
@@ -87,8 +87,7 @@ void infer_split(Call& call) {
     require(equal(cutter.total(), 0));
     return cutter.take(0);
   }
-  const Size whole = floor_divide(cutter.total(), length);
-  cut_by_length(cutter, length, whole.is_static() ? whole.value() : 1);
+  cut_by_length(cutter, length, floor_divide(cutter.total(), length));
 }
 
 void infer_chunk(Call& call) {

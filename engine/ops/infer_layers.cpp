@@ -130,19 +130,27 @@ void infer_layer_norm(Call& call) {
   add_statistics(call, input, statistics);
 }
 
-template <std::size_t Groups, std::size_t Weight>
-void infer_group_norm(Call& call) {
+void add_group_normalized(Call& call, Size groups, std::size_t weight) {
   const DType dtype = sole_floating_dtype(call);
   const Type& input = call.tensor(0);
   assume(input.rank() >= 2 && input.numel() != 0);
-  const Size groups = call.size(Groups);
+
   require(less(0, groups) & equal(modulo(input.sizes[1], groups), 0));
-  assume_shaped(call, Weight, 2, input.sizes.subspan(1, 1));
+  assume_shaped(call, weight, 2, input.sizes.subspan(1, 1));
   const MemoryFormat format = format_of(input);
   assume(format == MemoryFormat::Contiguous || input.device.is_cpu());
   assume(call.op().returns.size() == 1 || is_packed(input, format));
   call.fresh(dtype, formatted(input.sizes, format));
   add_statistics(call, input, {input.sizes[0], groups});
+}
+
+void infer_group_norm(Call& call) { add_group_normalized(call, call.size(1), 2); }
+
+void infer_native_group_norm(Call& call) {
+  const Shape sizes = call.tensor(0).sizes;
+  assume(sizes.size() >= 2 && sizes[0] == call.size(3) && sizes[1] == call.size(4) &&
+         product_of(sizes.subspan(2)) == call.size(5));
+  add_group_normalized(call, call.size(6), 1);
 }
 
 void infer_weight_norm(Call& call) {
@@ -178,9 +186,10 @@ void infer_attention(Call& call) {
     require_broadcasts_to(mask->sizes, shape_of(scores));
   }
   const bool fused = (query.rank() == 3 || query.rank() == 4) && query.strides.back() == 1 &&
-                     key.strides.back() == 1 && value.strides.back() == 1 &&
-                     (mask == nullptr || !mask->requires_grad);
-  assume(!fused || query.rank() == 4 || is_pristine(query));
+                     key.strides.back() == 1 && value.strides.back() == 1;
+  // A learned mask rules the fused kernel out, but only while gradients are enabled.
+  const bool is_certain = query.rank() == 4 && (mask == nullptr || !mask->requires_grad);
+  assume(!fused || is_certain || is_pristine(query));
   add_patterned(call, query, query.dtype,
                 fused ? MemoryFormat::Preserve : MemoryFormat::Contiguous);
 }
@@ -220,8 +229,8 @@ constexpr std::array kLayerRules{
          "native_batch_norm",
          infer_batch_norm},
     Rule{"layer_norm native_layer_norm", infer_layer_norm, LayoutNeed::Nothing},
-    Rule{"group_norm", infer_group_norm<1, 2>},
-    Rule{"native_group_norm", infer_group_norm<6, 1>},
+    Rule{"group_norm", infer_group_norm},
+    Rule{"native_group_norm", infer_native_group_norm},
     Rule{"_weight_norm", infer_weight_norm},
     Rule{"scaled_dot_product_attention", infer_attention},
 };

@@ -123,11 +123,16 @@ void require_broadcasts_to(Shape from, Shape to) {
 }
 
 bool is_pristine(const Type& type) {
-  Size expected = 1;
+  Size size = 1;
+  Size stride = 1;
   for (std::size_t dim = type.rank(); dim-- > 0;) {
-    const Size size = type.sizes[dim];
-    if (type.strides[dim] != expected || size == 0) return false;
-    if (dim > 0) expected *= size.is_static() ? size : maximum(size, 1);
+    const Size next = type.strides[dim];
+    // Archives spell the stride around a symbolic size in both ways.
+    if (next != stride * size && (size.is_static() || next != stride * maximum(size, 1)))
+      return false;
+    size = type.sizes[dim];
+    stride = next;
+    if (size == 0) return false;
   }
   return type.offset == 0;
 }

@@ -24,6 +24,8 @@ DType dtype_of_operand(const Datum& datum) {
   return datum.is_tensor() ? datum.type().dtype : dtype_of_number(datum);
 }
 
+constexpr Type kWrappedNumber;
+
 /// Gathers the operands of an elementwise kernel.
 class Kernel {
  public:
@@ -31,9 +33,8 @@ class Kernel {
 
   /// A tensor, or a number that PyTorch wraps in one.
   Kernel& add(const Datum& datum) {
-    static constexpr Type kWrapped;
     if (!datum.is_tensor()) {
-      operands_.push_back(&kWrapped);
+      operands_.push_back(&kWrappedNumber);
       return promote_with(datum);
     }
     add_unpromoted(datum);
@@ -139,6 +140,16 @@ void infer_floating(Call& call) {
   kernel.finish(as_floating(kernel.add_first(Arity).common()));
 }
 
+/// For special functions, of which few have kernels for half types.
+template <std::size_t Arity, bool Differentiable = true>
+void infer_special(Call& call) {
+  Kernel kernel(call);
+  const DType dtype = as_floating(kernel.add_first(Arity).common());
+  assume(element_size(dtype) >= 4);
+  if (!Differentiable) call.detach();
+  kernel.finish(dtype);
+}
+
 template <std::size_t Arity>
 void infer_predicate(Call& call) {
   Kernel kernel(call);
@@ -180,11 +191,37 @@ void infer_angle_unit(Call& call) {
   add_patterned(call, self, as_floating(self.dtype));
 }
 
-/// `isinf` and `isfinite` answer for integers without a kernel.
+/// `isinf` compares the magnitude with infinity, and `isfinite` combines that with a test for NaN.
+template <bool TestsNan>
 void infer_finiteness(Call& call) {
   const Type& self = call.numeric(0);
   if (!is_floating(self.dtype)) return add_patterned(call, self, DType::Bool);
-  infer_predicate<1>(call);
+  const Geometry magnitude = iterated(self.sizes, std::array{&self});
+  const Type direct = tensor_with(magnitude);
+  const Geometry comparison = iterated(self.sizes, std::array{&direct, &kWrappedNumber});
+  const Type compared = tensor_with(comparison);
+  call.fresh(DType::Bool,
+             TestsNan ? iterated(self.sizes, std::array{&direct, &compared}) : comparison);
+}
+
+void infer_polygamma(Call& call) {
+  const std::size_t operand = call.in_place() ? 0 : 1;
+  require(at_most(0, call.size(1 - operand)));
+  Kernel kernel(call);
+  kernel.finish(as_floating(kernel.add(call[operand]).common()));
+}
+
+void infer_positive(Call& call) {
+  const Type& self = call.tensor(0);
+  require(self.dtype != DType::Bool);
+  call.like(self, self.dtype);
+}
+
+void infer_frexp(Call& call) {
+  const Type& self = call.numeric(0);
+  require_in(kFloats, self.dtype);
+  add_patterned(call, self, self.dtype);
+  add_patterned(call, self, DType::Int32);
 }
 
 void add_sum(Call& call, const Datum& first, const Datum& second) {
@@ -315,18 +352,37 @@ constexpr std::array kPointwiseRules{
          "rsqrt sigmoid sin sinc sinh special_entr special_erf special_erfc "
          "special_erfinv special_exp2 special_expit special_expm1 special_log1p sqrt tan tanh",
          infer_floating<1>},
+    Rule{"special_erfcx special_i0e special_i1 special_i1e special_log_ndtr special_ndtri",
+         infer_special<1>},
+    Rule{"special_xlog1py special_zeta", infer_special<2>},
+    Rule{"special_airy_ai special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 "
+         "special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k0 "
+         "special_modified_bessel_k1 special_scaled_modified_bessel_k0 "
+         "special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
+         infer_special<1, false>},
+    Rule{"special_chebyshev_polynomial_t special_chebyshev_polynomial_u "
+         "special_chebyshev_polynomial_v special_chebyshev_polynomial_w "
+         "special_hermite_polynomial_h special_hermite_polynomial_he special_laguerre_polynomial_l "
+         "special_legendre_polynomial_p special_shifted_chebyshev_polynomial_t "
+         "special_shifted_chebyshev_polynomial_u special_shifted_chebyshev_polynomial_v "
+         "special_shifted_chebyshev_polynomial_w",
+         infer_special<2, false>},
+    Rule{"polygamma", infer_polygamma},
+    Rule{"positive", infer_positive},
+    Rule{"frexp", infer_frexp},
     Rule{"deg2rad rad2deg", infer_angle_unit},
     Rule{"hardtanh relu6", infer_hardtanh},
     Rule{"threshold", infer_threshold},
     Rule{"nan_to_num", infer_patterned},
     Rule{"isnan isneginf isposinf logical_not signbit", infer_predicate<1>},
-    Rule{"isfinite isinf", infer_finiteness},
+    Rule{"isinf", infer_finiteness<false>},
+    Rule{"isfinite", infer_finiteness<true>},
     Rule{"add", infer_add},
     Rule{"sub subtract", infer_subtraction<0>},
     Rule{"rsub", infer_subtraction<1>},
     Rule{"fmax fmin max.other maximum min.other minimum mul multiply", infer_promoting<2, kReals>},
     Rule{"floor_divide fmod remainder", infer_promoting<2, kNumbers>},
-    Rule{"hypot logaddexp logaddexp2 nextafter", infer_promoting<2, kFloats>},
+    Rule{"hypot igamma igammac logaddexp logaddexp2 nextafter", infer_promoting<2, kFloats>},
     Rule{"__and__ __or__ __xor__ bitwise_and bitwise_or bitwise_xor", infer_promoting<2, kBits>},
     Rule{"__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift gcd lcm",
          infer_promoting<2, kIntegers>},

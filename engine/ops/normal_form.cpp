@@ -124,9 +124,10 @@ class Respelling {
     if (goal_ != Goal::Implicit) {
       const Size position = wrap_index(*index, *size);
       if (!proved(less(position, 0))) argument = spelled(argument, position);
-    } else if (argument.is(Datum::Kind::Symbolic) && !proved(less(*index, 0))) {
+    } else if (argument.is(Datum::Kind::Symbolic)) {
       const Size from_end = *index - *size;
-      if (from_end.is_static() && from_end.value() < 0) argument = Datum::of(from_end);
+      const bool same = from_end == -1 || proved(at_most(0, *index) & less(from_end, 0));
+      if (from_end.is_static() && same) argument = Datum::of(from_end);
     }
   }
 

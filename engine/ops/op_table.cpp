@@ -24,7 +24,7 @@ struct SchemaRow {
 };
 
 constexpr SchemaRow kSchemaRows[] = {
-    // NOLINT(modernize-avoid-c-arrays): the length is generated.
+// NOLINT(modernize-avoid-c-arrays): the length is generated.
 #include "engine/ops/schemas.inc"
 };
 
@@ -127,9 +127,7 @@ class OpRegistry {
     op.id = static_cast<std::uint32_t>(entries_.size() - 1);
     semantics = annotate(op, tags, schema.aliased_returns);
     op.semantics = &semantics;
-    if (op.space == "aten" && !op.is(Trait::Declared) && !op.is(Trait::Opaque)) {
-      semantics.twin = twin_row(op);
-    }
+    if (is_aten(op)) semantics.twin = twin_row(op);
     return op;
   }
 
@@ -142,7 +140,8 @@ class OpRegistry {
   std::optional<std::size_t> twin_row(const Op& op) {
     const std::string base = functional_base(op);
     if (base == op.base) {
-      if (op.semantics->sharing != Sharing::Always || base == "lift_fresh") return std::nullopt;
+      const bool is_view = !op.parameters.empty() && op.parameters.front().aliased;
+      if (!is_view || op.is(Trait::Mutating) || base == "lift_fresh") return std::nullopt;
       return row_named("aten." + base + "_copy." + op.overload);
     }
     // Overloads of twins are not always named alike: `pow_.Scalar` is `pow.Tensor_Scalar`.

@@ -52,7 +52,7 @@ constexpr std::array<std::string_view, static_cast<std::size_t>(Slot::Count)> kS
 constexpr std::string_view kDropouts =
     "alpha_dropout dropout feature_alpha_dropout feature_dropout";
 
-constexpr std::array<std::pair<Sharing, std::string_view>, 12> kSharingFacts{{
+constexpr std::array<std::pair<Sharing, std::string_view>, 11> kSharingFacts{{
     {Sharing::Always, "_unsafe_view unsafe_chunk unsafe_split unsafe_split_with_sizes"},
     {Sharing::IfViewable, "reshape"},
     {Sharing::IfViewableAs, "reshape_as"},
@@ -61,12 +61,12 @@ constexpr std::array<std::pair<Sharing, std::string_view>, 12> kSharingFacts{{
     {Sharing::IfUnconverted, "to type_as"},
     {Sharing::IfInactive, kDropouts},
     {Sharing::IfEmpty, "native_dropout"},
-    {Sharing::IfZeroTimes, "diff"},
+
     {Sharing::IfOneOperand, "einsum"},
     {Sharing::Unknown,
      "_autocast_to_full_precision _autocast_to_reduced_precision _make_dual "
      "_nested_view_from_buffer "
-     "_nested_view_from_jagged coalesce conj_physical dequantize lift pin_memory resolve_conj "
+     "_nested_view_from_jagged coalesce conj_physical dequantize diff lift pin_memory resolve_conj "
      "resolve_neg set"},
     // A composite op may return its operand unless it is listed here or has inference.
     {Sharing::Never,
@@ -85,7 +85,7 @@ constexpr std::array<std::pair<Check, std::string_view>, 4> kCheckFacts{{
     {Check::Metadata, "_assert_tensor_metadata"},
 }};
 
-constexpr std::array<std::pair<Trait, std::string_view>, 7> kTraitFacts{{
+constexpr std::array<std::pair<Trait, std::string_view>, 6> kTraitFacts{{
     // Other names of ops that PyTorch tags.
     {Trait::Pointwise,
      "__and__ __or__ absolute divide floor_divide greater greater_equal hardswish less less_equal "
@@ -107,7 +107,7 @@ constexpr std::array<std::pair<Trait, std::string_view>, 7> kTraitFacts{{
     {Trait::ReadsNoData,
      "_assert_tensor_metadata empty_like full_like new_empty new_empty_strided new_full new_ones "
      "new_zeros ones_like sym_numel sym_size sym_storage_offset sym_stride zeros_like"},
-    {Trait::Random, "_cudnn_init_dropout_state"},
+
 }};
 
 constexpr std::string_view kViewsThatRead = "narrow.Tensor tensor_split.tensor_indices_or_sections";
@@ -125,6 +125,7 @@ constexpr std::string_view kMoveData =
     "type_as";
 
 constexpr std::string_view kHiddenEffects =
+    "_cudnn_init_dropout_state "
     "_functional_assert_async _functional_assert_scalar _functional_sym_constrain_range "
     "_functional_sym_constrain_range_for_size _make_dep_token from_file";
 
@@ -143,7 +144,7 @@ void add_trait(Op& op, Trait trait, bool applies = true) {
 }
 
 bool names_op(std::string_view names, const Op& op) {
-  return op.space == "aten" && lists(names, op.base, op.overload);
+  return is_aten(op) && lists(names, op.base, op.overload);
 }
 
 template <class Fact, std::size_t N>
@@ -158,7 +159,7 @@ std::optional<Fact> fact_about(const Op& op,
 void assign_roles(Op& op) {
   const std::string base = functional_base(op);
   for (const RoleFact& fact : kRoleFacts) {
-    if (op.space != "aten" || !lists(fact.ops, base)) continue;
+    if (!is_aten(op) || !lists(fact.ops, base)) continue;
     for (Parameter& parameter : op.parameters) {
       if (parameter.type.base == SchemaType::Base::Int && lists(fact.parameters, parameter.name)) {
         parameter.role = fact.role;
@@ -170,21 +171,21 @@ void assign_roles(Op& op) {
 void assign_traits(Op& op, unsigned tags) {
   add_trait(op, Trait::Core, (tags & kCore) != 0);
   add_trait(op, Trait::Pointwise, (tags & kPointwise) != 0 && op.base != "equal");
-  add_trait(op, Trait::Random, (tags & kSeeded) != 0);
+  add_trait(op, Trait::Random, (tags & kSeeded) != 0 || op.position_of("generator"));
   add_trait(op, Trait::Reshaping, (tags & kInplaceView) != 0 && op.base != "detach_");
   add_trait(op, Trait::Mutating, std::ranges::any_of(op.parameters, &Parameter::written));
   add_trait(op, Trait::SeesStorage, op.space == "prims" && op.base.starts_with("as_strided"));
   add_trait(op, Trait::Commutative,
             op.is(Trait::ScalarOp) && lists("add and_ eq mul ne or_", op.base));
   add_trait(op, Trait::ViewCopy,
-            op.space == "aten" && op.base.ends_with("_copy") && !op.base.starts_with("_foreach") &&
+            is_aten(op) && op.base.ends_with("_copy") && !op.base.starts_with("_foreach") &&
                 !takes_out(op) && !names_op(kNotViewCopies, op));
   for (const auto& [trait, names] : kTraitFacts) add_trait(op, trait, names_op(names, op));
 }
 
 void find_slots(const Op& op, Semantics& semantics) {
   semantics.slots.fill(Semantics::kAbsent);
-  if (op.space != "aten") return;
+  if (!is_aten(op)) return;
   for (std::size_t slot = 0; slot < kSlotNames.size(); ++slot) {
     for (std::size_t position = 0; position < op.parameters.size(); ++position) {
       if (lists(kSlotNames.at(slot), op.parameters[position].name)) {
@@ -199,7 +200,7 @@ void find_slots(const Op& op, Semantics& semantics) {
 }
 
 void find_effects(Op& op, Semantics& semantics) {
-  const bool drops = op.space == "aten" && lists(kDropouts, functional_base(op));
+  const bool drops = is_aten(op) && lists(kDropouts, functional_base(op));
   semantics.needs_training = drops || (!op.is(Trait::Mutating) && names_op(kRandomInTraining, op));
   if (names_op(kUpdateStatistics, op)) {
     semantics.needs_training = !op.is(Trait::Mutating);
@@ -254,6 +255,10 @@ std::string functional_base(const Op& op) {
   if (op.is(Trait::ViewCopy)) return base.substr(0, base.rfind('_'));
   if (op.parameters.empty() || !op.parameters.front().written || !base.ends_with('_')) return base;
   return base.starts_with("__i") ? "__" + base.substr(3) : base.substr(0, base.size() - 1);
+}
+
+bool is_aten(const Op& op) {
+  return op.space == "aten" && !op.is(Trait::Opaque) && !op.is(Trait::Declared);
 }
 
 bool takes_out(const Op& op) {

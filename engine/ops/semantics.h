@@ -54,8 +54,8 @@ enum class Sharing : std::uint8_t {
   IfUnconverted,  // `to`
   IfInactive,     // `dropout`
   IfEmpty,        // `native_dropout`, whose first result is then its operand.
-  IfZeroTimes,    // `diff`
-  IfOneOperand,   // `einsum`, which may then give a view.
+
+  IfOneOperand,  // `einsum`, which may then give a view.
 };
 
 enum class Check : std::uint8_t { None, Condition, Range, SizeRange, Metadata };
@@ -94,6 +94,8 @@ bool lists(std::string_view names, std::string_view base, std::string_view overl
 /// `add` for `add_`, `view` for `view_copy`, and otherwise the op's own base name.
 std::string functional_base(const Op& op);
 
+/// Whether it is in the table of ATen, and not just named like an op that is.
+bool is_aten(const Op& op);
 bool takes_out(const Op& op);
 
 /// The argument in a slot, or None if the op has no such parameter.

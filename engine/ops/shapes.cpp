@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/ops/expression.h"
+
 namespace reknit::engine {
 namespace {
 
@@ -23,10 +25,20 @@ Size general_form(Size size) {
   return total;
 }
 
+/// `a // b` wherever `b` is not 0, which lets a symbol that may be 0 cancel.
+Size quotient_of(Size a, Size b) {
+  if (!b.is_static() && symbolic::is_integer(a) && symbolic::is_integer(b)) {
+    if (const auto quotient = symbolic::Polynomial(a).divide_exactly(b)) {
+      return b.expression().table->intern(*quotient);
+    }
+  }
+  return floor_divide(a, b);
+}
+
 /// Whether `multiple` is `unit` times something that is at least 2 in the general case.
 bool is_general_multiple(Size multiple, Size unit) {
   if (unit == 0) return !multiple.is_static();
-  const Size factor = floor_divide(multiple, unit);
+  const Size factor = quotient_of(multiple, unit);
   return factor * unit == multiple && (!factor.is_static() || factor.value() > 1);
 }
 
@@ -115,7 +127,7 @@ Truth complete_shape(Sizes& shape, Size numel) {
   }
   if (open == nullptr) return valid & equal(given, numel);
   if (given == 0 || refuted(valid)) return Truth::False;
-  const Size rest = floor_divide(numel, given);
+  const Size rest = quotient_of(numel, given);
   valid = valid & equal(rest * given, numel);
   if (!refuted(valid)) *open = rest;
   return valid;

@@ -114,6 +114,8 @@ def pointwise(s, op):
                 return None
             whole = first and (in_place or s.chance(0.7))
             return s.tensor(shape if whole else s.broadcastable(shape), s.near(dtype))
+        if parameter.name == "n" and type_name(parameter) == "int":
+            return s.randint(0, 3)
         if parameter.name in ATTRIBUTES:
             return s.choice(ATTRIBUTES[parameter.name])
         if optional and (type_name(parameter) != "number" or s.chance(0.3)):

@@ -1,0 +1,1 @@
+reknit_test(ops_table reknit_ops)
