@@ -67,6 +67,7 @@ inline bool is_ordinary(DType dtype) {
 DType dtype_of_number(const Datum& number);
 
 /// Where a tensor's elements lie.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates.
 struct Geometry {
   Sizes sizes;
   Sizes strides;

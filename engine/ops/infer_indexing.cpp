@@ -62,6 +62,7 @@ void infer_scatter(Call& call) {
 }
 
 /// What a list of index tensors, with None for the dimensions that stay, makes of a tensor.
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a small_vector never allocates.
 struct Indexing {
   std::vector<const Type*> indices;
   Sizes shape;             // To which the indices broadcast.

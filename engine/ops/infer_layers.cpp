@@ -39,7 +39,14 @@ Sizes product_shape(Shape left, Shape right) {
 }
 
 void infer_matmul(Call& call) {
-  call.contiguous(sole_dtype(call), product_shape(call.tensor(0).sizes, call.tensor(1).sizes));
+  const Type& left = call.tensor(0);
+  const Type& right = call.tensor(1);
+  const Sizes shape = product_shape(left.sizes, right.sizes);
+  // This product may be computed transposed, which shows in strides that are never stepped along.
+  if (left.rank() == 2 && right.rank() > 2) {
+    assume(left.sizes[0] != 1 && shape.back() != 1 && product_of(shape_of(shape)) != 0);
+  }
+  call.contiguous(sole_dtype(call), shape);
 }
 
 template <std::size_t LeftRank, std::size_t RightRank>
@@ -198,7 +205,8 @@ void infer_attention(Call& call) {
 void add_requantized(Call& call, const Type& input, DType dtype) {
   if (call[1].is_tensor()) call.from_anywhere(call[1]);
   if (is_pristine(input)) return call.like(input, dtype);
-  assume(std::ranges::find(input.sizes, Size(1)) == input.sizes.end() && !may_overlap(input));
+  const auto is_tiny = [](Size size) { return size == 0 || size == 1; };
+  assume(std::ranges::none_of(input.sizes, is_tiny) && !may_overlap(input));
   add_patterned(call, input, dtype);
 }
 

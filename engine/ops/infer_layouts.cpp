@@ -1,6 +1,7 @@
 #include "engine/ops/infer_layouts.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 namespace reknit::engine::inferring {
@@ -190,7 +191,7 @@ Geometry patterned_on(const Type& model, MemoryFormat format) {
 Geometry iterated(Shape shape, std::span<const Type* const> operands) {
   if (std::optional<Geometry> shared = shared_layout(shape, operands)) return *std::move(shared);
   const Nesting order = nesting_of(shape, operands);
-  if (std::is_sorted(order.rbegin(), order.rend())) return {shape, contiguous_strides(shape)};
+  if (std::ranges::is_sorted(order, std::greater())) return {shape, contiguous_strides(shape)};
   return nested(shape, order, EmptyDims::CountAsZero);
 }
 

@@ -56,10 +56,7 @@ class Kernel {
   Kernel& promote_with(const Datum& datum) {
     const DType dtype = dtype_of_operand(datum);
     assume(is_ordinary(dtype));
-    const bool is_number = !datum.is_tensor();
-    std::optional<DType>& tier = is_number                  ? numbers_
-                                 : datum.type().rank() == 0 ? scalars_
-                                                            : arrays_;
+    std::optional<DType>& tier = tier_of(datum);
     tier = !tier || tier == dtype ? dtype : known(promote(*tier, dtype));
     return *this;
   }
@@ -101,6 +98,11 @@ class Kernel {
 
  private:
   static constexpr std::size_t kMostOperands = 3;
+
+  std::optional<DType>& tier_of(const Datum& datum) {
+    if (!datum.is_tensor()) return numbers_;
+    return datum.type().rank() == 0 ? scalars_ : arrays_;
+  }
 
   void add_unpromoted(const Datum& datum) {
     const Type& type = Call::type_of(datum);

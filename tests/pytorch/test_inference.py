@@ -60,13 +60,8 @@ def outcome(call):
         return None if any(reason in str(error) for reason in NOT_OF_TYPES) else error
 
 
-def essentials(result):
-    """A tensor without elements has no strides to speak of."""
-    if isinstance(result, torch.Tensor):
-        result = describe(result)
-    if isinstance(result, dict) and 0 in result["sizes"]:
-        return {key: result[key] for key in ("dtype", "sizes", "requires_grad")}
-    return result
+def types_of(results):
+    return [describe(result) if isinstance(result, torch.Tensor) else result for result in results]
 
 
 def shares(a, b):
@@ -81,8 +76,8 @@ def fault_in(call, answer, expected):
         if spelling["status"] == "known" and isinstance(expected, Exception):
             return f"raises {expected!r:.150}"
         if spelling["status"] == "known" and expected is not None:
-            results = [essentials(result) for result in expected]
-            if results != [essentials(result) for result in spelling["results"]]:
+            results = types_of(expected)
+            if results != spelling["results"]:
                 return f"gives {results}, not {spelling['results']}"
     if not isinstance(expected, list):
         return None
@@ -210,7 +205,6 @@ def test_layout_needs(needs):
                 continue
             other = call.with_tensors(lambda tensor, need=need: relaid(tensor, need))
             after = outcome(other)
-            expected = [essentials(result) for result in before]
-            if not isinstance(after, list) or expected != [essentials(result) for result in after]:
+            if not isinstance(after, list) or types_of(before) != types_of(after):
                 faults[name] = f"{encode(call)} differs from {encode(other)}"
     assert not faults, "\n".join(faults.values())
