@@ -6,11 +6,12 @@
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make lint      clang-format, clang-tidy, ruff and mypy
 #   make bench     reknit beside MLIR's PDL
+#   make gpu-check compare every CUDA kernel with the CPU's, or say that there is no GPU
 
 PRESET ?= release
 JOBS ?= $(shell nproc)
 
-.PHONY: all configure everything demo test sanitize lint bench
+.PHONY: all configure everything demo test sanitize lint bench gpu-check
 .NOTPARALLEL:
 
 all: configure
@@ -45,3 +46,7 @@ bench:
 	@scripts/install-missing bench
 	@$(MAKE) --no-print-directory everything
 	python3 bench/run.py
+
+gpu-check: configure
+	cmake --build --preset $(PRESET) -j $(JOBS) --target gpu_check
+	build/tests/gpu_check/gpu_check

@@ -43,8 +43,8 @@ std::vector<const Type*> result_types(DecodedCall& call, Types& types) {
   std::vector<const Type*> results;
   simdjson::dom::array recorded;
   if (call.json()["results"].get(recorded) != simdjson::SUCCESS) {
-    infer(call.op(), call.arguments(), types, results);
-    return results;
+    if (infer(call.op(), call.arguments(), types, results) == Inference::Known) return results;
+    return {types.scalar(Type::Kind::Int, 0)};  // The call can only fail.
   }
   for (const simdjson::dom::element json : recorded) {
     const Datum result = call.decode(json);

@@ -10,7 +10,6 @@ namespace {
 
 using enum Function;
 
-bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
 bool is_floating(DType dtype) { return category(dtype) == Category::Floating; }
 DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::Float32; }
 
@@ -119,24 +118,41 @@ void multiply(Call& call) {
   map_into(call.output(), Multiply, pair.dtype, promoted(pair.a, pair.dtype), pair.scale());
 }
 
+/// `floor_quotient`, rounded to a half after each operation.
+Array floor_quotient_of_halves(const Array& a, const Array& b) {
+  const auto rounded = [&](const Array& value) { return cast(value, a.dtype); };
+  const Array rest = map(Fmod, a, b);
+  const Array opposed = map(And, differs(rest, 0), differs(rest < 0, b < 0));
+  const Array near = rounded(rounded(rounded(a - rest) / b) - opposed);
+  const Array below = map(Floor, near);
+  const Array whole = where(equals(near, 0), map(CopySign, 0, a / b), below + (near - below > 0.5));
+  return where(equals(b, 0), a / b, whole);
+}
+
+void divide_reals(Call& call, const Pair& pair, std::string_view mode) {
+  const Array a = promoted(pair.a, pair.dtype);
+  const bool rounds_each_step = is_half(pair.dtype) && !pair.keeps_precision();
+  if (mode == "floor" && rounds_each_step) {
+    call.give(floor_quotient_of_halves(a, pair.scale()));
+  } else if (mode == "trunc") {
+    const DType kept_as = rounds_each_step ? pair.dtype : working_dtype(pair.dtype);
+    const Array quotient = Array::empty(call.machine(), kept_as, call.sizes());
+    map_into(quotient, Divide, pair.dtype, a, pair.scale());
+    map_into(call.output(), Trunc, pair.dtype, quotient);
+  } else {
+    map_into(call.output(), mode == "floor" ? FloorDivide : Divide, pair.dtype, a, pair.scale());
+  }
+}
+
 void divide(Call& call) {
   Pair pair(call);
   const std::string_view mode =
       call.function() == FloorDivide ? "floor" : call.text("rounding_mode");
   require(mode.empty() || mode == "floor" || mode == "trunc", "the rounding mode is unknown");
   if (mode.empty()) pair.dtype = floating(pair.dtype);
+  if (is_floating(pair.dtype)) return divide_reals(call, pair, mode);
   pair.require_divisor();
-  const Function truncating = is_floating(pair.dtype) ? Divide : TruncDivide;
-  const Array a = promoted(pair.a, pair.dtype);
-  if (mode != "trunc" || truncating == TruncDivide) {
-    map_into(call.output(), mode == "floor" ? FloorDivide : truncating, pair.dtype, a,
-             pair.scale());
-    return;
-  }
-  const DType rounded_to = pair.keeps_precision() ? DType::Float32 : pair.dtype;
-  const Array quotient = Array::empty(call.machine(), rounded_to, call.sizes());
-  map_into(quotient, Divide, pair.dtype, a, pair.scale());
-  map_into(call.output(), Trunc, pair.dtype, quotient);
+  pair.apply(call, mode == "floor" ? FloorDivide : TruncDivide);
 }
 
 void modulo(Call& call) {
@@ -155,8 +171,10 @@ void power_of_scalar(Call& call) {
   } else if (exponent == 2) {
     square(call);
   } else {
-    map_into(call.output(), Pow, pair.dtype, promoted(pair.a, pair.dtype),
-             call.scalar("exponent", pair.dtype));
+    // The exponent is not rounded to float32, which could make an odd one even.
+    const DType wide = pair.dtype == DType::Float32 ? DType::Float64 : pair.dtype;
+    const Array base = wide == pair.dtype ? promoted(pair.a, wide) : cast(pair.a, pair.dtype);
+    map_into(call.output(), Pow, wide, base, call.scalar("exponent", wide));
   }
 }
 
@@ -202,7 +220,7 @@ void choose(Call& call) {
   require(condition.dtype == DType::Bool || condition.dtype == DType::UInt8,
           "the condition must be bool");
   const auto branch = [&](std::string_view name) {
-    return call[name].is_value() ? call.array(name) : call.scalar(name, call.dtype());
+    return call[name].is_value() ? call.array(name) : call.scalar_tensor(name, call.dtype());
   };
   const Array yes = branch("self");
   const Array no = branch("other");

@@ -85,6 +85,10 @@ Array Call::scalar(std::string_view name, DType dtype) const {
   return cast(Array(number), dtype);
 }
 
+Array Call::scalar_tensor(std::string_view name, DType dtype) const {
+  return is_half(dtype) ? cast(array(name), dtype) : scalar(name, dtype);
+}
+
 std::int64_t Call::integer(std::string_view name, std::int64_t absent) const {
   return has(name) ? integer_in((*this)[name]) : absent;
 }

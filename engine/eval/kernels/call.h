@@ -48,6 +48,8 @@ class Call {
   std::vector<Array> arrays(std::string_view name) const;
   /// A number as `dtype`, which it must not overflow.
   Array scalar(std::string_view name, DType dtype) const;
+  /// The same as `torch.scalar_tensor` makes it, which lets a half overflow.
+  Array scalar_tensor(std::string_view name, DType dtype) const;
   std::int64_t integer(std::string_view name, std::int64_t absent = 0) const;
   double real(std::string_view name, double absent = 0) const;
   bool flag(std::string_view name, bool absent = false) const { return real(name, absent) != 0; }
@@ -80,6 +82,8 @@ class Call {
 
 /// `torch.result_type`
 DType common_dtype(std::initializer_list<const Array*> operands);
+
+inline bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
 
 /// Refuses unless the array is floating-point.
 Array widened_real(const Array& array);

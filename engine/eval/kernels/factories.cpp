@@ -10,12 +10,15 @@ void zeros(Call& call) { copy_into(call.output(), 0); }
 void ones(Call& call) { copy_into(call.output(), 1); }
 
 void full(Call& call) {
-  const std::string_view name = call.has("fill_value") ? "fill_value"
-                                : call.has("s")        ? "s"
-                                                       : "value";
+  const std::string_view name = call.has("fill_value") ? "fill_value" : "value";
   const Array given = call.array(name);
   require(given.rank() == 0, "the value must have no dimensions");
   const Array value = given.is_number() ? call.scalar(name, call.dtype()) : given;
+  copy_into(call.output(), value);
+}
+
+void scalar_tensor(Call& call) {
+  const Array value = call.scalar_tensor("s", call.dtype());
   copy_into(call.output(), value);
 }
 
@@ -26,7 +29,7 @@ void arange(Call& call) {
   const DType wide = dtype == DType::Float32 ? DType::Float64 : working_dtype(dtype);
   const Array start = call.has("start") ? call.scalar("start", wide) : Array(0);
   const Array step = call.has("step") ? call.scalar("step", wide) : Array(1);
-  require(item(step).to_double() != 0, "the step is 0");
+  support_only(item(step).to_double() != 0, "its rounding to integers is not covered");
   const Array index = Array::count(call.machine(), call.sizes());
   map_into(call.output(), Function::AddProduct, wide, start, step, index);
 }
@@ -77,7 +80,8 @@ constexpr std::array kFactories = std::to_array<Kernel>({
     {"zeros zeros_like new_zeros zero empty.memory_format empty_strided empty_like new_empty",
      zeros},
     {"ones ones_like new_ones", ones},
-    {"full full_like new_full scalar_tensor fill.Scalar fill.Tensor", full},
+    {"full full_like new_full fill.Scalar fill.Tensor", full},
+    {"scalar_tensor", scalar_tensor},
     {"arange arange.start arange.start_step", arange},
     {"linspace", linspace},
     {"eye eye.m", eye},

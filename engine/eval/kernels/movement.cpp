@@ -129,13 +129,14 @@ Array joined_along(int dim, const Array& head, const Array& tail) {
 
 void diff(Call& call) {
   Array result = call.self();
-  const int dim = result.axis(call.integer("dim"));
   const std::int64_t order = call.integer("n");
-  if (order > 0 && call.has("prepend")) {
+  if (order == 0) return call.give(result);
+  const int dim = result.axis(call.integer("dim"));
+  if (call.has("prepend")) {
     require(call.array("prepend").rank() == result.rank(), "the ranks differ");
     result = joined_along(dim, call.array("prepend"), result);
   }
-  if (order > 0 && call.has("append")) result = joined_along(dim, result, call.array("append"));
+  if (call.has("append")) result = joined_along(dim, result, call.array("append"));
   const Function minus = result.dtype == DType::Bool ? Function::NotEqual : Function::Subtract;
   for (std::int64_t round = 0; round < order && result.size(dim) > 0; ++round) {
     const std::int64_t length = result.size(dim) - 1;

@@ -78,6 +78,11 @@ void group_norm(Call& call) {
   const Array source = widened_real(call.self());
   const std::int64_t groups = call.integer("group", call.integer("num_groups"));
   require(groups > 0, "there must be a group");
+  require(
+      call.integer("N", source.size(0)) == source.size(0) &&
+          call.integer("C", source.size(1)) == source.size(1) &&
+          (!call.has("HxW") || call.integer("HxW") == reduced_count(source, dims_from(source, 2))),
+      "the sizes do not fit the input");
   const Array grouped = source.unflattened(1, {groups, source.size(1) / groups});
   const DimSet dims = dims_from(grouped, 2);
   support_only(reduced_count(grouped, dims) > 0, "it normalizes nothing");

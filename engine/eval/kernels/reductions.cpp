@@ -101,7 +101,7 @@ void vector_norm(Call& call) {
 
 void running_total(Call& call) {
   const Array source = Reduced(call).source;
-  require(call.dtype() != DType::Bool, "it does not make bool");
+  require(call.dtype() != DType::Bool || call.self().rank() == 0, "it does not make bool");
   call.give(scan(call.function(), source, source.axis(call.integer("dim"))));
 }
 

@@ -36,7 +36,8 @@ void pad(Call& call) {
   Array result = call.self();
   const std::string_view mode = padding_mode(call);
   if (mode == "constant") {
-    const Array value = call.has("value") ? call.scalar("value", result.dtype) : Array(0);
+    const bool adds = std::ranges::any_of(amounts, [](std::int64_t amount) { return amount > 0; });
+    const Array value = adds && call.has("value") ? call.scalar("value", result.dtype) : Array(0);
     return call.give(padded(result, before, after, value));
   }
   for (int i = 0; i < pairs; ++i) {
@@ -97,10 +98,9 @@ void upsample_linear(Call& call) {
   Array result = widened(call.self());
   for (int dim = result.rank() - 1; dim >= 2; --dim) {
     const Resized side(call, dim);
-    if (side.from == side.to) {
-      support_only(side.factor <= 0 || side.factor == 1,
-                   "its scale factor does not match its sizes");
-    }
+    const bool is_kept = side.from == side.to;
+    support_only(!is_kept || side.factor <= 0 || side.factor == 1,
+                 "its scale factor does not match its sizes");
     const Array index = cast(Array::count(call.machine(), {side.to}), result.dtype);
     const Array span = filled(call.machine(), result.dtype, {}, side.from - 1);
     const Array position =
@@ -109,8 +109,8 @@ void upsample_linear(Call& call) {
             : map(Max, (index + 0.5) * side.step(call.machine(), result.dtype) - 0.5, 0);
     const Array low = map(Min, cast(position, DType::Int64), side.from - 1);
     const Array share = clamped(position - low, 0, 1).followed_by(result.rank() - dim - 1);
-    result = take(result, dim, low) * (1 - share) +
-             take(result, dim, map(Min, low + 1, side.from - 1)) * share;
+    const Array high = is_kept ? low : map(Min, low + 1, side.from - 1);
+    result = take(result, dim, low) * (1 - share) + take(result, dim, high) * share;
   }
   call.give(std::move(result));
 }

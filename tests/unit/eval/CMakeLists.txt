@@ -1,0 +1,1 @@
+reknit_test(eval reknit_gpu_comparison reknit_text)
