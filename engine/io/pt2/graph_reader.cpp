@@ -1,12 +1,12 @@
 #include "engine/io/pt2/graph_reader.h"
 
 #include <limits>
-#include <memory_resource>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "engine/io/pt2/argument_reader.h"
+#include "engine/io/pt2/name_index.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
 
@@ -165,7 +165,9 @@ class BlockReader final : ArgumentContext {
 
   void read_tables(Json graph) {
     using enum Type::Kind;
-    values_.reserve(graph["tensor_values"].members().count());
+    const std::size_t tensors = graph["tensor_values"].members().count();
+    names_.reserve(tensors);
+    values_.reserve(tensors);
     for (const auto& [key, kind] : {std::pair("tensor_values", Tensor),
                                     {"sym_int_values", Int},
                                     {"sym_bool_values", Bool},
@@ -174,9 +176,8 @@ class BlockReader final : ArgumentContext {
       const std::optional<Json> table = graph.find(key);
       if (!table) continue;
       for (const Json entry : table->members()) {
-        if (!values_.emplace(entry.key(), Listed{entry, kind}).second) {
-          entry.fail("the value is described twice");
-        }
+        if (!names_.add(entry.key())) entry.fail("the value is described twice");
+        values_.push_back({entry, kind});
       }
     }
   }
@@ -190,15 +191,12 @@ class BlockReader final : ArgumentContext {
       if (chosen.is_array() || chosen.has_key("as_tensor")) reference.fail("expected a name");
       return {chosen.has_key("as_none") ? types.none() : types.opaque(argument.raw())};
     }
-    const auto found = values_.find(name->text());
-    if (found == values_.end()) {
-      name->fail(fmt::format("`{}` has no entry in the tables of values", name->text()));
-    }
-    Listed& listed = found->second;
-    if (std::exchange(listed.claimed, true)) {
-      name->fail(fmt::format("`{}` is defined twice", name->text()));
-    }
-    return {type_of(listed), &listed, found->first};
+    const std::string_view text = name->text();
+    const std::optional<std::size_t> found = names_.find(text);
+    if (!found) name->fail(fmt::format("`{}` has no entry in the tables of values", text));
+    Listed& listed = values_[*found];
+    if (std::exchange(listed.claimed, true)) name->fail(fmt::format("`{}` is defined twice", text));
+    return {type_of(listed), &listed, text};
   }
 
   const Type* type_of(Listed& listed) {
@@ -294,12 +292,13 @@ class BlockReader final : ArgumentContext {
   }
 
   Datum value_named(Json name) override {
-    const auto found = values_.find(name.text());
-    if (found == values_.end()) name.fail(fmt::format("`{}` is not defined", name.text()));
-    if (!found->second.value.is_value()) {
+    const std::optional<std::size_t> found = names_.find(name.text());
+    if (!found) name.fail(fmt::format("`{}` is not defined", name.text()));
+    const Datum& value = values_[*found].value;
+    if (!value.is_value()) {
       name.fail(fmt::format("`{}` is used before its definition", name.text()));
     }
-    return found->second.value;
+    return value;
   }
 
   BlockId subgraph(Json holder) override {
@@ -313,8 +312,8 @@ class BlockReader final : ArgumentContext {
   Graph* graph_;
   BlockId block_;
   std::string path_;
-  std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::unordered_map<std::string_view, Listed> values_{&memory_};
+  NameIndex names_;
+  std::vector<Listed> values_;
 
   // The node that is being read.
   Arena scratch_;

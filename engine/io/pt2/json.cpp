@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include "engine/support/huge_pages.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {
@@ -52,6 +53,7 @@ class JsonDocument::Scanner {
     if (text_.size() >= simdjson::SIMDJSON_MAXSIZE_BYTES) fail("the limit for JSON is 4 GiB");
     constexpr std::size_t kBytesPerToken = 12;  // Archives have 15 to 60.
     tokens_->reserve((text_.size() / kBytesPerToken) + 1);
+    prefer_huge_pages(tokens_->data(), tokens_->capacity() * sizeof(Token));
 
     ondemand::parser parser;
     ondemand::document document;

@@ -80,9 +80,14 @@ class Json {
   // Of an object's member.
 
   std::string_view key() const;
+  /// `name` holds no quote.
   bool has_key(std::string_view name) const {
-    const std::string_view rest = source(token_->key, token_->begin);
-    return rest.size() > name.size() && rest[name.size()] == '"' && rest.starts_with(name);
+    // Keys are short, and most differ at once: a call to memcmp would cost more than this loop.
+    const char* spelled = document_->text_.data() + token_->key;
+    for (const char c : name) {
+      if (*spelled++ != c) return false;
+    }
+    return *spelled == '"';
   }
   std::string_view raw_member() const { return source(token_->key - 1, token_->end); }
 

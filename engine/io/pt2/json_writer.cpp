@@ -7,7 +7,14 @@
 
 #include <fmt/core.h>
 
+#include "engine/support/huge_pages.h"
+
 namespace reknit::engine::pt2 {
+
+void JsonWriter::reserve(std::size_t bytes) {
+  out_.reserve(bytes);
+  prefer_huge_pages(out_.data(), bytes);
+}
 
 JsonWriter& JsonWriter::integer(std::int64_t value) {
   std::array<char, 24> digits{};

@@ -30,7 +30,7 @@ class JsonWriter {
   /// Begins an object with its first key.
   JsonWriter& begin(std::string_view name) { return begin_object().key(name); }
 
-  void reserve(std::size_t bytes) { out_.reserve(bytes); }
+  void reserve(std::size_t bytes);
   std::string take() {
     if (out_.ends_with(',')) out_.pop_back();
     return std::exchange(out_, {});

@@ -8,76 +8,35 @@
 namespace reknit::engine::pt2 {
 namespace {
 
-using Words = std::unordered_set<std::string_view>;
+/// Each word is followed by a space.
+NameIndex index_words(std::string_view words) {
+  NameIndex index;
+  for (; !words.empty(); words.remove_prefix(words.find(' ') + 1)) {
+    index.add(words.substr(0, words.find(' ')));
+  }
+  return index;
+}
 
 bool is_keyword(std::string_view name) {
-  static const Words words = {
-      "False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
-      "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
-      "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
-      "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"};
-  return words.contains(name);
+  static const NameIndex words = index_words(
+      "False None True and as assert async await break class continue def del elif else except "
+      "finally for from global if import in is lambda nonlocal not or pass raise return try "
+      "while with yield ");
+  return words.find(name).has_value();
 }
 
 /// Whether `nn.Module` or `fx.GraphModule` has it, or may get it.
 bool is_module_attribute(std::string_view name) {
-  static const Words words = {"T_destination",
-                              "add_module",
-                              "add_submodule",
-                              "apply",
-                              "bfloat16",
-                              "buffers",
-                              "call_super_init",
-                              "children",
-                              "code",
-                              "compile",
-                              "cpu",
-                              "cuda",
-                              "delete_submodule",
-                              "delete_all_unused_submodules",
-                              "double",
-                              "dump_patches",
-                              "eval",
-                              "extra_repr",
-                              "float",
-                              "forward",
-                              "graph",
-                              "half",
-                              "ipu",
-                              "load_state_dict",
-                              "meta",
-                              "modules",
-                              "mtia",
-                              "parameters",
-                              "print_readable",
-                              "range_constraints",
-                              "recompile",
-                              "requires_grad_",
-                              "set_extra_state",
-                              "set_submodule",
-                              "share_memory",
-                              "state_dict",
-                              "to",
-                              "to_empty",
-                              "to_folder",
-                              "train",
-                              "training",
-                              "type",
-                              "xpu",
-                              "zero_grad",
-                              "_apply",
-                              "_buffers",
-                              "_call_impl",
-                              "_code",
-                              "_graph",
-                              "_guards_fn",
-                              "_in_spec",
-                              "_modules",
-                              "_out_spec",
-                              "_parameters",
-                              "_version"};
+  static const NameIndex words = index_words(
+      "T_destination add_module add_submodule apply bfloat16 buffers call_super_init children "
+      "code compile cpu cuda delete_submodule delete_all_unused_submodules double dump_patches "
+      "eval extra_repr float forward graph half ipu load_state_dict meta modules mtia "
+      "parameters print_readable range_constraints recompile requires_grad_ set_extra_state "
+      "set_submodule share_memory state_dict to to_empty to_folder train training type xpu "
+      "zero_grad _apply _buffers _call_impl _code _graph _guards_fn _in_spec _modules _out_spec "
+      "_parameters _version ");
   constexpr std::array kPrefixes = {"__", "get_", "named_", "register_"};
-  return words.contains(name) || name.ends_with("_hooks") ||
+  return words.find(name) || name.ends_with("_hooks") ||
          std::ranges::any_of(kPrefixes, [&](const char* start) { return name.starts_with(start); });
 }
 
@@ -162,18 +121,16 @@ void Scope::name_the_rest(NodeId node) {
   }
 }
 
-bool Scope::claim(std::string_view wish) {
-  return is_variable_name(wish) && taken_.insert(wish).second;
-}
+bool Scope::claim(std::string_view wish) { return is_variable_name(wish) && taken_.add(wish); }
 
 std::string_view Scope::take(std::string_view wish) { return claim(wish) ? wish : invent(wish); }
 
 std::string_view Scope::invent(std::string_view stem) {
   auto& [word, counter] = *counters_.try_emplace(stem_of(stem, "value")).first;
   while (true) {
-    const std::string name = fmt::format("{}_{}", word, ++counter);
-    if (taken_.contains(name)) continue;
-    return *taken_.insert(names_->text.copy(std::string_view(name))).first;
+    const std::string text = fmt::format("{}_{}", word, ++counter);
+    const std::string_view name = names_->text.copy(std::string_view(text));
+    if (taken_.add(name)) return name;
   }
 }
 

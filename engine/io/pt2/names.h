@@ -1,12 +1,12 @@
 #pragma once
 
-#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "engine/graph/program.h"
+#include "engine/io/pt2/name_index.h"
 
 namespace reknit::engine::pt2 {
 
@@ -37,8 +37,7 @@ class Scope {
 
   const Program* program_;
   Names* names_;
-  std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::unordered_set<std::string_view> taken_{&memory_};
+  NameIndex taken_;
   std::unordered_map<std::string, std::size_t> counters_;
 };
 

@@ -1,5 +1,3 @@
-#include <optional>
-
 #include <fmt/core.h>
 
 #include "engine/io/pt2/call_writer.h"
@@ -13,15 +11,26 @@ namespace reknit::engine {
 namespace pt2 {
 namespace {
 
+/// Of the model's JSON, erring on the high side: pages that stay untouched cost nothing.
+std::size_t estimated_size(const Program& program) {
+  constexpr std::size_t kBytesPerCall = 512;
+  constexpr std::size_t kBytesPerValue = 512;
+  const Graph& graph = program.graph;
+  std::size_t bytes =
+      (graph.call_count() * kBytesPerCall) + (graph.value_capacity() * kBytesPerValue);
+  for (std::size_t i = 0; i < program.origins.size(); ++i) {
+    bytes += program.origins[OriginId(i)].metadata.size();
+  }
+  return bytes;
+}
+
 /// Works out all of an archive before a byte of it is written.
 class ArchiveWriter {
  public:
   ArchiveWriter(const Program& program, const Archive& archive)
       : program_(&program), archive_(&archive), payloads_(program, archive) {
-    constexpr std::size_t kBytesPerCall = 4096;  // Ample; pages that stay untouched cost nothing.
-    constexpr std::size_t kMostReserved = std::size_t{64} << 20U;
     JsonWriter out;
-    out.reserve(std::min(kMostReserved, program.graph.call_count() * kBytesPerCall));
+    out.reserve(estimated_size(program));
     write_graph_module(out.begin("graph_module"));
     write_ranges(out.key("range_constraints"));
     out.key("verifiers");
