@@ -11,6 +11,7 @@ import pytest
 import torch
 from torch._higher_order_ops import map as map_op
 from torch._higher_order_ops import scan, while_loop
+from torch._library.opaque_object import OpaqueBase, register_custom_class
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import Dim
 from torch.export.pt2_archive._package import load_pt2, package_pt2
@@ -41,6 +42,26 @@ def _(xs, maybe, dims, *, scale=1.0, mode=""):
 @torch.library.custom_op("archives::bump", mutates_args=["x"])
 def bump(x: torch.Tensor) -> None:
     x.add_(1)
+
+
+class Scale(OpaqueBase):
+    """An object that is stored as a pickle."""
+
+    def __init__(self, factor):
+        self.factor = factor
+
+
+register_custom_class(Scale, typ="reference")
+
+
+@torch.library.custom_op("archives::scaled", mutates_args=())
+def scaled(scale: Scale, x: torch.Tensor) -> torch.Tensor:
+    return x * scale.factor
+
+
+@scaled.register_fake
+def _(scale, x):
+    return torch.empty_like(x)
 
 
 class Model(torch.nn.Module):
@@ -239,6 +260,11 @@ def preserved_signatures(m, x):
 @case(pair=lambda: torch.nn.Buffer(TwoTensor(torch.rand(4), torch.rand(4))))
 def subclass(m, x):
     return (x + m.pair).a
+
+
+@case(scale=lambda: Scale(3))
+def custom_object(m, x):
+    return scaled(m.scale, x)
 
 
 # Decomposition adds mutation outputs, tokens and `auto_functionalized`.

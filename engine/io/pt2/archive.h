@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "engine/graph/program.h"
+#include "engine/io/pt2/module_boundaries.h"
 #include "engine/io/zip/reader.h"
 #include "engine/support/mapped_file.h"
 
@@ -106,8 +108,7 @@ struct InputSpec {
 struct ModuleCall {
   std::string_view path;
   std::string_view json;
-  /// The values of the main graph that its signature names, with the origins of their calls.
-  std::vector<std::pair<std::string_view, OriginId>> values;
+  std::vector<ValueIdentity> values;  // Those of the main graph that its signature names.
 };
 
 struct Archive {
@@ -132,6 +133,8 @@ struct Archive {
   std::string_view module_rest;
   std::string_view module_metadata = "{}";
   std::vector<ModuleCall> module_calls;
+  /// As they were read; absent unless a submodule has a signature.
+  std::optional<ModuleBoundaries> boundaries;
 
   std::string_view signature_rest;
   std::unordered_map<std::string_view, InputSpec> input_specs;  // By the input's name.

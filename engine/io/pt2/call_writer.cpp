@@ -53,20 +53,39 @@ std::string with_leading_arguments(std::string_view spec, std::size_t count) {
   return arguments_spec(tuple_spec(count, positional), keywords.raw());
 }
 
-using NamedValues = std::set<std::pair<std::string_view, OriginId>>;
-
-/// The values that a submodule's signature can still mean: those that were read, and those that
-/// took over both the name and the origin of one.
-NamedValues surviving_values(const Graph& graph, const Names& names) {
-  NamedValues values;
-  for (const NodeId node : graph.nodes(Graph::kMain)) {
-    for (const Datum& value : graph.results(node)) {
-      const std::string_view name = names.values[value.id()];
-      if (name == graph.name(value.id())) values.emplace(name, graph.origin(node));
+/// Tells whether the signature of a submodule is still true of the graph.
+class SubmoduleSignatures {
+ public:
+  SubmoduleSignatures(const Program& program, const Archive& archive, const Names& names) {
+    if (!archive.boundaries) return;
+    const Graph& graph = program.graph;
+    for (const NodeId node : graph.nodes(Graph::kMain)) {
+      for (const Datum& value : graph.results(node)) {
+        const std::string_view name = names.values[value.id()];
+        if (name == graph.name(value.id())) values_.emplace(name, graph.origin(node));
+      }
+    }
+    for (const auto& [path, values] : module_boundaries(program)) {
+      const auto read = archive.boundaries->find(path);
+      if (read == archive.boundaries->end() || !std::ranges::includes(read->second, values)) {
+        breached_.insert(path);
+      }
     }
   }
-  return values;
-}
+
+  /// The values that it names must exist, and no new one may enter or leave the module.
+  bool holds(const ModuleCall& call) const {
+    if (call.values.empty()) return true;
+    // A module's second call is `path@1`.
+    return !breached_.contains(call.path.substr(0, call.path.find('@'))) &&
+           std::ranges::all_of(call.values,
+                               [&](const auto& value) { return values_.contains(value); });
+  }
+
+ private:
+  std::set<ValueIdentity> values_;
+  std::set<std::string, std::less<>> breached_;
+};
 
 }  // namespace
 
@@ -93,19 +112,13 @@ CallWriter::CallWriter(const Program& program, const Archive& archive, const Nam
 }
 
 void CallWriter::write(JsonWriter& out) const {
-  const auto names_values = [](const ModuleCall& call) { return !call.values.empty(); };
-  NamedValues surviving;
-  if (std::ranges::any_of(archive_->module_calls, names_values)) {
-    surviving = surviving_values(program_->graph, *names_);
-  }
-  const auto survives = [&](const auto& value) { return surviving.contains(value); };
-
+  const SubmoduleSignatures signatures(*program_, *archive_, *names_);
   out.begin_list();
   if (archive_->module_calls.empty()) write_root(out, "{}");
   for (const ModuleCall& call : archive_->module_calls) {
     if (call.path.empty() && !(keeps_arguments() && keeps_outputs_)) {
       write_root(out, call.json);
-    } else if (std::ranges::all_of(call.values, survives)) {
+    } else if (signatures.holds(call)) {
       out.raw(call.json);
     } else {
       out.begin("fqn").text(call.path).key("signature").null().end_object();

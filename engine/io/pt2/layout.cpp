@@ -28,17 +28,18 @@ bool holds_folder(const Archive& archive, std::string_view folder) {
 /// The layout of torch 2.7.
 Parts find_flat_parts(const zip::Reader& zip, const zip::Entry& model, Archive& archive) {
   constexpr std::string_view kExtra = "extra_files/";
+  archive.sample_inputs = zip.find("serialized_example_inputs.pt");
   for (const zip::Entry& entry : zip.entries()) {
     const std::string_view name = entry.name;
-    archive.others[name.starts_with(kExtra) ? fmt::format("extra/{}", name.substr(kExtra.size()))
-                                            : std::string(name)] = &entry;
+    if (name.starts_with(kExtra)) {
+      archive.others[fmt::format("extra/{}", name.substr(kExtra.size()))] = &entry;
+    } else if (name != "version" && !name.starts_with("serialized_")) {
+      archive.others[fmt::format("other/{}", name)] = &entry;
+    }
   }
-  claim(archive, "version");
-  claim(archive, std::string(model.name));
-  archive.sample_inputs = claim(archive, "serialized_example_inputs.pt");
   return {&model,
-          {{{.pickle = claim(archive, "serialized_state_dict.pt")},
-            {.pickle = claim(archive, "serialized_constants.pt")}}}};
+          {{{.pickle = zip.find("serialized_state_dict.pt")},
+            {.pickle = zip.find("serialized_constants.pt")}}}};
 }
 
 void find_root(const zip::Reader& zip, Archive& archive) {

@@ -73,7 +73,7 @@ void PayloadWriter::plan_folder(std::size_t folder, const std::vector<ValueId>& 
     if (item.payload.empty()) continue;
     content.old_names.insert(item.payload);
     if (item.stored != nullptr)
-      content.names.try_emplace({item.blob.get(), item.stored->dtype}, item.payload);
+      content.names.try_emplace(key_of(*item.blob, *item.stored), item.payload);
   }
 
   content.config.begin("config").begin_object();
@@ -83,7 +83,9 @@ void PayloadWriter::plan_folder(std::size_t folder, const std::vector<ValueId>& 
   for (const auto& [path, item] : config.items) {
     if (item.is_state) continue;
     content.config.escaped_key(path);
-    pass_through(folder, item, item.graph_device);
+    const bool is_parameter = folder == folder_of(State::Kind::Parameter) &&
+                              item.stored != nullptr && item.stored->requires_grad;
+    pass_through(folder, item, is_parameter, item.graph_device);
   }
   content.config_json = content.config.end_object().raw(config.rest).end_object().take();
 }
@@ -91,15 +93,16 @@ void PayloadWriter::plan_folder(std::size_t folder, const std::vector<ValueId>& 
 void PayloadWriter::plan_tensor(std::size_t folder, ValueId input) {
   const auto& [state, item, path] = tensors_[input];
   const Device device = program_->graph.type(input).device;
+  const bool is_parameter = state->kind == State::Kind::Parameter;
   contents_[folder].config.escaped_key(path);
   if (state->blob && state->stored != nullptr) {
     ConfigItem current =
         item != nullptr ? *item : ConfigItem{.graph_device = state->stored->device};
     current.blob = state->blob;
     current.stored = state->stored;
-    describe(folder, current, state->kind == State::Kind::Parameter, device);
+    describe(folder, current, is_parameter, device);
   } else if (item != nullptr && item->blob == state->blob) {
-    pass_through(folder, *item, device);
+    pass_through(folder, *item, is_parameter, device);
   } else {
     throw Error(fmt::format("an archive needs the data of `{}`, and the program has none", path));
   }
@@ -110,7 +113,7 @@ void PayloadWriter::describe(std::size_t folder, const ConfigItem& item, bool is
                              Device device) {
   Type type = *item.stored;
   if (device != item.graph_device) type.device = device;
-  const std::string name = payload_name(folder, *item.blob, type.dtype);
+  const std::string name = payload_name(folder, key_of(*item.blob, type));
   include(folder, name, *item.blob);
   JsonWriter& out = contents_[folder].config;
   out.begin("path_name").text(name).key("is_param").boolean(is_parameter);
@@ -119,9 +122,11 @@ void PayloadWriter::describe(std::size_t folder, const ConfigItem& item, bool is
   out.raw(item.rest).end_object();
 }
 
-void PayloadWriter::pass_through(std::size_t folder, const ConfigItem& item, Device device) {
+/// Writes an item as it was read. One that comes from a pickle has no JSON yet.
+void PayloadWriter::pass_through(std::size_t folder, const ConfigItem& item, bool is_parameter,
+                                 Device device) {
   if (item.json.empty()) {
-    describe(folder, item, item.stored->requires_grad, device);
+    describe(folder, item, is_parameter, device);
     return;
   }
   include(folder, std::string(item.payload), *item.blob);
@@ -133,9 +138,9 @@ void PayloadWriter::pass_through(std::size_t folder, const ConfigItem& item, Dev
   }
 }
 
-std::string PayloadWriter::payload_name(std::size_t folder, const Blob& blob, DType dtype) {
+std::string PayloadWriter::payload_name(std::size_t folder, const PayloadKey& key) {
   Content& content = contents_[folder];
-  std::string& name = content.names[{&blob, dtype}];
+  std::string& name = content.names[key];
   while (name.empty()) {
     std::string next = fmt::format("{}{}", kFolders[folder].payload_prefix, content.counter++);
     if (content.old_names.contains(next)) continue;

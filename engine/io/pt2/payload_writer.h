@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -33,14 +34,19 @@ class PayloadWriter {
     std::string path;
   };
 
+  /// The loader gives all tensors of a payload the dtype and the device of the first.
+  using PayloadKey = std::tuple<const Blob*, DType, std::string>;
+  static PayloadKey key_of(const Blob& blob, const Type& type) {
+    return {&blob, type.dtype, name_of(type.device)};
+  }
+
   struct Content {
     JsonWriter config;
     std::string config_json;
     std::vector<std::pair<std::string, const Blob*>> payloads;
     std::unordered_set<std::string> written;
     std::unordered_set<std::string_view> old_names;
-    /// The loader gives all tensors of a payload one dtype.
-    std::map<std::pair<const Blob*, DType>, std::string> names;
+    std::map<PayloadKey, std::string> names;
     std::size_t counter = 0;
   };
 
@@ -48,8 +54,8 @@ class PayloadWriter {
   void plan_folder(std::size_t folder, const std::vector<ValueId>& inputs);
   void plan_tensor(std::size_t folder, ValueId input);
   void describe(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);
-  void pass_through(std::size_t folder, const ConfigItem& item, Device device);
-  std::string payload_name(std::size_t folder, const Blob& blob, DType dtype);
+  void pass_through(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);
+  std::string payload_name(std::size_t folder, const PayloadKey& key);
   void include(std::size_t folder, const std::string& name, const Blob& blob);
 
   const Program* program_;

@@ -160,19 +160,38 @@ TEST_CASE("tags stay with the values that have them") {
   }
 }
 
-TEST_CASE("a submodule's signature goes when a value that it names does") {
+TEST_CASE("a submodule keeps its signature only while that is true") {
   const Scratch scratch;
   Entries entries = unpack(sample("torch-2.14"));
+  replace(entries[kModel], R"(Model", "torch_fn": "matmul)",
+          R"(Model;key,a,A", "torch_fn": "matmul)");
   replace(entries[kModel], R"(["x"]}})",
           R"(["x"]}}, {"fqn": "a", "signature": {"inputs": [{"as_tensor": {"name": "cat"}}]}})");
   const auto program = read_pt2(pack(entries, scratch / "in.pt2"));
-  check_has(Written(*program).model(), R"({"fqn": "a", "signature": {)");
-
+  Graph& graph = program->graph;
   const Datum cat = named(*program, "cat");
-  program->graph.replace_uses(cat.id(), named(*program, "x"));
-  program->graph.erase(program->graph.producer(cat.id()));
-  program->graph.set_name(named(*program, "t").id(), "cat");
-  check_has(Written(*program).model(), R"({"fqn":"a","signature":null})");
+  const NodeId join = graph.producer(cat.id());
+  bool holds = false;
+
+  SUBCASE("nothing changes") { holds = true; }
+  SUBCASE("a replacement takes over a value's name") {
+    const Datum copy = insert_call(*program, join, "aten.relu.default", {named(*program, "x")});
+    graph.set_name(copy.id(), "cat");
+    graph.replace_uses(cat.id(), copy);
+    graph.erase(join);
+    holds = true;
+  }
+  SUBCASE("a value goes, and an unrelated one has its name") {
+    graph.replace_uses(cat.id(), named(*program, "x"));
+    graph.erase(join);
+    graph.set_name(named(*program, "mul").id(), "cat");
+  }
+  SUBCASE("another value enters") {
+    const Datum other = insert_call(*program, join, "aten.relu.default", {cat});
+    graph.set_operand(graph.operand(producer_of(*program, "matmul"), 0), other);
+  }
+  check_has(Written(*program).model(),
+            holds ? R"({"fqn": "a", "signature": {)" : R"({"fqn":"a","signature":null})");
 }
 
 TEST_CASE("the call signature follows the user's inputs and outputs") {
