@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch._custom_class_base import CustomClassBase
 from torch._higher_order_ops import map as map_op
 from torch._higher_order_ops import scan, while_loop
-from torch._library.opaque_object import OpaqueBase, register_custom_class
+from torch._library.opaque_object import register_custom_class
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import Dim
 from torch.export.pt2_archive._package import load_pt2, package_pt2
@@ -44,14 +45,14 @@ def bump(x: torch.Tensor) -> None:
     x.add_(1)
 
 
-class Scale(OpaqueBase):
+class Scale(CustomClassBase):
     """An object that is stored as a pickle."""
 
     def __init__(self, factor):
         self.factor = factor
 
 
-register_custom_class(Scale, typ="reference")
+register_custom_class(Scale, typ="symbolic")
 
 
 @torch.library.custom_op("archives::scaled", mutates_args=())

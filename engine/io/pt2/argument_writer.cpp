@@ -85,7 +85,8 @@ ListContent content_of(Arguments items, Base if_empty) {
     const Base base = base_of(leaf);
     content.mixed |= content.base != Base::Any && content.base != base;
     content.base = base;
-    (is_absent(leaf) ? content.absent : leaf.is_value() ? content.values : content.literals) = true;
+    content.absent |= is_absent(leaf);
+    if (!is_absent(leaf)) (leaf.is_value() ? content.values : content.literals) = true;
   });
   if (content.base == Base::Any) content.base = if_empty;
   // The operands of a subgraph are "tensors" even if some of them are sizes.
@@ -151,7 +152,8 @@ void ArgumentWriter::write_list(const Datum& list, const SchemaType& type) {
   const bool nested = !items.empty() && items.front().is_list();
   const bool wrapped = content.base == Base::Tensor ? content.absent || type.optional_items
                                                     : content.values || type.symbolic;
-  const std::string_view tag = nested ? tags.nested : wrapped ? tags.wrapped_list : tags.list;
+  const std::string_view flat = wrapped ? tags.wrapped_list : tags.list;
+  const std::string_view tag = nested ? tags.nested : flat;
   const auto has_other_depth = [&](const Datum& item) { return item.is_list() != nested; };
   if (content.mixed || tag.empty() || (nested && wrapped) ||
       std::ranges::any_of(items, has_other_depth)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -72,7 +73,7 @@ class JsonDocument::Scanner {
  private:
   void scan(ondemand::value& value, std::uint32_t key, int depth) {
     const std::string_view token = value.raw_json_token();
-    reached_ = offset(token.data());
+    reached_ = offset(std::to_address(token.begin()));
     const std::size_t self = tokens_->size();
     tokens_->push_back({.key = key, .begin = reached_});
     const char first = text_[reached_];

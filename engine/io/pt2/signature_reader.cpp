@@ -35,7 +35,7 @@ class SignatureReader {
 
  private:
   /// Checks that a spec's `arg` names the value at its position in the graph.
-  void require_same(Json spec, std::string_view name) {
+  static void require_same(Json spec, std::string_view name) {
     const std::optional<Json> argument = spec.find("arg");
     if (!argument) return;
     for_each_name(*argument, [&](Json given) {

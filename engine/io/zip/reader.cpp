@@ -35,7 +35,8 @@ class Fields {
   template <class T>
   T get() {
     T value = 0;
-    std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    const std::string_view bytes = take(sizeof(T));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
   Fields part(std::uint64_t count) { return {take(count), *archive_}; }
