@@ -194,8 +194,9 @@ void infer_attention(Call& call) {
   }
   const bool fused = (query.rank() == 3 || query.rank() == 4) && query.strides.back() == 1 &&
                      key.strides.back() == 1 && value.strides.back() == 1;
-  // A learned mask rules the fused kernel out, but only while gradients are enabled.
-  const bool is_certain = query.rank() == 4 && (mask == nullptr || !mask->requires_grad);
+  // A mask that needs a gradient rules the fused kernel out. That depends on the grad mode at run
+  // time, so what an archive records of it proves nothing.
+  const bool is_certain = query.rank() == 4 && (mask == nullptr || mask->dtype == DType::Bool);
   assume(!fused || is_certain || is_pristine(query));
   add_patterned(call, query, query.dtype,
                 fused ? MemoryFormat::Preserve : MemoryFormat::Contiguous);

@@ -89,6 +89,16 @@ TEST_CASE_FIXTURE(Inferred, "an assertion on strides is known only if it holds")
   CHECK(stride_is(length, 2) == Inference::Unknown);
 }
 
+TEST_CASE_FIXTURE(Inferred, "a mask that may be learned leaves the layout of attention open") {
+  const Datum heads = strided({2, 2, 16, 8}, {256, 8, 16, 1});
+  const auto attend = [&](DType mask) {
+    return call("aten.scaled_dot_product_attention.default",
+                {heads, heads, heads, tensor({16, 16}, mask)});
+  };
+  CHECK(&only(attend(DType::Bool)) == &heads.type());
+  CHECK(status(attend(DType::Float32)) == Inference::Unknown);
+}
+
 TEST_CASE_FIXTURE(Inferred, "a join of half a million operands") {
   const std::vector<Datum> operands(500'000, tensor({2, 3}));
   CHECK(describe(only(call("aten.cat.default", {list(operands)}))) == "float32[1000000, 3]");
