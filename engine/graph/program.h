@@ -71,6 +71,13 @@ struct Program {
     const auto found = state.find(input);
     return found == state.end() ? nullptr : &found->second;
   }
+
+  const Datum* tag_of(ValueId value, std::string_view key) const {
+    const auto all = tags.find(value);
+    if (all == tags.end()) return nullptr;
+    const auto found = all->second.find(key);
+    return found == all->second.end() ? nullptr : &found->second;
+  }
 };
 
 }  // namespace reknit::engine

@@ -1,0 +1,46 @@
+#include "engine/graph/subgraphs.h"
+
+#include <algorithm>
+
+namespace reknit::engine {
+namespace {
+
+std::optional<Control> control_of(const Op& op) {
+  if (!op.is(Trait::HigherOrder)) return std::nullopt;
+  if (op.base == "cond") return Control::Cond;
+  if (op.base == "wrap_with_set_grad_enabled") return Control::GradMode;
+  if (op.base == "wrap_with_autocast") return Control::Autocast;
+  if (op.base == "while_loop" || op.base == "map_impl" || op.base == "scan") return Control::Loop;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<SubgraphCall> subgraph_call(const Graph& graph, NodeId node) {
+  const auto control = graph.has_blocks(node) ? control_of(graph.op(node)) : std::nullopt;
+  if (!control) return std::nullopt;
+  SubgraphCall call{.control = *control};
+  for_each_leaf(graph.arguments(node), [&](const Datum& leaf) {
+    if (leaf.is(Datum::Kind::Block)) {
+      call.blocks.push_back(leaf.as_block());
+    } else if (!call.blocks.empty()) {
+      call.operands.push_back(leaf);
+    }
+  });
+  const auto takes_operands = [&](BlockId block) {
+    return graph.block(block).inputs.size() == call.operands.size();
+  };
+  return std::ranges::all_of(call.blocks, takes_operands) ? std::optional(call) : std::nullopt;
+}
+
+bool is_autocast(const Graph& graph, BlockId block) {
+  constexpr std::size_t kEnabled = 2;  // After the device and the dtype.
+  for (NodeId call; (call = graph.block(block).parent); block = graph.block_of(call)) {
+    if (control_of(graph.op(call)) != Control::Autocast) continue;
+    const Arguments arguments = graph.arguments(call);
+    if (arguments.size() <= kEnabled || arguments[kEnabled] != Datum::boolean(false)) return true;
+  }
+  return false;
+}
+
+}  // namespace reknit::engine

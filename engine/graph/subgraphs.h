@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace reknit::engine {
+
+/// The higher-order ops whose way of calling their subgraphs is known.
+enum class Control : std::uint8_t {
+  Cond,
+  GradMode,
+  Autocast,
+  Loop,  // `while_loop`, `map` and `scan`, whose subgraphs see other values in each round.
+};
+
+struct SubgraphCall {
+  Control control = Control::Cond;
+  std::vector<BlockId> blocks;
+  std::vector<Datum> operands;  // One for each input of each block.
+};
+
+/// Absent for a node that has no subgraph, or calls it in a way that is not known.
+std::optional<SubgraphCall> subgraph_call(const Graph& graph, NodeId node);
+
+/// Whether ops in `block` may run in another dtype than their operands have.
+bool is_autocast(const Graph& graph, BlockId block);
+
+}  // namespace reknit::engine

@@ -1,0 +1,1 @@
+reknit_component(match USES reknit_graph reknit_check)

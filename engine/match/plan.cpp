@@ -1,0 +1,331 @@
+#include "engine/match/plan.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <boost/graph/adjacency_list.hpp>
+#include <boost/graph/breadth_first_search.hpp>
+
+#include "dsl/diagnostics.h"
+#include "reknit/error.h"
+
+namespace reknit::engine {
+namespace {
+
+using dsl::Constraint;
+using dsl::Pattern;
+using dsl::Slot;
+using Known = std::vector<bool>;  // By slot: whether it is bound.
+
+/// Vertices are a pattern's constraints, then its rule's slots, then a start. A slot leads to the
+/// constraints that it can help to reach, and a constraint to the slots that it binds.
+using PatternGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
+using PatternVertex = PatternGraph::vertex_descriptor;
+
+bool is_produced(const Pattern& pattern, Slot slot) {
+  return std::ranges::any_of(pattern.structure, [&](const Constraint& constraint) {
+    const auto* call = constraint.as<dsl::CallOf>();
+    const auto* result = constraint.as<dsl::ResultOf>();
+    return (call != nullptr && call->result == slot) || (result != nullptr && result->item == slot);
+  });
+}
+
+/// Adds `term`, and the slots whose values it holds or is one of, to `sources`.
+void add_sources(const Pattern& pattern, const dsl::Term& term, std::vector<Slot>& sources) {
+  if (!term.is_variable() || std::ranges::count(sources, term.slot) != 0) return;
+  sources.push_back(term.slot);
+  for (const Constraint& constraint : pattern.structure) {
+    if (const auto* result = constraint.as<dsl::ResultOf>();
+        result != nullptr && result->item == term.slot) {
+      add_sources(pattern, dsl::Term::of(result->results), sources);
+    }
+    const auto* list = constraint.as<dsl::ListOf>();
+    if (list == nullptr || list->list != term.slot) continue;
+    for (const dsl::Segment& segment : list->segments) {
+      add_sources(pattern, segment.term, sources);
+      if (segment.kind == dsl::Segment::Kind::Run && segment.run.body.structure.empty()) {
+        add_sources(pattern, segment.run.lists.front(), sources);
+      }
+    }
+  }
+}
+
+/// The slots among whose users a call can be sought.
+std::vector<Slot> sources_of(const Pattern& pattern, const dsl::CallOf& call) {
+  std::vector<Slot> sources;
+  for (const dsl::Form& form : call.forms) {
+    for (std::size_t i = 0; i < form.arguments.size(); ++i) {
+      const dsl::Term& term = form.arguments[i];
+      const bool tensor = form.op->parameters[i].type.base == SchemaType::Base::Tensor;
+      if (tensor || (term.is_variable() && is_produced(pattern, term.slot))) {
+        add_sources(pattern, term, sources);
+      }
+    }
+  }
+  return sources;
+}
+
+/// Orders a pattern by a best-first traversal of its graph: of the constraints that can be reached,
+/// the one that branches least comes next.
+class Planner {
+ public:
+  /// `top` is false for a pattern inside another.
+  Planner(const Pattern& pattern, Known known, bool top)
+      : pattern_(pattern), known_(std::move(known)), top_(top) {
+    for (const Constraint& constraint : pattern.structure) {
+      const auto* call = constraint.as<dsl::CallOf>();
+      parts_.push_back({&constraint, dsl::footprint(constraint),
+                        call != nullptr ? sources_of(pattern, *call) : std::vector<Slot>()});
+    }
+  }
+
+  std::optional<Plan> plan() && {
+    const PatternGraph graph = pattern_graph();
+    std::vector<boost::default_color_type> colors(num_vertices(graph));
+    Frontier frontier{this};
+    boost::breadth_first_visit(graph, num_vertices(graph) - 1, frontier, boost::bfs_visitor<>(),
+                               colors.data());
+    if (failed_ || planned_ != parts_.size()) return std::nullopt;
+    for (const Constraint& condition : pattern_.conditions) {
+      std::optional<Step> step = reach({&condition, dsl::footprint(condition), {}}, true);
+      if (!step) return std::nullopt;
+      take(std::move(*step), dsl::footprint(condition));
+    }
+    return failed_ ? std::nullopt : std::optional(std::move(plan_));
+  }
+
+ private:
+  struct Part {
+    const Constraint* constraint;
+    dsl::Footprint footprint;
+    std::vector<Slot> sources;
+  };
+
+  /// The traversal's queue. Taking a constraint from it adds that step to the plan.
+  struct Frontier {
+    using value_type = PatternVertex;
+    using size_type = std::size_t;
+
+    void push(PatternVertex vertex) { waiting.push_back(vertex); }
+    size_type size() const { return waiting.size(); }
+    bool empty() const { return planner->best_of(waiting) == waiting.end(); }
+    PatternVertex top() const { return *planner->best_of(waiting); }
+    void pop() {
+      const auto best = planner->best_of(waiting);
+      planner->visit(*best);
+      waiting.erase(best);
+    }
+
+    Planner* planner;
+    std::vector<PatternVertex> waiting;
+  };
+
+  PatternGraph pattern_graph() const {
+    const auto vertex_of = [&](Slot slot) { return parts_.size() + slot; };
+    const PatternVertex start = vertex_of(static_cast<Slot>(known_.size()));
+    PatternGraph graph(start + 1);
+    for (Slot slot = 0; slot < known_.size(); ++slot) {
+      if (known_[slot]) add_edge(start, vertex_of(slot), graph);
+    }
+    for (PatternVertex part = 0; part < parts_.size(); ++part) {
+      const auto& [constraint, footprint, sources] = parts_[part];
+      if (constraint->as<dsl::ValueOf>() != nullptr) add_edge(start, part, graph);
+      for (const auto* slots : {&footprint.binds, &footprint.needs, &sources}) {
+        for (const Slot slot : *slots) add_edge(vertex_of(slot), part, graph);
+      }
+      for (const Slot slot : footprint.binds) add_edge(part, vertex_of(slot), graph);
+    }
+    return graph;
+  }
+
+  static int branching(Step::Kind kind) {
+    using enum Step::Kind;
+    switch (kind) {
+      case Value:
+      case Guard: return 0;
+      case Producer:
+      case Result: return 1;
+      case Siblings:
+      case List:
+      case Choice: return 2;
+      case User:
+      case Root: return 3;
+      case Each: return 4;
+    }
+    return 0;
+  }
+
+  std::vector<PatternVertex>::const_iterator best_of(
+      const std::vector<PatternVertex>& waiting) const {
+    auto best = waiting.end();
+    int least = std::numeric_limits<int>::max();
+    for (auto vertex = waiting.begin(); vertex != waiting.end(); ++vertex) {
+      if (*vertex >= parts_.size()) return vertex;
+      const std::optional<Step> step = reach(parts_[*vertex], false);
+      if (!step || branching(step->kind) >= least) continue;
+      least = branching(step->kind);
+      best = vertex;
+    }
+    return best;
+  }
+
+  void visit(PatternVertex vertex) {
+    if (vertex >= parts_.size()) return;
+    if (std::optional<Step> step = reach(parts_[vertex], false)) {
+      take(std::move(*step), parts_[vertex].footprint);
+      ++planned_;
+    }
+  }
+
+  bool is_known(const dsl::Term& term) const { return term.is_variable() && known_[term.slot]; }
+
+  /// How a constraint can be matched now, if it can.
+  std::optional<Step> reach(const Part& part, bool as_written) const {
+    const Constraint& constraint = *part.constraint;
+    const auto known = [&](Slot slot) { return known_[slot]; };
+    if (!as_written && !std::ranges::all_of(part.footprint.needs, known)) return std::nullopt;
+    const auto step = [&](Step::Kind kind, bool possible, Slot via = 0) {
+      return possible ? std::optional(Step{kind, via, &constraint, {}}) : std::nullopt;
+    };
+    if (const auto* call = constraint.as<dsl::CallOf>()) {
+      if (known_[call->result]) return step(Step::Kind::Producer, true);
+      const auto via = std::ranges::find_if(part.sources, known);
+      return via == part.sources.end()
+                 ? std::nullopt
+                 : step(top_ ? Step::Kind::Root : Step::Kind::User, true, *via);
+    }
+    if (const auto* result = constraint.as<dsl::ResultOf>()) {
+      // With the results alone known, a user of one of them finds the item without a scan.
+      return step(Step::Kind::Result,
+                  known_[result->item] || (known_[result->results] && !is_sought(result->item)));
+    }
+    if (const auto* choice = constraint.as<dsl::OneOf>())
+      return step(Step::Kind::Choice, known_[choice->subject]);
+    if (const auto* list = constraint.as<dsl::ListOf>()) {
+      if (known_[list->list]) return step(Step::Kind::List, true);
+      for (const dsl::Segment& segment : list->segments) {
+        if (is_known(segment.term) && is_produced(pattern_, list->list)) {
+          return step(Step::Kind::Siblings, true, segment.term.slot);
+        }
+      }
+      return step(Step::Kind::Each,
+                  list->segments.size() == 1 && covers_known_list(list->segments[0]));
+    }
+    return step(constraint.as<dsl::Guard>() != nullptr ? Step::Kind::Guard : Step::Kind::Value,
+                true);
+  }
+
+  bool is_sought(Slot slot) const {
+    return std::ranges::any_of(
+        parts_, [&](const Part& part) { return std::ranges::count(part.sources, slot) != 0; });
+  }
+
+  bool covers_known_list(const dsl::Segment& segment) const {
+    const dsl::Run& run = segment.run;
+    if (segment.kind != dsl::Segment::Kind::Run || run.body.structure.empty()) return false;
+    const bool whole =
+        run.over == dsl::Run::Over::Results && run.to_end && run.from.constant == Datum::integer(0);
+    return (whole || run.over == dsl::Run::Over::Lists) && run.lists.size() == 1 &&
+           is_known(run.lists[0]);
+  }
+
+  void plan_inner(const Pattern& pattern, Slot start, Step& step) {
+    Known known = known_;
+    known[start] = true;
+    std::optional<Plan> plan = pattern.structure.empty() && pattern.conditions.empty()
+                                   ? Plan()
+                                   : Planner(pattern, std::move(known), false).plan();
+    failed_ = failed_ || !plan;
+    step.inner.push_back(std::move(plan).value_or(Plan()));
+  }
+
+  void take(Step step, const dsl::Footprint& footprint) {
+    if (step.kind == Step::Kind::Siblings) {
+      plan_.push_back(step);
+      step.kind = Step::Kind::List;
+    }
+    if (const auto* choice = step.constraint->as<dsl::OneOf>()) {
+      for (const Pattern& alternative : choice->alternatives)
+        plan_inner(alternative, choice->subject, step);
+    } else if (const auto* list = step.constraint->as<dsl::ListOf>()) {
+      for (const dsl::Segment& segment : list->segments) {
+        const dsl::Run& run = segment.run;
+        plan_inner(run.body, step.kind == Step::Kind::Each ? run.variables[0] : run.item, step);
+      }
+    }
+    for (const Slot slot : footprint.binds) known_[slot] = true;
+    plan_.push_back(std::move(step));
+  }
+
+  const Pattern& pattern_;
+  Known known_;
+  bool top_;
+  std::vector<Part> parts_;
+  Plan plan_;
+  std::size_t planned_ = 0;
+  bool failed_ = false;
+};
+
+/// Where a match might start, best first. A sink reaches the most by following operands, which
+/// never branches; the host of a splice sees all its matches at once.
+std::vector<Slot> anchors_of(const dsl::Rule& rule) {
+  const std::vector<Constraint>& structure = rule.pattern.structure;
+  std::vector<Slot> anchors;
+  for (const Constraint& constraint : structure | std::views::reverse) {
+    if (const auto* call = constraint.as<dsl::CallOf>()) anchors.push_back(call->result);
+    if (const auto* choice = constraint.as<dsl::OneOf>()) anchors.push_back(choice->subject);
+  }
+  std::ranges::stable_partition(anchors, [&](Slot slot) {
+    return std::ranges::count_if(structure, [&](const Constraint& constraint) {
+             return std::ranges::count(dsl::footprint(constraint).binds, slot) != 0;
+           }) == 1;
+  });
+  if (rule.splice) anchors = {rule.splice->host};
+  return anchors;
+}
+
+}  // namespace
+
+std::optional<std::vector<const Op*>> producer_ops(const Pattern& pattern, Slot slot) {
+  for (const Constraint& constraint : pattern.structure) {
+    std::vector<const Op*> ops;
+    if (const auto* call = constraint.as<dsl::CallOf>(); call != nullptr && call->result == slot) {
+      for (const dsl::Form& form : call->forms) ops.push_back(form.op);
+    } else if (const auto* result = constraint.as<dsl::ResultOf>();
+               result != nullptr && result->item == slot) {
+      return result->results == slot ? std::nullopt : producer_ops(pattern, result->results);
+    } else if (const auto* choice = constraint.as<dsl::OneOf>();
+               choice != nullptr && choice->subject == slot) {
+      for (const Pattern& alternative : choice->alternatives) {
+        const auto some = producer_ops(alternative, slot);
+        if (!some) return std::nullopt;
+        ops.insert(ops.end(), some->begin(), some->end());
+      }
+    } else {
+      continue;
+    }
+    std::ranges::sort(ops, {}, &Op::id);
+    ops.erase(std::unique(ops.begin(), ops.end()), ops.end());
+    return ops;
+  }
+  return std::nullopt;
+}
+
+CompiledRule compile(const dsl::Rule& rule) {
+  for (const Slot anchor : anchors_of(rule)) {
+    if (!producer_ops(rule.pattern, anchor)) continue;
+    Known known(rule.variables.size());
+    known[anchor] = true;
+    if (std::optional<Plan> plan = Planner(rule.pattern, std::move(known), true).plan()) {
+      return {&rule, anchor, !is_produced(rule.pattern, anchor), std::move(*plan)};
+    }
+  }
+  const dsl::SourcePtr source(dsl::SourcePtr(), rule.place.source);
+  throw Error(
+      dsl::render({.source = source,
+                   .span = rule.place.span,
+                   .message = "no call of the pattern leads to all the rest through operands "
+                              "and users; each root must take a value that another binds"}));
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <boost/container/flat_map.hpp>
+#include <boost/container/small_vector.hpp>
+
+#include "engine/graph/graph.h"
+#include "engine/match/plan.h"
+
+namespace reknit::engine {
+
+/// Narrows the rules that could match at a node by its op, and by the ops that produce its
+/// operands, so that rules which do not apply cost nearly nothing.
+class RuleIndex {
+ public:
+  /// Positions among the indexed rules, in ascending order.
+  using Candidates = boost::container::small_vector<std::uint32_t, 16>;
+
+  explicit RuleIndex(std::span<const CompiledRule> rules);
+
+  void find(const Graph& graph, NodeId node, Candidates& candidates) const;
+
+ private:
+  using Rules = std::vector<std::uint32_t>;
+
+  /// The rules that need one argument to come from a certain op, by that op's id.
+  struct Probe {
+    std::size_t argument = 0;
+    boost::container::flat_map<std::uint32_t, Rules> by_producer;
+  };
+
+  struct Root {
+    Rules unconditional;
+    std::vector<Probe> probes;
+  };
+
+  void add(std::uint32_t rule, const dsl::Pattern& pattern, const dsl::Form& form);
+  Root& root(const Op& op);
+
+  std::vector<std::uint32_t> root_of_op_;  // By op id; 0 is the root without rules.
+  std::vector<Root> roots_{1};
+};
+
+}  // namespace reknit::engine
