@@ -1,0 +1,1 @@
+reknit_component(rewrite USES reknit_match)

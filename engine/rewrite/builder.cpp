@@ -1,0 +1,172 @@
+#include "engine/rewrite/builder.h"
+
+#include <algorithm>
+
+#include "engine/graph/subgraphs.h"
+#include "engine/match/matcher.h"
+#include "engine/ops/binding.h"
+#include "engine/ops/effects.h"
+#include "engine/ops/inference.h"
+#include "engine/ops/op_table.h"
+#include "engine/ops/strides.h"
+
+namespace reknit::engine {
+namespace {
+
+using Reason = Decline::Reason;
+
+/// Whether a call's result differs from its operand in nothing but what types show.
+bool is_plain_view(const Op& op, Arguments arguments) {
+  return has_inference(op) && op.base != "detach" && !op.is(Trait::SeesStorage) &&
+         !op.is(Trait::Mutating) && aliasing(op, arguments) == Aliasing::View;
+}
+
+bool computes(const Op& op, Arguments arguments) {
+  return !op.is(Trait::ScalarOp) && !op.is(Trait::ReadsNoData) && refuted(copies(op, arguments)) &&
+         aliasing(op, arguments) == Aliasing::Fresh;
+}
+
+}  // namespace
+
+Datum Builder::fail(Reason reason, const Op& op, const Datum& detail) {
+  if (!firing_.decline) firing_.decline = {.reason = reason, .op = &op, .new_value = detail};
+  return Datum::unbound();
+}
+
+Datum Builder::call(std::string_view name, std::initializer_list<Datum> leading) {
+  if (!std::ranges::all_of(leading, &Datum::is_bound)) return Datum::unbound();
+  const Op& op = builtin_op(name);
+  const std::span<Datum> arguments = scratch_.allocate<Datum>(op.parameters.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    arguments[i] =
+        i < leading.size() ? leading.begin()[i] : op.parameters[i].default_value.value_or(Datum());
+  }
+  return call(op, arguments);
+}
+
+Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
+  const std::span<Datum> arguments = scratch_.copy(given);
+  resolve(op, arguments, scratch_);
+  if (!is_pure(op, arguments)) return fail(Reason::NewEffect, op);
+  if (is_autocast(graph_, graph_.block_of(firing_.matched.front())) && computes(op, arguments)) {
+    return fail(Reason::Autocast, op);
+  }
+  if (!infer_or_borrow(op, arguments, like)) return Datum::unbound();
+  if (const Datum same = passed_through(op, arguments); same.is_bound()) return same;
+
+  if (!dialect_.allows(op)) {
+    const Datum spelled = op.returns_many() || types_.empty()
+                              ? Datum::unbound()
+                              : spell_in_core(op, arguments, *types_.front());
+    return spelled.is_bound() ? spelled : fail(Reason::NotCore, op);
+  }
+  const Op* twin = dialect_.copying_views ? copying_twin(op) : nullptr;
+  if (twin != nullptr && !infer_or_borrow(*twin, arguments, like)) return Datum::unbound();
+  return stage(twin != nullptr ? *twin : op, arguments, scratch_.copy<const Type*>(types_));
+}
+
+/// The value that a call would only give back: the lone operand of a join, or what the new views up
+/// to this one started from, if together they do nothing.
+Datum Builder::passed_through(const Op& op, Arguments arguments) const {
+  if (op.returns_many() || types_.size() != 1) return Datum::unbound();
+  const Type& result = *types_.front();
+  if (op.is(Trait::Join)) {
+    const Arguments operands = arguments.front().items();
+    return operands.size() == 1 && interchangeable(operands[0].type(), result) ? operands[0]
+                                                                               : Datum::unbound();
+  }
+  for (bool view = is_plain_view(op, arguments); view;) {
+    const Datum& source = arguments.front();
+    const Type& type = source.type();
+    if (interchangeable(type, result) && type.offset == result.offset && same_steps(type, result))
+      return source;
+    const NodeId node = graph_.producer(source.id());
+    arguments = graph_.arguments(node);
+    view = firing_.is_new(node) && is_plain_view(graph_.op(node), arguments);
+  }
+  return Datum::unbound();
+}
+
+/// Leaves the types of the call's results in `types_`.
+bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& like) {
+  const Inference inference = infer(op, arguments, program_.types, types_);
+  if (inference == Inference::Known) return true;
+  if (inference == Inference::Invalid) return fail(Reason::Invalid, op), false;
+
+  const Arguments models = like.is_list() ? like.items() : Arguments(&like, 1);
+  const bool fresh = aliasing(op, arguments) == Aliasing::Fresh;
+  const bool as_many = op.returns_list() || models.size() == op.returns.size();
+  // A view whose inference has no answer might not even be possible.
+  if (like.is_list() != op.returns_many() || !as_many || (!fresh && has_inference(op)) ||
+      !std::ranges::all_of(models, &Datum::is_value)) {
+    return fail(Reason::NoInference, op), false;
+  }
+  types_.clear();
+  for (const Datum& model : models) {
+    Type type = model.type();
+    if (fresh) type.offset = 0;
+    const bool loose = fresh && type.is_tensor() && !dense_order(type);
+    types_.push_back(loose ? program_.types.contiguous(type.dtype, type.sizes, type.device)
+                           : program_.types.intern(type));
+  }
+  return true;
+}
+
+Datum Builder::stage(const Op& op, std::span<Datum> arguments, std::span<const Type* const> types) {
+  make_implicit(op, arguments, scratch_);
+  for (Datum& argument : arguments) {
+    if (!materialize(argument, arguments)) return fail(Reason::NoSize, op, argument);
+  }
+  const Graph::Checkpoint before = graph_.checkpoint();
+  const NodeId node = graph_.stage(op, arguments, types);
+  const NodeId same = find_matched(node);
+  if (same) graph_.roll_back(before);
+  return outcome_of(graph_, same ? same : node);
+}
+
+/// The matched node that a staged one repeats. Using it again is how a firing whose result equals
+/// its match comes to change nothing.
+NodeId Builder::find_matched(NodeId staged) const {
+  constexpr std::size_t kMostCompared = 32;  // The anchor comes first, and long runs last.
+  const auto candidates =
+      std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostCompared));
+  const auto found = std::ranges::find_if(candidates, [&](NodeId node) {
+    return &graph_.op(node) == &graph_.op(staged) &&
+           std::ranges::equal(graph_.arguments(node), graph_.arguments(staged));
+  });
+  return found == candidates.end() ? NodeId() : *found;
+}
+
+Datum Builder::sketch(FunctionRef<Datum()> build) {
+  const Graph::Checkpoint before = graph_.checkpoint();
+  const Dialect dialect = std::exchange(dialect_, {});
+  Datum outcome = build();
+  if (outcome.is_list()) outcome = Datum::list(scratch_.copy(outcome.items()));
+  dialect_ = dialect;
+  graph_.roll_back(before);
+  return outcome;
+}
+
+Datum Builder::permute(const Datum& value, std::span<const int> order) {
+  const std::span<Datum> dims = scratch_.allocate<Datum>(order.size());
+  std::ranges::transform(order, dims.begin(), Datum::integer);
+  return call("aten.permute.default", {value, Datum::list(dims)});
+}
+
+Datum Builder::copy_as(const Datum& value, const Type& layout) {
+  const auto clone = [&](const Datum& source, MemoryFormat format) {
+    return call("aten.clone.default", {source, Datum::of(format)});
+  };
+  using enum MemoryFormat;
+  for (const MemoryFormat format : {Contiguous, ChannelsLast, ChannelsLast3d}) {
+    if (proved(is_contiguous(layout, format))) return clone(value, format);
+  }
+  const std::optional<Dims> order = dense_order(layout);
+  if (!order) return Datum::unbound();
+  Dims inverse(order->size());
+  for (std::size_t i = 0; i < order->size(); ++i) inverse[std::size_t((*order)[i])] = int(i);
+  return permute(clone(permute(value, {order->data(), order->size()}), Contiguous),
+                 {inverse.data(), inverse.size()});
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "engine/graph/program.h"
+#include "engine/rewrite/dialect.h"
+#include "engine/rewrite/firing.h"
+#include "engine/support/function_ref.h"
+
+namespace reknit::engine {
+
+/// Stages the new nodes of a firing: typed, in the program's dialect, and no more than are needed.
+/// Each function gives the call's outcome, or an unbound datum and the reason in `Firing::decline`.
+class Builder {
+ public:
+  Builder(Program& program, Firing& firing, Dialect dialect)
+      : program_(program), graph_(program.graph), firing_(firing), dialect_(dialect) {}
+
+  /// Arguments may hold symbolic sizes. An op without inference takes the types of `like`, if that
+  /// is bound.
+  Datum call(const Op& op, Arguments arguments, const Datum& like = Datum::unbound());
+  /// The same for an op by its name in the table, with the arguments that are left out at their
+  /// defaults.
+  Datum call(std::string_view op, std::initializer_list<Datum> leading);
+
+  /// A copy of `value` that lies in memory in the order of `layout`, which must be dense.
+  Datum copy_as(const Datum& value, const Type& layout);
+
+  /// Runs `build` only to learn the types of its outcome, whose values do not outlive this call.
+  Datum sketch(FunctionRef<Datum()> build);
+
+  /// Forgets what belonged to the last firing.
+  void reset() { scratch_.clear(); }
+
+ private:
+  Datum fail(Decline::Reason reason, const Op& op, const Datum& detail = {});
+  bool infer_or_borrow(const Op& op, Arguments arguments, const Datum& like);
+  Datum passed_through(const Op& op, Arguments arguments) const;
+  Datum stage(const Op& op, std::span<Datum> arguments, std::span<const Type* const> types);
+  NodeId find_matched(NodeId staged) const;
+  Datum permute(const Datum& value, std::span<const int> order);
+
+  // Core spellings of composite views; see core_spelling.cpp.
+  Datum spell_in_core(const Op& op, Arguments arguments, const Type& result);
+
+  // Symbolic sizes as values; see size_values.cpp.
+  bool materialize(Datum& argument, Arguments siblings);
+  Datum value_of(Size size, Arguments siblings);
+  Datum find_size(Size size, Arguments siblings);
+
+  Program& program_;
+  Graph& graph_;
+  Firing& firing_;
+  Dialect dialect_;
+  Arena scratch_;
+  std::vector<const Type*> types_;
+};
+
+}  // namespace reknit::engine

@@ -1,0 +1,74 @@
+#include "engine/rewrite/firing.h"
+
+#include <fmt/core.h>
+
+namespace reknit::engine {
+namespace {
+
+std::string type_or_text(const Datum& datum) {
+  if (datum.is_list()) return fmt::format("a list of {}", datum.items().size());
+  return datum.is_value() ? describe(datum.type()) : to_string(datum);
+}
+
+std::string cause(const Decline& decline, const Graph& graph) {
+  const std::string op = decline.op != nullptr ? decline.op->name() : "";
+  const std::string node = decline.node ? label_of(decline.node, graph) : "";
+  using enum Decline::Reason;
+  switch (decline.reason) {
+    case None: return "it was not declined";
+    case NoChange: return "the result equals the match";
+    case NoAnswer: return "an expression of the rewrite has no value here";
+    case OutOfFuel: return "the fuel is used up";
+    case Invalid: return fmt::format("PyTorch would raise on the new call of `{}`", op);
+    case NoInference: return fmt::format("the type of the new `{}` cannot be inferred", op);
+    case NotCore: return fmt::format("`{}` is not in core ATen, which this program keeps to", op);
+    case NewEffect: return fmt::format("the new `{}` would have an effect", op);
+    case Autocast:
+      return fmt::format("the new `{}` would run under autocast, in a dtype of its choice", op);
+    case NoSize:
+      return fmt::format("no value here gives the size {} to `{}`", to_string(decline.new_value),
+                         op);
+    case NotAValue:
+    case Type:
+      return fmt::format("the replacement is {}, where {} is needed",
+                         type_or_text(decline.new_value), type_or_text(decline.old_value));
+    case ReplacedTwice:
+      return "one value would be replaced twice, or by a value that is itself replaced";
+    case Effect:
+      return fmt::format("{} has an effect, so it can be neither dropped nor merged", node);
+    case AssertNotProved: return fmt::format("{} cannot be proved to hold", node);
+    case WriteIsSeen: return fmt::format("what {} writes can be seen outside the match", node);
+    case Order:
+      return fmt::format("{} needs the result before the replacement's operands exist", node);
+    case ReadCrossesWrite:
+      return fmt::format("a read would move across {}, which writes to its storage", node);
+    case WrittenLater: return fmt::format("{} writes to this storage later", node);
+    case StorageObserved:
+      return fmt::format("an op such as `as_strided` depends on the storage of {}", node);
+    case Reshaped: return fmt::format("the sizes of an operand of {} are changed in place", node);
+    case OutputAlias:
+      return fmt::format("an output that comes from {} would share other memory than it did", node);
+    case Layout: return fmt::format("{} needs the strides that it has now", node);
+    case Dearer:
+      return fmt::format("it would copy {} bytes in place of {}", to_string(decline.new_value),
+                         to_string(decline.old_value));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string label_of(NodeId node, const Graph& graph) {
+  const Arguments results = graph.results(node);
+  if (!graph.is_call(node) && results.empty()) return "an output";
+  const std::string_view name = results.size() == 1 ? graph.name(results.front().id()) : "";
+  if (!name.empty()) return fmt::format("`{}`", name);
+  return graph.is_call(node) ? fmt::format("a call of `{}`", graph.op(node).base) : "an input";
+}
+
+std::string describe(const Decline& decline, const Graph& graph) {
+  return cause(decline, graph) +
+         (decline.copy_too_dear ? ", and a copy would cost more than the firing saves" : "");
+}
+
+}  // namespace reknit::engine

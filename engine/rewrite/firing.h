@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace reknit::engine {
+
+/// Why a firing did not happen. It is cheap to make, and `describe` words it on demand.
+struct Decline {
+  enum class Reason : std::uint8_t {
+    None,
+    NoChange,
+    NoAnswer,  // An expression of the rewrite had no value.
+    OutOfFuel,
+    // About a new call of `op`.
+    Invalid,
+    NoInference,
+    NotCore,
+    NewEffect,
+    Autocast,
+    NoSize,
+    // About `old_value` and `new_value`.
+    NotAValue,
+    Type,
+    ReplacedTwice,
+    // About `node`.
+    Effect,
+    AssertNotProved,
+    WriteIsSeen,
+    Order,
+    ReadCrossesWrite,
+    WrittenLater,
+    StorageObserved,
+    Reshaped,
+    OutputAlias,
+    Layout,
+    // About the whole firing, with the bytes added in `new_value` and removed in `old_value`.
+    Dearer,
+  };
+
+  Reason reason = Reason::None;
+  NodeId node;
+  const Op* op = nullptr;
+  Datum old_value;
+  Datum new_value;
+  bool copy_too_dear = false;  // A copy would have mended it, but not paid.
+
+  explicit operator bool() const { return reason != Reason::None; }
+};
+
+/// A sentence without its full stop, such as "`add_3` writes to this storage later".
+std::string describe(const Decline& decline, const Graph& graph);
+
+/// A node by the name of its result, or else by its op.
+std::string label_of(NodeId node, const Graph& graph);
+
+struct Replacement {
+  Datum old_value;
+  Datum new_value;
+};
+
+struct Tagging {
+  ValueId value;
+  std::string key;
+  Datum tag;
+};
+
+/// An edit that is proposed. Its new nodes are staged in the graph, after `start`.
+struct Firing {
+  struct Policy {
+    bool cheaper = false;
+    bool lowering = false;
+  };
+
+  Policy policy;
+  Graph::Checkpoint start;
+  std::vector<NodeId> matched;  // One may be listed several times.
+  std::vector<Replacement> replacements;
+  std::vector<NodeId> deleted;  // Asserts.
+  std::vector<Tagging> tags;
+  Decline decline;  // Set by the first step that fails.
+
+  bool is_new(NodeId node) const { return node.index() >= start.nodes; }
+  bool is_new(ValueId value) const { return value.index() >= start.values; }
+};
+
+}  // namespace reknit::engine

@@ -1,0 +1,155 @@
+#include "engine/rewrite/gate.h"
+
+#include <algorithm>
+
+#include "engine/ops/effects.h"
+
+namespace reknit::engine {
+
+using Reason = Decline::Reason;
+
+Decline Gate::decide() {
+  copied_.clear();
+  mended_ = {};
+  if (Decline decline = check_replacements()) return decline;
+  turnover_.update();
+  if (Decline decline = check_order()) return decline;
+  if (Decline decline = memory_.check_reads(position_)) return decline;
+  if (Decline decline = check_effects()) return decline;
+  if (Decline decline = check_memory_and_layout()) return decline;
+  return check_cost();
+}
+
+Decline Gate::check_replacements() {
+  std::vector<Replacement>& all = firing_.replacements;
+  for (const auto& [old_value, new_value] : all) {
+    if (firing_.is_new(old_value.id())) return {.reason = Reason::ReplacedTwice};
+    const bool alike = &old_value.type() == &new_value.type() ||
+                       interchangeable(old_value.type(), new_value.type());
+    if (!alike && !firing_.policy.lowering) {
+      return {.reason = Reason::Type, .old_value = old_value, .new_value = new_value};
+    }
+  }
+  std::erase_if(all, [&](const Replacement& r) {
+    return r.old_value == r.new_value || !graph_.is_used(r.old_value.id());
+  });
+  if (all.empty() && firing_.deleted.empty() && firing_.tags.empty())
+    return {.reason = Reason::NoChange};
+  if (all.size() < 2) return {};
+
+  std::vector<ValueId> replaced;
+  replaced.reserve(all.size());
+  for (const Replacement& replacement : all) replaced.push_back(replacement.old_value.id());
+  std::ranges::sort(replaced);
+  const auto is_replaced = [&](const Replacement& r) {
+    return std::ranges::binary_search(replaced, r.new_value.id());
+  };
+  if (std::ranges::adjacent_find(replaced) != replaced.end() ||
+      std::ranges::any_of(all, is_replaced)) {
+    return {.reason = Reason::ReplacedTwice};
+  }
+  return {};
+}
+
+/// New nodes go where the first replaced value was made, or else right after their last operand.
+Decline Gate::check_order() {
+  position_ = firing_.replacements.empty() ? firing_.matched.front() : NodeId();
+  for (const Replacement& replacement : firing_.replacements) {
+    const NodeId producer = graph_.producer(replacement.old_value.id());
+    if (!position_ || graph_.precedes(producer, position_)) position_ = producer;
+  }
+  const auto wait_for = [&](ValueId value) {
+    if (firing_.is_new(value) || graph_.precedes(graph_.producer(value), position_)) return;
+    position_ = graph_.next(graph_.producer(value));
+  };
+  for (const NodeId node : turnover_.added()) {
+    for (const Use& operand : graph_.operands(node)) wait_for(operand.value().id());
+  }
+  for (const Replacement& replacement : firing_.replacements) wait_for(replacement.new_value.id());
+  if (!graph_.is_call(position_) && graph_.next(position_))
+    wait_for(graph_.block(graph_.block_of(position_)).inputs.back());
+
+  for (const Replacement& replacement : firing_.replacements) {
+    if (!graph_.precedes(graph_.producer(replacement.old_value.id()), position_)) continue;
+    for (const UseId use : graph_.uses(replacement.old_value.id())) {
+      const NodeId user = graph_.user(use);
+      if (graph_.precedes(user, position_) && !turnover_.is_removed(user))
+        return {.reason = Reason::Order, .node = user};
+    }
+  }
+  return {};
+}
+
+Decline Gate::check_effects() {
+  for (const NodeId node : firing_.deleted) {
+    if (!graph_.op(node).is(Trait::Assertion)) return {.reason = Reason::Effect, .node = node};
+    if (!firing_.policy.lowering &&
+        !proved(assertion_holds(graph_.op(node), graph_.arguments(node)))) {
+      return {.reason = Reason::AssertNotProved, .node = node};
+    }
+  }
+  dropped_writers_.clear();
+  if (firing_.replacements.empty()) return {};
+  for (const NodeId node : firing_.matched) {
+    if (!graph_.op(node).is(Trait::Mutating) || !is_in_place(graph_, node)) continue;
+    if (Decline decline = memory_.check_private(node)) return decline;
+    dropped_writers_.push_back(node);
+  }
+  for (const Replacement& replacement : firing_.replacements) {
+    const NodeId node = graph_.producer(replacement.old_value.id());
+    if (!graph_.is_call(node) || is_pure(graph_.op(node), graph_.arguments(node))) continue;
+    if (std::ranges::count(dropped_writers_, node) == 0)
+      return {.reason = Reason::Effect, .node = node};
+  }
+  return {};
+}
+
+Decline Gate::check_memory_and_layout() {
+  for (Replacement& replacement : firing_.replacements) {
+    const Decline fault = memory_.check_sharing(replacement);
+    if (!fault) continue;
+    if (!mend_with_copy(replacement, fault)) return fault;
+    if (memory_.check_sharing(replacement)) return fault;
+  }
+  while (const auto objection = layout_.run(firing_, turnover_)) {
+    const Decline fault{.reason = Reason::Layout, .node = objection->user};
+    Replacement& replacement = firing_.replacements[objection->replacement];
+    if (!mend_with_copy(replacement, fault) || memory_.check_sharing(replacement)) return fault;
+  }
+  return {};
+}
+
+bool Gate::mend_with_copy(Replacement& replacement, const Decline& fault) {
+  constexpr std::size_t kMostCopies = 16;  // Each has the whole firing looked at again.
+  const auto& [old_value, new_value] = replacement;
+  if (copied_.size() == kMostCopies || std::ranges::count(copied_, old_value.id()) != 0)
+    return false;
+  if (!old_value.is_tensor() || !interchangeable(old_value.type(), new_value.type())) return false;
+  const Datum copy = builder_.copy_as(new_value, old_value.type());
+  if (!copy.is_bound() || copy == old_value) return false;
+  replacement.new_value = copy;
+  copied_.push_back(old_value.id());
+  if (!mended_) mended_ = fault;
+  turnover_.update();
+  return !memory_.check_reads(position_);
+}
+
+Decline Gate::check_cost() {
+  if (!mended_ && (!firing_.policy.cheaper || turnover_.added().empty())) return {};
+  const Movement added = turnover_.cost_added();
+  if (!mended_ && added.bytes == 0) return {};
+  const Movement removed = turnover_.cost_removed();
+  const bool no_dearer = proved(at_most(added.bytes, removed.bytes));
+  if (mended_) {
+    if (no_dearer && (added.nodes < removed.nodes || added.join_operands < removed.join_operands))
+      return {};
+    mended_.copy_too_dear = true;
+    return mended_;
+  }
+  if (no_dearer) return {};
+  return {.reason = Reason::Dearer,
+          .old_value = Datum::of(removed.bytes),
+          .new_value = Datum::of(added.bytes)};
+}
+
+}  // namespace reknit::engine

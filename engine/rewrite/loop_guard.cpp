@@ -1,0 +1,52 @@
+#include "engine/rewrite/loop_guard.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "reknit/error.h"
+
+namespace reknit::engine {
+namespace {
+
+// A rule that moves one op past many others of its own making needs a generation for each.
+constexpr int kMostGenerations = 4000;
+// A decomposition may turn one op into dozens, and a list into a node for each item.
+constexpr std::size_t kMostGrowth = 64;
+constexpr std::size_t kFreeGrowth = std::size_t{1} << 18U;
+
+}  // namespace
+
+LoopGuard::LoopGuard(const Program& program)
+    : program_(program),
+      most_calls_(kFreeGrowth + (kMostGrowth * program.graph.value_capacity())) {}
+
+void LoopGuard::fired(std::string_view name, NodeId anchor) {
+  latest_[firings_++ % latest_.size()] = name;
+  Generation parent = std::exchange(oldest_erased_, kNone);
+  if (parent == kNone && anchor) {
+    // Nothing was used up, so the anchor itself ages.
+    parent = generation_of(anchor);
+    placed_.push_back(anchor);
+  }
+  if (placed_.empty()) return;
+  const int generation = parent == kNone ? 1 : parent + 1;
+  if (generation > kMostGenerations) fail("never come to an end");
+  if (program_.graph.call_count() > most_calls_) fail("grow the graph without end");
+  generations_.grow_to(program_.graph.node_capacity());
+  for (const NodeId node : placed_) generations_[node] = static_cast<Generation>(generation);
+  placed_.clear();
+}
+
+void LoopGuard::fail(std::string_view symptom) const {
+  std::vector<std::string_view> names(latest_.begin(), latest_.end());
+  std::erase(names, "");
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::string list;
+  for (const std::string_view name : names)
+    list += fmt::format("{}`{}`", list.empty() ? "" : ", ", name);
+  throw Error(fmt::format("{}: these rules {}: {}", program_.path, symptom, list));
+}
+
+}  // namespace reknit::engine

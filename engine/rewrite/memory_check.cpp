@@ -1,0 +1,201 @@
+#include "engine/rewrite/memory_check.h"
+
+#include <algorithm>
+
+#include "engine/ops/effects.h"
+#include "engine/ops/strides.h"
+#include "engine/rewrite/layout_check.h"
+
+namespace reknit::engine {
+namespace {
+
+using Reason = Decline::Reason;
+
+Aliasing aliasing_of(const Graph& graph, NodeId node) {
+  return graph.is_call(node) ? aliasing(graph.op(node), graph.arguments(node)) : Aliasing::Maybe;
+}
+
+bool reads_data(const Graph& graph, NodeId node) {
+  const Op& op = graph.op(node);
+  if (op.is(Trait::Mutating) || !graph.is_call(node)) return true;
+  return !op.is(Trait::ReadsNoData) && aliasing_of(graph, node) != Aliasing::View;
+}
+
+bool occurs_twice(const std::vector<ValueId>& sorted, ValueId value) {
+  return std::ranges::equal_range(sorted, value).size() > 1;
+}
+
+}  // namespace
+
+NodeId MemoryCheck::next_write(ValueId value, NodeId from) {
+  return storages_.next_write(value, from,
+                              [&](NodeId writer) { return turnover_.is_removed(writer); });
+}
+
+Decline MemoryCheck::check_reads(NodeId position) {
+  old_storages_.clear();
+  new_storages_.clear();
+  if (firing_.replacements.size() > 1) {
+    for (const auto& [old_value, new_value] : firing_.replacements) {
+      old_storages_.push_back(storages_.storage_of(old_value.id()));
+      new_storages_.push_back(provenance_of(new_value.id()).storage);
+    }
+    std::ranges::sort(old_storages_);
+    std::ranges::sort(new_storages_);
+  }
+  first_read_ = position;
+  if (!storages_.any_writes() || firing_.replacements.empty()) return {};
+
+  NodeId last_read = position;
+  bool any_read = false;
+  for (const NodeId node : firing_.matched) {
+    if (!reads_data(graph_, node)) continue;
+    any_read = true;
+    if (graph_.precedes(node, first_read_)) first_read_ = node;
+    if (graph_.precedes(last_read, node)) last_read = node;
+  }
+  for (const std::vector<NodeId>* nodes : {&firing_.matched, &turnover_.added()}) {
+    NodeId previous;
+    for (const NodeId node : *nodes) {
+      if (std::exchange(previous, node) == node) continue;
+      for (const Use& operand : graph_.operands(node)) {
+        const ValueId value = operand.value().id();
+        if (firing_.is_new(value)) continue;
+        if ((storages_.facts(value) & Storages::kReshaped) != 0) {
+          return {.reason = Reason::Reshaped, .node = firing_.matched.front()};
+        }
+        const NodeId writer = any_read ? next_write(value, first_read_) : NodeId();
+        if (writer && !graph_.precedes(last_read, writer))
+          return {.reason = Reason::ReadCrossesWrite, .node = writer};
+      }
+    }
+  }
+  return {};
+}
+
+/// Nothing may read the storage after the write, except through the writer's result, which is
+/// replaced.
+Decline MemoryCheck::check_private(NodeId writer) {
+  const Decline seen{.reason = Reason::WriteIsSeen, .node = writer};
+  const ValueId target = graph_.arguments(writer).front().id();
+  const ValueId storage = storages_.storage_of(target);
+  if (!turnover_.is_removed(writer)) return seen;
+  if ((storages_.facts(target) & (Storages::kExternal | Storages::kMerged)) != 0) return seen;
+  for (std::vector<ValueId> aliases = {storage}; !aliases.empty();) {
+    const ValueId alias = aliases.back();
+    aliases.pop_back();
+    for (const UseId use : graph_.uses(alias)) {
+      const NodeId user = graph_.user(use);
+      if (user == writer) continue;
+      if (graph_.precedes(writer, user) && reads_data(graph_, user)) return seen;
+      if (graph_.use(use).argument != &graph_.arguments(user).front()) continue;
+      for (const Datum& result : graph_.results(user)) {
+        if (storages_.storage_of(result.id()) == storage) aliases.push_back(result.id());
+      }
+    }
+  }
+  return {};
+}
+
+MemoryCheck::Provenance MemoryCheck::provenance_of(ValueId value) const {
+  for (; firing_.is_new(value); value = graph_.arguments(graph_.producer(value)).front().id()) {
+    const Aliasing sharing = aliasing_of(graph_, graph_.producer(value));
+    if (sharing != Aliasing::View) return {value, sharing == Aliasing::Fresh};
+  }
+  return {storages_.storage_of(value)};
+}
+
+bool MemoryCheck::any_source(ValueId value, FunctionRef<bool(ValueId)> visit) const {
+  const auto [storage, certain] = provenance_of(value);
+  if (!firing_.is_new(storage)) return visit(storage);
+  return !certain &&
+         std::ranges::any_of(graph_.operands(graph_.producer(storage)), [&](const Use& operand) {
+           return operand.value().is_tensor() && any_source(operand.value().id(), visit);
+         });
+}
+
+bool MemoryCheck::owns_memory(ValueId old_value) {
+  const ValueId storage = storages_.storage_of(old_value);
+  if (occurs_twice(old_storages_, storage)) return false;
+  for (ValueId value = old_value;; value = graph_.arguments(graph_.producer(value)).front().id()) {
+    const NodeId node = graph_.producer(value);
+    if (!turnover_.is_removed(node) && (value != storage || value != old_value)) return false;
+    if (value == storage) return aliasing_of(graph_, node) == Aliasing::Fresh;
+    // A removed in-place op has been shown to be the last to see its target.
+    if (is_in_place(graph_, node)) return true;
+  }
+}
+
+Decline MemoryCheck::check_sharing(const Replacement& replacement) {
+  const auto& [old_value, new_value] = replacement;
+  const NodeId producer = graph_.producer(old_value.id());
+  const unsigned facts = storages_.facts(old_value.id());
+  if ((facts & Storages::kReshaped) != 0) return {.reason = Reason::Reshaped, .node = producer};
+  if ((facts & Storages::kEscapes) != 0 && is_output(graph_, old_value.id())) {
+    // PyTorch's tools want each output to be a value of its own, and of the type that it had.
+    const bool taken =
+        !firing_.is_new(new_value.id()) &&
+        (!graph_.is_call(graph_.producer(new_value.id())) || is_output(graph_, new_value.id()));
+    if (taken || !interchangeable(old_value.type(), new_value.type())) {
+      return {.reason = Reason::OutputAlias, .node = producer};
+    }
+  }
+  if (!new_value.is_tensor()) return {};
+
+  const auto [storage, certain] = provenance_of(new_value.id());
+  if (storage == storages_.storage_of(old_value.id())) return check_same_memory(replacement);
+  const bool shared = occurs_twice(new_storages_, storage);
+  // One private allocation for another changes nothing that can be seen.
+  if (firing_.is_new(storage) && certain && !shared && !may_overlap(new_value.type()) &&
+      (facts & (Storages::kWritten | Storages::kEscapes | Storages::kObserved)) != 0 &&
+      owns_memory(old_value.id())) {
+    const bool alike = storage == new_value.id() &&
+                       storages_.storage_of(old_value.id()) == old_value.id() &&
+                       same_steps(old_value.type(), new_value.type());
+    if ((facts & Storages::kObserved) == 0 || alike) return {};
+  }
+  return check_other_memory(replacement, shared);
+}
+
+Decline MemoryCheck::check_same_memory(const Replacement& replacement) {
+  const auto& [old_value, new_value] = replacement;
+  const Type& before = old_value.type();
+  const Type& after = new_value.type();
+  const NodeId producer = graph_.producer(old_value.id());
+  if (same_layout(before, after)) return {};
+  if (before.offset == after.offset && interchangeable(before, after) && same_steps(before, after))
+    return {};
+  if (const NodeId writer = next_write(old_value.id(), producer))
+    return {.reason = Reason::WrittenLater, .node = writer};
+  if ((storages_.facts(old_value.id()) & Storages::kObserved) != 0)
+    return {.reason = Reason::StorageObserved, .node = producer};
+  return {};
+}
+
+Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool shared) {
+  const ValueId old_value = replacement.old_value.id();
+  const ValueId new_value = replacement.new_value.id();
+  const NodeId producer = graph_.producer(old_value);
+  const unsigned facts = storages_.facts(old_value);
+  if ((facts & Storages::kObserved) != 0)
+    return {.reason = Reason::StorageObserved, .node = producer};
+  if (storages_.any_writes()) {
+    NodeId writer = next_write(old_value, producer);
+    const auto is_written = [&](ValueId source) {
+      return static_cast<bool>(writer = next_write(source, first_read_));
+    };
+    if (writer || any_source(new_value, is_written))
+      return {.reason = Reason::WrittenLater, .node = writer};
+  }
+  if ((facts & Storages::kEscapes) == 0 || !replacement.old_value.is_tensor()) return {};
+  const auto is_visible = [&](ValueId source) {
+    return (storages_.facts(source) & (Storages::kExternal | Storages::kEscapes)) != 0;
+  };
+  if (shared || !owns_memory(old_value) || may_overlap(replacement.new_value.type()) ||
+      any_source(new_value, is_visible)) {
+    return {.reason = Reason::OutputAlias, .node = producer};
+  }
+  return {};
+}
+
+}  // namespace reknit::engine

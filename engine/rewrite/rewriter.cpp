@@ -1,0 +1,167 @@
+#include "engine/rewrite/rewriter.h"
+
+#include <algorithm>
+
+#include "engine/ops/effects.h"
+
+namespace reknit::engine {
+
+Rewriter::Rewriter(Program& program, const Options& options)
+    : program_(program),
+      graph_(program.graph),
+      storages_(program),
+      constants_(program, storages_, options.constants),
+      builder_(program, firing_, Dialect::of(program)),
+      gate_(program, storages_, firing_, builder_, options.relax_strides),
+      fuel_(options.fuel) {}
+
+bool Rewriter::refresh() {
+  if (std::exchange(analyzed_revision_, revision_) == revision_) return false;
+  storages_.analyze();
+  constants_.forget();
+  return true;
+}
+
+void Rewriter::begin(Firing::Policy policy) {
+  firing_.policy = policy;
+  firing_.start = graph_.checkpoint();
+  firing_.matched.clear();
+  firing_.replacements.clear();
+  firing_.deleted.clear();
+  firing_.tags.clear();
+  firing_.decline.reason = Decline::Reason::None;
+  builder_.reset();
+}
+
+void Rewriter::add_matched(std::span<const NodeId> nodes) {
+  for (const NodeId node : nodes) {
+    if (firing_.matched.empty() || firing_.matched.back() != node) firing_.matched.push_back(node);
+  }
+}
+
+bool Rewriter::replace(const Datum& old_values, const Datum& new_values) {
+  if (old_values.is_value() && new_values.is_value()) {
+    firing_.replacements.push_back({old_values, new_values});
+    return true;
+  }
+  if (old_values.is_list() && new_values.is_list() &&
+      old_values.items().size() == new_values.items().size()) {
+    return std::ranges::equal(old_values.items(), new_values.items(),
+                              [&](const Datum& a, const Datum& b) { return replace(a, b); });
+  }
+  // Lists may be gone by the time that the reason is worded, which needs only their lengths.
+  firing_.decline = {
+      .reason = Decline::Reason::NotAValue, .old_value = old_values, .new_value = new_values};
+  return false;
+}
+
+void Rewriter::tag(ValueId value, std::string_view key, const Datum& tag) {
+  const Datum* current = program_.tag_of(value, key);
+  if (current == nullptr || *current != tag) firing_.tags.push_back({value, std::string(key), tag});
+}
+
+Decline Rewriter::abandon() {
+  graph_.roll_back(firing_.start);
+  return firing_.decline ? firing_.decline : Decline{.reason = Decline::Reason::NoAnswer};
+}
+
+Decline Rewriter::commit(std::string_view name, std::size_t count) {
+  try {
+    firing_.decline =
+        fuel_ < count ? Decline{.reason = Decline::Reason::OutOfFuel} : gate_.decide();
+  } catch (const SizeError&) {
+    firing_.decline = {.reason = Decline::Reason::NoAnswer};
+  }
+  if (firing_.decline) return abandon();
+  apply();
+  finish(name, count);
+  return {};
+}
+
+void Rewriter::apply() {
+  const NodeId position = gate_.position();
+  const OriginId origin = graph_.origin(
+      firing_.replacements.empty() ? position
+                                   : graph_.producer(firing_.replacements.front().old_value.id()));
+  // Staged nodes count as no use, so one that reads a replaced value goes on reading it.
+  for (const NodeId node : gate_.added()) storages_.placed(node);
+  for (const Replacement& replacement : firing_.replacements) {
+    const auto& [old_value, new_value] = replacement;
+    for (RewriteListener* listener : listeners_) listener->replacing(replacement);
+    if (new_value.is_tensor()) storages_.replacing(old_value.id(), new_value.id());
+    if (firing_.is_new(new_value.id())) inherit(replacement);
+    graph_.replace_uses(old_value.id(), new_value);
+    orphans_.push_back(graph_.producer(old_value.id()));
+  }
+  for (const NodeId node : gate_.added()) graph_.place(node, position, origin);
+  for (const auto& [value, type] : gate_.retypings()) graph_.retype(value, type);
+  for (const NodeId node : gate_.added()) {
+    for (RewriteListener* listener : listeners_) listener->placed(node);
+  }
+  for (const auto& [value, key, tag] : firing_.tags) {
+    program_.tags[value][key] =
+        tag.is(Datum::Kind::String) ? Datum::string(program_.text.copy(tag.text())) : tag;
+  }
+  for (const NodeId node : firing_.deleted) {
+    if (graph_.is_live(node)) erase(node);
+  }
+  orphans_.insert(orphans_.end(), gate_.dropped_writers().begin(), gate_.dropped_writers().end());
+  erase_orphans(gate_.dropped_writers());
+}
+
+void Rewriter::inherit(const Replacement& replacement) {
+  const ValueId old_value = replacement.old_value.id();
+  const ValueId new_value = replacement.new_value.id();
+  // Names tell of ops, and would mislead on another; but those of outputs are part of the
+  // signature.
+  const std::string_view name = graph_.name(old_value);
+  if (!name.empty() && graph_.name(new_value).empty() &&
+      (&graph_.op(graph_.producer(old_value)) == &graph_.op(graph_.producer(new_value)) ||
+       is_output(graph_, old_value))) {
+    graph_.set_name(new_value, name);
+  }
+  if (program_.tags.empty()) return;
+  if (const auto tags = program_.tags.find(old_value); tags != program_.tags.end()) {
+    program_.tags[new_value] = Tags(tags->second);
+  }
+}
+
+bool Rewriter::is_dead(NodeId node, std::span<const NodeId> dropped_writers) const {
+  if (graph_.use_count(node) != 0 || !graph_.is_live(node) || !graph_.is_call(node)) return false;
+  return is_pure(graph_.op(node), graph_.arguments(node)) ||
+         std::ranges::count(dropped_writers, node) != 0;
+}
+
+void Rewriter::erase(NodeId node) {
+  for (RewriteListener* listener : listeners_) listener->erasing(node);
+  storages_.erasing(node);
+  graph_.erase(node);
+  for (const Use& operand : graph_.operands(node)) {
+    const NodeId producer = graph_.producer(operand.value().id());
+    if (graph_.use_count(producer) == 0) orphans_.push_back(producer);
+  }
+}
+
+void Rewriter::erase_orphans(std::span<const NodeId> dropped_writers) {
+  while (!orphans_.empty()) {
+    const NodeId node = orphans_.back();
+    orphans_.pop_back();
+    if (is_dead(node, dropped_writers)) erase(node);
+  }
+}
+
+bool Rewriter::erase_if_dead(NodeId node, std::string_view name) {
+  if (fuel_ == 0 || !is_dead(node)) return false;
+  erase(node);
+  erase_orphans();
+  finish(name, 1);
+  return true;
+}
+
+void Rewriter::finish(std::string_view name, std::size_t count) {
+  fuel_ -= count;
+  ++revision_;
+  for (RewriteListener* listener : listeners_) listener->fired(name, count);
+}
+
+}  // namespace reknit::engine

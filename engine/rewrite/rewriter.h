@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "engine/rewrite/constants.h"
+#include "engine/rewrite/gate.h"
+
+namespace reknit::engine {
+
+/// Hears of each edit. Nodes are live when they are reported.
+class RewriteListener {
+ public:
+  RewriteListener() = default;
+  RewriteListener(const RewriteListener&) = delete;
+  RewriteListener& operator=(const RewriteListener&) = delete;
+  virtual ~RewriteListener() = default;
+
+  virtual void placed(NodeId /*node*/) {}
+  /// The uses of one value are about to go to another.
+  virtual void replacing(const Replacement& /*replacement*/) {}
+  virtual void erasing(NodeId /*node*/) {}
+  /// The edits since the last such call make `count` firings of the rule or pass `name`.
+  virtual void fired(std::string_view /*name*/, std::size_t /*count*/) {}
+};
+
+/// The one door for edits. An edit is proposed between `begin` and `commit`, and is then either
+/// made whole or, if the gate declines it, leaves no trace.
+class Rewriter {
+ public:
+  struct Options {
+    bool relax_strides = false;
+    std::uint64_t fuel = std::numeric_limits<std::uint64_t>::max();  // Firings.
+    Constants::Policy constants;
+  };
+
+  Rewriter(Program& program, const Options& options);
+
+  Program& program() { return program_; }
+  const Graph& graph() const { return graph_; }
+  const Storages& storages() const { return storages_; }
+  Constants& constants() { return constants_; }
+  std::uint64_t fuel() const { return fuel_; }
+  /// Grows with every edit.
+  std::uint64_t revision() const { return revision_; }
+
+  void add_listener(RewriteListener& listener) { listeners_.push_back(&listener); }
+  void remove_listener(RewriteListener& listener) { std::erase(listeners_, &listener); }
+
+  /// Makes the analyses tight again. Returns whether any edit had loosened them.
+  bool refresh();
+
+  // One firing.
+
+  void begin(Firing::Policy policy);
+  /// The nodes that the firing looked at; there must be one before anything is built.
+  void add_matched(std::span<const NodeId> nodes);
+  Builder& builder() { return builder_; }
+  /// Each is a value or a list of values. False if they cannot be paired.
+  bool replace(const Datum& old_values, const Datum& new_values);
+  void delete_assertion(NodeId node) { firing_.deleted.push_back(node); }
+  /// Setting a tag to the value that it has does nothing.
+  void tag(ValueId value, std::string_view key, const Datum& tag);
+  const Firing& firing() const { return firing_; }
+
+  /// Makes the edit, which counts as `count` firings of `name`, and removes the nodes that it
+  /// orphans.
+  Decline commit(std::string_view name, std::size_t count = 1);
+  /// Drops the edit, and gives the reason why building it failed.
+  Decline abandon();
+
+  /// Erases a pure call whose results are unused, and what that orphans, as one firing of `name`.
+  /// Returns whether it did.
+  bool erase_if_dead(NodeId node, std::string_view name);
+
+ private:
+  void apply();
+  void inherit(const Replacement& replacement);
+  void erase(NodeId node);
+  void erase_orphans(std::span<const NodeId> dropped_writers = {});
+  bool is_dead(NodeId node, std::span<const NodeId> dropped_writers = {}) const;
+  void finish(std::string_view name, std::size_t count);
+
+  Program& program_;
+  Graph& graph_;
+  Storages storages_;
+  Constants constants_;
+  Firing firing_;
+  Builder builder_;
+  Gate gate_;
+
+  std::vector<RewriteListener*> listeners_;
+  std::vector<NodeId> orphans_;  // Nodes that may have lost their last use.
+  std::uint64_t fuel_;
+  std::uint64_t revision_ = 0;
+  std::uint64_t analyzed_revision_ = 0;
+};
+
+}  // namespace reknit::engine

@@ -1,0 +1,85 @@
+// The part of the builder that turns symbolic sizes into values, so that a call can take them.
+
+#include <algorithm>
+
+#include "engine/rewrite/builder.h"
+
+namespace reknit::engine {
+namespace {
+
+bool holds_symbolic(const Datum& datum) {
+  return datum.is_list() ? std::ranges::any_of(datum.items(), holds_symbolic)
+                         : datum.is(Datum::Kind::Symbolic);
+}
+
+/// The scalar op that combines a term's operands; empty if there is none.
+std::string_view operator_of(const Term& term) {
+  if (term.kind == Term::Kind::Sum) return "operator.add";
+  if (term.kind == Term::Kind::Product) return "operator.mul";
+  if (term.kind != Term::Kind::Function) return {};
+  if (term.text == "FloorDiv") return "operator.floordiv";
+  if (term.text == "Mod" || term.text == "PythonMod") return "operator.mod";
+  if (term.text == "Max") return "operator.sym_max";
+  return term.text == "Min" ? "operator.sym_min" : "";
+}
+
+}  // namespace
+
+bool Builder::materialize(Datum& argument, Arguments siblings) {
+  if (!holds_symbolic(argument)) return true;
+  if (argument.is_list()) {
+    const std::span<Datum> items = scratch_.copy(argument.items());
+    argument = Datum::list(items);
+    return std::ranges::all_of(items, [&](Datum& item) { return materialize(item, siblings); });
+  }
+  const Datum value = value_of(argument.to_size().value_or(0), siblings);
+  if (value.is_bound()) argument = value;
+  return value.is_bound();
+}
+
+Datum Builder::value_of(Size size, Arguments siblings) {
+  if (size.is_static()) return Datum::of(size);
+  if (const Datum found = find_size(size, siblings); found.is_bound()) return found;
+  const Term term = decompose(size);
+  const std::string_view op = operator_of(term);
+  if (op.empty()) return Datum::unbound();
+  Datum total = value_of(term.operands.front(), siblings);
+  for (const Size operand : std::span(term.operands).subspan(1)) {
+    total = call(op, {total, value_of(operand, siblings)});
+  }
+  return total;
+}
+
+/// A scalar that equals `size`, or else the size of a tensor's dimension. An input of the block is
+/// the best tensor to ask, since that keeps nothing alive and `cse` finds the same question
+/// elsewhere.
+Datum Builder::find_size(Size size, Arguments siblings) {
+  constexpr std::size_t kMostMatched = 32;
+  std::vector<Datum> candidates;
+  for (const ValueId input : graph_.block(graph_.block_of(firing_.matched.front())).inputs) {
+    if (program_.state_of(input) == nullptr) candidates.push_back(graph_.value(input));
+  }
+  const auto consider = [&](const Datum& leaf) {
+    if (leaf.is_value()) candidates.push_back(leaf);
+  };
+  for_each_leaf(siblings, consider);
+  for (const NodeId node :
+       std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostMatched))) {
+    for (const Use& operand :
+         graph_.operands(node).first(std::min(graph_.operands(node).size(), kMostMatched))) {
+      consider(operand.value());
+    }
+  }
+
+  const auto scalar = std::ranges::find(candidates, size, &Datum::to_size);
+  if (scalar != candidates.end()) return *scalar;
+  for (const Datum& tensor : candidates) {
+    const std::span<const Size> sizes = tensor.type().sizes;
+    if (const auto dim = std::ranges::find(sizes, size); dim != sizes.end()) {
+      return call("aten.sym_size.int", {tensor, Datum::integer(dim - sizes.begin())});
+    }
+  }
+  return Datum::unbound();
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,184 @@
+#include "engine/rewrite/storages.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/graph/subgraphs.h"
+#include "engine/ops/effects.h"
+#include "engine/ops/op_table.h"
+
+namespace reknit::engine {
+
+void Storages::analyze() {
+  cells_.truncate(0);
+  cells_.grow_to(graph_.value_capacity());
+  writers_.clear();
+  const std::vector<BlockId> blocks = graph_.live_blocks();
+  for (const BlockId block : blocks | std::views::reverse) {
+    for (const NodeId node : graph_.nodes(block)) placed(node);
+  }
+  // Only now, so that a call is charged with no more than its subgraph does.
+  for (const BlockId block : blocks) merge_inputs(block);
+}
+
+/// Tied weights are one memory, and a caller may pass one tensor twice, which matters if it is
+/// written.
+void Storages::merge_inputs(BlockId block) {
+  const std::vector<ValueId>& inputs = graph_.block(block).inputs;
+  const auto written_argument = std::ranges::find_if(inputs, [&](ValueId input) {
+    return (facts(input) & kWritten) != 0 && program_.state_of(input) == nullptr;
+  });
+  std::unordered_map<const Blob*, ValueId> holders;
+  for (const ValueId input : inputs) {
+    if (const State* state = program_.state_of(input)) {
+      if (state->blob) merge(holders.try_emplace(state->blob.get(), input).first->second, input);
+    } else if (written_argument != inputs.end() && graph_.type(input).is_tensor()) {
+      merge(*written_argument, input);
+    }
+  }
+}
+
+ValueId Storages::class_of(ValueId value) const {
+  ValueId at = cells_[value].storage;
+  while (const ValueId parent = cells_[at].parent) {
+    if (const ValueId grandparent = cells_[parent].parent) cells_[at].parent = grandparent;
+    at = parent;
+  }
+  return at;
+}
+
+void Storages::merge(ValueId a, ValueId b) {
+  const ValueId root = class_of(a);
+  const ValueId other = class_of(b);
+  if (root == other) return;
+  cells_[other].parent = root;
+  cells_[root].facts |= cells_[other].facts | kMerged;
+  if (auto moved = writers_.extract(other)) {
+    Writers& kept = writers_.try_emplace(root, InOrder{&graph_}).first->second;
+    if (kept.size() < moved.mapped().size()) kept.swap(moved.mapped());
+    kept.merge(moved.mapped());
+  }
+}
+
+void Storages::merge_all(NodeId node) {
+  ValueId first;
+  const auto join = [&](const Datum& value) {
+    if (value.type().is_scalar()) return;
+    if (!first) first = value.id();
+    merge(first, value.id());
+  };
+  for (const Use& operand : graph_.operands(node)) join(operand.value());
+  std::ranges::for_each(graph_.results(node), join);
+}
+
+void Storages::note_write(ValueId value, NodeId writer) {
+  note(value, kWritten);
+  writers_.try_emplace(class_of(value), InOrder{&graph_}).first->second.insert(writer);
+}
+
+void Storages::placed(NodeId node) {
+  cells_.grow_to(graph_.value_capacity());
+  const Op& op = graph_.op(node);
+  const Arguments arguments = graph_.arguments(node);
+  const Aliasing sharing = op.is(Trait::Boundary) ? Aliasing::Fresh : aliasing(op, arguments);
+  const bool views = sharing == Aliasing::View && arguments.front().is_value();
+  for (const Datum& result : graph_.results(node)) {
+    cells_[result.id()] = {.storage = views ? storage_of(arguments.front().id()) : result.id()};
+  }
+  if (op.is(Trait::Boundary)) {
+    for (const Datum& input : graph_.results(node)) note(input.id(), kExternal);
+    for (const Use& output : graph_.operands(node)) note(output.value().id(), kEscapes);
+    return;
+  }
+  if (graph_.has_blocks(node)) {
+    if (const auto call = subgraph_call(graph_, node)) return add_subgraph_call(node, *call);
+  }
+  if (sharing == Aliasing::Maybe) merge_all(node);
+  if (op.is(Trait::Mutating) || op.is(Trait::Opaque) || op.is(Trait::SeesStorage))
+    add_effects(node);
+}
+
+void Storages::add_effects(NodeId node) {
+  // It raises on a view, so its operand must stay the tensor that it is.
+  static const Op& detach_in_place = builtin_op("aten.detach_.default");
+  const Op& op = graph_.op(node);
+  const Arguments arguments = graph_.arguments(node);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const bool written = writes(op, arguments, i);
+    for_each_leaf(arguments.subspan(i, 1), [&](const Datum& operand) {
+      if (!operand.is_value() || operand.type().is_scalar()) return;
+      if (written) note_write(operand.id(), node);
+      if (op.is(Trait::Reshaping)) note(operand.id(), kReshaped);
+      if (op.is(Trait::SeesStorage) || &op == &detach_in_place) note(operand.id(), kObserved);
+    });
+  }
+}
+
+void Storages::add_subgraph_call(NodeId node, const SubgraphCall& call) {
+  const Arguments results = graph_.results(node);
+  // A loop that runs no round gives back its operands.
+  if (call.control == Control::Loop) merge_all(node);
+  for (const BlockId block : call.blocks) {
+    std::unordered_map<ValueId, ValueId> outside;  // By class in the block.
+    const auto link = [&](ValueId inner, ValueId outer) {
+      merge(outside.try_emplace(class_of(inner), outer).first->second, outer);
+    };
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+      if (!call.operands[i].is_tensor()) continue;
+      const ValueId input = graph_.block(block).inputs[i];
+      const ValueId operand = call.operands[i].id();
+      link(input, operand);
+      note(operand, facts(input) & (kObserved | kReshaped));
+      if ((facts(input) & kWritten) != 0) note_write(operand, node);
+    }
+    const Arguments outputs = graph_.outputs(block);
+    for (std::size_t i = 0; i < std::min(outputs.size(), results.size()); ++i) {
+      if (outputs[i].is_tensor()) link(outputs[i].id(), results[i].id());
+    }
+  }
+}
+
+NodeId Storages::next_write(ValueId value, NodeId from, FunctionRef<bool(NodeId)> ignored) const {
+  if ((facts(value) & kWritten) == 0) return {};
+  const Writers& writers = writers_.at(class_of(value));
+  const auto found = std::find_if_not(writers.lower_bound(from), writers.end(), ignored);
+  return found == writers.end() ? NodeId() : *found;
+}
+
+void Storages::erasing(NodeId node) {
+  if (!graph_.op(node).is(Trait::Mutating) && !graph_.op(node).is(Trait::Opaque)) return;
+  for (const Use& operand : graph_.operands(node)) {
+    const auto writers = writers_.find(class_of(operand.value().id()));
+    if (writers != writers_.end()) writers->second.erase(node);
+  }
+}
+
+void Storages::replacing(ValueId old_value, ValueId new_value) {
+  const ValueId storage = storage_of(new_value);
+  if (storage_of(old_value) == storage) return;
+  // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
+  const unsigned old_facts = facts(old_value);
+  if ((old_facts & (kWritten | kObserved | kMerged)) != 0) {
+    const unsigned certain = (old_facts | facts(new_value)) & kMerged;
+    const bool whole = storage_of(old_value) == old_value;
+    merge(new_value, old_value);
+    if (whole && certain == 0) cells_[class_of(new_value)].facts &= ~unsigned{kMerged};
+  }
+  for (pending_.assign(1, old_value); !pending_.empty();) {
+    const ValueId value = pending_.back();
+    pending_.pop_back();
+    for (const UseId use : graph_.uses(value)) {
+      const NodeId user = graph_.user(use);
+      if (!graph_.is_call(user)) note(new_value, kEscapes);
+      const Arguments results = graph_.results(user);
+      if (results.empty() || storage_of(results.front().id()) != storage_of(old_value)) continue;
+      if (graph_.use(use).argument != &graph_.arguments(user).front()) continue;
+      for (const Datum& view : results) {
+        cells_[view.id()].storage = storage;
+        pending_.push_back(view.id());
+      }
+    }
+  }
+}
+
+}  // namespace reknit::engine
