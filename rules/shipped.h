@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace reknit::engine {
+
+/// A file of this directory, as the build embeds it.
+struct ShippedFile {
+  std::string_view path;
+  std::string_view set;
+  bool by_default;
+  std::string_view text;
+};
+
+/// In order of priority.
+std::span<const ShippedFile> shipped_files();
+
+}  // namespace reknit::engine
