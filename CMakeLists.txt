@@ -18,6 +18,7 @@ find_package(pegtl 3.2 REQUIRED)
 
 add_subdirectory(engine)
 add_subdirectory(dsl)
+add_subdirectory(rules)
 
 if(REKNIT_TESTS)
   enable_testing()

@@ -1,0 +1,1 @@
+reknit_component(passes USES reknit_rewrite reknit_rules)

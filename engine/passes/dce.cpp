@@ -1,0 +1,30 @@
+#include "engine/passes/pass.h"
+
+namespace reknit::engine {
+namespace {
+
+class DeadCodeElimination final : public Pass {
+ public:
+  explicit DeadCodeElimination(const PassContext& context) : rewriter_(context.rewriter) {}
+
+  /// Erasing a node takes only earlier ones with it.
+  void run() override {
+    const Graph& graph = rewriter_.graph();
+    for (const BlockId block : graph.live_blocks()) {
+      for (NodeId node = graph.block(block).first; node;) {
+        rewriter_.erase_if_dead(std::exchange(node, graph.next(node)), "dce");
+      }
+    }
+  }
+
+ private:
+  Rewriter& rewriter_;
+};
+
+}  // namespace
+
+PassInfo dce_pass() {
+  return {"dce", "Pure nodes that nothing reads go.", make_pass<DeadCodeElimination>, {}};
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,10 @@
+#include "engine/passes/pass.h"
+
+namespace reknit::engine {
+
+std::span<const PassInfo> all_passes() {
+  static const std::vector<PassInfo> kPasses = {cse_pass(), dce_pass()};
+  return kPasses;
+}
+
+}  // namespace reknit::engine

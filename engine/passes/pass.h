@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/rewrite/rewriter.h"
+#include "reknit/optimizer.h"
+
+namespace reknit::engine {
+
+class Catalog;
+
+/// What a pass works with, for the length of one program's run.
+struct PassContext {
+  Rewriter& rewriter;
+  const Catalog& catalog;
+  const Options& options;
+  Report& report;
+};
+
+/// A fixed-function transformation. It edits only through the rewriter.
+class Pass {
+ public:
+  Pass() = default;
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+  virtual ~Pass() = default;
+
+  /// Called with tight analyses, and again after any edit, its own included.
+  virtual void run() = 0;
+  /// Called once, when the pipeline has come to rest.
+  virtual void finish() {}
+};
+
+template <class Kind>
+std::unique_ptr<Pass> make_pass(const PassContext& context) {
+  return std::make_unique<Kind>(context);
+}
+
+struct PassInfo {
+  struct Option {
+    std::string_view name;
+    std::string_view description;
+    Datum default_value;
+  };
+
+  std::string_view name;
+  std::string_view description;
+  std::unique_ptr<Pass> (*make)(const PassContext& context);
+  std::vector<Option> options;
+};
+
+/// In the order in which they run, after the rules. All are on by default.
+std::span<const PassInfo> all_passes();
+
+// Each is defined beside its pass.
+PassInfo cse_pass();
+PassInfo dce_pass();
+
+}  // namespace reknit::engine

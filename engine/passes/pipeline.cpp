@@ -1,0 +1,102 @@
+#include "engine/passes/pipeline.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/graph/verifier.h"
+#include "engine/ops/effects.h"
+#include "engine/passes/declared_ops.h"
+#include "engine/rewrite/driver.h"
+
+namespace reknit::engine {
+namespace {
+
+/// Keeps the counts of a report.
+class Scorekeeper final : public RewriteListener {
+ public:
+  Scorekeeper(const Graph& graph, Report& report) : graph_(graph), report_(report) {}
+
+  void placed(NodeId node) override { report_.copied_bytes_saved -= copied_bytes(node); }
+  void erasing(NodeId node) override { report_.copied_bytes_saved += copied_bytes(node); }
+  void fired(std::string_view name, std::size_t count) override {
+    std::size_t*& total = totals_[name.data()];
+    if (total == nullptr) total = &report_.fired[std::string(name)];
+    *total += count;
+  }
+
+ private:
+  std::int64_t copied_bytes(NodeId node) const {
+    if (!graph_.is_call(node) || !proved(copies(graph_.op(node), graph_.arguments(node)))) return 0;
+    std::int64_t bytes = 0;
+    for (const Datum& result : graph_.results(node))
+      bytes += hint(result.type().bytes()).value_or(0);
+    return bytes;
+  }
+
+  const Graph& graph_;
+  Report& report_;
+  std::unordered_map<const char*, std::size_t*>
+      totals_;  // By address, which spares comparing names.
+};
+
+/// Runs the rules and then each pass, until all have seen the graph as it is.
+void run_to_fixed_point(Rewriter& rewriter, Driver& driver,
+                        std::span<const std::unique_ptr<Pass>> passes) {
+  constexpr int kMostRounds = 1000;
+  driver.run();
+  std::uint64_t rules_saw = rewriter.revision();
+  std::vector<std::optional<std::uint64_t>> pass_saw(passes.size());
+  const auto is_current = [&](std::optional<std::uint64_t> seen) {
+    return seen == rewriter.revision();
+  };
+  for (int round = 0; rewriter.fuel() > 0 && !std::ranges::all_of(pass_saw, is_current); ++round) {
+    if (round == kMostRounds) driver.loop_guard().fail("never come to an end");
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+      if (is_current(std::exchange(pass_saw[i], rewriter.revision()))) continue;
+      rewriter.refresh();
+      passes[i]->run();
+    }
+    if (is_current(rules_saw)) continue;
+    driver.run();
+    rules_saw = rewriter.revision();
+  }
+}
+
+}  // namespace
+
+Rewriter::Options Pipeline::rewriter_options() const {
+  Rewriter::Options options{.relax_strides = options_.relax_strides,
+                            .constants = {.keep = options_.keep, .folding = catalog_.runs("fold")}};
+  options.fuel = options_.fuel.value_or(options.fuel);
+  return options;
+}
+
+Report Pipeline::run(Program& program, RewriteListener* listener) const {
+  Report report{.nodes_before = program.graph.call_count()};
+  adopt_declared_ops(program, catalog_.library().declared_ops);
+  Rewriter rewriter(program, rewriter_options());
+  Scorekeeper scorekeeper(program.graph, report);
+  rewriter.add_listener(scorekeeper);
+  if (listener != nullptr) rewriter.add_listener(*listener);
+
+  Driver driver(rewriter, book_);
+  std::vector<std::unique_ptr<Pass>> passes;
+  for (const PassInfo* pass : catalog_.chosen_passes())
+    passes.push_back(pass->make({rewriter, catalog_, options_, report}));
+  run_to_fixed_point(rewriter, driver, passes);
+  for (const std::unique_ptr<Pass>& pass : passes) pass->finish();
+
+  const bool lowered = std::ranges::any_of(catalog_.chosen_rules(), [&](const dsl::Rule* rule) {
+    return rule->lowering && report.fired.contains(rule->name);
+  });
+  if (const auto faults = lowered ? verify(program) : std::vector<std::string>(); !faults.empty()) {
+    report.warnings.push_back(
+        "the result is for its backend only; plain PyTorch could not run it as it was: " +
+        faults.front());
+  }
+  if (rewriter.fuel() == 0) report.notes.emplace_back("stopped when the fuel ran out");
+  report.nodes_after = program.graph.call_count();
+  return report;
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/passes/catalog.h"
+#include "engine/rewrite/rule_book.h"
+
+namespace reknit::engine {
+
+/// Runs the chosen rules and passes to their common fixed point.
+class Pipeline {
+ public:
+  explicit Pipeline(const Options& options)
+      : options_(options), catalog_(options), book_(catalog_.chosen_rules()) {}
+
+  const Catalog& catalog() const { return catalog_; }
+  const RuleBook& book() const { return book_; }
+  Rewriter::Options rewriter_options() const;
+
+  /// `listener`, if there is one, hears of every edit.
+  Report run(Program& program, RewriteListener* listener = nullptr) const;
+
+ private:
+  Options options_;
+  Catalog catalog_;
+  RuleBook book_;
+};
+
+}  // namespace reknit::engine

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace reknit {
+
+/// Rules that are not in a file. They form the set `name`.
+struct RuleText {
+  std::string name;
+  std::string text;
+};
+
+/// Where constant folding computes. It never changes the device that a program runs on.
+enum class FoldDevice : std::uint8_t { Auto, Cpu, Cuda };
+
+/// What to run. The default is the default pipeline. Set members by name: more may be added.
+struct Options {
+  /// Rules of one's own, which come ahead of the shipped ones. A file's set is named by its stem.
+  std::vector<std::filesystem::path> rule_files;
+  std::vector<RuleText> rule_texts;
+
+  /// Names of sets, passes and rules. `only`, unless it is empty, replaces the default choice. What
+  /// is said of a rule outranks what is said of its set, and otherwise `disable` wins.
+  std::vector<std::string> only;
+  std::vector<std::string> enable;
+  std::vector<std::string> disable;
+  /// Options of sets and passes, such as `{"split_cat.min_run", "4"}`.
+  std::map<std::string, std::string> settings;
+
+  /// Leaves out the rules that change how floats round.
+  bool exact = false;
+  /// Lets the program's outputs have other strides.
+  bool relax_strides = false;
+  /// Globs for the parameters and buffers that are not to be treated as constant.
+  std::vector<std::string> keep;
+  FoldDevice device = FoldDevice::Auto;
+  /// Stops after this many firings.
+  std::optional<std::uint64_t> fuel;
+};
+
+}  // namespace reknit
