@@ -3,6 +3,7 @@
 #   make           the command, at build/reknit
 #   make demo      rewrite a small model and show it before and after
 #   make test      the C++ tests and the checks against PyTorch
+#   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make lint      clang-format, clang-tidy, ruff and mypy
 #   make bench     reknit beside MLIR's PDL
@@ -11,7 +12,7 @@
 PRESET ?= release
 JOBS ?= $(shell nproc)
 
-.PHONY: all configure everything demo test sanitize lint bench gpu-check
+.PHONY: all configure everything demo test refresh sanitize lint bench gpu-check
 .NOTPARALLEL:
 
 all: configure
@@ -33,6 +34,10 @@ test: everything
 	@scripts/install-missing python
 	ctest --preset $(PRESET) -j $(JOBS)
 	.venv/bin/python -m pytest --numprocesses 2
+
+refresh: configure
+	cmake --build --preset $(PRESET) -j $(JOBS) --target test_regression
+	build/tests/regression/test_regression --refresh
 
 sanitize:
 	@$(MAKE) --no-print-directory everything PRESET=sanitize

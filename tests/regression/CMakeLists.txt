@@ -1,0 +1,1 @@
+reknit_test(regression reknit_api reknit_eval)

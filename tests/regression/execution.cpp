@@ -1,0 +1,192 @@
+#include "tests/regression/execution.h"
+
+#include <algorithm>
+#include <random>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "engine/graph/subgraphs.h"
+#include "reknit/error.h"
+
+namespace reknit::regression {
+namespace {
+
+using engine::BlockId;
+using engine::Contents;
+using engine::Datum;
+using engine::Graph;
+using engine::NodeId;
+using engine::Size;
+using engine::Tensor;
+using engine::Type;
+using engine::ValueId;
+
+/// The first round takes the example's sizes, and the second the least.
+std::int64_t symbol_value(const engine::Symbol& symbol, int round) {
+  const std::int64_t least = symbol.min.value_or(2);
+  if (round != 0) return least;
+  return symbol.hint.value_or(std::min(least + 3, symbol.max.value_or(least + 3)));
+}
+
+Datum random_element(engine::DType dtype, std::mt19937& random) {
+  const auto drawn = static_cast<std::int64_t>(random() % 4096);
+  if (category(dtype) == engine::Category::Bool) return Datum::boolean(drawn % 2 == 0);
+  // Small enough to serve as an index.
+  if (dtype == engine::DType::Int64) return Datum::integer(drawn % 3);
+  if (category(dtype) == engine::Category::Integer) return Datum::integer(drawn % 100);
+  if (drawn % 8 == 0) return Datum::real(drawn % 16 == 0 ? 0.0 : -0.0);
+  return Datum::real(static_cast<double>(drawn - 2048) / 1001);
+}
+
+/// The evaluator takes no subgraphs, so this copies the calls that run into one flat graph.
+class Execution {
+ public:
+  Execution(const engine::Program& program, int round)
+      : program_(program), graph_(program.graph), round_(round) {}
+
+  Observation run() {
+    std::map<std::string, Datum> watched;
+    for (const ValueId input : graph_.block(Graph::kMain).inputs) {
+      const engine::State* state = program_.state_of(input);
+      const std::string name = state != nullptr ? state->path : std::string(graph_.name(input));
+      const Datum copy = copies_[input] = flat_.add_input(Graph::kMain, &graph_.type(input));
+      if (const auto contents = contents_of(input, name)) {
+        region_.given.push_back({copy.id(), *contents});
+      }
+      watched[fmt::format("`{}`", name)] = copy;
+    }
+    const std::vector<Datum> outputs = copy_block(Graph::kMain);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].is_value()) watched[fmt::format("output {}", i)] = outputs[i];
+    }
+
+    region_.wanted.clear();
+    for (const auto& [name, value] : watched) region_.wanted.push_back({value.id(), {}});
+    const engine::Evaluation evaluation = evaluator_.evaluate(flat_, region_);
+    Observation observation;
+    auto value = evaluation.values.begin();
+    for (const auto& entry : watched) observation.values[entry.first] = *value++;
+    for (const engine::Failure& failure : evaluation.failures) {
+      if (failure.kind == engine::Failure::Kind::Raises) observation.raises = failure.reason;
+    }
+    return observation;
+  }
+
+ private:
+  std::int64_t value_of(Size size) const {
+    if (size.is_static()) return size.value();
+    const engine::Term term = decompose(size);
+    for (const engine::Symbol* symbol : program_.types.symbols().declared()) {
+      if (term.text == symbol->name) return symbol_value(*symbol, round_);
+    }
+    const bool is_sum = term.kind == engine::Term::Kind::Sum;
+    if (!is_sum && term.kind != engine::Term::Kind::Product) {
+      throw Error("the size " + to_string(size) + " is no polynomial");
+    }
+    std::int64_t total = is_sum ? 0 : 1;
+    for (const Size part : term.operands) {
+      total = is_sum ? total + value_of(part) : total * value_of(part);
+    }
+    return total;
+  }
+
+  engine::Extents values_of(std::span<const Size> sizes) const {
+    engine::Extents values;
+    for (const Size size : sizes) values.push_back(value_of(size));
+    return values;
+  }
+
+  /// Absent for an input that the evaluator cannot hold, and for state without data.
+  std::optional<Contents> contents_of(ValueId input, const std::string& name) const try {
+    const Type& type = graph_.type(input);
+    if (type.kind == Type::Kind::Int) return Datum::integer(value_of(type.scalar));
+    if (!type.is_tensor()) return std::nullopt;
+    const engine::State* state = program_.state_of(input);
+    if (state != nullptr && state->blob && state->stored != nullptr) {
+      return Tensor(state->blob, *state->stored);
+    }
+    Tensor tensor = Tensor::zeros(type.dtype, values_of(type.sizes), values_of(type.strides),
+                                  value_of(type.offset));
+    std::seed_seq seed(name.begin(), name.end());
+    std::mt19937 random(seed);
+    random.discard(round_);
+    for (std::int64_t i = 0; i < tensor.numel(); ++i) {
+      tensor.set(i, random_element(type.dtype, random));
+    }
+    const bool is_flag = type.dtype == engine::DType::Bool && tensor.numel() == 1;
+    if (is_flag) tensor.set(0, Datum::boolean(round_ == 0));
+    return tensor;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  Datum copy_of(const Datum& argument) {
+    if (argument.is_value()) return copies_.at(argument.id());
+    if (argument.is(Datum::Kind::Block)) return Datum::none();
+    if (!argument.is_list()) return argument;
+    const std::span<Datum> items = lists_.copy(argument.items());
+    for (Datum& item : items) item = copy_of(item);
+    return Datum::list(items);
+  }
+
+  /// Gives the copies of the block's outputs.
+  std::vector<Datum> copy_block(BlockId block) {
+    for (const NodeId node : graph_.nodes(block)) {
+      if (!graph_.is_call(node)) continue;
+      const std::vector<Datum> results = copy_call(node);
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        copies_[graph_.results(node)[i].id()] = results[i];
+      }
+    }
+    const engine::Arguments outputs = copy_of(Datum::list(graph_.outputs(block))).items();
+    return {outputs.begin(), outputs.end()};
+  }
+
+  std::vector<Datum> copy_call(NodeId node) {
+    const auto call = subgraph_call(graph_, node);
+    if (const BlockId block = call ? block_that_runs(node, *call) : BlockId()) {
+      for (std::size_t i = 0; i < call->operands.size(); ++i) {
+        copies_[graph_.block(block).inputs[i]] = copy_of(call->operands[i]);
+      }
+      return copy_block(block);
+    }
+    std::vector<const Type*> types;
+    for (const Datum& result : graph_.results(node)) types.push_back(&result.type());
+    const engine::Arguments arguments = copy_of(Datum::list(graph_.arguments(node))).items();
+    region_.nodes.push_back(flat_.append(Graph::kMain, graph_.op(node), arguments, types));
+    const engine::Arguments results = flat_.results(region_.nodes.back());
+    return {results.begin(), results.end()};
+  }
+
+  BlockId block_that_runs(NodeId node, const engine::SubgraphCall& call) {
+    if (call.control == engine::Control::GradMode) return call.blocks.front();
+    if (call.control != engine::Control::Cond) return {};
+    Datum predicate = copy_of(graph_.arguments(node).front());
+    if (predicate.is_value()) {
+      region_.wanted = {{predicate.id(), {}}};
+      const auto contents = evaluator_.evaluate(flat_, region_).values.front();
+      if (!contents) return {};
+      const auto* tensor = std::get_if<Tensor>(&*contents);
+      predicate = tensor != nullptr ? tensor->get(0) : std::get<Datum>(*contents);
+    }
+    return call.blocks[predicate.to_double() != 0 ? 0 : 1];
+  }
+
+  const engine::Program& program_;
+  const Graph& graph_;
+  int round_;
+  engine::Evaluator evaluator_{{.processor = engine::Processor::Cpu, .threads = 1}};
+  Graph flat_;
+  engine::Region region_;
+  std::unordered_map<ValueId, Datum> copies_;
+  engine::Arena lists_;
+};
+
+}  // namespace
+
+Observation execute(const engine::Program& program, int round) {
+  return Execution(program, round).run();
+}
+
+}  // namespace reknit::regression

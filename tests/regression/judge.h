@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/regression/case_file.h"
+
+namespace reknit::regression {
+
+/// What running a case showed.
+struct Verdict {
+  /// The ending that the case should have.
+  Ending ending;
+  /// Everything that is wrong, a differing ending aside.
+  std::vector<std::string> faults;
+  /// The places of the conditions that stopped the rules which the case says miss.
+  std::set<std::string> failed_conditions;
+  /// Whether the values of both graphs could be computed, and so were compared.
+  bool compared = false;
+};
+
+Verdict judge(const Case& item);
+
+/// The ending that a refresh writes. It differs from the case's only if nothing else is wrong, and
+/// never replaces an error, a warning or the claim that nothing changes.
+Ending refreshed_ending(const Case& item, const Verdict& verdict);
+
+/// All lines of both texts, those of only one marked with `-` or `+`.
+std::string difference(const std::string& expected, const std::string& found);
+
+}  // namespace reknit::regression
