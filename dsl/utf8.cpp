@@ -20,8 +20,12 @@ bool within(char32_t code, std::initializer_list<std::pair<char32_t, char32_t>> 
 }  // namespace
 
 bool Character::is_control() const {
-  return within(code,
-                {{0, 0x1F}, {0x7F, 0x9F}, {0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
+  return within(code, {{0, 0x1F},
+                       {0x7F, 0x9F},
+                       {0x200E, 0x200F},
+                       {0x2028, 0x202E},
+                       {0x2066, 0x2069},
+                       {0xFFFE, 0xFFFF}});
 }
 
 int Character::width() const {

@@ -13,7 +13,8 @@ Rewriter::Rewriter(Program& program, const Options& options)
       constants_(program, storages_, options.constants),
       builder_(program, firing_, Dialect::of(program)),
       gate_(program, storages_, firing_, builder_, options.relax_strides),
-      fuel_(options.fuel) {}
+      fuel_(options.fuel),
+      dry_run_(options.dry_run) {}
 
 bool Rewriter::refresh() {
   if (std::exchange(analyzed_revision_, revision_) == revision_) return false;
@@ -73,8 +74,12 @@ Decline Rewriter::commit(std::string_view name, std::size_t count) {
     firing_.decline = {.reason = Decline::Reason::NoAnswer};
   }
   if (firing_.decline) return abandon();
-  apply();
-  finish(name, count);
+  if (dry_run_) {
+    graph_.roll_back(firing_.start);
+  } else {
+    apply();
+    finish(name, count);
+  }
   return {};
 }
 
@@ -98,7 +103,9 @@ void Rewriter::apply() {
   for (const NodeId node : gate_.added()) {
     for (RewriteListener* listener : listeners_) listener->placed(node);
   }
-  for (const auto& [value, key, tag] : firing_.tags) {
+  for (const Tagging& tagging : firing_.tags) {
+    const auto& [value, key, tag] = tagging;
+    for (RewriteListener* listener : listeners_) listener->tagged(tagging);
     program_.tags[value][key] =
         tag.is(Datum::Kind::String) ? Datum::string(program_.text.copy(tag.text())) : tag;
   }

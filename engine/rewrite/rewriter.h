@@ -22,6 +22,7 @@ class RewriteListener {
   /// The uses of one value are about to go to another.
   virtual void replacing(const Replacement& /*replacement*/) {}
   virtual void erasing(NodeId /*node*/) {}
+  virtual void tagged(const Tagging& /*tagging*/) {}
   /// The edits since the last such call make `count` firings of the rule or pass `name`.
   virtual void fired(std::string_view /*name*/, std::size_t /*count*/) {}
 };
@@ -34,6 +35,7 @@ class Rewriter {
     bool relax_strides = false;
     std::uint64_t fuel = std::numeric_limits<std::uint64_t>::max();  // Firings.
     Constants::Policy constants;
+    bool dry_run = false;  // `commit` gives the gate's verdict, and makes no edit.
   };
 
   Rewriter(Program& program, const Options& options);
@@ -94,6 +96,7 @@ class Rewriter {
   std::vector<RewriteListener*> listeners_;
   std::vector<NodeId> orphans_;  // Nodes that may have lost their last use.
   std::uint64_t fuel_;
+  bool dry_run_;
   std::uint64_t revision_ = 0;
   std::uint64_t analyzed_revision_ = 0;
 };

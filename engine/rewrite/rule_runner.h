@@ -22,6 +22,7 @@ class RuleRunner final : public RuleHost {
   bool match(const CompiledRule& rule, NodeId node, Matcher::Accept accept);
 
   Matcher& matcher() { return matcher_; }
+  Interpreter& interpreter() { return interpreter_; }
   /// How often a guard or the gate has relied on the analyses to say no.
   std::uint64_t refusals() const { return refusals_; }
   /// `observer` must outlive its use; null stops it.

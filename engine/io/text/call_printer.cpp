@@ -15,12 +15,13 @@ namespace reknit::engine::text {
 CallPrinter::CallPrinter(const Program& program, bool all_types)
     : program_(program), graph_(program.graph), all_types_(all_types), names_(graph_) {
   for (const BlockId block : graph_.live_blocks()) {
-    for (const NodeId node : graph_.nodes(block)) {
-      const Op& op = graph_.op(node);
-      if (op.is(Trait::Declared) && std::ranges::count(declared_ops(), &op) == 0)
-        overloads_.declare(op);
-    }
+    for (const NodeId node : graph_.nodes(block)) declare(graph_.op(node));
   }
+}
+
+void CallPrinter::declare(const Op& op) {
+  if (op.is(Trait::Declared) && std::ranges::count(declared_ops(), &op) == 0)
+    overloads_.declare(op);
 }
 
 std::string CallPrinter::spell(const Datum& datum) {
@@ -40,6 +41,7 @@ std::string CallPrinter::call(NodeId node) {
     return print_opaque_call(op, arguments);
   }
   scratch_.clear();
+  declare(op);  // An edit may have brought it in.
   const Spelled spelled = shortest_arguments(op, graph_.arguments(node));
   CommaList arguments;
   for (std::size_t i = 0; i < spelled.data.size(); ++i) {

@@ -32,6 +32,7 @@ class CallPrinter {
   bool is_anonymous(ValueId value) const;
 
  private:
+  void declare(const Op& op);
   bool has_default(const Op& op, Arguments arguments, std::size_t position);
   Spelled shortest_arguments(const Op& op, Arguments arguments);
   std::string shortest_name(const Op& op, const Spelled& spelled);

@@ -1,0 +1,54 @@
+#include "engine/io/pt2/stack_trace.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/io/pt2/json.h"
+
+namespace reknit::engine::pt2 {
+namespace {
+
+/// Removes the text up to and including `end`, and gives what came before that.
+std::string_view take_until(std::string_view& text, std::string_view end) {
+  const std::string_view taken = text.substr(0, text.find(end));
+  text.remove_prefix(std::min(text.size(), taken.size() + end.size()));
+  return taken;
+}
+
+std::string_view take_trimmed_line(std::string_view& text) {
+  const std::string_view line = take_until(text, "\n");
+  return line.substr(std::min(line.size(), line.find_first_not_of(' ')));
+}
+
+/// A frame is `File "PATH", line N, in FUNCTION`, and then its code if Python could read that.
+std::string innermost_frame(std::string_view trace) {
+  constexpr std::string_view kOpening = "File \"";
+  std::string frame;
+  while (!trace.empty()) {
+    std::string_view header = take_trimmed_line(trace);
+    if (!header.starts_with(kOpening)) continue;
+    header.remove_prefix(kOpening.size());
+    const std::string_view path = take_until(header, "\", line ");
+    if (!frame.empty() && path.find("/torch/nn/") != std::string_view::npos) continue;
+    frame = fmt::format("{}:{}", path, take_until(header, ","));
+    std::string_view rest = trace;
+    const std::string_view code = take_trimmed_line(rest);
+    if (!code.empty() && !code.starts_with(kOpening)) frame += fmt::format(": {}", code);
+  }
+  return frame;
+}
+
+}  // namespace
+
+std::string source_line(const Program& program, NodeId node) {
+  const OriginId origin = program.graph.origin(node);
+  if (!origin || !program.origins[origin].metadata.starts_with('{')) return {};
+  Arena arena;
+  const auto metadata =
+      JsonDocument::of_copy(program.origins[origin].metadata, program.path, arena);
+  const std::optional<Json> trace = metadata.root().find("stack_trace");
+  return trace && trace->is_string() ? innermost_frame(trace->text()) : std::string();
+}
+
+}  // namespace reknit::engine::pt2
