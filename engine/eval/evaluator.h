@@ -79,7 +79,7 @@ struct EvaluatorOptions {
   Processor processor = Processor::Auto;
   /// At most; 0 for one on each core. Small work starts none, and results never depend on it.
   int threads = 0;
-  /// For the intermediates that are alive together. Given and delivered tensors do not count.
+  /// For the tensors that are alive together. Given ones do not count, nor results once delivered.
   std::size_t memory_limit = std::size_t{8} << 30U;
 };
 

@@ -197,7 +197,7 @@ void Interpreter::abandon(NodeId node, bool precedes_write) {
   }
 }
 
-bool Interpreter::is_present(const Slot& operand) const {
+bool Interpreter::is_present(const Slot& operand) {
   const Array* array = array_in(operand.held);
   return array != nullptr ? !array->buffer->is_spoiled() : operand.held.has_value();
 }

@@ -44,10 +44,10 @@ class Interpreter {
   void step(NodeId node, bool precedes_write, Evaluation& evaluation);
   void execute(NodeId node, bool precedes_write);
   void abandon(NodeId node, bool precedes_write);
-  bool is_present(const Slot& operand) const;
+  static bool is_present(const Slot& operand);
   bool stands_in_by_type(NodeId node, const Slot& operand) const;
   Datum bind(const Datum& argument);
-  void release(Slot& used);
+  static void release(Slot& used);
 
   void deliver(const Region::Wanted& wanted, std::optional<Contents>& to, Evaluation& evaluation);
   Tensor export_array(Array array, Extents strides);

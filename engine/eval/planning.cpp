@@ -60,7 +60,7 @@ void run_over(const Extents& sizes, const Recipe& recipe,
     }
     if (axis.size != 1) (contains(recipe.serial, dim) ? steps : lanes).push_back(axis);
   }
-    std::ranges::sort(lanes, std::greater(), [](const Axis& x) { return std::abs(x.strides[0]); });
+  std::ranges::sort(lanes, std::greater(), [](const Axis& x) { return std::abs(x.strides[0]); });
   append_merged(task, lanes);
   task.lane_axes = task.rank = std::max(task.rank, 1);  // An axis starts with size 1.
   append_merged(task, steps);

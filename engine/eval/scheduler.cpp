@@ -9,8 +9,8 @@
 namespace reknit::engine::eval {
 namespace {
 
-// The CPU's rates are near those of `bench/fold.cpp`. The GPU's are cautious estimates, which
-// `gpu_check` prints the measurements for.
+// The CPU's rates are near those of bench/fold.py. The GPU's are cautious estimates that have not
+// been measured; `make gpu-check` prints times to correct them by.
 constexpr double kCpuElementsPerSecond = 1e9;
 constexpr double kCpuMultiplicationsPerSecond = 4e10;
 constexpr double kGpuSpeedUp = 50;  // Over one core.

@@ -2,12 +2,13 @@
 
 Run as a script, it rewrites the calls that tests/gpu_check embeds:
 
-    python tests/pytorch/kernel_calls.py $(build/tests/probe/kernel_probe --list)
+    python tests/pytorch/kernel_calls.py build/tests/probe/kernel_probe
 """
 
 import json
 import math
 import operator
+import subprocess
 import sys
 import warnings
 from dataclasses import dataclass
@@ -186,6 +187,7 @@ redraw(
     0.15,
     shape=lambda s: s.sample([s.choice([512, 777, 1100]), s.randint(1, 3)], 2),
 )
+redraw("sort argsort topk", 0.3, shape=lambda s: [s.randint(1, 40)])
 redraw("mm bmm addmm matmul linear", 0.15, size=lambda s: s.choice([2, 9, 12]))
 # PyTorch multiplies halves as halves, so a long product overflows on the way.
 redraw("prod", 1, shape=lambda s: [s.size() % 4 for _ in range(s.randint(0, 2))])
@@ -345,17 +347,32 @@ def cases_of(name, count, seed=0):
     return list(scalar_cases(name) if is_scalar else tensor_cases(name, count, seed))
 
 
-def telling_line(name):
+def ask(probe, lines=(), *flags):
+    """The lines with which tests/probe/kernel_probe answers."""
+    text = "".join(line + "\n" for line in lines)
+    done = subprocess.run([probe, *flags], input=text, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+def telling_line(probe, name):
     """A short call whose result has enough elements to tell kernels apart."""
 
     def cost(case):
         sizes = [x.numel() for x in case.expected if isinstance(x, torch.Tensor)]
         return max(0, 6 - max(sizes, default=6)), len(case.line)
 
-    valid = [case for case in cases_of(name, 60) if isinstance(case.expected, list)]
+    cases = cases_of(name, 60)
+    answers = map(json.loads, ask(probe, [case.line for case in cases]))
+    valid = [
+        case
+        for case, answer in zip(cases, answers, strict=True)
+        if isinstance(case.expected, list) and "results" in answer
+    ]
     return min(valid, key=cost).line
 
 
 if __name__ == "__main__":
     path = Path(__file__).parents[1] / "gpu_check" / "kernel_calls.jsonl"
-    path.write_text("".join(telling_line(name) + "\n" for name in sys.argv[1:]))
+    kernels = ask(sys.argv[1], (), "--list")
+    path.write_text("".join(telling_line(sys.argv[1], name) + "\n" for name in kernels))

@@ -2,12 +2,11 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 import torch
 
-from kernel_calls import accumulates, base_of, cases_of, outcome
+from kernel_calls import accumulates, ask, base_of, cases_of, outcome
 
 CALLS = int(os.environ.get("REKNIT_KERNEL_CALLS", "30"))
 SHARDS = 4
@@ -43,27 +42,11 @@ DECLINED = {
     "its scale factor does not match its sizes",
     "a negative circular padding is not covered",
     "a window holds only padding",
+    "the order of its result is not defined",
     "PyTorch's kernels differ on a causal call with a mask",
     "the integer does not fit 64 bits",
     "the integer is too large for exact arithmetic with reals",
 }
-
-
-@pytest.fixture(scope="module")
-def probe(build_directory):
-    def run(lines=(), *flags):
-        command = [build_directory / "tests/probe/kernel_probe", *flags]
-        text = "".join(line + "\n" for line in lines)
-        done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.splitlines()
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def kernels(probe):
-    return probe((), "--list")
 
 
 def tensor_from(result):
@@ -170,11 +153,13 @@ def same_scalar(text, expected):
 
 
 @pytest.mark.parametrize("shard", range(SHARDS))
-def test_kernels_agree_with_pytorch(probe, kernels, shard):
+def test_kernels_agree_with_pytorch(build_directory, shard):
+    probe = build_directory / "tests/probe/kernel_probe"
+    kernels = ask(probe, (), "--list")
     problems = []
     for name in [*kernels, *(f"aten.{twin}" for twin in TWINS.split())][shard::SHARDS]:
         cases = cases_of(name, CALLS)
-        answers = [json.loads(line) for line in probe(case.line for case in cases)]
+        answers = [json.loads(line) for line in ask(probe, [case.line for case in cases])]
         if not any("results" in answer for answer in answers):
             problems.append(f"{name}: no generated call reaches its kernel")
         for case, answer in zip(cases, answers, strict=True):

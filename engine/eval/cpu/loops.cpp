@@ -14,9 +14,10 @@ constexpr std::int64_t kBlockLanes = 512;
 constexpr std::int64_t kCostOfAHardFunction = 16;
 
 template <class T>
-constexpr DType kDTypeOf = std::is_integral_v<T> ? DType::Int64
-                           : sizeof(T) == 4      ? DType::Float32
-                                                 : DType::Float64;
+constexpr DType dtype_of() {
+  if (std::is_integral_v<T>) return DType::Int64;
+  return std::is_same_v<T, float> ? DType::Float32 : DType::Float64;
+}
 
 /// Takes blocks of lanes through all their steps.
 template <class T>
@@ -51,7 +52,7 @@ class BlockRunner {
   /// The operand's own memory, if that already is a block of T.
   T* in_place(int operand, const Places& at) const {
     const Run run = run_of(operand, at);
-    const bool fits = run.operand.data && run.operand.dtype == kDTypeOf<T> && run.stride == 1;
+    const bool fits = run.operand.data && run.operand.dtype == dtype_of<T>() && run.stride == 1;
     return fits ? reinterpret_cast<T*>(run.operand.data) + run.place : nullptr;
   }
 

@@ -14,6 +14,7 @@ void* load_cublas() {
   for (const std::string& path : {name, REKNIT_CUDA_LIBRARY_DIR "/" + name}) {
     if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
   throw Error(fmt::format("cannot use CUDA: {}", dlerror()));
 }
 

@@ -33,7 +33,7 @@ class Gpu {
 
   /// Null if the device is full.
   virtual std::byte* reserve(std::size_t size) = 0;
-  /// Does not throw. A failure is reported by the next call that can.
+  /// Does not throw. A later call reports a failure.
   virtual void release(std::byte* memory) noexcept = 0;
   virtual void upload(std::byte* to, std::span<const std::byte> from) = 0;
   virtual void download(std::span<std::byte> to, const std::byte* from) = 0;

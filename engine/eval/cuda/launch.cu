@@ -17,9 +17,9 @@ cudaError_t load_kernels() {
 }
 
 cudaError_t launch_kernel(const Task& task, Geometry geometry) {
-  const auto chosen = task.domain == Domain::Int64   ? kernel<std::int64_t>
-                      : task.domain == Domain::Float ? kernel<float>
-                                                     : kernel<double>;
+  auto* chosen = kernel<std::int64_t>;
+  if (task.domain == Domain::Float) chosen = kernel<float>;
+  if (task.domain == Domain::Double) chosen = kernel<double>;
   chosen<<<geometry.blocks, geometry.threads>>>(task, geometry);
   return cudaGetLastError();
 }

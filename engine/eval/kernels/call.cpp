@@ -8,7 +8,7 @@ namespace reknit::engine::eval {
 namespace {
 
 Extents without_ones(Extents sizes) {
-  sizes.erase(std::remove(sizes.begin(), sizes.end(), 1), sizes.end());
+  sizes.erase(std::ranges::remove(sizes, 1).begin(), sizes.end());
   return sizes;
 }
 
@@ -170,7 +170,8 @@ DType common_dtype(std::initializer_list<const Array*> operands) {
   std::optional<DType> of_numbers;
   for (const Array* operand : operands) {
     const bool is_number = operand->is_number();
-    std::optional<DType>& joint = is_number ? of_numbers : operand->rank() == 0 ? of_0d : of_shaped;
+    std::optional<DType>& of_tensors = operand->rank() == 0 ? of_0d : of_shaped;
+    std::optional<DType>& joint = is_number ? of_numbers : of_tensors;
     const DType dtype = is_number && operand->is_real() ? DType::Float32 : operand->dtype;
     joint = promote(joint.value_or(dtype), dtype);
   }

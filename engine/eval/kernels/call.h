@@ -52,7 +52,9 @@ class Call {
   Array scalar_tensor(std::string_view name, DType dtype) const;
   std::int64_t integer(std::string_view name, std::int64_t absent = 0) const;
   double real(std::string_view name, double absent = 0) const;
-  bool flag(std::string_view name, bool absent = false) const { return real(name, absent) != 0; }
+  bool flag(std::string_view name, bool absent = false) const {
+    return has(name) ? real(name) != 0 : absent;
+  }
   std::string_view text(std::string_view name) const;
   /// A list, or a lone integer.
   Extents integers(std::string_view name) const;
@@ -89,6 +91,8 @@ inline bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DT
 Array widened_real(const Array& array);
 
 /// A 0-d tensor has dimension 0 as far as reductions and indexing go.
-inline Array at_least_1d(const Array& array) { return array.followed_by(array.rank() == 0); }
+inline Array at_least_1d(const Array& array) {
+  return array.followed_by(array.rank() == 0 ? 1 : 0);
+}
 
 }  // namespace reknit::engine::eval

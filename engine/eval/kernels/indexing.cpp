@@ -92,10 +92,9 @@ Selection select_by_indices(const Call& call, const Array& source) {
   for (const auto& [dim, index] : indices) shape = broadcast(shape, index.sizes);
   Array offsets = 0;
   Array base = source;
-  for (auto it = indices.rbegin(); it != indices.rend(); ++it) {
-    const Array index = it->second.expanded(shape);
-    offsets = offsets + offsets_along(source, it->first, index, Negatives::FromTheEnd);
-    base = base.pinned(it->first, {});
+  for (const auto& [dim, index] : indices) {
+    offsets = offsets + offsets_along(source, dim, index.expanded(shape), Negatives::FromTheEnd);
+    base = base.pinned(dim - source.rank(), {});  // Counted from the end, it has not moved.
   }
   const bool adjoin = indices.back().first - indices.front().first + 1 == std::ssize(indices);
   const int first = adjoin ? indices.front().first : 0;
@@ -164,13 +163,17 @@ void scatter(Call& call) {
   call.give(std::move(out));
 }
 
+Function reduction_named(std::string_view mode) {
+  if (mode == "prod") return Multiply;
+  if (mode == "amin") return Min;
+  if (mode == "amax") return Max;
+  require(mode == "sum" || mode == "mean", "the reduction is unknown");
+  return Add;
+}
+
 void scatter_reduce(Call& call) {
   const std::string_view mode = call.text("reduce");
-  const Function function = mode == "prod"   ? Multiply
-                            : mode == "amin" ? Min
-                            : mode == "amax" ? Max
-                                             : Add;
-  require(function != Add || mode == "sum" || mode == "mean", "the reduction is unknown");
+  const Function function = reduction_named(mode);
   const Array self = call.self();
   const bool includes_self = call.flag("include_self");
   Array out = copy_of(self, working_dtype(self.dtype));

@@ -28,6 +28,7 @@ std::span<const Kernel> product_kernels();
 std::span<const Kernel> reduction_kernels();
 std::span<const Kernel> resampling_kernels();
 std::span<const Kernel> scalar_kernels();
+std::span<const Kernel> sorting_kernels();
 std::span<const Kernel> window_kernels();
 
 /// How an op is evaluated.

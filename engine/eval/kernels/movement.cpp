@@ -14,7 +14,9 @@ void copy_in_order(Call& call) {
   call.give(reshaped(self, call.sizes()));
 }
 
-void only_a_view(Call& /*call*/) { support_only(false, "it is not known to be a view"); }
+void only_a_view(Call& /*call*/) {
+  refuse(Failure::Kind::Unsupported, "it is not known to be a view");
+}
 
 void copy_source(Call& call) { copy_into(call.output(), call.array("src")); }
 
@@ -91,10 +93,15 @@ void roll(Call& call) {
   call.give(std::move(result));
 }
 
-/// A copy of the first operand as the result, for the kernel to overwrite in part.
+/// A copy of the first operand as the result, for the kernel to overwrite in part. Where that keeps
+/// the operand's gaps it keeps what is in them too, which `as_strided` can see.
 Array output_from_self(Call& call) {
+  const Array self = call.self();
   Array out = call.output();
-  copy_into(out, call.self());
+  if (out.whole_buffer().numel() > out.numel()) {
+    copy_into(out.whole_buffer(), self.whole_buffer().narrowed(0, 0, out.whole_buffer().numel()));
+  }
+  copy_into(out, self);
   return out;
 }
 

@@ -14,7 +14,7 @@ constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
 Array product_with_vectors(const Array& a, const Array& b) {
   require(a.dtype == b.dtype, "the operands have different dtypes");
   require(a.dtype != DType::Bool, "it does not take bool");
-  Array product = matmul(a.rank() == 1 ? a.unsqueezed(0) : a, b.followed_by(b.rank() == 1));
+  Array product = matmul(a.rank() == 1 ? a.unsqueezed(0) : a, b.rank() == 1 ? b.unsqueezed(1) : b);
   if (a.rank() == 1) product = product.selected(-2, 0);
   return b.rank() == 1 ? product.selected(-1, 0) : product;
 }

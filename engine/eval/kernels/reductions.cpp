@@ -55,10 +55,9 @@ Array position_of_extreme(Function function, const Array& source, int dim) {
   const DimSet dims = only_dim(source, dim);
   const std::int64_t size = source.size(dim);
   require(size > 0, "an empty dimension has no extreme");
-  const Array hits = map(Or, equals(source, reduce(function, source, dims)), is_nan(source));
-  const Array positions =
-      Array::count(*source.machine, {size}).followed_by(source.rank() - dim - 1);
-  return reduce(Min, where(hits, positions, size), dims);
+  const Array is_extreme = map(Or, equals(source, reduce(function, source, dims)), is_nan(source));
+  const Array index = Array::count(*source.machine, {size}).followed_by(source.rank() - dim - 1);
+  return reduce(Min, where(is_extreme, index, size), dims);
 }
 
 void arg_extreme(Call& call) {

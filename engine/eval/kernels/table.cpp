@@ -35,7 +35,7 @@ const KernelTable& kernel_table() {
     for (const auto family :
          {activation_kernels, arithmetic_kernels, factory_kernels, indexing_kernels,
           movement_kernels, normalization_kernels, reduction_kernels, resampling_kernels,
-          scalar_kernels, window_kernels}) {
+          scalar_kernels, sorting_kernels, window_kernels}) {
       add_family(all, family());
     }
     add_family(all, product_kernels(), true);
@@ -73,7 +73,7 @@ bool is_within_reach(const Datum& argument) {
 }  // namespace
 
 Route route_of(const Op& op) {
-  thread_local std::vector<std::optional<Route>> known;
+  static thread_local std::vector<std::optional<Route>> known;
   if (op.id >= known.size()) known.resize(op.id + 1);
   std::optional<Route>& route = known[op.id];
   if (!route) route = find_route(op);

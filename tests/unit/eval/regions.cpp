@@ -37,6 +37,21 @@ TEST_CASE("reshape and to alias exactly when they do in PyTorch") {
 )") == "[101, 101, 101, 101]");
 }
 
+TEST_CASE("a lifted constant is copied before it is detached") {
+  CHECK(values_of(R"(graph main(c: int64[2] = constant([1, 2])):
+    return add_(detach_(lift_fresh_copy(c)), 1), c
+)") == "[2, 3] [1, 2]");
+}
+
+TEST_CASE("a scatter into a view keeps the storage around it") {
+  CHECK(values_of(R"(graph main():
+    odd = slice(arange(4), 0, 1, 4, 2)
+    updated = select_scatter(odd, full([], 9), 0, 0)
+    all: int64[4] = as_strided(updated, [4], [1], 0)
+    return all
+)") == "[0, 9, 2, 3]");
+}
+
 TEST_CASE("a given storage is written in a private copy, which tied tensors share") {
   const TextRegion text(R"(graph main(
     w: int64[2] = constant([1, 2]), tied: int64[2] = constant(tied=w)):
