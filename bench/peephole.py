@@ -1,0 +1,50 @@
+"""Two small rules over a long chain, beside MLIR's greedy driver and Boost's VF2."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from figure import Figure
+from programs import Timing, run_peer, run_reknit, short
+
+RULES = Path(__file__).with_name("peephole.rules")
+EXTRA_RULES = 200
+
+
+def idle_rules(count: int) -> str:
+    """Rules that never match, as in mlir_peer.cpp: every other one is rooted on an op that occurs."""
+    roots = ["neg({})", "relu({})", "add({}, _)"]
+    text = []
+    for k in range(count):
+        absent = f"bench.absent{k}"
+        pattern = f"{absent}(neg(x))" if k % 2 else roots[k // 2 % 3].format(f"{absent}(x)")
+        text.append(f'op "bench::absent{k}(Tensor x) -> Tensor"\n')
+        text.append(f"rule idle{k}:\n    match: y = {pattern}\n    rewrite: y = x\n")
+    return "\n".join(text)
+
+
+def _a_node(work: str, ours: Timing, name: str, peer: Timing | None, goal: float | None) -> Figure:
+    other = peer.nanoseconds_a_node if peer else None
+    return Figure(work, "ns a node", ours.nanoseconds_a_node, name, other, goal)
+
+
+def figures(build: Path, quick: bool) -> Iterator[Figure]:
+    nodes = 100_000 if quick else 1_000_000
+    mlir = build / "bench/mlir_peer"
+    with tempfile.TemporaryDirectory() as scratch:
+        many = Path(scratch) / "many.rules"
+        many.write_text(idle_rules(EXTRA_RULES) + "\n" + RULES.read_text())
+        for extra, rules in ((0, RULES), (EXTRA_RULES, many)):
+            work = f"Peephole, {short(nodes)} nodes" + (f", {extra} more rules" if extra else "")
+            ours = run_reknit(build, "peephole", nodes, rules)
+            pdl = run_peer(mlir, "pdl", nodes, extra)
+            yield _a_node(work, ours, "MLIR PDL", pdl, 5)
+            yield _a_node(work, ours, "MLIR C++ patterns", run_peer(mlir, "native", nodes, extra), None)
+    loading = 1000 * pdl.load_seconds if pdl else None
+    yield Figure(f"Loading {EXTRA_RULES + 2} rules", "ms", 1000 * ours.load_seconds, "MLIR PDL", loading, 5)
+    yield Figure("Graph memory", "bytes a node", ours.graph_bytes / ours.nodes, "the limit", 150, 1)
+
+    few = 1000 if quick else 10_000
+    vf2 = run_peer(build / "bench/vf2_peer", few)
+    ours = run_reknit(build, "peephole", few, RULES)
+    yield _a_node(f"Peephole, {short(few)} nodes", ours, "VF2, only finding", vf2, None)

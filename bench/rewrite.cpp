@@ -1,0 +1,71 @@
+// Times the pipeline on a generated graph, checks the result and prints JSON.
+// Usage: rewrite_bench WORKLOAD SIZE REPEATS [RULES], where RULES run in place of the default pipeline.
+
+#include <algorithm>
+#include <ctime>
+#include <fstream>
+#include <iostream>
+#include <vector>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "bench/workloads.h"
+#include "engine/api/access.h"
+#include "engine/graph/verifier.h"
+
+namespace reknit::bench {
+namespace {
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+double resident_bytes() {
+  double pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+void measure(const std::vector<std::string>& arguments) {
+  if (arguments.size() != 3 && arguments.size() != 4) throw Error("usage: rewrite_bench WORKLOAD SIZE REPEATS [RULES]");
+  Options options;
+  if (arguments.size() == 4) {
+    options.rule_files = {arguments[3]};
+    options.only = {options.rule_files.front().stem()};
+  }
+  const double before_load = cpu_seconds();
+  const Optimizer optimizer(options);
+  const double load_seconds = cpu_seconds() - before_load;
+
+  std::vector<double> seconds;
+  double graph_bytes = 0;
+  Report report;
+  for (int run = 0; run < std::stoi(arguments[2]); ++run) {
+    const double before_graph = resident_bytes();
+    auto [generated, calls_after] = generate(arguments[0], std::stoul(arguments[1]));
+    if (run == 0) graph_bytes = resident_bytes() - before_graph;
+    Program program = engine::Access::wrap(std::move(generated));
+    const double start = cpu_seconds();
+    report = optimizer.run(program);
+    seconds.push_back(cpu_seconds() - start);
+    if (report.nodes_after != calls_after) {
+      throw Error(fmt::format("{} nodes are left, not {}", report.nodes_after, calls_after));
+    }
+    if (run > 0) continue;
+    for (const std::string& fault : engine::verify(engine::Access::program(program))) throw Error(fault);
+  }
+  std::ranges::sort(seconds);
+  fmt::print(R"({{"nodes": {}, "seconds": {}, "load_seconds": {}, "graph_bytes": {}}})" "\n", report.nodes_before,
+             seconds.at(seconds.size() / 2), load_seconds, graph_bytes);
+}
+
+}  // namespace
+}  // namespace reknit::bench
+
+int main(int argc, char** argv) {
+  try {
+    reknit::bench::measure({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::cerr << "rewrite_bench: " << error.what() << '\n';
+    return 1;
+  }
+}
