@@ -8,6 +8,7 @@ namespace {
 using engine::Datum;
 
 std::optional<Datum> named_constant(std::string_view name) {
+  if (name.size() < 3) return std::nullopt;  // Most variables, and no constant.
   if (name == "None") return Datum::none();
   if (name == "True" || name == "False") return Datum::boolean(name == "True");
   if (name == "inf") return Datum::real(std::numeric_limits<double>::infinity());

@@ -83,7 +83,6 @@ void Call::view(const Type& source, const Geometry& geometry) {
 void Call::fresh(DType dtype, Shape sizes, Shape strides, Size offset) {
   if (in_place()) return written(dtype, sizes);
   results_.push_back(types_.intern({.dtype = dtype,
-                                    .requires_grad = needs_gradient(dtype),
                                     .device = device_.value_or(Device()),
                                     .sizes = sizes,
                                     .strides = strides,
@@ -102,7 +101,7 @@ void Call::contiguous(DType dtype, Shape sizes) {
 void Call::like(const Type& model, DType dtype) {
   if (in_place()) return written(dtype, model.sizes);
   if (op_.is(Trait::ViewCopy)) return contiguous(dtype, model.sizes);
-  const bool same = dtype == model.dtype && needs_gradient(dtype) == model.requires_grad &&
+  const bool same = dtype == model.dtype && !model.requires_grad &&
                     device_.value_or(Device()) == model.device;
   if (same) return results_.push_back(&model);
   fresh(dtype, model.sizes, model.strides, model.offset);
@@ -119,9 +118,9 @@ void Call::written(DType dtype, Shape sizes) {
 
 void Call::overwritten() {
   const Type& self = type_of(arguments_[0]);
-  if (needs_gradient(self.dtype) == self.requires_grad) return results_.push_back(&self);
+  if (!self.requires_grad) return results_.push_back(&self);
   Type changed = self;
-  changed.requires_grad = !self.requires_grad;
+  changed.requires_grad = false;
   results_.push_back(types_.intern(changed));
 }
 

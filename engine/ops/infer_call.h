@@ -114,17 +114,11 @@ class Call {
            type.rank() < kMaxRank);
     return type;
   }
-  /// A tensor that passes on its device and its need for a gradient.
+  /// A tensor that passes on its device.
   const Type& operand(const Datum& datum) {
-    const Type& type = from_anywhere(datum);
+    const Type& type = type_of(datum);
     if (!device_) device_ = type.device;
     require(device_ == type.device);
-    return type;
-  }
-  /// The same, except that it may be on another device.
-  const Type& from_anywhere(const Datum& datum) {
-    const Type& type = type_of(datum);
-    requires_grad_ |= type.requires_grad;
     return type;
   }
   const Type& tensor(std::size_t position) { return operand(arguments_[position]); }
@@ -149,7 +143,6 @@ class Call {
 
   /// Takes the device from the arguments, if they name one, and checks that the layout is strided.
   void place_as_asked(Device fallback);
-  void detach() { requires_grad_ = false; }
 
   /// Each of these adds a result. In an in-place op it is checked against the first operand, which
   /// is returned instead, and a `_copy` op makes it contiguous.
@@ -166,16 +159,12 @@ class Call {
 
  private:
   void written(DType dtype, Shape sizes);
-  bool needs_gradient(DType dtype) const {
-    return requires_grad_ && category(dtype) >= Category::Floating;
-  }
 
   const Op& op_;
   Arguments arguments_;
   Types& types_;
   std::vector<const Type*>& results_;
   std::optional<Device> device_;
-  bool requires_grad_ = false;
 };
 
 struct Rule {

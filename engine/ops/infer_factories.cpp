@@ -129,7 +129,7 @@ void infer_new(Call& call) {
 
 void infer_fill(Call& call) {
   const Type& self = call.tensor(0);
-  if (call[1].is_tensor()) require(call.from_anywhere(call[1]).rank() == 0);
+  if (call[1].is_tensor()) require(Call::type_of(call[1]).rank() == 0);
   if (call.in_place() && !call[1].is_tensor()) return call.overwritten();
   assume(!call.in_place() || !repeats_elements(self));
   add_patterned(call, self, self.dtype);
@@ -184,7 +184,7 @@ void add_updated(Call& call, const Type& self) {
 
 void infer_copy(Call& call) {
   const Type& self = call.tensor(0);
-  if (call[1].is_tensor()) require_broadcasts_to(call.from_anywhere(call[1]).sizes, self.sizes);
+  if (call[1].is_tensor()) require_broadcasts_to(Call::type_of(call[1]).sizes, self.sizes);
   assume(call.in_place() || self.numel() != 0);
   add_updated(call, self);
 }
@@ -192,7 +192,7 @@ void infer_copy(Call& call) {
 template <Geometry (*Part)(const Call&, const Type&, std::size_t)>
 void infer_part_scatter(Call& call) {
   const Type& self = call.tensor(0);
-  require_same_shape(call.from_anywhere(call[1]).sizes, shape_of(Part(call, self, 2).sizes));
+  require_same_shape(Call::type_of(call[1]).sizes, shape_of(Part(call, self, 2).sizes));
   add_updated(call, self);
 }
 

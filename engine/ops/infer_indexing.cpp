@@ -122,7 +122,7 @@ void infer_index(Call& call) {
 
 void infer_index_put(Call& call) {
   const Type& self = call.numeric(0);
-  const Type& values = call.from_anywhere(call[2]);
+  const Type& values = Call::type_of(call[2]);
   require(values.dtype == self.dtype);
   require_broadcasts_to(values.sizes, shape_of(indexing_of(self, call[1]).source.sizes));
   if (call.in_place()) return call.overwritten();

@@ -113,7 +113,6 @@ void infer_batch_norm(Call& call) {
   if (call.op().returns.size() == 1) return;
   // Other devices save their statistics in other shapes and dtypes.
   assume(input.device.is_cpu());
-  call.detach();
   for (int i = 0; i < 2; ++i) call.contiguous(dtype, Sizes{trains ? channels[0] : 0});
 }
 
@@ -133,7 +132,6 @@ void infer_layer_norm(Call& call) {
   call.contiguous(dtype, input.sizes);
   Sizes statistics = copy_of(input.sizes.first(input.rank() - normalized.size()));
   statistics.resize(input.rank(), Size(1));
-  call.detach();
   add_statistics(call, input, statistics);
 }
 
@@ -204,7 +202,6 @@ void infer_attention(Call& call) {
 
 /// Both directions are chains of pointwise ops, the first few of which settle the layout.
 void add_requantized(Call& call, const Type& input, DType dtype) {
-  if (call[1].is_tensor()) call.from_anywhere(call[1]);
   if (is_pristine(input)) return call.like(input, dtype);
   const auto is_tiny = [](Size size) { return size == 0 || size == 1; };
   assume(std::ranges::none_of(input.sizes, is_tiny) && !may_overlap(input));

@@ -108,7 +108,7 @@ class Kernel {
     const Type& type = Call::type_of(datum);
     // Kernels on any device take a lone element from the CPU.
     const bool travels = type.rank() == 0 && type.device.is_cpu();
-    operands_.push_back(travels ? &call_.from_anywhere(datum) : &call_.operand(datum));
+    operands_.push_back(travels ? &Call::type_of(datum) : &call_.operand(datum));
   }
 
   /// The operand whose very geometry the result has, in the commonest cases.
@@ -143,12 +143,11 @@ void infer_floating(Call& call) {
 }
 
 /// For special functions, of which few have kernels for half types.
-template <std::size_t Arity, bool Differentiable = true>
+template <std::size_t Arity>
 void infer_special(Call& call) {
   Kernel kernel(call);
   const DType dtype = as_floating(kernel.add_first(Arity).common());
   assume(element_size(dtype) >= 4);
-  if (!Differentiable) call.detach();
   kernel.finish(dtype);
 }
 
@@ -310,7 +309,7 @@ void infer_masked_fill(Call& call) {
   const Type& self = call.tensor(0);
   const Type& mask = call.tensor(1);
   require(mask.dtype == DType::Bool);
-  if (call[2].is_tensor()) require(call.from_anywhere(call[2]).rank() == 0);
+  if (call[2].is_tensor()) require(Call::type_of(call[2]).rank() == 0);
   if (call.in_place()) {
     require_broadcasts_to(mask.sizes, self.sizes);
     return call.overwritten();
@@ -361,14 +360,14 @@ constexpr std::array kPointwiseRules{
          "special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k0 "
          "special_modified_bessel_k1 special_scaled_modified_bessel_k0 "
          "special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
-         infer_special<1, false>},
+         infer_special<1>},
     Rule{"special_chebyshev_polynomial_t special_chebyshev_polynomial_u "
          "special_chebyshev_polynomial_v special_chebyshev_polynomial_w "
          "special_hermite_polynomial_h special_hermite_polynomial_he special_laguerre_polynomial_l "
          "special_legendre_polynomial_p special_shifted_chebyshev_polynomial_t "
          "special_shifted_chebyshev_polynomial_u special_shifted_chebyshev_polynomial_v "
          "special_shifted_chebyshev_polynomial_w",
-         infer_special<2, false>},
+         infer_special<2>},
     Rule{"polygamma", infer_polygamma},
     Rule{"positive", infer_positive},
     Rule{"frexp", infer_frexp},

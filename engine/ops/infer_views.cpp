@@ -15,7 +15,6 @@ void infer_alias(Call& call) {
 
 void infer_detach(Call& call) {
   const Type& self = call.tensor(0);
-  if (!call.op().is(Trait::ViewCopy)) call.detach();
   if (call.in_place()) return call.overwritten();
   call.like(self, self.dtype);
 }

@@ -240,11 +240,9 @@ bool has_spellings(const Parameter& parameter) {
 }  // namespace
 
 bool lists(std::string_view names, std::string_view base, std::string_view overload) {
-  while (!names.empty()) {
-    const std::string_view name = names.substr(0, names.find(' '));
-    names.remove_prefix(std::min(names.size(), name.size() + 1));
-    if (!name.starts_with(base)) continue;
-    const std::string_view rest = name.substr(base.size());
+  for (std::size_t at = names.find(base); at != std::string_view::npos; at = names.find(base, at + 1)) {
+    if (at > 0 && names[at - 1] != ' ') continue;
+    const std::string_view rest = names.substr(at + base.size(), names.find(' ', at) - at - base.size());
     if (rest.empty() || (rest.front() == '.' && rest.substr(1) == overload)) return true;
   }
   return false;

@@ -59,7 +59,6 @@ Datum DecodedCall::decode_tensor(Json json) {
   for (const Json size : json["sizes"]) sizes.push_back(decode_size(size));
   for (const Json stride : json["strides"]) strides.push_back(decode_size(stride));
   return add_value(json, types_.intern({.dtype = recognised(engine::dtype_named(json["dtype"])),
-                                        .requires_grad = json["requires_grad"],
                                         .sizes = sizes,
                                         .strides = strides,
                                         .offset = decode_size(json["offset"])}));

@@ -76,7 +76,6 @@ def describe(tensor):
         "sizes": list(tensor.shape),
         "strides": list(tensor.stride()),
         "offset": tensor.storage_offset(),
-        "requires_grad": tensor.requires_grad,
     }
 
 

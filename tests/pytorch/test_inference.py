@@ -44,7 +44,7 @@ def needs(probe):
 
 
 def with_gradients(call, choices):
-    """Some operands need a gradient, as parameters and what is computed from them do."""
+    """Some operands need a gradient, as parameters do, which must not change a layout."""
     if call.op._schema.is_mutable or choices.random() > 0.15:
         return call
     return call.with_tensors(
