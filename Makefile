@@ -6,7 +6,7 @@
 #   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make lint      clang-format, clang-tidy, ruff and mypy
-#   make bench     reknit beside MLIR's PDL
+#   make bench     reknit beside its peers; BENCH='--quick peephole' chooses less
 #   make gpu-check compare every CUDA kernel with the CPU's, or say that there is no GPU
 
 PRESET ?= release
@@ -44,13 +44,14 @@ sanitize:
 	ctest --preset sanitize -j $(JOBS)
 
 lint:
-	@scripts/install-missing build python lint
+	@scripts/install-missing build python lint bench
 	scripts/lint
 
 bench:
-	@scripts/install-missing bench
-	@$(MAKE) --no-print-directory everything
-	python3 bench/run.py
+	@scripts/install-missing bench python
+	@$(MAKE) --no-print-directory configure
+	cmake --build --preset $(PRESET) -j $(JOBS) --target benchmarks
+	.venv/bin/python bench/run.py $(BENCH)
 
 gpu-check: configure
 	cmake --build --preset $(PRESET) -j $(JOBS) --target gpu_check

@@ -1,5 +1,6 @@
 // Times the pipeline on a generated graph, checks the result and prints JSON.
-// Usage: rewrite_bench WORKLOAD SIZE REPEATS [RULES], where RULES run in place of the default pipeline.
+// Usage: rewrite_bench WORKLOAD SIZE REPEATS [RULES], where WORKLOAD may be an archive to repeat,
+// and RULES run in place of the default pipeline.
 
 #include <algorithm>
 #include <ctime>
@@ -13,6 +14,7 @@
 #include "bench/workloads.h"
 #include "engine/api/access.h"
 #include "engine/graph/verifier.h"
+#include "engine/io/pt2/pt2.h"
 
 namespace reknit::bench {
 namespace {
@@ -23,6 +25,14 @@ double resident_bytes() {
   double pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+/// Copies of a real model, each of which should come out as one does alone.
+Workload repeat_archive(const std::string& path, std::size_t nodes, const Optimizer& optimizer) {
+  Program alone = Program::load(path);
+  Workload workload{engine::read_pt2(path), optimizer.run(alone).nodes_after};
+  workload.calls_after *= repeat(*workload.program, nodes);
+  return workload;
 }
 
 void measure(const std::vector<std::string>& arguments) {
@@ -41,7 +51,8 @@ void measure(const std::vector<std::string>& arguments) {
   Report report;
   for (int run = 0; run < std::stoi(arguments[2]); ++run) {
     const double before_graph = resident_bytes();
-    auto [generated, calls_after] = generate(arguments[0], std::stoul(arguments[1]));
+    const std::size_t size = std::stoul(arguments[1]);
+    auto [generated, calls_after] = arguments[0].ends_with(".pt2") ? repeat_archive(arguments[0], size, optimizer) : generate(arguments[0], size);
     if (run == 0) graph_bytes = resident_bytes() - before_graph;
     Program program = engine::Access::wrap(std::move(generated));
     const double start = cpu_seconds();

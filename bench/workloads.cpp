@@ -179,6 +179,41 @@ std::size_t weights(Program& program, std::size_t nodes) {
 
 }  // namespace
 
+std::size_t repeat(Program& program, std::size_t nodes) {
+  Graph& graph = program.graph;
+  const std::size_t copies = std::max<std::size_t>(nodes / graph.call_count(), 1);
+  const std::vector<NodeId> originals(graph.nodes(Graph::kMain).begin(), graph.nodes(Graph::kMain).end());
+  Values outputs(graph.outputs(Graph::kMain).begin(), graph.outputs(Graph::kMain).end());
+  Values twins(graph.value_capacity());
+  Arena scratch;
+  const auto translate = [&](const Datum& datum, const auto& self) -> Datum {
+    if (!datum.is_list()) return datum.is_value() ? twins[datum.id().index()] : datum;
+    const std::span<Datum> items = scratch.copy(datum.items());
+    for (Datum& item : items) item = self(item, self);
+    return Datum::list(items);
+  };
+  for (std::size_t copy = 1; copy < copies; ++copy) {
+    for (const NodeId node : originals) {
+      scratch.clear();
+      const Arguments arguments = translate(Datum::list(graph.arguments(node)), translate).items();
+      const Arguments results = graph.results(node);
+      if (graph.is_call(node)) {
+        std::vector<const Type*> types;
+        for (const Datum& result : results) types.push_back(&result.type());
+        const Arguments made = graph.results(graph.append(Graph::kMain, graph.op(node), arguments, types));
+        for (std::size_t i = 0; i < made.size(); ++i) twins[results[i].id().index()] = made[i];
+      } else if (results.empty()) {
+        std::ranges::copy(arguments[0].items(), std::back_inserter(outputs));
+      } else {
+        const bool shared = program.state_of(results[0].id()) != nullptr;
+        twins[results[0].id().index()] = shared ? results[0] : graph.add_input(Graph::kMain, &results[0].type());
+      }
+    }
+  }
+  Writer(program).finish(outputs);
+  return copies;
+}
+
 Workload generate(std::string_view name, std::size_t size) {
   static const std::map<std::string_view, std::size_t (*)(Program&, std::size_t)> kGenerators = {
       {"peephole", peephole}, {"blocks", blocks}, {"wide", wide},     {"fan", fan},             {"hub", hub},
