@@ -31,7 +31,7 @@ demo: all
 	build/reknit show build/demo.pt2
 
 test: everything
-	@scripts/install-missing python
+	@scripts/install-missing python pictures
 	ctest --preset $(PRESET) -j $(JOBS)
 	.venv/bin/python -m pytest --numprocesses 2
 

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "reknit/options.h"
 
@@ -17,10 +19,34 @@ struct OptCommand {
   std::filesystem::path report;
   Options options;
   bool quiet = false;
+  bool trace = false;
 };
 
 struct ShowCommand {
   std::filesystem::path input;
+  std::filesystem::path output;  // Empty for standard output.
+  std::string format;            // Empty to go by the extension of `output`.
+  Options options;
+  bool has_pipeline_flags = false;
+  bool quiet = false;
+};
+
+struct MatchCommand {
+  std::filesystem::path input;
+  Options options;
+};
+
+struct ExplainCommand {
+  std::filesystem::path input;
+  std::string rule;
+  std::string node;
+  Options options;
+  bool quiet = false;
+};
+
+struct FmtCommand {
+  std::vector<std::filesystem::path> files;
+  bool check = false;
 };
 
 struct ListCommand {
@@ -29,6 +55,9 @@ struct ListCommand {
 
 ExitStatus run(const OptCommand& command);
 ExitStatus run(const ShowCommand& command);
+ExitStatus run(const MatchCommand& command);
+ExitStatus run(const ExplainCommand& command);
+ExitStatus run(const FmtCommand& command);
 ExitStatus run(const ListCommand& command);
 
 }  // namespace reknit::cli

@@ -54,62 +54,125 @@ void add_choice_flags(CLI::App& app, Options& options) {
   app.add_flag("--exact", options.exact, "Leave out the rules that change how floats round");
 }
 
-void add_input(CLI::App& app, std::filesystem::path& input) {
-  app.add_option("input", input, "A .pt2 archive, or graph text")->required()->option_text(" ");
-}
-
-void add_opt(CLI::App& app, Action& action) {
-  CLI::App& opt = *app.add_subcommand("opt", "Rewrite a program");
-  auto& command = add_command<OptCommand>(opt, action);
-  Options& options = command.options;
-  add_input(opt, command.input);
-  opt.add_option("-o,--output", command.output, "The result: .pt2, or .graph for text")
-      ->required()
-      ->option_text("FILE");
-  add_choice_flags(opt, options);
-  opt.add_flag("--relax-strides", options.relax_strides, "Let outputs have other strides");
-  add_repeatable(opt, "--keep", options.keep,
+void add_pipeline_flags(CLI::App& app, Options& options) {
+  add_choice_flags(app, options);
+  app.add_flag("--relax-strides", options.relax_strides, "Let outputs have other strides");
+  add_repeatable(app, "--keep", options.keep,
                  "Do not treat these parameters and buffers as constant")
       ->option_text("GLOB");
   const auto set_device = [&options](const std::string& name) {
     options.device = name == "cpu" ? FoldDevice::Cpu : FoldDevice::Cuda;
     if (name == "auto") options.device = FoldDevice::Auto;
   };
-  opt.add_option_function<std::string>("--device", set_device, "Where constants are computed")
+  app.add_option_function<std::string>("--device", set_device, "Where constants are computed")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}))
       ->option_text("auto|cpu|cuda");
-  opt.add_option("--fuel", options.fuel, "Stop after N firings")
+  app.add_option("--fuel", options.fuel, "Stop after N firings")
       ->check(CLI::NonNegativeNumber)
       ->option_text("N");
+}
+
+void add_input(CLI::App& app, std::filesystem::path& input) {
+  app.add_option("input", input, "A .pt2 archive, or graph text")->required()->option_text(" ");
+}
+
+void add_quiet(CLI::App& app, bool& quiet, const std::string& help = "Show no progress bar") {
+  app.add_flag("-q,--quiet", quiet, help);
+}
+
+void add_examples(CLI::App& app, std::initializer_list<std::string> commands) {
+  std::string text = app.get_footer() + "Examples:";
+  for (const std::string& command : commands) text += "\n  reknit " + command;
+  app.footer(text);
+}
+
+void add_opt(CLI::App& app, Action& action) {
+  CLI::App& opt = *app.add_subcommand("opt", "Rewrite a program");
+  auto& command = add_command<OptCommand>(opt, action);
+  add_input(opt, command.input);
+  opt.add_option("-o,--output", command.output, "The result: .pt2, or .graph for text")
+      ->required()
+      ->option_text("FILE");
+  add_pipeline_flags(opt, command.options);
+  opt.add_flag("--trace", command.trace, "Print each firing as a diff");
   opt.add_option("--report", command.report, "Write counts and times as JSON")->option_text("FILE");
-  opt.add_flag("-q,--quiet", command.quiet, "Print no summary");
-  opt.footer(
-      "Examples:\n"
-      "  reknit opt model.pt2 -o out.pt2\n"
-      "  reknit opt model.pt2 -o out.pt2 --rules mine.rules --only mine,dce\n"
-      "  reknit opt model.pt2 -o out.pt2 --enable pad_mm --set pad_mm.multiple=16");
+  add_quiet(opt, command.quiet, "Show no summary and no progress bar");
+  add_examples(opt, {"opt model.pt2 -o out.pt2",
+                     "opt model.pt2 -o out.pt2 --rules mine.rules --only mine,dce",
+                     "opt model.pt2 -o out.pt2 --enable pad_mm --set pad_mm.multiple=16",
+                     "opt model.pt2 -o out.graph --trace --fuel 10"});
 }
 
 void add_show(CLI::App& app, Action& action) {
-  CLI::App& show = *app.add_subcommand("show", "Print a program's graph");
-  add_input(show, add_command<ShowCommand>(show, action).input);
+  CLI::App& show = *app.add_subcommand("show", "Print a program's graph, or draw it");
+  auto& command = add_command<ShowCommand>(show, action);
+  add_input(show, command.input);
+  show.add_option("--format", command.format, "html shows it before and after the pipeline")
+      ->check(CLI::IsMember({"text", "dot", "svg", "html"}))
+      ->option_text("text|dot|svg|html");
+  show.add_option("-o,--output", command.output, "Write here; the extension implies the format")
+      ->option_text("FILE");
+  add_quiet(show, command.quiet);
+  CLI::App& pipeline = *show.add_option_group("For html");
+  add_pipeline_flags(pipeline, command.options);
+  pipeline.callback([&] { command.has_pipeline_flags = pipeline.count_all() != 0; });
+  add_examples(show, {"show model.pt2", "show model.pt2 --format dot",
+                      "show model.pt2 -o changes.html --rules mine.rules"});
+}
+
+void add_match(CLI::App& app, Action& action) {
+  CLI::App& match = *app.add_subcommand("match", "List the matches of rules, and change nothing");
+  auto& command = add_command<MatchCommand>(match, action);
+  add_input(match, command.input);
+  add_choice_flags(match, command.options);
+  add_examples(match, {"match model.pt2 --rules mine.rules", "match model.pt2 --only split_cat"});
+}
+
+void add_explain(CLI::App& app, Action& action) {
+  CLI::App& explain =
+      *app.add_subcommand("explain", "Say why a rule does not fire, or a node is not folded");
+  auto& command = add_command<ExplainCommand>(explain, action);
+  add_input(explain, command.input);
+  explain.add_option("--rule", command.rule, "The rule to ask about")->option_text("NAME");
+  explain.add_option("--node", command.node, "The node to ask about, as `show` names its result")
+      ->option_text("NAME");
+  add_pipeline_flags(explain, command.options);
+  add_quiet(explain, command.quiet);
+  add_examples(explain, {"explain model.pt2 --rules mine.rules --rule fuse_linear_relu",
+                         "explain model.pt2 --rule cat_of_bands --node cat",
+                         "explain model.pt2 --node linear"});
+}
+
+void add_fmt(CLI::App& app, Action& action) {
+  CLI::App& fmt = *app.add_subcommand("fmt", "Format rule and graph files in place");
+  auto& command = add_command<FmtCommand>(fmt, action);
+  fmt.add_option("files", command.files, "Rule or graph files")->required()->option_text("...");
+  fmt.add_flag("--check", command.check, "Only list the files that would change");
+  add_examples(fmt, {"fmt mine.rules", "fmt --check mine.rules"});
 }
 
 void add_list(CLI::App& app, Action& action) {
   CLI::App& list = *app.add_subcommand("list", "List the rule sets, passes, rules and options");
   add_choice_flags(list, add_command<ListCommand>(list, action).options);
+  add_examples(list, {"list", "list --rules mine.rules --exact"});
 }
 
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Rewrites PyTorch graphs with rules written in text files.", "reknit");
   app.set_version_flag("--version", "reknit " REKNIT_VERSION);
   app.require_subcommand(0, 1);
-  app.footer(
-      "Exit status: 0 done, 1 a check found a fault, 2 bad usage, bad input or a failed write.");
   Action action;
   add_opt(app, action);
   add_show(app, action);
+  add_match(app, action);
+  add_explain(app, action);
+  add_fmt(app, action);
   add_list(app, action);
+  // Set last, since a subcommand inherits the footer that is there when it is added.
+  app.footer(
+      "Exit status: 0 done, 1 a check found a fault, 2 bad usage, bad input or a failed "
+      "write.\n\n");
+  add_examples(app, {"opt model.pt2 -o out.pt2", "show model.pt2 -o changes.html", "opt --help"});
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

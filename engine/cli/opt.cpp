@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <chrono>
+#include <unordered_set>
 
 #include <fmt/core.h>
 
+#include "engine/api/access.h"
 #include "engine/cli/commands.h"
+#include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
+#include "engine/explain/trace.h"
 #include "engine/io/pt2/json_writer.h"
 #include "engine/support/output_file.h"
 #include "reknit/reknit.h"
@@ -80,6 +84,31 @@ std::string summary(const Report& report, const OptCommand& command) {
   return text;
 }
 
+Program read_input(const OptCommand& command) {
+  const Progress progress(command.quiet, "reading");
+  return Program::load(command.input);
+}
+
+Report rewrite(Program& program, const Optimizer& optimizer, const OptCommand& command) {
+  const Progress progress(command.quiet, "rewriting");
+  if (!command.trace) return optimizer.run(program);
+  engine::Tracer tracer(engine::Access::program(program), engine::Access::pipeline(optimizer));
+  return tracer.run([&](const engine::Edit& edit) { print(tracer.diff(edit), Style::Marked); });
+}
+
+/// An archive that takes long to write is nearly all weights.
+void write_output(Program& program, const OptCommand& command) {
+  std::unordered_set<const engine::Blob*> blobs;
+  double weights = 1;
+  for (const auto& [input, state] : engine::Access::program(program).state) {
+    if (state.blob && blobs.insert(state.blob.get()).second)
+      weights += static_cast<double>(state.blob->size());
+  }
+  const Progress progress(command.quiet, "writing",
+                          [&] { return static_cast<double>(engine::bytes_written()) / weights; });
+  program.save(command.output);
+}
+
 }  // namespace
 
 ExitStatus run(const OptCommand& command) {
@@ -92,11 +121,11 @@ ExitStatus run(const OptCommand& command) {
   if (!command.report.empty()) report_file.emplace(command.report);
   seconds.rules = stopwatch.lap();
 
-  Program program = Program::load(command.input);
+  Program program = read_input(command);
   seconds.read = stopwatch.lap();
-  Report report = optimizer.run(program);
+  Report report = rewrite(program, optimizer, command);
   seconds.rewrite = stopwatch.lap();
-  program.save(command.output);
+  write_output(program, command);
   seconds.write = stopwatch.lap();
 
   std::ranges::move(program.notes(), std::back_inserter(report.notes));

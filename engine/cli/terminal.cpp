@@ -2,15 +2,35 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <mutex>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 namespace reknit::cli {
 namespace {
 
-bool write_to(std::FILE* stream, std::string_view text) {
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kRed = "31";
+constexpr std::string_view kGreen = "32";
+constexpr std::string_view kBoldRed = "1;31";
+constexpr std::string_view kBoldMagenta = "1;35";
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  return value != nullptr ? value : "";
+}
+
+bool is_terminal(std::FILE* stream) {
+  return ::isatty(fileno(stream)) != 0 && variable("TERM") != "dumb";
+}
+
+std::string without_controls(std::string_view text) {
   std::string safe;
   safe.reserve(text.size());
   for (const char c : text) {
@@ -22,27 +42,98 @@ bool write_to(std::FILE* stream, std::string_view text) {
       safe += c;
     }
   }
-  return std::fwrite(safe.data(), 1, safe.size(), stream) == safe.size() &&
-         std::fflush(stream) == 0;
+  return safe;
+}
+
+std::string in_color(std::string_view color, std::string_view text) {
+  return fmt::format("\x1b[{}m{}\x1b[m", color, text);
+}
+
+std::string marked_line(std::string_view line) {
+  if (line.starts_with("@@ ")) return in_color(kBold, line);
+  if (line.starts_with("- ")) return in_color(kRed, line);
+  const bool is_caret = line.find('^') != std::string_view::npos &&
+                        line.find_first_not_of(" ^~") == std::string_view::npos;
+  if (is_caret || line.starts_with("+ ")) return in_color(kGreen, line);
+  for (const auto& [severity, color] :
+       {std::pair(" error:", kBoldRed), std::pair(" warning:", kBoldMagenta)}) {
+    const std::size_t place = line.find(fmt::format(":{}", severity)) + 1;
+    if (place == 0 || line.starts_with(' ')) continue;
+    return in_color(kBold, line.substr(0, place)) + in_color(color, severity) +
+           std::string(line.substr(place + std::string_view(severity).size()));
+  }
+  return std::string(line);
+}
+
+std::string marked(std::string_view text) {
+  std::string result;
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    result += marked_line(text.substr(0, end)) + '\n';
+    text.remove_prefix(end + 1);
+  }
+  return result + marked_line(text);
+}
+
+/// Keeps the status line out of the way of other output.
+class Screen {
+ public:
+  static Screen& get() {
+    static Screen screen;
+    return screen;
+  }
+
+  bool write(std::FILE* stream, std::string_view text, bool is_status) {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(has_status_, is_status && !text.empty())) put(stderr, "\r\x1b[K");
+    return put(stream, text);
+  }
+
+ private:
+  static bool put(std::FILE* stream, std::string_view text) {
+    return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+           std::fflush(stream) == 0;
+  }
+
+  std::mutex mutex_;
+  bool has_status_ = false;
+};
+
+bool write_to(std::FILE* stream, std::string_view text, Style style) {
+  const std::string safe = without_controls(text);
+  const bool colored =
+      style == Style::Marked && is_terminal(stream) && variable("NO_COLOR").empty();
+  return Screen::get().write(stream, colored ? marked(safe) : safe, false);
 }
 
 void complain(std::string_view severity, std::string_view message) {
   const std::string_view first_line = message.substr(0, message.find('\n'));
   const bool located = first_line.find(": error: ") != std::string_view::npos ||
                        first_line.find(": warning: ") != std::string_view::npos;
-  write_to(stderr, fmt::format("{}{}{}", located ? "" : fmt::format("reknit: {}: ", severity),
-                               message, message.ends_with('\n') ? "" : "\n"));
+  write_to(stderr,
+           fmt::format("{}{}{}", located ? "" : fmt::format("reknit: {}: ", severity), message,
+                       message.ends_with('\n') ? "" : "\n"),
+           Style::Marked);
 }
 
 }  // namespace
 
-void print(std::string_view text) {
-  if (!write_to(stdout, text))
+void print(std::string_view text, Style style) {
+  if (!write_to(stdout, text, style))
     throw Error("standard output: " + std::generic_category().message(errno));
 }
 
 void print_error(std::string_view message) { complain("error", message); }
 void print_warning(std::string_view message) { complain("warning", message); }
+
+bool has_status_line() { return is_terminal(stderr); }
+
+void set_status_line(std::string_view text) {
+  // A line that wrapped could not be erased.
+  winsize size{};
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0)
+    text = text.substr(0, size.ws_col - 1U);
+  Screen::get().write(stderr, without_controls(text), true);
+}
 
 Optimizer load_optimizer(const Options& options) {
   Optimizer optimizer(options);

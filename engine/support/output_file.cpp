@@ -22,6 +22,11 @@ namespace fs = std::filesystem;
 constexpr std::size_t kBufferSize = std::size_t{1} << 16U;
 constexpr mode_t kDefaultMode = 0666;
 
+std::atomic<std::uint64_t>& total_size() {
+  static std::atomic<std::uint64_t> total;
+  return total;
+}
+
 /// The file that `path` leads to, which need not exist.
 fs::path follow_links(fs::path path) {
   constexpr int kMostLinks = 40;
@@ -87,6 +92,7 @@ void OutputFile::open_beside() {
 
 void OutputFile::write(std::string_view bytes) {
   size_ += bytes.size();
+  total_size() += bytes.size();
   if (buffer_.size() + bytes.size() > kBufferSize) flush();
   if (bytes.size() > kBufferSize) {
     write_through(bytes);
@@ -103,6 +109,7 @@ void OutputFile::copy(const MappedFile& source, std::string_view bytes) {
   }
   flush();
   size_ += bytes.size();
+  total_size() += bytes.size();
   off_t offset = bytes.data() - source.text().data();
   const off_t end = offset + std::ssize(bytes);
   const auto left = [&] { return static_cast<std::size_t>(end - offset); };
@@ -155,6 +162,8 @@ void OutputFile::fail() const {
   const std::string cause = std::generic_category().message(errno);
   throw Error(fmt::format("{}: cannot write: {}", path_.string(), cause));
 }
+
+std::uint64_t bytes_written() { return total_size(); }
 
 void write_file(const fs::path& path, std::string_view text) {
   OutputFile file(path);
