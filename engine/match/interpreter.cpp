@@ -193,7 +193,7 @@ Datum Interpreter::users(ValueId value, std::size_t limit) {
   Data found;
   const auto make_distinct = [&] {
     std::ranges::sort(found, {}, &Datum::as_node);
-    found.erase(std::unique(found.begin(), found.end()), found.end());
+    found.erase(std::ranges::unique(found).begin(), found.end());
   };
   for (const UseId use : graph.uses(value)) {
     found.push_back(Datum::of(graph.user(use)));

@@ -144,10 +144,11 @@ bool Matcher::users(Steps steps, Accept accept) {
   const Step& step = steps.front();
   const Datum source = slots_[step.via];
   const std::vector<dsl::Form>& forms = step.what<dsl::CallOf>().forms;
-  boost::container::static_vector<NodeId, 64> batch;
+  constexpr std::size_t kBatchSize = 64;
+  boost::container::static_vector<NodeId, kBatchSize> batch;
   const auto try_batch = [&] {
     std::ranges::sort(batch, [&](NodeId a, NodeId b) { return graph_.precedes(a, b); });
-    const bool matched = std::any_of(batch.begin(), std::unique(batch.begin(), batch.end()),
+    const bool matched = std::any_of(batch.begin(), std::ranges::unique(batch).begin(),
                                      [&](NodeId user) { return call(steps, user, accept); });
     batch.clear();
     return matched;
@@ -162,7 +163,7 @@ bool Matcher::users(Steps steps, Accept accept) {
       if (std::exchange(last, user) == user) continue;
       if (step.kind == Step::Kind::Root && std::ranges::count(nodes_, user) != 0) continue;
       batch.push_back(user);
-      if (batch.size() == batch.capacity() && try_batch()) return true;
+      if (batch.size() == kBatchSize && try_batch()) return true;
     }
   }
   return try_batch() ||

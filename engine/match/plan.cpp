@@ -203,16 +203,21 @@ class Planner {
       return step(Step::Kind::Choice, known_[choice->subject]);
     if (const auto* list = constraint.as<dsl::ListOf>()) {
       if (known_[list->list]) return step(Step::Kind::List, true);
-      for (const dsl::Segment& segment : list->segments) {
-        if (is_known(segment.term) && is_produced(pattern_, list->list)) {
-          return step(Step::Kind::Siblings, true, segment.term.slot);
-        }
-      }
+      if (const auto via = known_result_in(*list)) return step(Step::Kind::Siblings, true, *via);
       return step(Step::Kind::Each,
                   list->segments.size() == 1 && covers_known_list(list->segments[0]));
     }
     return step(constraint.as<dsl::Guard>() != nullptr ? Step::Kind::Guard : Step::Kind::Value,
                 true);
+  }
+
+  /// A bound part of a list that a call of the pattern gives.
+  std::optional<Slot> known_result_in(const dsl::ListOf& list) const {
+    if (!is_produced(pattern_, list.list)) return std::nullopt;
+    for (const dsl::Segment& segment : list.segments) {
+      if (is_known(segment.term)) return segment.term.slot;
+    }
+    return std::nullopt;
   }
 
   bool is_sought(Slot slot) const {
@@ -305,7 +310,7 @@ std::optional<std::vector<const Op*>> producer_ops(const Pattern& pattern, Slot 
       continue;
     }
     std::ranges::sort(ops, {}, &Op::id);
-    ops.erase(std::unique(ops.begin(), ops.end()), ops.end());
+    ops.erase(std::ranges::unique(ops).begin(), ops.end());
     return ops;
   }
   return std::nullopt;

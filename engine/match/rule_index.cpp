@@ -68,7 +68,7 @@ void RuleIndex::find(const Graph& graph, NodeId node, Candidates& candidates) co
   }
   if (!merged) return;
   std::ranges::sort(candidates);
-  candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+  candidates.erase(std::ranges::unique(candidates).begin(), candidates.end());
 }
 
 }  // namespace reknit::engine

@@ -42,7 +42,7 @@ void LoopGuard::fail(std::string_view symptom) const {
   std::vector<std::string_view> names(latest_.begin(), latest_.end());
   std::erase(names, "");
   std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  names.erase(std::ranges::unique(names).begin(), names.end());
   std::string list;
   for (const std::string_view name : names)
     list += fmt::format("{}`{}`", list.empty() ? "" : ", ", name);

@@ -19,7 +19,7 @@ std::uint64_t pair_of(std::uint32_t producer, std::uint32_t user) {
 
 void sort_unique(std::vector<std::uint32_t>& ids) {
   std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
 }
 
 }  // namespace
