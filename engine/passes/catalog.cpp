@@ -51,6 +51,7 @@ Catalog::Catalog(const Options& options) {
 
 void Catalog::load(const Options& options) {
   std::vector<dsl::RuleFile> files;
+  files.reserve(options.rule_files.size() + options.rule_texts.size() + shipped_files().size());
   for (const std::filesystem::path& path : options.rule_files)
     files.push_back(dsl::read_rule_file(path));
   for (const auto& [name, text] : options.rule_texts)
@@ -140,9 +141,8 @@ std::vector<Stage> Catalog::stages() const {
   }
   for (const dsl::Option& option : library_->options) {
     const auto stage = std::ranges::find(stages, option.set, &Stage::name);
-    if (stage != stages.end())
-      stage->options.push_back(
-          {option.name, headline(option.description), to_string(option.value)});
+    if (stage == stages.end()) continue;
+    stage->options.push_back({option.name, headline(option.description), to_string(option.value)});
   }
   return stages;
 }

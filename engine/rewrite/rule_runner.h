@@ -49,7 +49,7 @@ class RuleRunner final : public RuleHost {
   void begin(const dsl::Rule& rule);
   bool conclude(const dsl::Rule& rule, bool built, std::size_t count);
   bool has_wasted_enough() const;
-  bool fire_one(const CompiledRule& rule, NodeId node);
+  bool fire_one(const CompiledRule& compiled, NodeId node);
 
   // Splices; see splicing.cpp.
   bool fire_splices(const CompiledRule& rule, NodeId node);
