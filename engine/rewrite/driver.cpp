@@ -1,8 +1,11 @@
 #include "engine/rewrite/driver.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace reknit::engine {
+
+constexpr std::uint32_t kNothingAwaited = std::numeric_limits<std::uint32_t>::max();
 
 Driver::Driver(Rewriter& rewriter, const RuleBook& book)
     : rewriter_(rewriter),
@@ -42,11 +45,7 @@ void Driver::visit(NodeId node, std::uint32_t first_rule, bool its_turn) {
   book_.index().find(graph_, node, candidates_);
   for (const std::uint32_t rule : candidates_) {
     if (rule < first_rule) continue;
-    if ((!its_turn || rule != first_rule) && book_.is_contested(graph_, node, rule)) {
-      postponed_[rule].push_back(node);
-      first_postponed_ = std::min<std::size_t>(first_postponed_, rule);
-      return;
-    }
+    if ((!its_turn || rule != first_rule) && must_wait(node, rule)) return postpone(node, rule);
     anchor_ = node;
     const bool fired = runner_.fire(book_.rules()[rule], node);
     anchor_ = {};
@@ -56,12 +55,30 @@ void Driver::visit(NodeId node, std::uint32_t first_rule, bool its_turn) {
   }
 }
 
+/// An earlier rule may reach `node` from a user, or from a producer where that rule still waits.
+bool Driver::must_wait(NodeId node, std::uint32_t rule) const {
+  const auto awaits_earlier = [&](const Use& operand) {
+    const std::size_t producer = graph_.producer(operand.value().id()).index();
+    return producer < awaited_.size() && awaited_[producer] < rule;
+  };
+  return book_.is_contested(graph_, node, rule) ||
+         (first_postponed_ < rule && std::ranges::any_of(graph_.operands(node), awaits_earlier));
+}
+
+void Driver::postpone(NodeId node, std::uint32_t rule) {
+  postponed_[rule].push_back(node);
+  first_postponed_ = std::min<std::size_t>(first_postponed_, rule);
+  if (node.index() >= awaited_.size()) awaited_.resize(2 * graph_.node_capacity(), kNothingAwaited);
+  awaited_[node.index()] = rule;
+}
+
 void Driver::settle_postponed() {
   std::vector<NodeId> nodes;
   while (first_postponed_ < postponed_.size()) {
     const auto rule = static_cast<std::uint32_t>(first_postponed_++);
     nodes.swap(postponed_[rule]);
     for (const NodeId node : nodes) {
+      awaited_[node.index()] = kNothingAwaited;
       if (graph_.is_live(node)) visit(node, rule, true);
       drain();
     }

@@ -33,6 +33,8 @@ class Driver final : private RewriteListener {
 
   void sweep(BlockId block);
   void visit(NodeId node, std::uint32_t first_rule, bool its_turn);
+  bool must_wait(NodeId node, std::uint32_t rule) const;
+  void postpone(NodeId node, std::uint32_t rule);
   void settle_postponed();
   void drain();
   void enqueue(NodeId node);
@@ -51,6 +53,7 @@ class Driver final : private RewriteListener {
   std::vector<bool> queued_;
   std::vector<std::vector<NodeId>> postponed_;  // By rule: where it waits for earlier rules.
   std::size_t first_postponed_ = 0;
+  std::vector<std::uint32_t> awaited_;  // By node: the rule that is postponed there.
   RuleIndex::Candidates candidates_;
 };
 
