@@ -23,6 +23,15 @@ std::string_view operator_of(const Term& term) {
   return term.text == "Min" ? "operator.sym_min" : "";
 }
 
+/// The `k` for which `extent` is `k * size`, if it is a number.
+std::optional<Size> multiple_of(Size size, Size extent) {
+  if (extent.is_static()) return std::nullopt;
+  const Term term = decompose(extent);
+  const auto factor = std::ranges::find_if(
+      term.operands, [&](Size k) { return k.is_static() && k * size == extent; });
+  return factor == term.operands.end() ? std::nullopt : std::optional(*factor);
+}
+
 }  // namespace
 
 bool Builder::materialize(Datum& argument, Arguments siblings) {
@@ -77,6 +86,16 @@ Datum Builder::find_size(Size size, Arguments siblings) {
     const std::span<const Size> sizes = tensor.type().sizes;
     if (const auto dim = std::ranges::find(sizes, size); dim != sizes.end()) {
       return call("aten.sym_size.int", {tensor, Datum::integer(dim - sizes.begin())});
+    }
+  }
+  // A symbol may occur only in derived dimensions, such as `2 * n` and `n + 4`.
+  if (decompose(size).kind != Term::Kind::Symbol) return Datum::unbound();
+  for (const Datum& tensor : candidates) {
+    for (const Size extent : tensor.type().sizes) {
+      if (const Size excess = extent - size; excess.is_static())
+        return call("operator.sub", {find_size(extent, siblings), Datum::of(excess)});
+      if (const std::optional<Size> factor = multiple_of(size, extent))
+        return call("operator.floordiv", {find_size(extent, siblings), Datum::of(*factor)});
     }
   }
   return Datum::unbound();
