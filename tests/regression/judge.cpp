@@ -1,6 +1,7 @@
 #include "tests/regression/judge.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -87,7 +88,7 @@ class Trial {
         {.rounding = fired_any(&dsl::Rule::approx) || report_.fired.contains("fold"),
          .strides = case_.options.relax_strides});
     for (const std::string& each : comparison.differences) fault(each);
-    verdict_.compared = comparison.complete;
+    verdict_.values = comparison.complete ? Verdict::Values::Compared : Verdict::Values::Incomplete;
   }
 
   void check_claims() {
@@ -113,12 +114,15 @@ class Trial {
     if (compiled(miss.name) == nullptr && !pipeline_.catalog().runs(miss.name)) {
       return fault(fmt::format("`{}` does not run in this case, so it cannot miss", miss.name));
     }
-    Obstacles found = obstacles(miss.name);
-    if (!miss.because.empty() && !mentions(found.reasons, miss.because)) {
+    const Obstacles found = obstacles(miss.name);
+    if (miss.because.empty()) return;
+    if (!mentions(found.reasons, miss.because)) {
       fault(fmt::format("`{}` does not miss because {}; it is stopped by:{}", miss.name,
                         miss.because, listed(found.reasons)));
     }
-    verdict_.failed_conditions.merge(found.places);
+    for (const auto& [place, line] : found.guards) {
+      if (line.find(miss.because) != std::string::npos) verdict_.failed_guards.insert(place);
+    }
   }
 
   const engine::CompiledRule* compiled(const std::string& name) const {
@@ -130,8 +134,8 @@ class Trial {
 
   /// What keeps a rule from firing on the result.
   struct Obstacles {
-    std::set<std::string> reasons;  // The text of a condition, or the gate's words.
-    std::set<std::string> places;   // Of the conditions.
+    std::set<std::string> reasons;              // The text of a condition, or the gate's words.
+    std::map<std::string, std::string> guards;  // The lines of the conditions, by place.
   };
 
   Obstacles obstacles(const std::string& name) {
@@ -142,8 +146,9 @@ class Trial {
     const auto note_miss = [&](const engine::Miss& miss) {
       if (miss.kind != engine::Miss::Kind::Guard && miss.kind != engine::Miss::Kind::Value) return;
       const auto& [source, span] = miss.constraint->place;
-      found.reasons.emplace(source->text(source->line_around(span)));
-      found.places.insert(source->place(span));
+      const std::string line(source->text(source->line_around(span)));
+      found.reasons.insert(line);
+      found.guards[source->place(span)] = line;
     };
     const auto note_decline = [&](const engine::Decline& decline) {
       found.reasons.insert(describe(decline, graph));

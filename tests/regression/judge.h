@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
@@ -14,10 +15,10 @@ struct Verdict {
   Ending ending;
   /// Everything that is wrong, a differing ending aside.
   std::vector<std::string> faults;
-  /// The places of the conditions that stopped the rules which the case says miss.
-  std::set<std::string> failed_conditions;
-  /// Whether the values of both graphs could be computed, and so were compared.
-  bool compared = false;
+  /// The places of the guards that the case gives as the reasons for its misses.
+  std::set<std::string> failed_guards;
+  /// Whether the values of both graphs could be computed. After a lowering they need not be.
+  enum class Values : std::uint8_t { Compared, Incomplete, Exempt } values = Values::Exempt;
 };
 
 Verdict judge(const Case& item);

@@ -9,8 +9,10 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "engine/passes/catalog.h"
 #include "engine/support/output_file.h"
 #include "reknit/error.h"
+#include "tests/regression/coverage.h"
 #include "tests/regression/judge.h"
 
 namespace reknit::regression {
@@ -59,6 +61,15 @@ TEST_CASE("cases") {
       }
     }
   }
+}
+
+TEST_CASE("every shipped rule fires in a case, and every guard has a near miss") {
+  Coverage coverage;
+  for (const CaseFile& file : case_files()) {
+    for (const Case& item : file.cases) coverage.add(item, verdict_on(item));
+  }
+  const engine::Catalog catalog{Options()};
+  for (const std::string& gap : coverage.gaps(catalog.library())) FAIL_CHECK(gap);
 }
 
 int run_suite(int count, char** arguments) {
