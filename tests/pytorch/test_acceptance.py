@@ -1,13 +1,25 @@
 """`reknit opt` on the written cases and on generated programs; see acceptance/README.md."""
 
+import gc
+
 import pytest
 
 from check import DEFAULT_CASES, inductor_bars
+from improvable_programs import improvable_case
 from random_programs import random_case
 from registry import load_cases
 
 CASES = load_cases(DEFAULT_CASES)
 BARS = inductor_bars(DEFAULT_CASES, CASES)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def rare_collections():
+    """These programs hold little memory, and looking for cycles took a sixth of their time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    yield
+    gc.set_threshold(*thresholds)
 
 
 def each_case(group):
@@ -34,3 +46,8 @@ def test_fold(judge, case):
 @pytest.mark.parametrize("index", range(100))
 def test_random(judge, index):
     judge.check_case(random_case(judge.seed, index), None)
+
+
+@pytest.mark.parametrize("index", range(30))
+def test_improvable(judge, index):
+    judge.check_case(improvable_case(judge.seed, index), None)

@@ -1,13 +1,17 @@
 """Exports cases to cached .pt2 files, and counts the operators of an exported program."""
 
+import functools
 import hashlib
 import inspect
 import os
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
+import torch._export.utils
 from torch.export import ExportedProgram
 
 from registry import BATCH, Case
@@ -15,6 +19,11 @@ from registry import BATCH, Case
 FORMS = ("exported", "decomposed")
 
 DEFAULT_CACHE = Path(tempfile.gettempdir()) / f"reknit-acceptance-{os.getuid()}"
+
+# Each `run_decompositions()` would list all of the dispatcher's operators some fifty times.
+torch._export.utils._materialize_cpp_cia_ops = functools.cache(
+    torch._export.utils._materialize_cpp_cia_ops
+)
 
 
 def archives(case: Case, cache: Path) -> dict[str, Path]:
@@ -31,8 +40,24 @@ def archives(case: Case, cache: Path) -> dict[str, Path]:
 
 def operators(program: ExportedProgram) -> Counter[str]:
     """How often each operator occurs, subgraphs included, by name without overload."""
-    return Counter(
-        node.target.__name__.partition(".")[0]
+    return Counter(target.__name__.partition(".")[0] for target in _targets(program))
+
+
+def beyond_core(program: ExportedProgram) -> set[str]:
+    """The ATen operators, asserts aside, that are not tagged `core`."""
+    return {
+        str(target)
+        for target in _targets(program)
+        if isinstance(target, torch._ops.OpOverload)
+        and target.namespace == "aten"
+        and torch.Tag.core not in target.tags
+        and not target.__name__.startswith(("_assert", "sym_constrain_range"))
+    }
+
+
+def _targets(program: ExportedProgram) -> Iterator[Any]:
+    return (
+        node.target
         for module in program.graph_module.modules()
         if isinstance(module, torch.fx.GraphModule)
         for node in module.graph.nodes

@@ -18,6 +18,7 @@ import torch
 
 from archive import DEFAULT_CACHE
 from cost import Cost
+from improvable_programs import improvable_case
 from judge import Bar, Failure, Judge
 from random_programs import random_case
 from registry import Case, load_cases
@@ -34,6 +35,7 @@ def parse_options() -> argparse.Namespace:
     add("--cases", type=Path, metavar="FILE", help="default: cases.py beside this script")
     add("--group", choices=("rewrite", "trap", "fold"), help="only the cases of this group")
     add("--random", type=int, default=0, metavar="N", help="check N generated programs")
+    add("--improvable", type=int, default=0, metavar="N", help="check N that must improve")
     add("--seed", type=int, default=0, metavar="S", help="for generated programs and for inputs")
     add("--archives", type=Path, metavar="DIR", help="check every .pt2 under DIR")
     add("--cache", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="for exported cases")
@@ -56,14 +58,16 @@ def inductor_bars(cases_file: Path, cases: list[Case]) -> dict[str, Bar]:
 
 
 def checks(options: argparse.Namespace, judge: Judge) -> Iterator[Check]:
-    """With --random or --archives, the written cases run only if --cases or --group asks."""
+    """Beside generated programs or archives, written cases run only if --cases or --group asks."""
     cases: list[Case] = []
     inductor: dict[str, Bar] = {}
-    if options.cases or options.group or not (options.random or options.archives):
+    others = options.random or options.improvable or options.archives
+    if options.cases or options.group or not others:
         file = options.cases or DEFAULT_CASES
         cases = [case for case in load_cases(file) if options.group in (None, case.group)]
         inductor = inductor_bars(file, cases)
     cases += [random_case(options.seed, index) for index in range(options.random)]
+    cases += [improvable_case(options.seed, index) for index in range(options.improvable)]
     for case in cases:
         yield case.name, partial(judge.check_case, case, inductor.get(case.name))
     for path in sorted(options.archives.rglob("*.pt2")) if options.archives else ():
