@@ -79,7 +79,9 @@ class _Tables(torch.nn.Module):
 
     def __init__(self, count: int) -> None:
         super().__init__()
-        self.tables = torch.nn.ParameterList(torch.full((250_000, 250), k / 8) for k in range(count))
+        self.tables = torch.nn.ParameterList(
+            torch.full((250_000, 250), k / 8) for k in range(count)
+        )
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         return torch.cat([torch.cat(table[ids].chunk(2)) for table in self.tables])

@@ -1,18 +1,24 @@
-"""Folding beside eager PyTorch, at equal thread counts: python bench/fold.py [BUILD]."""
+"""Folding beside eager PyTorch, at equal thread counts."""
 
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import torch
 
-WORKLOADS = ["transpose", "to_bfloat16", "times_row", "cat", "product"]
+from figure import Figure
+
+WORKLOADS = {
+    "transpose": "a transpose",
+    "to_bfloat16": "a cast to bfloat16",
+    "times_row": "a product with a row",
+    "cat": "a cat of three",
+    "product": "a matrix product",
+}
 
 
 def weight(seed: int, *sizes: int) -> torch.Tensor:
@@ -60,39 +66,17 @@ def time_reknit(build: Path, arguments: list[object], expected: torch.Tensor) ->
     return seconds
 
 
-def measure(build: Path, quick: bool) -> list[dict[str, Any]]:
-    """A row for each workload and thread count, with the best times of several runs.
-
-    One thread is judged by CPU time, which a busy machine disturbs least, and more by wall time.
-    `ratio` is reknit's time over PyTorch's, and `goal` the most that it may be.
-    """
+def figures(build: Path, quick: bool) -> Iterator[Figure]:
+    """One thread is judged by CPU time, which a busy machine disturbs least; more, by wall time."""
     side, repeats = (1024, 3) if quick else (4096, 7)
-    rows = []
     threads_before = torch.get_num_threads()
-    for name in WORKLOADS:
+    for name, description in WORKLOADS.items():
         run = operation(name, side)
         for threads in sorted({1, len(os.sched_getaffinity(0))}):
             clock = "cpu" if threads == 1 else "wall"
             peer = time_torch(run, threads, repeats)[clock]
             ours = time_reknit(build, [name, side, threads, repeats], run())[clock]
-            rows.append(
-                {
-                    "workload": name,
-                    "threads": threads,
-                    "clock": clock,
-                    "reknit_ms": 1000 * ours,
-                    "torch_ms": 1000 * peer,
-                    "ratio": ours / peer,
-                    "goal": 1.5 if name == "product" else 1.0,
-                }
-            )
+            work = f"Folding {description}, {threads} thread{'s' * (threads > 1)}"
+            goal = 1 / 1.5 if name == "product" else 1
+            yield Figure(work, "ms", 1000 * ours, "PyTorch", 1000 * peer, goal)
     torch.set_num_threads(threads_before)
-    return rows
-
-
-if __name__ == "__main__":
-    for row in measure(Path(sys.argv[1] if len(sys.argv) > 1 else "build"), quick=False):
-        print(
-            "{workload:12} {threads:2} threads {reknit_ms:7.1f} ms, PyTorch {torch_ms:7.1f} ms "
-            "({clock} time): {ratio:.2f}x".format(**row)
-        )

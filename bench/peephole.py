@@ -12,7 +12,7 @@ EXTRA_RULES = 200
 
 
 def idle_rules(count: int) -> str:
-    """Rules that never match, as in mlir_peer.cpp: every other one is rooted on an op that occurs."""
+    """Rules that never match, as in mlir_peer.cpp: half are rooted on an op that occurs."""
     roots = ["neg({})", "relu({})", "add({}, _)"]
     text = []
     for k in range(count):
@@ -39,9 +39,13 @@ def figures(build: Path, quick: bool) -> Iterator[Figure]:
             ours = run_reknit(build, "peephole", nodes, rules)
             pdl = run_peer(mlir, "pdl", nodes, extra)
             yield _a_node(work, ours, "MLIR PDL", pdl, 5)
-            yield _a_node(work, ours, "MLIR C++ patterns", run_peer(mlir, "native", nodes, extra), None)
+            yield _a_node(
+                work, ours, "MLIR C++ patterns", run_peer(mlir, "native", nodes, extra), None
+            )
     loading = 1000 * pdl.load_seconds if pdl else None
-    yield Figure(f"Loading {EXTRA_RULES + 2} rules", "ms", 1000 * ours.load_seconds, "MLIR PDL", loading, 5)
+    yield Figure(
+        f"Loading {EXTRA_RULES + 2} rules", "ms", 1000 * ours.load_seconds, "MLIR PDL", loading, 5
+    )
     yield Figure("Graph memory", "bytes a node", ours.graph_bytes / ours.nodes, "the limit", 150, 1)
 
     few = 1000 if quick else 10_000

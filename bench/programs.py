@@ -30,7 +30,9 @@ def run_peer(program: Path, *arguments: object) -> Timing | None:
 def run_reknit(build: Path, workload: object, size: int, rules: Path | None = None) -> Timing:
     """With `rules`, they run alone; without, the default pipeline does."""
     repeats = min(25, max(1, 3_000_000 // size))
-    return run_program(build / "bench/rewrite_bench", workload, size, repeats, *filter(None, [rules]))
+    return run_program(
+        build / "bench/rewrite_bench", workload, size, repeats, *filter(None, [rules])
+    )
 
 
 def short(count: int) -> str:

@@ -36,7 +36,8 @@ Workload repeat_archive(const std::string& path, std::size_t nodes, const Optimi
 }
 
 void measure(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 3 && arguments.size() != 4) throw Error("usage: rewrite_bench WORKLOAD SIZE REPEATS [RULES]");
+  if (arguments.size() != 3 && arguments.size() != 4)
+    throw Error("usage: rewrite_bench WORKLOAD SIZE REPEATS [RULES]");
   Options options;
   if (arguments.size() == 4) {
     options.rule_files = {arguments[3]};
@@ -52,7 +53,9 @@ void measure(const std::vector<std::string>& arguments) {
   for (int run = 0; run < std::stoi(arguments[2]); ++run) {
     const double before_graph = resident_bytes();
     const std::size_t size = std::stoul(arguments[1]);
-    auto [generated, calls_after] = arguments[0].ends_with(".pt2") ? repeat_archive(arguments[0], size, optimizer) : generate(arguments[0], size);
+    auto [generated, calls_after] = arguments[0].ends_with(".pt2")
+                                        ? repeat_archive(arguments[0], size, optimizer)
+                                        : generate(arguments[0], size);
     if (run == 0) graph_bytes = resident_bytes() - before_graph;
     Program program = engine::Access::wrap(std::move(generated));
     const double start = cpu_seconds();
@@ -62,11 +65,13 @@ void measure(const std::vector<std::string>& arguments) {
       throw Error(fmt::format("{} nodes are left, not {}", report.nodes_after, calls_after));
     }
     if (run > 0) continue;
-    for (const std::string& fault : engine::verify(engine::Access::program(program))) throw Error(fault);
+    for (const std::string& fault : engine::verify(engine::Access::program(program)))
+      throw Error(fault);
   }
   std::ranges::sort(seconds);
-  fmt::print(R"({{"nodes": {}, "seconds": {}, "load_seconds": {}, "graph_bytes": {}}})" "\n", report.nodes_before,
-             seconds.at(seconds.size() / 2), load_seconds, graph_bytes);
+  fmt::print(R"({{"nodes": {}, "seconds": {}, "load_seconds": {}, "graph_bytes": {}}})"
+             "\n",
+             report.nodes_before, seconds.at(seconds.size() / 2), load_seconds, graph_bytes);
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ def _plot(curves: dict[str, Curve], path: Path) -> None:
         "set terminal svg size 720,400 font 'sans,12' background 'white'",
         "set logscale xy; set format x '%.0s%c'; set grid; set key outside right",
         "set xlabel 'nodes or pieces'; set ylabel 'nanoseconds for each'; set yrange [10:10000]",
-        "plot " + ", ".join(f"'-' with linespoints linewidth 2 title {json.dumps(n)}" for n in curves),
+        "plot "
+        + ", ".join(f"'-' with linespoints linewidth 2 title {json.dumps(n)}" for n in curves),
     ]
     for curve in curves.values():
         lines += [*(f"{size} {cost}" for size, cost in curve.items()), "e"]

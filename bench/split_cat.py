@@ -89,7 +89,11 @@ def inductor_seconds(workload: str, size: int) -> float:
 
 
 def figures(build: Path, quick: bool) -> Iterator[Figure]:
-    for workload, unit, size in (("blocks", "nodes", 3000), ("wide", "pieces", 5000), ("fan", "pieces", 5000)):
+    for workload, unit, size in (
+        ("blocks", "nodes", 3000),
+        ("wide", "pieces", 5000),
+        ("fan", "pieces", 5000),
+    ):
         if quick:
             size = 1000
         ours = run_reknit(build, workload, size).seconds

@@ -1,4 +1,5 @@
-// Boost's VF2 finding neg(neg(x)) in the peephole workload, without rewriting. Usage: vf2_peer NODES.
+// Boost's VF2 finding neg(neg(x)) in the peephole workload, without rewriting. Usage: vf2_peer
+// NODES.
 
 #include <ctime>
 #include <iostream>
@@ -23,8 +24,10 @@ bool time_vf2(std::size_t nodes) {
   std::size_t found = 0;
   const std::clock_t start = std::clock();
   boost::vf2_subgraph_mono(
-      pattern, view, [&](const auto&, const auto&) { return ++found != 0; }, vertex_order_by_mult(pattern),
-      boost::vertices_equivalent([&](std::size_t, engine::NodeId node) { return graph.op(node).base == "neg"; }));
+      pattern, view, [&](const auto&, const auto&) { return ++found != 0; },
+      vertex_order_by_mult(pattern),
+      boost::vertices_equivalent(
+          [&](std::size_t, engine::NodeId node) { return graph.op(node).base == "neg"; }));
   const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   std::cout << R"({"nodes": )" << graph.call_count() << R"(, "seconds": )" << seconds << "}\n";
   return found == nodes / 5;
@@ -33,4 +36,6 @@ bool time_vf2(std::size_t nodes) {
 }  // namespace
 }  // namespace reknit::bench
 
-int main(int argc, char** argv) { return argc == 2 && reknit::bench::time_vf2(std::stoul(argv[1])) ? 0 : 1; }
+int main(int argc, char** argv) {
+  return argc == 2 && reknit::bench::time_vf2(std::stoul(argv[1])) ? 0 : 1;
+}

@@ -20,7 +20,8 @@ Datum integer(std::size_t n) { return Datum::integer(static_cast<std::int64_t>(n
 /// Appends calls to one block of a program.
 class Writer {
  public:
-  explicit Writer(Program& program, BlockId block = Graph::kMain) : program_(program), block_(block) {}
+  explicit Writer(Program& program, BlockId block = Graph::kMain)
+      : program_(program), block_(block) {}
 
   Datum input(std::initializer_list<std::size_t> shape, DType dtype = DType::Float32) {
     std::vector<Size> sizes;
@@ -34,11 +35,14 @@ class Writer {
     for (std::size_t i = arguments.size(); i < op->parameters.size(); ++i) {
       arguments.push_back(op->parameters[i].default_value.value_or(Datum()));
     }
-    if (infer(*op, arguments, program_.types, types_) != Inference::Known) throw Error("a workload is ill-typed");
+    if (infer(*op, arguments, program_.types, types_) != Inference::Known)
+      throw Error("a workload is ill-typed");
     return program_.graph.results(program_.graph.append(block_, *op, arguments, types_));
   }
 
-  Datum operator()(std::string_view name, Values arguments) { return results(name, std::move(arguments)).front(); }
+  Datum operator()(std::string_view name, Values arguments) {
+    return results(name, std::move(arguments)).front();
+  }
   Datum relu(const Datum& x) { return (*this)("relu.default", {x}); }
   Datum neg(const Datum& x) { return (*this)("neg.default", {x}); }
   Datum add(const Datum& x, const Datum& y) { return (*this)("add.Tensor", {x, y}); }
@@ -95,7 +99,8 @@ std::size_t fan(Program& program, std::size_t pieces) {
   Writer w(program);
   const Arguments parts = w.split(w.input({4, pieces}), 1);
   Values outputs;
-  for (std::size_t i = 0; i + 4 <= pieces; i += 4) outputs.push_back(w.relu(w.cat(parts.subspan(i, 4))));
+  for (std::size_t i = 0; i + 4 <= pieces; i += 4)
+    outputs.push_back(w.relu(w.cat(parts.subspan(i, 4))));
   w.finish(outputs);
   return pieces / 4 * 2;
 }
@@ -132,28 +137,32 @@ std::size_t ladder(Program& program, std::size_t nodes) {
 std::size_t writes(Program& program, std::size_t nodes) {
   Writer w(program);
   const Datum buffer = w.input({4, 8});
-  for (std::size_t i = 0; i < nodes / 4; ++i) w("add_.Tensor", {buffer, w.relu(w.relu(w.neg(buffer)))});
+  for (std::size_t i = 0; i < nodes / 4; ++i)
+    w("add_.Tensor", {buffer, w.relu(w.relu(w.neg(buffer)))});
   w.finish({buffer});
   return nodes / 4 * 3;
 }
 
 std::size_t subgraphs(Program& program, std::size_t nodes) {
   using Base = SchemaType::Base;
-  const Op& cond = opaque_op("torch.ops.higher_order.cond",
-                             {{.type = {.base = Base::Tensor}}, {}, {}, {.type = {.base = Base::Tensor, .list = true}}},
-                             {{.base = Base::Tensor}});
+  const Op& cond = opaque_op(
+      "torch.ops.higher_order.cond",
+      {{.type = {.base = Base::Tensor}}, {}, {}, {.type = {.base = Base::Tensor, .list = true}}},
+      {{.base = Base::Tensor}});
   Writer w(program);
   const Datum flag = w.input({}, DType::Bool);
   Datum x = w.input({4, 8});
   const auto branch = [&] {
-    const BlockId block = program.graph.add_block("branch_" + std::to_string(program.graph.block_capacity()));
+    const BlockId block =
+        program.graph.add_block("branch_" + std::to_string(program.graph.block_capacity()));
     Writer inner(program, block);
     inner.finish({inner.relu(inner.neg(inner.neg(inner.input({4, 8}))))});
     return Datum::of(block);
   };
   for (std::size_t i = 0; i < nodes / 7; ++i) {
     const std::array arguments = {flag, branch(), branch(), Datum::list({&x, 1})};
-    x = program.graph.result(program.graph.append(Graph::kMain, cond, arguments, std::array{&x.type()}));
+    x = program.graph.result(
+        program.graph.append(Graph::kMain, cond, arguments, std::array{&x.type()}));
   }
   w.finish({x});
   return nodes / 7 * 3;
@@ -168,8 +177,9 @@ std::size_t weights(Program& program, std::size_t nodes) {
     numbers.fill(static_cast<float>(i));
     const auto bytes = std::as_bytes(std::span(numbers));
     const Datum weight = all.emplace_back(w.input({numbers.size()}));
-    program.state[weight.id()] = {State::Kind::Parameter, "w" + std::to_string(i),
-                                  std::make_shared<OwnedBlob>(std::vector(bytes.begin(), bytes.end())), &weight.type()};
+    program.state[weight.id()] = {
+        State::Kind::Parameter, "w" + std::to_string(i),
+        std::make_shared<OwnedBlob>(std::vector(bytes.begin(), bytes.end())), &weight.type()};
   }
   Datum x = w.input({4, 8});
   for (const Datum& weight : all) x = w.add(x, w.neg(weight));
@@ -182,7 +192,8 @@ std::size_t weights(Program& program, std::size_t nodes) {
 std::size_t repeat(Program& program, std::size_t nodes) {
   Graph& graph = program.graph;
   const std::size_t copies = std::max<std::size_t>(nodes / graph.call_count(), 1);
-  const std::vector<NodeId> originals(graph.nodes(Graph::kMain).begin(), graph.nodes(Graph::kMain).end());
+  const std::vector<NodeId> originals(graph.nodes(Graph::kMain).begin(),
+                                      graph.nodes(Graph::kMain).end());
   Values outputs(graph.outputs(Graph::kMain).begin(), graph.outputs(Graph::kMain).end());
   Values twins(graph.value_capacity());
   Arena scratch;
@@ -200,13 +211,15 @@ std::size_t repeat(Program& program, std::size_t nodes) {
       if (graph.is_call(node)) {
         std::vector<const Type*> types;
         for (const Datum& result : results) types.push_back(&result.type());
-        const Arguments made = graph.results(graph.append(Graph::kMain, graph.op(node), arguments, types));
+        const Arguments made =
+            graph.results(graph.append(Graph::kMain, graph.op(node), arguments, types));
         for (std::size_t i = 0; i < made.size(); ++i) twins[results[i].id().index()] = made[i];
       } else if (results.empty()) {
         std::ranges::copy(arguments[0].items(), std::back_inserter(outputs));
       } else {
         const bool shared = program.state_of(results[0].id()) != nullptr;
-        twins[results[0].id().index()] = shared ? results[0] : graph.add_input(Graph::kMain, &results[0].type());
+        twins[results[0].id().index()] =
+            shared ? results[0] : graph.add_input(Graph::kMain, &results[0].type());
       }
     }
   }
@@ -216,8 +229,10 @@ std::size_t repeat(Program& program, std::size_t nodes) {
 
 Workload generate(std::string_view name, std::size_t size) {
   static const std::map<std::string_view, std::size_t (*)(Program&, std::size_t)> kGenerators = {
-      {"peephole", peephole}, {"blocks", blocks}, {"wide", wide},     {"fan", fan},             {"hub", hub},
-      {"cascade", cascade},   {"ladder", ladder}, {"writes", writes}, {"subgraphs", subgraphs}, {"weights", weights},
+      {"peephole", peephole}, {"blocks", blocks}, {"wide", wide},
+      {"fan", fan},           {"hub", hub},       {"cascade", cascade},
+      {"ladder", ladder},     {"writes", writes}, {"subgraphs", subgraphs},
+      {"weights", weights},
   };
   const auto generator = kGenerators.find(name);
   if (generator == kGenerators.end()) throw Error("there is no workload " + std::string(name));
