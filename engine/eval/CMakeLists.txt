@@ -32,7 +32,8 @@ endif()
 
 # It is a target even where it is not linked, so that clang-tidy can read it.
 if(CUDAToolkit_FOUND)
-  add_library(reknit_cuda_calls OBJECT EXCLUDE_FROM_ALL cuda/cublas.cpp cuda/runtime.cpp)
+  add_library(reknit_cuda_calls OBJECT EXCLUDE_FROM_ALL
+    cuda/cublas.cpp cuda/runtime.cpp cuda/transfers.cpp)
   target_link_libraries(reknit_cuda_calls PRIVATE reknit_settings fmt::fmt CUDA::toolkit)
   target_compile_definitions(reknit_cuda_calls PRIVATE
     REKNIT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")

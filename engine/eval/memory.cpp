@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <new>
 
-#include <sys/mman.h>
+#include "engine/support/huge_pages.h"
 
 namespace reknit::engine::eval {
 namespace {
@@ -27,9 +27,7 @@ class MemoryBlob final : public Blob {
 void* allocate_huge(std::size_t size) {
   void* start = nullptr;
   if (posix_memalign(&start, kHugePage, size) != 0) return nullptr;
-#ifdef MADV_HUGEPAGE
-  madvise(start, size, MADV_HUGEPAGE);  // Only advice, so a refusal is harmless.
-#endif
+  prefer_huge_pages(start, size);
   return start;
 }
 

@@ -10,9 +10,10 @@
 namespace reknit::engine::eval {
 namespace {
 
-/// A reduction is done in two rounds from this many steps on. The first has parts for lanes, which
-/// gives threads and vectors their work even if the result is one element.
+/// From this many steps on, a reduction or a running sum is done in rounds. Each has parts for
+/// lanes, which gives threads and vectors their work even if the result is one element or one row.
 constexpr std::int64_t kLongReduction = 512;
+constexpr std::int64_t kLongScan = 8192;
 constexpr std::int64_t kStepsInAPart = 32;
 constexpr std::int64_t kMaxParts = std::int64_t{1} << 16;
 /// Below this many multiplications a product is not worth a library's preparations.
@@ -79,32 +80,52 @@ Extents collapsed(Extents sizes, DimSet dims) {
   return sizes;
 }
 
-/// The longest dimension that is reduced, if it is worth splitting.
-std::optional<int> dim_to_split(const Array& source, DimSet dims) {
-  std::optional<int> longest;
-  for (int dim = 0; dim < source.rank(); ++dim) {
-    if (!contains(dims, dim) || source.sizes[dim] < kLongReduction) continue;
-    if (!longest || source.sizes[dim] >= source.sizes[*longest]) longest = dim;
-  }
-  return longest;
+int longest_of(const Array& source, DimSet dims) {
+  const Extents sizes = collapsed(source.sizes, ~dims);
+  return static_cast<int>(std::ranges::max_element(sizes) - sizes.begin());
 }
 
-/// Reduces every `parts`th element along `dim` together, which leaves that dimension short.
-Array reduce_in_parts(Function function, const Array& source, DimSet dims, int dim) {
-  const std::int64_t length = source.sizes[dim];
-  const std::int64_t parts = std::min(length / kStepsInAPart, kMaxParts);
-  const std::int64_t rest = length % parts;
-  Extents sizes = collapsed(source.sizes, dims);
-  sizes[dim] = parts + rest;
-  Array totals = empty_like(source, source.is_real() ? DType::Float64 : DType::Int64, sizes);
+Array empty_totals(const Array& source, const Extents& sizes) {
+  return empty_like(source, source.is_real() ? DType::Float64 : DType::Int64, sizes);
+}
 
-  const DimSet others = dims & ~only_dim(source, dim);
+/// Reduces every `parts`th element along `dim` together, which leaves that dimension shorter.
+Array reduce_in_parts(Function function, const Array& source, int dim) {
+  const std::int64_t length = source.sizes[dim];
+  const std::int64_t parts = std::clamp<std::int64_t>(length / kStepsInAPart, 1, kMaxParts);
+  const std::int64_t rest = length % parts;
+  Extents sizes = source.sizes;
+  sizes[dim] = parts + rest;
+  Array totals = empty_totals(source, sizes);
+
   const Array rounds = source.windows(dim, parts, 1, length / parts, parts);
-  accumulate(Primitive::Reduce, function, others | only_dim(rounds, -1),
+  accumulate(Primitive::Reduce, function, only_dim(rounds, -1),
              totals.narrowed(dim, 0, parts).followed_by(1), rounds);
-  accumulate(Primitive::Reduce, function, others, totals.narrowed(dim, parts, rest),
-             source.narrowed(dim, length - rest, rest));
+  copy_into(totals.narrowed(dim, parts, rest), source.narrowed(dim, length - rest, rest));
   return totals;
+}
+
+/// Sums within each part, and then adds to it the total of the parts before.
+Array running_sum_in_parts(const Array& source, int dim) {
+  const std::int64_t parts = source.sizes[dim] / kStepsInAPart;
+  const auto in_parts = [&](const Array& array) {
+    return array.windows(dim, parts, kStepsInAPart, kStepsInAPart, 1);
+  };
+  const auto rest_of = [&](const Array& array) {
+    return array.narrowed(dim, parts * kStepsInAPart, source.sizes[dim] % kStepsInAPart);
+  };
+  Array sums = empty_totals(source, source.sizes);
+  const Array cut = in_parts(sums);
+  accumulate(Primitive::Scan, Function::Add, only_dim(cut, -1), cut, in_parts(source));
+  accumulate(Primitive::Scan, Function::Add, only_dim(sums, dim), rest_of(sums), rest_of(source));
+
+  const Array totals = scan(Function::Add, cut.selected(-1, kStepsInAPart - 1), dim);
+  const auto add = [](const Array& to, const Array& total) {
+    map_into(to, Function::Add, to.dtype, to, total);
+  };
+  add(cut.narrowed(dim, 1, parts - 1), totals.narrowed(dim, 0, parts - 1).followed_by(1));
+  add(rest_of(sums), totals.narrowed(dim, parts - 1, 1));
+  return sums;
 }
 
 Array contiguous_as(const Array& source, DType dtype) {
@@ -248,14 +269,18 @@ std::int64_t reduced_count(const Array& array, DimSet dims) {
 Array reduce(Function function, const Array& source, DimSet dims) {
   Array out = empty_like(source, working_dtype(source.dtype), collapsed(source.sizes, dims));
   Array rest = source;
-  while (const std::optional<int> dim = dim_to_split(rest, dims)) {
-    rest = reduce_in_parts(function, rest, dims, *dim);
+  while (reduced_count(rest, dims) >= kLongReduction) {
+    rest = reduce_in_parts(function, rest, longest_of(rest, dims));
   }
   accumulate(Primitive::Reduce, function, dims, out, rest);
   return out;
 }
 
 Array scan(Function function, const Array& source, int dim) {
+  // A product in parts could overflow where the running one is already zero.
+  if (function == Function::Add && source.size(dim) >= kLongScan) {
+    return cast(running_sum_in_parts(source, source.axis(dim)), working_dtype(source.dtype));
+  }
   Array out = empty_like(source, working_dtype(source.dtype), source.sizes);
   accumulate(Primitive::Scan, function, only_dim(source, dim), out, source);
   return out;

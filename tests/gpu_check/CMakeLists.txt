@@ -11,7 +11,7 @@ add_library(reknit_gpu_comparison STATIC comparison.cpp)
 target_include_directories(reknit_gpu_comparison PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(reknit_gpu_comparison PUBLIC reknit_kernel_testing)
 
-add_executable(gpu_check gpu_check.cpp)
+add_executable(gpu_check gpu_check.cpp timing.cpp)
 target_link_libraries(gpu_check PRIVATE reknit_gpu_comparison)
 
 add_test(NAME gpu_check COMMAND gpu_check)

@@ -12,9 +12,6 @@ namespace {
 
 using namespace engine;  // NOLINT(google-build-using-namespace)
 
-/// A GPU has its own mathematical library, and cuBLAS its own order of summing.
-constexpr double kAllowedRoundings = 16;
-
 constexpr std::string_view kEmbeddedCalls =
 #include "calls.inc"
     ;
@@ -31,9 +28,8 @@ std::string vector_of(std::string_view dtype, unsigned seed) {
     seed = (seed * 1664525) + 1013904223;
     data += fmt::format("{:02x}", seed >> (parsed == DType::Bool ? 31U : 24U));
   }
-  return fmt::format(
-      R"({{"dtype":"{}","sizes":[{}],"strides":[1],"offset":0,"requires_grad":false,"data":"{}"}})",
-      dtype, kCount, data);
+  return fmt::format(R"({{"dtype":"{}","sizes":[{}],"strides":[1],"offset":0,"data":"{}"}})", dtype,
+                     kCount, data);
 }
 
 /// Casts and exact arithmetic, on which no rounding is allowed.

@@ -8,6 +8,9 @@
 
 namespace reknit::probe {
 
+/// A GPU has its own mathematical library, and cuBLAS its own order of summing.
+constexpr double kAllowedRoundings = 16;
+
 struct Comparison {
   std::size_t calls = 0;
   std::set<std::string, std::less<>> ops;  // That gave results on both sides.

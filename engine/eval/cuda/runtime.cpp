@@ -1,19 +1,12 @@
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "engine/eval/cuda/cublas.h"
 #include "engine/eval/cuda/launch.h"
-#include "reknit/error.h"
+#include "engine/eval/cuda/status.h"
+#include "engine/eval/cuda/transfers.h"
 
 namespace reknit::engine::eval {
 namespace {
-
-void check_status(cudaError_t status, const char* call) {
-  if (status != cudaSuccess) {
-    throw Error(fmt::format("cannot use CUDA: {}: {}", call, cudaGetErrorString(status)));
-  }
-}
 
 /// Everything goes to the default stream, which keeps it in order. A kernel's own failure surfaces
 /// at the next copy, so no result comes back unchecked.
@@ -23,8 +16,7 @@ class RuntimeGpu final : public Gpu {
     check_status(std::exchange(release_status_, cudaSuccess), "cudaFree");
     void* memory = nullptr;
     const cudaError_t status = cudaMalloc(&memory, size);
-    // The runtime keeps the status until it is fetched, and a launch would take it for its own.
-    if (status == cudaErrorMemoryAllocation && cudaGetLastError() == status) return nullptr;
+    if (is_out_of_memory(status)) return nullptr;
     check_status(status, "cudaMalloc");
     return static_cast<std::byte*>(memory);
   }
@@ -35,11 +27,11 @@ class RuntimeGpu final : public Gpu {
   }
 
   void upload(std::byte* to, std::span<const std::byte> from) override {
-    check_status(cudaMemcpy(to, from.data(), from.size(), cudaMemcpyHostToDevice), "cudaMemcpy");
+    transfers_.upload(to, from);
   }
 
   void download(std::span<std::byte> to, const std::byte* from) override {
-    check_status(cudaMemcpy(to.data(), from, to.size(), cudaMemcpyDeviceToHost), "cudaMemcpy");
+    transfers_.download(to, from);
   }
 
   void launch(const Task& task, Geometry geometry) override {
@@ -50,6 +42,7 @@ class RuntimeGpu final : public Gpu {
 
  private:
   Cublas cublas_;
+  Transfers transfers_;
   cudaError_t release_status_ = cudaSuccess;
 };
 

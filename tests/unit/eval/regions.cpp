@@ -183,6 +183,34 @@ TEST_CASE("a huge expansion is neither stored nor summed") {
   CHECK(std::ranges::count(evaluation.failures, Failure::Kind::TooLarge, &Failure::kind) == 2);
 }
 
+TEST_CASE("a sum over several dimensions, long or short, counts each element once") {
+  const TextRegion text(R"(graph main():
+    x = arange(720720)
+    return sum(view(x, [715, 1008])), sum(view(x, [16, 9, 5, 7, 11, 13])), amax(view(x, [2, 5, -1]), [0, 2])
+)");
+  CHECK(spelled(text.run()) ==
+        "[259718298840] [259718298840] [432431, 504503, 576575, 648647, 720719]");
+}
+
+TEST_CASE("a long running sum is right across the seams of its parts") {
+  constexpr std::int64_t kLength = 270001;  // The totals of its parts are a long sum too.
+  const Evaluation evaluation = TextRegion(R"(graph main():
+    x = expand(arange(270001), [2, 270001])
+    return cumsum(x, 1), t(cumsum(t(x), 0, dtype=float64))
+)")
+                                    .run();
+  for (const std::size_t position : {0, 1}) {
+    const Tensor& sums = tensor_at(evaluation, position);
+    REQUIRE(sums.numel() == 2 * kLength);
+    std::int64_t wrong = 0;
+    for (std::int64_t i = 0; i < sums.numel(); ++i) {
+      const std::int64_t expected = (i % kLength) * ((i % kLength) + 1) / 2;
+      wrong += sums.get(i).to_double() == static_cast<double>(expected) ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+  }
+}
+
 TEST_CASE("moving data keeps the payload of a signalling NaN") {
   CHECK(values_of(R"(graph main(w: float16[2] = constant(bytes="017c01fd")):
     moved = index_select(flip(cat([w, w]), [0]), 0, arange(2))
