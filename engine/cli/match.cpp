@@ -3,7 +3,7 @@
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/terminal.h"
-#include "engine/explain/survey.h"
+#include "engine/explain/matches.h"
 
 namespace reknit::cli {
 

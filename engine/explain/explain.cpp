@@ -1,13 +1,12 @@
 #include "engine/explain/explain.h"
 
 #include <algorithm>
-#include <map>
+#include <functional>
 #include <unordered_map>
 
 #include <fmt/core.h>
 
-#include "dsl/excerpt.h"
-#include "engine/explain/survey.h"
+#include "engine/explain/nearest.h"
 #include "engine/explain/trace.h"
 #include "engine/support/spelling.h"
 
@@ -50,57 +49,66 @@ class RuleExplainer {
         pipeline_(pipeline),
         rule_(rule),
         compiled_(compile(rule)),
-        tracer_(program, pipeline),
-        wording_(program, tracer_.printer()) {}
+        tracer_(program, pipeline) {}
 
   std::string explain(const std::string& node) && {
     if (!node.empty()) focus_ = node_named(program_, tracer_.printer(), node);
-    std::vector<Attempt> attempts = survey(program_, pipeline_, compiled_, focus_, wording_);
+    std::vector<Attempt> attempts = look();
     tracer_.run([&](const Edit& edit) { record(edit); });
-    std::erase_if(attempts, [&](const Attempt& attempt) { return !settle_early(attempt); });
-    std::ranges::move(survey(program_, pipeline_, compiled_, focus_, wording_),
-                      std::back_inserter(attempts));
+    std::erase_if(attempts, [&](const Attempt& attempt) { return !outlasts_run(attempt); });
+    std::ranges::move(look(), std::back_inserter(attempts));
 
-    std::string text = verdict();
-    if (attempts.empty()) return firings_ == 0 ? text + nothing_to_start_from() : text;
-    for (const Group& group : nearest(attempts)) text += '\n' + word(group);
-    return text;
+    if (firings_ == 0 && attempts.empty()) return verdict() + nothing_to_start_from();
+    if (firings_ != 0) std::erase_if(attempts, std::mem_fn(&Attempt::is_remote));
+    for (Attempt& attempt : attempts) name_rival(attempt);
+    return verdict() + word_nearest(std::move(attempts));
   }
 
  private:
-  /// Attempts that ended in the same way.
-  using Group = std::vector<const Attempt*>;
+  std::vector<Attempt> look() {
+    return survey(program_, pipeline_, {&compiled_, 1}, focus_, tracer_.printer());
+  }
+
+  /// Names are told apart by address, since two sets may each have a rule of one name.
+  bool is_own(std::string_view name) const { return name.data() == rule_.name.data(); }
 
   void record(const Edit& edit) {
     for (const NodeId node : edit.removed) removers_.emplace(node, edit.name);
-    const bool in_focus = !focus_ || std::ranges::count(edit.removed, focus_) != 0;
-    if (edit.name.data() == rule_.name.data() && in_focus) firings_ += edit.count;
+    if (is_own(edit.name) && (!focus_ || edit.touches(focus_, program_.graph)))
+      firings_ += edit.count;
   }
 
   /// The other rule or pass that removed a node of the attempt; empty if there is none.
   std::string_view rival_of(const Attempt& attempt) const {
     for (const NodeId node : attempt.nodes) {
       const auto remover = removers_.find(node);
-      if (remover != removers_.end() && remover->second.data() != rule_.name.data())
-        return remover->second;
+      if (remover != removers_.end() && !is_own(remover->second)) return remover->second;
     }
     return {};
   }
 
   /// Whether an attempt from before the run says something that none from after it will.
-  bool settle_early(const Attempt& attempt) const {
+  bool outlasts_run(const Attempt& attempt) const {
     const auto remover = removers_.find(attempt.anchor);
     if (remover == removers_.end()) return attempt.fires() && !rival_of(attempt).empty();
-    return remover->second.data() != rule_.name.data();
+    return !is_own(remover->second);
   }
 
-  bool is_on() const { return std::ranges::count(pipeline_.catalog().chosen_rules(), &rule_) != 0; }
+  void name_rival(Attempt& attempt) const {
+    const std::string_view rival = rival_of(attempt);
+    if (rival.empty()) return;
+    if (attempt.fires()) {
+      attempt.hindrance.message = fmt::format("it matches, but `{}` gets there first", rival);
+    } else {
+      attempt.hindrance.details.push_back(fmt::format("`{}` then rewrites these nodes", rival));
+    }
+  }
 
   std::string verdict() const {
     const std::string_view where = focus_ ? " there" : "";
-    if (!is_on()) {
-      return fmt::format("`{}` is switched off; `--enable {}` switches it on{}.\n", rule_.name,
-                         rule_.name, rule_.approx ? ", unless `--exact` is given" : "");
+    if (std::ranges::count(pipeline_.catalog().chosen_rules(), &rule_) == 0) {
+      return fmt::format("`{0}` is switched off; `--enable {0}` switches it on{1}.\n", rule_.name,
+                         rule_.approx ? ", but not with `--exact`" : "");
     }
     if (firings_ == 0) return fmt::format("`{}` does not fire{}.\n", rule_.name, where);
     return fmt::format("`{}` fires{} {}.\n", rule_.name, where,
@@ -108,7 +116,7 @@ class RuleExplainer {
   }
 
   std::string nothing_to_start_from() const {
-    const std::vector<const Op*> wanted = producer_ops(rule_.pattern, compiled_.anchor).value();
+    const std::vector<const Op*> wanted = anchor_ops(compiled_);
     const std::string start = "Its pattern starts from " + alternatives_of(wanted, false);
     if (focus_) return start + ", and reaches that node from no such call.\n";
     std::vector<const Op*> similar;
@@ -127,61 +135,13 @@ class RuleExplainer {
         similar.empty() ? "" : " It does call " + alternatives_of(similar, true) + '.');
   }
 
-  std::vector<Group> nearest(std::vector<Attempt>& attempts) const {
-    constexpr std::size_t kMostShown = 4;
-    std::ranges::stable_sort(attempts, std::greater(), &Attempt::progress);
-    std::vector<Group> groups;
-    std::map<std::string, std::size_t> positions;
-    for (const Attempt& attempt : attempts) {
-      const auto [position, is_new] = positions.try_emplace(kind_of(attempt), groups.size());
-      if (is_new) groups.emplace_back();
-      groups[position->second].push_back(&attempt);
-    }
-    groups.resize(std::min(groups.size(), kMostShown));
-    return groups;
-  }
-
-  /// What attempts of one group share. Exported names differ only in their numbers.
-  std::string kind_of(const Attempt& attempt) const {
-    if (attempt.fires()) return std::string(rival_of(attempt));
-    std::string message = attempt.obstacle.message;
-    std::erase_if(message, [](char c) { return c == '_' || (c >= '0' && c <= '9'); });
-    const dsl::Place& place = attempt.obstacle.place;
-    return place.source->place(place.span) + message;
-  }
-
-  std::string word(const Group& group) {
-    const Attempt& first = *group.front();
-    const std::string_view rival = rival_of(first);
-    Obstacle obstacle = first.obstacle;
-    if (first.fires()) {
-      obstacle = {rule_.place, rival.empty()
-                                   ? "it would fire here"
-                                   : fmt::format("it matches, but `{}` gets there first", rival)};
-    } else if (!rival.empty()) {
-      obstacle.details.push_back(fmt::format("`{}` then rewrites these nodes", rival));
-    }
-    const auto& [source, span] = obstacle.place;
-    std::string text = fmt::format("{}: {}\n{}\n", source->place(span), obstacle.message,
-                                   dsl::excerpt(*source, span));
-    for (const std::string& detail : obstacle.details) text += fmt::format("  {}\n", detail);
-    text += first.location;
-    std::vector<std::string> others;
-    for (std::size_t i = 1; i < std::min(group.size(), kMostNamed); ++i)
-      others.push_back(wording_.name(group[i]->anchor));
-    if (!others.empty()) text += fmt::format("  also  {}\n", first_of(others, group.size() - 1));
-    return text;
-  }
-
   Program& program_;
   const Pipeline& pipeline_;
   const dsl::Rule& rule_;
   CompiledRule compiled_;
   Tracer tracer_;
-  Wording wording_;
   NodeId focus_;
   std::size_t firings_ = 0;
-  // Names are told apart by address, since two sets may each have a rule of one name.
   std::unordered_map<NodeId, std::string_view> removers_;
 };
 
@@ -202,8 +162,18 @@ std::string explain_node(Program& program, const Pipeline& pipeline, const std::
       text = fmt::format("`{}` is removed by `{}`.\n{}", name, edit.name, tracer.diff(edit));
   });
   if (!text.empty()) return text;
-  return fmt::format("`{}` stays.\n{}", name,
-                     Wording(program, tracer.printer()).locate("at", node));
+  std::vector<Attempt> attempts =
+      survey(program, pipeline, pipeline.book().rules(), node, tracer.printer());
+  std::erase_if(attempts, [](const Attempt& attempt) {
+    return attempt.progress.stage == Attempt::Stage::Pattern;
+  });
+  for (Attempt& attempt : attempts) {
+    attempt.hindrance.message.insert(0, fmt::format("in `{}`, ", attempt.rule->name));
+    if (attempt.anchor == node) attempt.location.clear();
+  }
+  return fmt::format("`{}` stays.\n{}{}", name,
+                     Wording(program, tracer.printer()).locate("at", node),
+                     word_nearest(std::move(attempts)));
 }
 
 }  // namespace reknit::engine

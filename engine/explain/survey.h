@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/explain/wording.h"
+#include "engine/explain/hindrance.h"
 #include "engine/passes/pipeline.h"
 
 namespace reknit::engine {
@@ -17,30 +17,36 @@ struct Attempt {
   struct Progress {
     Stage stage = Stage::Pattern;
     std::size_t steps = 0;  // Calls that were matched, or conditions that held.
+    bool is_close = false;  // The call is there, with other arguments or one node further on.
     std::size_t bindings = 0;
 
     auto operator<=>(const Progress&) const = default;
   };
 
+  const dsl::Rule* rule = nullptr;
   Progress progress;
   NodeId anchor;
   std::vector<NodeId> nodes;  // The calls that it matched.
-  Obstacle obstacle;          // Unless it fires.
-  std::string location;       // The anchor as it was then, in words.
+  Hindrance hindrance;
+  std::string name;  // The anchor as it was then, in words.
+  std::string location;
 
   bool fires() const { return progress.stage == Stage::Fires; }
+  /// Whether it found nothing of the pattern but an op to start from.
+  bool is_remote() const { return progress < Progress{Stage::Pattern, 1, true}; }
 };
 
 /// A rewriter's options for looking at a program as `pipeline` would, without changing it.
 Rewriter::Options dry_run_options(const Pipeline& pipeline);
 
-/// Tries `rule` at each node with an op that it starts from, and changes nothing. If `focus` is a
-/// node, only the attempts that reach it count.
-std::vector<Attempt> survey(Program& program, const Pipeline& pipeline, const CompiledRule& rule,
-                            NodeId focus, Wording& wording);
+/// The ops that `rule` starts from, and the nodes that have one.
+std::vector<const Op*> anchor_ops(const CompiledRule& rule);
+std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule);
 
-/// Every match of `rules`, with its bindings, as text. It changes nothing.
-std::string list_matches(Program& program, const Pipeline& pipeline,
-                         std::span<const CompiledRule* const> rules);
+/// Tries each rule at each of its anchors, and changes nothing. If `focus` is a node, only the
+/// attempts that reach it count.
+std::vector<Attempt> survey(Program& program, const Pipeline& pipeline,
+                            std::span<const CompiledRule> rules, NodeId focus,
+                            NodePrinter& printer);
 
 }  // namespace reknit::engine

@@ -18,6 +18,14 @@ Program& with_declared_ops(Program& program, const Pipeline& pipeline) {
 
 }  // namespace
 
+bool Edit::touches(NodeId node, const Graph& graph) const {
+  const auto is_result = [&](ValueId value) { return graph.producer(value) == node; };
+  return std::ranges::count(removed, node) != 0 ||
+         std::ranges::any_of(tags, is_result, &Tagging::value) ||
+         std::ranges::any_of(replacements, is_result,
+                             [](const Replacement& change) { return change.old_value.id(); });
+}
+
 Tracer::Tracer(Program& program, const Pipeline& pipeline)
     : program_(with_declared_ops(program, pipeline)), pipeline_(pipeline), printer_(program_) {}
 
@@ -30,6 +38,13 @@ void Tracer::fired(std::string_view name, std::size_t count) {
   edit_.name = name;
   edit_.count = count;
   std::ranges::reverse(edit_.removed);  // Users were erased ahead of their operands.
+  // A node that only moves out of a subgraph is reported as erased and placed.
+  std::vector<NodeId> moved;
+  std::erase_if(edit_.removed, [&](NodeId node) {
+    return program_.graph.is_live(node) && moved.emplace_back(node);
+  });
+  std::ranges::sort(moved);
+  std::erase_if(edit_.added, [&](NodeId node) { return std::ranges::binary_search(moved, node); });
   observer_(edit_);
   edit_ = {.first = edit_.first + count};
 }

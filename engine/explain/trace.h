@@ -19,6 +19,9 @@ struct Edit {
   std::vector<NodeId> added;
   std::vector<Replacement> replacements;
   std::vector<Tagging> tags;
+
+  /// Whether it removed `node`, or replaced or tagged a result of it.
+  bool touches(NodeId node, const Graph& graph) const;
 };
 
 /// Runs a pipeline on a program, and tells of each edit. A value keeps one name throughout.

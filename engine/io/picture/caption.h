@@ -8,8 +8,8 @@ namespace reknit::engine::picture {
 
 /// The two short lines in a node's box. They are printable, but not escaped for any format.
 struct Caption {
-  std::string title;   // The op, or the name of an input.
-  std::string detail;  // The result and its type.
+  std::string title;   // The op, or a name that says as much.
+  std::string detail;  // The result's type, and its name unless the title is that.
 };
 
 Caption caption_of(const Graph& graph, NodeId node, NodePrinter& printer);

@@ -8,6 +8,7 @@
 #include "engine/io/picture/caption.h"
 #include "engine/io/picture/graphviz.h"
 #include "engine/io/picture/picture.h"
+#include "engine/io/picture/sheets.h"
 
 namespace reknit::engine {
 namespace picture {
@@ -24,13 +25,22 @@ std::string as_label(std::string_view text) {
   return label;
 }
 
+constexpr std::string_view kDotOpening = R"(digraph program {
+graph [fontname=monospace, ranksep=0.3];
+node [shape=box, style="rounded,filled", fillcolor=white, fontname=monospace, fontsize=11];
+)";
+
+std::string attributes_of(const Graph& graph, NodeId node, NodePrinter& printer) {
+  const auto [title, detail] = caption_of(graph, node, printer);
+  return fmt::format(R"(label="{}{}{}"{})", as_label(title), detail.empty() ? "" : "\\n",
+                     as_label(detail), graph.is_call(node) ? "" : R"(, fillcolor="#e8eef7")");
+}
+
 /// The statements for a block's nodes and edges, and the brace that closes them.
 std::string dot_body(const Program& program, BlockId block, NodePrinter& printer) {
   const Graph& graph = program.graph;
   const auto write_node = [&](std::ostream& out, NodeId node) {
-    const auto [title, detail] = caption_of(graph, node, printer);
-    out << " [label=\"" << as_label(title) << (detail.empty() ? "" : "\\n") << as_label(detail)
-        << (graph.is_call(node) ? "\"]" : R"(", fillcolor="#e8eef7"])");
+    out << " [" << attributes_of(graph, node, printer) << ']';
   };
   std::ostringstream out;
   boost::write_graphviz(
@@ -41,17 +51,35 @@ std::string dot_body(const Program& program, BlockId block, NodePrinter& printer
   return text.substr(text.find('\n') + 1);
 }
 
+/// A cluster for each sheet. No edge joins two, so Graphviz lays each out by itself.
+std::string dot_in_sheets(const Program& program) {
+  NodePrinter printer(program);
+  std::string text = std::string(kDotOpening) + "pack=16; packmode=array_i1;\n";
+  std::size_t number = 0;
+  for (const Sheet& sheet : cut_into_sheets(program.graph)) {
+    text += fmt::format("subgraph cluster_{} {{\nlabel=\"{}\"; color=gray;\n", ++number,
+                        as_label(printer.spell(Datum::of(sheet.block))));
+    const auto id = [&](NodeId node) { return fmt::format("s{}n{}", number, node.index()); };
+    for (const NodeId node : sheet.borrowed) {
+      text += fmt::format("{} [{}, style=\"rounded,dashed\"];\n", id(node),
+                          attributes_of(program.graph, node, printer));
+    }
+    for (const NodeId node : sheet.nodes)
+      text += fmt::format("{} [{}];\n", id(node), attributes_of(program.graph, node, printer));
+    for (const auto& [producer, user] : sheet.edges)
+      text += fmt::format("{} -> {};\n", id(producer), id(user));
+    text += "}\n";
+  }
+  return text + "}\n";
+}
+
 }  // namespace
 }  // namespace picture
 
 std::string print_dot(const Program& program) {
   const Graph& graph = program.graph;
   NodePrinter printer(program);
-  std::string text =
-      "digraph program {\n"
-      "graph [fontname=monospace, ranksep=0.3];\n"
-      "node [shape=box, style=\"rounded,filled\", fillcolor=white, fontname=monospace, "
-      "fontsize=11];\n";
+  std::string text(picture::kDotOpening);
   for (const BlockId block : graph.live_blocks()) {
     if (block == Graph::kMain) continue;
     text += fmt::format("subgraph cluster_{} {{\nlabel=\"{}\";\n{}{} -> {} [style=dashed];\n",
@@ -62,6 +90,11 @@ std::string print_dot(const Program& program) {
   return text + picture::dot_body(program, Graph::kMain, printer);
 }
 
-std::string draw_svg(const Program& program) { return picture::run_dot("svg", print_dot(program)); }
+std::string draw_svg(const Program& program) {
+  // In one piece, a transformer of 300 calls takes 0.1 s, and one of 4,000 more than 20 s.
+  constexpr std::size_t kMostInOnePiece = 700;
+  const bool is_large = program.graph.call_count() > kMostInOnePiece;
+  return picture::run_dot("svg", is_large ? picture::dot_in_sheets(program) : print_dot(program));
+}
 
 }  // namespace reknit::engine

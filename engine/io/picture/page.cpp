@@ -59,9 +59,9 @@ class PageWriter {
 
   void add(NodeId node) {
     // In inches, for the sizes of the monospaced type in page.css.
-    constexpr double kTitleCharacter = 0.11;
+    constexpr double kTitleCharacter = 0.1;
     constexpr double kDetailCharacter = 0.085;
-    constexpr double kPadding = 0.3;
+    constexpr double kPadding = 0.2;
     const auto [title, detail] = caption_of(graph_, node, tracer_.printer());
     widths_[node] = kPadding + std::max(kTitleCharacter * static_cast<double>(title.size()),
                                         kDetailCharacter * static_cast<double>(detail.size()));
@@ -91,7 +91,7 @@ class PageWriter {
   /// A sheet in Graphviz's language, as empty boxes of the right sizes.
   std::string skeleton(const Sheet& sheet) const {
     std::string text =
-        "digraph {ranksep=0.25; nodesep=0.2; nslimit=4; mclimit=0.5;"
+        "digraph {ranksep=0.3; nodesep=0.12; nslimit=4; mclimit=0.5;"
         " node [shape=box, label=\"\", fixedsize=true, height=0.5]; edge [arrowhead=none];\n";
     for (const auto* nodes : {&sheet.borrowed, &sheet.nodes}) {
       for (const NodeId node : *nodes)

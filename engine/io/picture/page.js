@@ -58,7 +58,8 @@ function readLayout(plain) {
 class Pane {
   constructor(name, label) {
     const section = document.getElementById(name);
-    this.svg = section.querySelector("svg");
+    this.svg = section.querySelector(".graph");
+    this.map = section.querySelector(".map");
     this.canvas = add(this.svg, "g");
     this.sheets = readLayout(data[name].layout);
     this.nodes = new Map();
@@ -70,11 +71,14 @@ class Pane {
       for (const box of this.sheets[i].boxes) if (!this.boxes.has(box.id)) this.boxes.set(box.id, box);
     });
     this.selected = new Set();
+    this.length = this.sheets.at(-1).bottom + SHEET_GAP;
     this.view = { x: 0, y: 0, scale: 0.8 }; // The point in the middle.
+    this.window = add(this.map, "rect", { width: 1 });
 
     const header = section.querySelector("header");
     add(header, "strong", {}, label);
     add(header, "span", { class: "count" }, `${data[name].calls} nodes`);
+    add(header, "button", { title: "Fit the width" }, "Fit").onclick = () => this.fit();
     add(header, "button", { title: "Zoom out" }, "−").onclick = () => this.zoom(1 / 1.4);
     add(header, "button", { title: "Zoom in" }, "+").onclick = () => this.zoom(1.4);
     this.listen();
@@ -100,7 +104,39 @@ class Pane {
       const factor = Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 150);
       this.zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
     };
+    this.map.onpointerdown = this.map.onpointermove = (event) => {
+      if (event.buttons !== 1) return;
+      this.map.setPointerCapture(event.pointerId);
+      const { top, height } = this.map.getBoundingClientRect();
+      Object.assign(this.view, { x: 0, y: ((event.clientY - top) / height) * this.length });
+      this.refresh();
+    };
     new ResizeObserver(() => this.refresh()).observe(this.svg);
+  }
+
+  /** A tick for each changed node. Each rule has a lane, so that none hides the others. */
+  drawMap() {
+    this.map.setAttribute("viewBox", `0 0 1 ${this.length}`);
+    this.map.setAttribute("preserveAspectRatio", "none");
+    const lanes = Math.min(rules.size, 4);
+    [...rules].forEach(([name, { hue }], i) => {
+      const ticks = [...this.boxes.values()]
+        .filter(({ id }) => editOf(this, id)?.rule === name)
+        .map(({ y }) => `M${(i % lanes) / lanes},${y}h${1 / lanes}`);
+      add(this.map, "path", { d: ticks.join("") }).style.setProperty("--hue", hue);
+    });
+    this.map.append(this.window);
+  }
+
+  /** The scale at which the sheet in the middle is as wide as the pane, or has its natural size. */
+  fittingScale() {
+    const sheet = this.sheets.find(({ bottom }) => bottom > this.view.y) ?? this.sheets.at(-1);
+    return Math.min(1, this.svg.getBoundingClientRect().width / (sheet.width + SHEET_GAP));
+  }
+
+  fit() {
+    Object.assign(this.view, { x: 0, scale: this.fittingScale() });
+    this.refresh();
   }
 
   pan(right, down) {
@@ -119,12 +155,19 @@ class Pane {
 
   refresh() {
     const { width, height } = this.svg.getBoundingClientRect();
-    const { x, y, scale } = this.view;
+    const { scale } = this.view;
+    const [across, down] = [width / 2 / scale, height / 2 / scale];
+    const y = (this.view.y = Math.max(down, Math.min(this.length - down, this.view.y)));
+    const inView = ({ top, bottom }) => bottom + SHEET_GAP > y - down && top - SHEET_GAP < y + down;
+    const widest = Math.max(0, ...this.sheets.filter(inView).map((sheet) => sheet.width));
+    const slack = Math.max(0, (widest + SHEET_GAP) / 2 - across);
+    const x = (this.view.x = Math.max(-slack, Math.min(slack, this.view.x)));
+    this.window.setAttribute("y", y - down);
+    this.window.setAttribute("height", 2 * down);
     const shift = [width / 2 - x * scale, height / 2 - y * scale];
     this.canvas.setAttribute("transform", `translate(${shift}) scale(${scale})`);
-    const reach = height / 2 / scale + SHEET_GAP;
     for (const sheet of this.sheets) {
-      if (sheet.bottom > y - reach && sheet.top < y + reach) {
+      if (inView(sheet)) {
         sheet.element ??= this.draw(sheet);
       } else {
         this.erase(sheet);
@@ -265,20 +308,29 @@ function enableSearch() {
   input.oninput = () => {
     const query = input.value.toLowerCase();
     const has = ({ line, detail }) => query && `${line} ${detail}`.toLowerCase().includes(query);
-    hits = entries.filter(([, node]) => has(node));
+    const defines = ([, { line }]) => line.toLowerCase().split(/[ ,:]/, 1)[0] === query;
+    hits = entries.filter(([, node]) => has(node)).sort((a, b) => defines(b) - defines(a));
     at = -1;
     advance(false);
   };
   input.onkeydown = (event) => {
     if (event.key === "Enter") advance(event.shiftKey);
   };
+  // A link such as `page.html#linear_3` opens at that node.
+  input.value = location.hash.slice(1);
+  if (input.value) input.oninput();
 }
 
 document.title = `${data.title} · reknit`;
 document.getElementById("title").textContent = data.title;
 listRules();
-enableSearch();
+before.drawMap();
+after.drawMap();
+// Both sides start at one scale: all of a small graph, and legible type on a large one.
+const fitting = Math.min(before.fittingScale(), after.fittingScale());
+before.view.scale = after.view.scale = Math.max(before.sheets.length > 1 ? 0.75 : 0.55, fitting);
 // The first edit that leaves something to see on both sides, or else the first node.
 const opening = data.edits.find(({ heirs }) => heirs.length > 0);
 if (opening) showEdit(opening);
 else showNode(before, before.nodes.keys().next().value, true);
+enableSearch();

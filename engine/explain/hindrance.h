@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/explain/wording.h"
+#include "engine/rewrite/rule_runner.h"
+
+namespace reknit::engine {
+
+/// Why an attempt to fire came to nothing, in words that outlast the attempt.
+struct Hindrance {
+  dsl::Place place;  // In the rule.
+  std::string message;
+  std::vector<std::string> details;
+  NodeId node;           // The one that is in the way, if any is.
+  std::string location;  // That node, in words.
+};
+
+// These must be called while `runner` reports the miss or the decline.
+
+Hindrance hindrance_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& runner,
+                       Wording& wording);
+Hindrance hindrance_of(const Decline& decline, const dsl::Rule& rule, RuleRunner& runner,
+                       Wording& wording);
+
+/// For a miss of an op: the call that was wanted, if only a node such as a cast or a view hides it.
+NodeId hidden_call(const Miss& miss, const Graph& graph);
+
+}  // namespace reknit::engine

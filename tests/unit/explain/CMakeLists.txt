@@ -1,0 +1,1 @@
+reknit_test(explain reknit_api reknit_explain)

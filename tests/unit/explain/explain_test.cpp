@@ -1,0 +1,203 @@
+#include "engine/explain/explain.h"
+
+#include <doctest/doctest.h>
+
+#include "engine/api/access.h"
+#include "engine/explain/matches.h"
+#include "engine/io/text/text.h"
+
+namespace reknit::engine {
+namespace {
+
+using doctest::Contains;
+
+/// A program, and the rules `mine` with whatever else the options choose.
+class Workbench {
+ public:
+  Workbench(const std::string& rules, const std::string& graph,
+            Options options = {.only = {"mine"}})
+      : optimizer_(with(rules, std::move(options))), program_(reknit::Program::parse(graph, "g")) {}
+
+  Program& program() { return Access::program(program_); }
+  const Pipeline& pipeline() const { return Access::pipeline(optimizer_); }
+
+  doctest::String rule(const std::string& name = "r", const std::string& node = "") {
+    return explain_rule(program(), pipeline(), name, node).c_str();
+  }
+  doctest::String node(const std::string& name) {
+    return explain_node(program(), pipeline(), name).c_str();
+  }
+
+ private:
+  static Options with(const std::string& rules, Options options) {
+    options.rule_texts.push_back({"mine", rules});
+    return options;
+  }
+
+  Optimizer optimizer_;
+  reknit::Program program_;
+};
+
+/// The rule `r`, with its pattern on line 2 and its condition on line 3.
+std::string rule_text(const std::string& pattern, const std::string& condition = "True",
+                      const std::string& replacement = "x") {
+  return "rule r:\n    match: y = " + pattern + "\n    where: " + condition +
+         "\n    rewrite: y = " + replacement + "\n";
+}
+
+std::string graph_text(std::initializer_list<const char*> lines) {
+  std::string text = "graph main(x: float32[4, 6], z: float32[4, 6]):\n";
+  for (const char* line : lines) text += std::string("    ") + line + '\n';
+  return text;
+}
+
+TEST_CASE("a miss has the rule's line, the node and what was found") {
+  Workbench bench(rule_text("neg(neg(x))"),
+                  graph_text({"a = neg(x)", "b = clone(a)", "c = neg(b)", "return c"}));
+  CHECK(bench.rule() == R"(`r` does not fire.
+
+mine:2:20: this needs `neg`, but finds `clone`
+    match: y = neg(neg(x))
+                   ^~~~~~
+  `a` is such a call, but `b` stands between
+  at    c = neg(b)
+  found b = clone(a)
+
+1 more miss is less near; `--node NAME` asks about one node.
+)");
+}
+
+TEST_CASE("arguments that differ are named with both values") {
+  const std::string graph = graph_text({"a = add(x, z, alpha=2)", "return a"});
+  CHECK(Workbench(rule_text("add(x, _)"), graph).rule() ==
+        Contains("`alpha` of `a` is 2, but this needs 1"));
+  CHECK(Workbench(rule_text("add(x, x, ...)"), graph).rule() ==
+        Contains("`other` of `a` is z, but this needs x"));
+}
+
+TEST_CASE("all the alternatives of a choice are named, where the rule asks for it") {
+  const std::string pattern = "pattern signed(x):\n    match: abs(x)\n    match: neg(x)\n";
+  CHECK(Workbench(rule_text("relu(signed(x))") + pattern, graph_text({"return relu(exp(x))"}))
+            .rule() == Contains("mine:2:21: this needs `abs` or `neg`, but finds `exp`"));
+}
+
+TEST_CASE("a failed guard is narrowed to its false part, inside helpers too") {
+  const std::string graph = graph_text({"h = neg(x)", "y = neg(h)", "return y, h"});
+  const doctest::String users =
+      Workbench(rule_text("neg(h := neg(x))", "x.ndim == 2 and len(h.users) == 1"), graph).rule();
+  CHECK(users == Contains("mine:3:28: this condition is false"));
+  CHECK(users == Contains("`len(h.users)` is 2: ["));
+
+  const std::string helper = "def is_even(t):\n    return all(n == 4 for n in t.shape)\n";
+  const doctest::String inner =
+      Workbench(rule_text("neg(neg(x))", "is_even(x)") + helper, graph).rule();
+  CHECK(inner == Contains("mine:6:16: this condition is false"));
+  CHECK(inner == Contains("`n` is 6\n  asked by `is_even(x)` at mine:3:12"));
+}
+
+TEST_CASE("a guard that is not false may be unproved, or have no value") {
+  const std::string graph =
+      "symbol n = size(min=2, hint=8)\ngraph main(x: float32[n]):\n    return neg(neg(x))\n";
+  CHECK(Workbench(rule_text("neg(neg(x))", "x.shape[0] > 4"), graph).rule() ==
+        Contains("cannot be proved for all the sizes"));
+  CHECK(Workbench(rule_text("neg(neg(x))", "x.shape[1] > 4"), graph).rule() ==
+        Contains("mine:3:12: this has no value"));
+}
+
+TEST_CASE("the gate's reason comes with the node that causes it") {
+  const doctest::String text =
+      Workbench(rule_text("clone(x)"),
+                graph_text({"y = clone(x)", "w = add_(x, 1)", "return y + w"}))
+          .rule();
+  CHECK(text == Contains("the gate declines this: `w` writes to this storage later"));
+  CHECK(text == Contains("  cause w = add_(x, 1)"));
+}
+
+TEST_CASE("a replacement that cannot be built is shown with its operands") {
+  const doctest::String text =
+      Workbench(rule_text("relu(x)", "True", "abs(mm(x, x))"), graph_text({"return relu(x)"}))
+          .rule();
+  CHECK(text == Contains("mine:4:22: the gate declines this: PyTorch would raise"));
+  CHECK(text == Contains("`x` is x: float32[4, 6]"));
+}
+
+TEST_CASE("misses of one kind share a paragraph, and --node picks one") {
+  const std::string rule = rule_text("mul(x, 1)");
+  const std::string graph = graph_text({"mul_1 = mul(x, 2)", "mul_2 = mul(mul_1, 3)",
+                                        "mul_3 = mul(mul_2, 1)", "return relu(mul_3)"});
+  const doctest::String all = Workbench(rule, graph).rule();
+  CHECK(all == Contains("`r` fires once."));
+  CHECK(all == Contains("  at    mul_1 = mul(x, 2)\n  also  mul_2\n"));
+  CHECK(Workbench(rule, graph).rule("r", "mul_2") == Contains("`r` does not fire there."));
+  CHECK(Workbench(rule, graph).rule("r", "mul_3") == "`r` fires there once.\n");
+}
+
+TEST_CASE("other rules may prepare a match or take it away") {
+  const std::string rule = rule_text("relu(neg(x))", "True", "abs(x)");
+  CHECK(Workbench(rule, graph_text({"return relu(clone(neg(x)))"}), {}).rule() ==
+        "`r` fires once.\n");
+  const std::string rival = "rule first:\n    match: y = relu(x)\n    rewrite: y = exp(x)\n";
+  CHECK(Workbench(rival + rule, graph_text({"return relu(neg(x))"})).rule() ==
+        Contains("it matches, but `first` gets there first"));
+}
+
+TEST_CASE("a rule may be off, or have nothing to start from") {
+  const std::string rule = rule_text("neg(neg(x))");
+  const doctest::String off =
+      Workbench(rule, graph_text({"return relu(neg(neg(x)))"}), {.only = {"dce"}}).rule();
+  CHECK(off == Contains("`r` is switched off"));
+  CHECK(off == Contains("it would fire here"));
+  CHECK(Workbench(rule, graph_text({"return neg_(x)"})).rule() ==
+        Contains("starts from `neg`, which the program never calls. It does call `neg_"));
+}
+
+TEST_CASE("names that mean nothing get the nearest one") {
+  Workbench bench(rule_text("neg(x)"), graph_text({"hidden = relu(x)", "return hidden"}));
+  CHECK_THROWS_WITH_AS(bench.rule("double_neq"), Contains("`double_neg`"), Error);
+  CHECK_THROWS_WITH_AS(bench.node("hiden"), Contains("`hidden`"), Error);
+}
+
+TEST_CASE("a node is removed by a firing, or stays for the reasons of the rules that match it") {
+  const std::string graph = graph_text({"a = clone(x)", "b = clone(z)", "return relu(a), b"});
+  CHECK(Workbench(rule_text("clone(x)"), graph).node("a") ==
+        "`a` is removed by `r`.\n@@ 1 r\n- a = clone(x)\n  a -> x\n");
+  const doctest::String kept = Workbench(rule_text("clone(x)"), graph).node("b");
+  CHECK(kept == Contains("`b` stays."));
+  CHECK(kept == Contains("in `r`, the gate declines this"));
+}
+
+TEST_CASE("matches are listed with their bindings, and change nothing") {
+  Workbench bench(rule_text("mul(x, n)", "n < 3"),
+                  graph_text({"a = mul(x, 2)", "b = mul(a, 3)", "return b"}));
+  const std::string before = print_graph(bench.program());
+  const CompiledRule* rule = bench.pipeline().book().rules().data();
+  CHECK(list_matches(bench.program(), bench.pipeline(), {&rule, 1}) == R"(r at a = mul(x, 2)
+    y = a: float32[4, 6]
+    x = x: float32[4, 6]
+    n = 2
+1 match
+)");
+  CHECK(print_graph(bench.program()) == before);
+}
+
+TEST_CASE("every shipped rule can be explained, and looking does not change what fires") {
+  const std::string graph = graph_text(
+      {"a, b, c = split(x, 2, 1)", "j = cat([a, b, relu(c), z], 1)", "rows = unbind(j, 0)",
+       "s = stack([tanh(rows[0]), tanh(rows[1]), rows[3]], 1)", "k = contiguous(t(s))", "mul_(j, 1)",
+       "return view(k, [-1]), slice(slice(j, 1, 1), 1, 2), mm(t(x), z) + 0, j"});
+  const Optimizer optimizer;
+  const Pipeline& pipeline = Access::pipeline(optimizer);
+  reknit::Program expected = reknit::Program::parse(graph);
+  const Report report = optimizer.run(expected);
+  REQUIRE(report.fired.size() > 2);
+  for (const dsl::Rule& rule : pipeline.catalog().library().rules) {
+    CAPTURE(rule.name);
+    reknit::Program program = reknit::Program::parse(graph);
+    const std::string text = explain_rule(Access::program(program), pipeline, rule.name, "");
+    CHECK(text.starts_with('`' + rule.name + "` fires") == report.fired.contains(rule.name));
+    CHECK(program.text() == expected.text());
+  }
+}
+
+}  // namespace
+}  // namespace reknit::engine
