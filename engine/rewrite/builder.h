@@ -20,10 +20,10 @@ class Builder {
 
   /// Arguments may hold symbolic sizes. An op without inference takes the types of `like`, if that
   /// is bound.
-  Datum call(const Op& op, Arguments arguments, const Datum& like = Datum::unbound());
+  Datum call(const Op& op, Arguments given, const Datum& like = Datum::unbound());
   /// The same for an op by its name in the table, with the arguments that are left out at their
   /// defaults.
-  Datum call(std::string_view op, std::initializer_list<Datum> leading);
+  Datum call(std::string_view name, std::initializer_list<Datum> leading);
 
   /// A copy of `value` that lies in memory in the order of `layout`, which must be dense.
   Datum copy_as(const Datum& value, const Type& layout);
@@ -48,7 +48,8 @@ class Builder {
   // Symbolic sizes as values; see size_values.cpp.
   bool materialize(Datum& argument, Arguments siblings);
   Datum value_of(Size size, Arguments siblings);
-  Datum find_size(Size size, Arguments siblings);
+  Datum compute_size(Size size, Arguments siblings);
+  Datum find_size(Size size, Arguments siblings, bool inside_match);
 
   Program& program_;
   Graph& graph_;

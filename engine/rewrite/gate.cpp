@@ -5,19 +5,27 @@
 #include "engine/ops/effects.h"
 
 namespace reknit::engine {
+namespace {
 
 using Reason = Decline::Reason;
+
+}  // namespace
 
 Decline Gate::decide() {
   copied_.clear();
   mended_ = {};
+  if (Decline decline = check_dataflow()) return decline;
+  if (Decline decline = check_memory_and_layout()) return decline;
+  return check_cost();
+}
+
+/// All that a copy cannot mend, and must not break.
+Decline Gate::check_dataflow() {
   if (Decline decline = check_replacements()) return decline;
   turnover_.update();
   if (Decline decline = check_order()) return decline;
-  if (Decline decline = memory_.check_reads(position_)) return decline;
   if (Decline decline = check_effects()) return decline;
-  if (Decline decline = check_memory_and_layout()) return decline;
-  return check_cost();
+  return memory_.check_reads(position_);
 }
 
 Decline Gate::check_replacements() {
@@ -106,6 +114,7 @@ Decline Gate::check_effects() {
 
 Decline Gate::check_memory_and_layout() {
   for (Replacement& replacement : firing_.replacements) {
+    if (Decline decline = memory_.check_borrowed_type(replacement)) return decline;
     const Decline fault = memory_.check_sharing(replacement);
     if (!fault) continue;
     if (!mend_with_copy(replacement, fault)) return fault;
@@ -130,8 +139,7 @@ bool Gate::mend_with_copy(Replacement& replacement, const Decline& fault) {
   replacement.new_value = copy;
   copied_.push_back(old_value.id());
   if (!mended_) mended_ = fault;
-  turnover_.update();
-  return !memory_.check_reads(position_);
+  return !check_dataflow();
 }
 
 Decline Gate::check_cost() {

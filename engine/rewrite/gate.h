@@ -21,7 +21,7 @@ class Gate {
         builder_(builder),
         turnover_(graph_, firing),
         memory_(graph_, storages, firing, turnover_),
-        layout_(program, relax_strides) {}
+        layout_(program, storages, relax_strides) {}
 
   /// May stage nodes and change the firing's replacements, and touches nothing else.
   Decline decide();
@@ -36,6 +36,7 @@ class Gate {
   const std::vector<LayoutCheck::Retyping>& retypings() const { return layout_.retypings(); }
 
  private:
+  Decline check_dataflow();
   Decline check_replacements();
   Decline check_effects();
   Decline check_order();

@@ -142,8 +142,14 @@ bool LayoutCheck::revisit(NodeId user, Turnover& turnover) {
 
 bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, Turnover& turnover) {
   const Arguments results = graph_.results(user);
+  // Random numbers are drawn in the order of memory.
+  const bool draws =
+      graph_.op(user).is(Trait::Random) && !is_pure(graph_.op(user), graph_.arguments(user));
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (same_layout(*inferred_[i], results[i].type())) continue;
+    const bool observed = (storages_.facts(results[i].id()) & Storages::kObserved) != 0;
+    if ((draws || observed) && !same_steps(*inferred_[i], results[i].type()))
+      return object(user, replacement);
     Type updated = results[i].type();
     updated.strides = inferred_[i]->strides;
     updated.offset = inferred_[i]->offset;

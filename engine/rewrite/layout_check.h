@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/graph/program.h"
+#include "engine/rewrite/storages.h"
 #include "engine/rewrite/turnover.h"
 
 namespace reknit::engine {
@@ -25,8 +26,11 @@ class LayoutCheck {
     const Type* type = nullptr;
   };
 
-  LayoutCheck(Program& program, bool relax_strides)
-      : program_(program), graph_(program.graph), relax_strides_(relax_strides) {}
+  LayoutCheck(Program& program, const Storages& storages, bool relax_strides)
+      : program_(program),
+        graph_(program.graph),
+        storages_(storages),
+        relax_strides_(relax_strides) {}
 
   std::optional<Objection> run(const Firing& firing, Turnover& turnover);
 
@@ -48,6 +52,7 @@ class LayoutCheck {
 
   Program& program_;
   const Graph& graph_;
+  const Storages& storages_;
   bool relax_strides_;
 
   std::unordered_map<ValueId, Change> changes_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/ops/effects.h"
+#include "engine/ops/inference.h"
 #include "engine/ops/strides.h"
 #include "engine/rewrite/layout_check.h"
 
@@ -21,6 +22,13 @@ bool reads_data(const Graph& graph, NodeId node) {
   return !op.is(Trait::ReadsNoData) && aliasing_of(graph, node) != Aliasing::View;
 }
 
+/// Whether a rule may rely on what memory holds when the call runs. `zeros_like` reads nothing, but
+/// its result is all zeros only until the next write.
+bool fixes_contents(const Graph& graph, NodeId node) {
+  return reads_data(graph, node) || (aliasing_of(graph, node) != Aliasing::View &&
+                                     std::ranges::any_of(graph.results(node), &Datum::is_tensor));
+}
+
 bool occurs_twice(const std::vector<ValueId>& sorted, ValueId value) {
   return std::ranges::equal_range(sorted, value).size() > 1;
 }
@@ -32,42 +40,51 @@ NodeId MemoryCheck::next_write(ValueId value, NodeId from) {
                               [&](NodeId writer) { return turnover_.is_removed(writer); });
 }
 
-Decline MemoryCheck::check_reads(NodeId position) {
+void MemoryCheck::list_storages() {
   old_storages_.clear();
   new_storages_.clear();
-  if (firing_.replacements.size() > 1) {
-    for (const auto& [old_value, new_value] : firing_.replacements) {
-      old_storages_.push_back(storages_.storage_of(old_value.id()));
-      new_storages_.push_back(provenance_of(new_value.id()).storage);
-    }
-    std::ranges::sort(old_storages_);
-    std::ranges::sort(new_storages_);
+  if (firing_.replacements.size() < 2) return;
+  for (const auto& [old_value, new_value] : firing_.replacements) {
+    old_storages_.push_back(storages_.storage_of(old_value.id()));
+    any_storage(new_value.id(), [&](ValueId storage) {
+      new_storages_.push_back(storage);
+      return false;
+    });
   }
+  std::ranges::sort(old_storages_);
+  std::ranges::sort(new_storages_);
+}
+
+Decline MemoryCheck::check_reads(NodeId position) {
+  list_storages();
   first_read_ = position;
   if (!storages_.any_writes() || firing_.replacements.empty()) return {};
 
-  NodeId last_read = position;
-  bool any_read = false;
+  NodeId last_read;
   for (const NodeId node : firing_.matched) {
-    if (!reads_data(graph_, node)) continue;
-    any_read = true;
+    if (!fixes_contents(graph_, node)) continue;
+    if (!last_read) last_read = position;
     if (graph_.precedes(node, first_read_)) first_read_ = node;
     if (graph_.precedes(last_read, node)) last_read = node;
   }
-  for (const std::vector<NodeId>* nodes : {&firing_.matched, &turnover_.added()}) {
-    NodeId previous;
-    for (const NodeId node : *nodes) {
-      if (std::exchange(previous, node) == node) continue;
-      for (const Use& operand : graph_.operands(node)) {
-        const ValueId value = operand.value().id();
-        if (firing_.is_new(value)) continue;
-        if ((storages_.facts(value) & Storages::kReshaped) != 0) {
-          return {.reason = Reason::Reshaped, .node = firing_.matched.front()};
-        }
-        const NodeId writer = any_read ? next_write(value, first_read_) : NodeId();
-        if (writer && !graph_.precedes(last_read, writer))
-          return {.reason = Reason::ReadCrossesWrite, .node = writer};
+  if (Decline decline = check_operands(firing_.matched, last_read)) return decline;
+  return check_operands(turnover_.added(), last_read);
+}
+
+/// Without a `last_read`, the match is all views, to which writes make no difference.
+Decline MemoryCheck::check_operands(std::span<const NodeId> nodes, NodeId last_read) {
+  NodeId previous;
+  for (const NodeId node : nodes) {
+    if (std::exchange(previous, node) == node) continue;
+    for (const Use& operand : graph_.operands(node)) {
+      const ValueId value = operand.value().id();
+      if (firing_.is_new(value)) continue;
+      if ((storages_.facts(value) & Storages::kReshaped) != 0) {
+        return {.reason = Reason::Reshaped, .node = firing_.matched.front()};
       }
+      const NodeId writer = last_read ? next_write(value, first_read_) : NodeId();
+      if (writer && !graph_.precedes(last_read, writer))
+        return {.reason = Reason::ReadCrossesWrite, .node = writer};
     }
   }
   return {};
@@ -105,13 +122,27 @@ MemoryCheck::Provenance MemoryCheck::provenance_of(ValueId value) const {
   return {storages_.storage_of(value)};
 }
 
-bool MemoryCheck::any_source(ValueId value, FunctionRef<bool(ValueId)> visit) const {
+bool MemoryCheck::any_storage(ValueId value, FunctionRef<bool(ValueId)> visit) const {
   const auto [storage, certain] = provenance_of(value);
-  if (!firing_.is_new(storage)) return visit(storage);
+  if (!firing_.is_new(storage)) return visit(storages_.class_of(storage));
+  if (visit(storage)) return true;
   return !certain &&
          std::ranges::any_of(graph_.operands(graph_.producer(storage)), [&](const Use& operand) {
-           return operand.value().is_tensor() && any_source(operand.value().id(), visit);
+           return operand.value().is_tensor() && any_storage(operand.value().id(), visit);
          });
+}
+
+/// A view with no inference has taken the old value's strides, which are its own only if both show
+/// the same memory.
+Decline MemoryCheck::check_borrowed_type(const Replacement& replacement) const {
+  const auto& [old_value, new_value] = replacement;
+  if (!firing_.is_new(new_value.id())) return {};
+  const NodeId node = graph_.producer(new_value.id());
+  if (has_inference(graph_.op(node)) || aliasing_of(graph_, node) != Aliasing::View ||
+      provenance_of(new_value.id()).storage == storages_.storage_of(old_value.id())) {
+    return {};
+  }
+  return {.reason = Reason::NoInference, .op = &graph_.op(node)};
 }
 
 bool MemoryCheck::owns_memory(ValueId old_value) {
@@ -144,11 +175,14 @@ Decline MemoryCheck::check_sharing(const Replacement& replacement) {
 
   const auto [storage, certain] = provenance_of(new_value.id());
   if (storage == storages_.storage_of(old_value.id())) return check_same_memory(replacement);
-  const bool shared = occurs_twice(new_storages_, storage);
+  const bool shared = !new_storages_.empty() && any_storage(new_value.id(), [&](ValueId candidate) {
+    return occurs_twice(new_storages_, candidate);
+  });
+  const bool matters =
+      (facts & (Storages::kWritten | Storages::kEscapes | Storages::kObserved)) != 0;
   // One private allocation for another changes nothing that can be seen.
-  if (firing_.is_new(storage) && certain && !shared && !may_overlap(new_value.type()) &&
-      (facts & (Storages::kWritten | Storages::kEscapes | Storages::kObserved)) != 0 &&
-      owns_memory(old_value.id())) {
+  if (matters && firing_.is_new(storage) && certain && !shared && !may_overlap(new_value.type()) &&
+      !may_overlap(old_value.type()) && owns_memory(old_value.id())) {
     const bool alike = storage == new_value.id() &&
                        storages_.storage_of(old_value.id()) == old_value.id() &&
                        same_steps(old_value.type(), new_value.type());
@@ -167,8 +201,15 @@ Decline MemoryCheck::check_same_memory(const Replacement& replacement) {
     return {};
   if (const NodeId writer = next_write(old_value.id(), producer))
     return {.reason = Reason::WrittenLater, .node = writer};
-  if ((storages_.facts(old_value.id()) & Storages::kObserved) != 0)
+  const unsigned facts = storages_.facts(old_value.id());
+  if ((facts & Storages::kObserved) != 0)
     return {.reason = Reason::StorageObserved, .node = producer};
+  // A rule can find equal elements at other addresses only by knowing how they were made.
+  if ((facts & Storages::kEscapes) != 0 && std::ranges::any_of(firing_.matched, [&](NodeId node) {
+        return fixes_contents(graph_, node);
+      })) {
+    return {.reason = Reason::OutputAlias, .node = producer};
+  }
   return {};
 }
 
@@ -180,19 +221,23 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
   if ((facts & Storages::kObserved) != 0)
     return {.reason = Reason::StorageObserved, .node = producer};
   if (storages_.any_writes()) {
-    NodeId writer = next_write(old_value, producer);
+    // A copy may be made ahead of the view that it replaces.
+    NodeId writer =
+        next_write(old_value, graph_.precedes(first_read_, producer) ? first_read_ : producer);
     const auto is_written = [&](ValueId source) {
-      return static_cast<bool>(writer = next_write(source, first_read_));
+      if (!firing_.is_new(source)) writer = next_write(source, first_read_);
+      return static_cast<bool>(writer);
     };
-    if (writer || any_source(new_value, is_written))
+    if (writer || any_storage(new_value, is_written))
       return {.reason = Reason::WrittenLater, .node = writer};
   }
   if ((facts & Storages::kEscapes) == 0 || !replacement.old_value.is_tensor()) return {};
   const auto is_visible = [&](ValueId source) {
-    return (storages_.facts(source) & (Storages::kExternal | Storages::kEscapes)) != 0;
+    return !firing_.is_new(source) &&
+           (storages_.facts(source) & (Storages::kExternal | Storages::kEscapes)) != 0;
   };
   if (shared || !owns_memory(old_value) || may_overlap(replacement.new_value.type()) ||
-      any_source(new_value, is_visible)) {
+      any_storage(new_value, is_visible)) {
     return {.reason = Reason::OutputAlias, .node = producer};
   }
   return {};

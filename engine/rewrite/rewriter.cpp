@@ -57,6 +57,7 @@ bool Rewriter::replace(const Datum& old_values, const Datum& new_values) {
 }
 
 void Rewriter::tag(ValueId value, std::string_view key, const Datum& tag) {
+  std::erase_if(firing_.tags, [&](const Tagging& t) { return t.value == value && t.key == key; });
   const Datum* current = program_.tag_of(value, key);
   if (current == nullptr || *current != tag) firing_.tags.push_back({value, std::string(key), tag});
 }
@@ -112,7 +113,12 @@ void Rewriter::apply() {
   for (const NodeId node : firing_.deleted) {
     if (graph_.is_live(node)) erase(node);
   }
-  orphans_.insert(orphans_.end(), gate_.dropped_writers().begin(), gate_.dropped_writers().end());
+  // The gate counts on the unused nodes of the match going, even those that were unused before.
+  if (!firing_.replacements.empty()) {
+    for (const NodeId node : firing_.matched) {
+      if (graph_.use_count(node) == 0) orphans_.push_back(node);
+    }
+  }
   erase_orphans(gate_.dropped_writers());
 }
 

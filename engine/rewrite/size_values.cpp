@@ -1,6 +1,7 @@
 // The part of the builder that turns symbolic sizes into values, so that a call can take them.
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/rewrite/builder.h"
 
@@ -46,9 +47,15 @@ bool Builder::materialize(Datum& argument, Arguments siblings) {
   return value.is_bound();
 }
 
+/// Asking a matched node's result for its size keeps that node alive, so it comes last.
 Datum Builder::value_of(Size size, Arguments siblings) {
   if (size.is_static()) return Datum::of(size);
-  if (const Datum found = find_size(size, siblings); found.is_bound()) return found;
+  Datum value = find_size(size, siblings, false);
+  if (!value.is_bound()) value = compute_size(size, siblings);
+  return value.is_bound() ? value : find_size(size, siblings, true);
+}
+
+Datum Builder::compute_size(Size size, Arguments siblings) {
   const Term term = decompose(size);
   const std::string_view op = operator_of(term);
   if (op.empty()) return Datum::unbound();
@@ -62,7 +69,7 @@ Datum Builder::value_of(Size size, Arguments siblings) {
 /// A scalar that equals `size`, or else the size of a tensor's dimension. An input of the block is
 /// the best tensor to ask, since that keeps nothing alive and `cse` finds the same question
 /// elsewhere.
-Datum Builder::find_size(Size size, Arguments siblings) {
+Datum Builder::find_size(Size size, Arguments siblings, bool inside_match) {
   constexpr std::size_t kMostMatched = 32;
   std::vector<Datum> candidates;
   for (const ValueId input : graph_.block(graph_.block_of(firing_.matched.front())).inputs) {
@@ -72,11 +79,12 @@ Datum Builder::find_size(Size size, Arguments siblings) {
     if (leaf.is_value()) candidates.push_back(leaf);
   };
   for_each_leaf(siblings, consider);
-  for (const NodeId node :
-       std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostMatched))) {
-    for (const Use& operand :
-         graph_.operands(node).first(std::min(graph_.operands(node).size(), kMostMatched))) {
-      consider(operand.value());
+  const auto matched =
+      std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostMatched));
+  for (const NodeId node : matched) {
+    for (const Use& operand : graph_.operands(node) | std::views::take(kMostMatched)) {
+      const bool inside = std::ranges::count(matched, graph_.producer(operand.value().id())) != 0;
+      if (inside_match || !inside) consider(operand.value());
     }
   }
 

@@ -18,7 +18,21 @@ void Storages::analyze() {
     for (const NodeId node : graph_.nodes(block)) placed(node);
   }
   // Only now, so that a call is charged with no more than its subgraph does.
-  for (const BlockId block : blocks) merge_inputs(block);
+  for (const BlockId block : blocks) {
+    merge_inputs(block);
+    observe_outputs(block);
+  }
+}
+
+/// An op that sees the storage of a call's result sees what its subgraph returned.
+void Storages::observe_outputs(BlockId block) {
+  const NodeId call = graph_.block(block).parent;
+  const auto is_observed = [&](const Datum& result) {
+    return (facts(result.id()) & kObserved) != 0;
+  };
+  if (!call || std::ranges::none_of(graph_.results(call), is_observed)) return;
+  for (const Use& output : graph_.operands(graph_.block(block).last))
+    note(output.value().id(), kObserved);
 }
 
 /// Tied weights are one memory, and a caller may pass one tensor twice, which matters if it is

@@ -25,11 +25,9 @@ class Storages {
     kExternal = 1U << 0U,  // Holds an input or state, which outlives the call.
     kEscapes = 1U << 1U,   // Holds an output.
     kWritten = 1U << 2U,
-    kObserved =
-        1U << 3U,  // Some op depends on more than its operand's elements, as `as_strided` does.
-    kReshaped =
-        1U << 4U,        // Some op changes sizes in place, so recorded types hold only for a while.
-    kMerged = 1U << 5U,  // Holds several storages.
+    kObserved = 1U << 3U,  // An op such as `as_strided` sees more than its operand's elements.
+    kReshaped = 1U << 4U,  // An op changes sizes in place, so recorded types hold only for a while.
+    kMerged = 1U << 5U,    // Holds several storages.
   };
 
   explicit Storages(const Program& program) : program_(program), graph_(program.graph) {
@@ -76,6 +74,7 @@ class Storages {
   void add_effects(NodeId node);
   void add_subgraph_call(NodeId node, const SubgraphCall& call);
   void merge_inputs(BlockId block);
+  void observe_outputs(BlockId block);
 
   const Program& program_;
   const Graph& graph_;

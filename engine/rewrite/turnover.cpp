@@ -22,9 +22,8 @@ Movement movement_of(const Graph& graph, std::span<const NodeId> nodes, bool in_
 }  // namespace
 
 bool is_output(const Graph& graph, ValueId value) {
-  const auto uses = graph.uses(value);
-  return std::any_of(uses.begin(), uses.end(),
-                     [&](UseId use) { return !graph.is_call(graph.user(use)); });
+  return std::ranges::any_of(graph.uses(value),
+                             [&](UseId use) { return !graph.is_call(graph.user(use)); });
 }
 
 bool is_in_place(const Graph& graph, NodeId node) {
