@@ -1,8 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <vector>
+#include <utility>
 
 #include "dsl/check/scope.h"
 
@@ -22,17 +21,9 @@ enum class Context : std::uint8_t {
 
 Typed check_expression(const syntax::Expr& expr, Scope& scope, Context context);
 
-/// Checks the body of a `def` or a declared op: assignments, then a `return`.
-Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& scope,
-                 Context context);
-
-/// Appends the steps that bind the new names of `target`, a name or a list of targets, to `value`.
-void bind_locals(const syntax::Expr& target, Typed value, Scope& scope, std::vector<Expr>& steps);
-
-/// Appends the steps that check the length of `value` against the list `target`, and returns the
-/// part of it that goes to each of the target's items.
-std::vector<Typed> unpack(const syntax::Expr& target, Typed value, Scope& scope,
-                          std::vector<Expr>& steps);
+inline bool is_sequence(const syntax::Expr& expr) {
+  return expr.is(syntax::Expr::Kind::List) || expr.is(syntax::Expr::Kind::Tuple);
+}
 
 /// Whether `expr` is `value.meta[key]`.
 bool is_tag(const syntax::Expr& expr);
@@ -42,6 +33,17 @@ Expr make_expr(Expr::Kind kind, Place place, Operands... operands) {
   Expr expr{.kind = kind, .place = place};
   expr.operands.reserve(sizeof...(operands));
   (expr.operands.push_back(std::move(operands)), ...);
+  return expr;
+}
+
+inline Expr make_constant(engine::Datum value, Place place) {
+  return {.constant = value, .place = place};
+}
+
+template <class... Operands>
+Expr make_apply(Builtin builtin, Place place, Operands... operands) {
+  Expr expr = make_expr(Expr::Kind::Apply, place, std::move(operands)...);
+  expr.builtin = builtin;
   return expr;
 }
 

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "dsl/check/assignment.h"
 #include "dsl/check/call.h"
-#include "dsl/check/expression.h"
 #include "dsl/check/matching.h"
 #include "dsl/check/rule.h"
 #include "dsl/check/setting.h"

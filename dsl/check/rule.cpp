@@ -2,16 +2,31 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
-#include "dsl/check/expression.h"
+#include "dsl/check/assignment.h"
 #include "dsl/check/matching.h"
 #include "dsl/check/splice.h"
 #include "engine/support/spelling.h"
 
 namespace reknit::dsl {
 namespace {
+
+bool assigns_to(const syntax::Expr& target, const std::string& name) {
+  if (target.is(syntax::Expr::Kind::Name)) return target.text == name;
+  return !target.is(syntax::Expr::Kind::Subscript) &&
+         std::ranges::any_of(target.children,
+                             [&](const syntax::Expr& item) { return assigns_to(item, name); });
+}
+
+/// Whether a target is a name or a list of names, without stars or subscripts.
+bool is_names(const syntax::Expr& target) {
+  return target.is(syntax::Expr::Kind::Name) ||
+         (is_sequence(target) && std::ranges::all_of(target.children, is_names));
+}
 
 /// Checks the statements of a `rewrite` section into a sequence of steps.
 class RewriteChecker {
@@ -20,8 +35,8 @@ class RewriteChecker {
 
   void section(const syntax::Section& rewrite) {
     const std::size_t errors = scope_.frame().diagnostics.error_count();
-    for (const syntax::Statement& line : rewrite.body)
-      statement(line, &line == &rewrite.body.back());
+    for (later_ = rewrite.body; !later_.empty();)
+      statement(std::exchange(later_, later_.subspan(1)).front());
     const auto changes_graph = [](const Expr& step) { return step.kind != Expr::Kind::Bind; };
     if (std::ranges::none_of(steps_, changes_graph) &&
         errors == scope_.frame().diagnostics.error_count()) {
@@ -39,7 +54,7 @@ class RewriteChecker {
     return typed;
   }
 
-  void statement(const syntax::Statement& line, bool last) {
+  void statement(const syntax::Statement& line) {
     const Place place = scope_.place(line.span);
     const Syntax& target = line.target;
     if (line.kind == syntax::Statement::Kind::Delete) {
@@ -59,7 +74,11 @@ class RewriteChecker {
                     check(target[1], {Sort::kString}).expr,
                     check(line.value, {Sort::kNumber | Sort::kString | Sort::kNone}).expr));
     } else {
-      assign(target, check(line.value), last);
+      Typed value = check(line.value);
+      for (const auto& [name, slot] : hidden_) {
+        if (assigns_to(target, name)) scope_.alias(name, slot);
+      }
+      assign(target, std::move(value));
     }
   }
 
@@ -68,7 +87,7 @@ class RewriteChecker {
     if (target.is(Syntax::Kind::Starred) || target.is(Syntax::Kind::Subscript)) {
       return is_matched(target[0]);
     }
-    if (target.is(Syntax::Kind::List) || target.is(Syntax::Kind::Tuple)) {
+    if (is_sequence(target)) {
       return std::ranges::all_of(target.children,
                                  [&](const Syntax& item) { return is_matched(item); });
     }
@@ -79,19 +98,32 @@ class RewriteChecker {
     return facts.matched && (facts.is_result || tensors || facts.sort.may_be(Sort::kTensor));
   }
 
-  void assign(const Syntax& target, Typed value, bool last) {
-    if (is_matched(target)) return replace(target, std::move(value), last);
-    if (!target.is(Syntax::Kind::List) && !target.is(Syntax::Kind::Tuple)) {
+  bool is_assigned_later(const Syntax& target) const {
+    if (!target.is(Syntax::Kind::Name)) {
+      return !target.is(Syntax::Kind::Subscript) &&
+             std::ranges::any_of(target.children,
+                                 [&](const Syntax& item) { return is_assigned_later(item); });
+    }
+    return std::ranges::any_of(later_, [&](const syntax::Statement& line) {
+      return line.kind == syntax::Statement::Kind::Assign && assigns_to(line.target, target.text);
+    });
+  }
+
+  /// As in Python, what counts is the last value that a matched name is given.
+  void assign(const Syntax& target, Typed value) {
+    if (is_matched(target) && !is_assigned_later(target)) return replace(target, std::move(value));
+    if (!is_sequence(target)) {
+      if (is_matched(target)) hidden_[target.text] = *scope_.find(target.text);
       return bind_locals(target, std::move(value), scope_, steps_);
     }
     std::vector<Typed> parts = unpack(target, std::move(value), scope_, steps_);
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const Syntax& item = target[i];
-      assign(item.is(Syntax::Kind::Starred) ? item[0] : item, std::move(parts[i]), last);
+      assign(item.is(Syntax::Kind::Starred) ? item[0] : item, std::move(parts[i]));
     }
   }
 
-  void replace(const Syntax& target, Typed value, bool last) {
+  void replace(const Syntax& target, Typed value) {
     Typed old = check(target);
     const bool many = old.sort.is(Sort::kList);
     const Sort expected{many ? Sort::kList : Sort::kValue | (old.sort.kinds & Sort::kList)};
@@ -101,18 +133,24 @@ class RewriteChecker {
                    fmt::format("{} cannot replace `{}`, which is {}", describe(value.sort),
                                old.expr.place.text(), describe(old.sort)));
     }
-    // As in Python, later statements see the new value under the name.
-    if (target.is(Syntax::Kind::Name) && !last) {
-      const Slot slot = scope_.temporary(value.sort);
-      scope_.alias(target.text, slot);
-      value.expr = make_bind(slot, std::move(value.expr));
+    const Place place = scope_.place(target.span);
+    if (later_.empty() || !is_names(target)) {
+      steps_.push_back(
+          make_expr(Expr::Kind::Replace, place, std::move(old.expr), std::move(value.expr)));
+      return;
     }
-    steps_.push_back(make_expr(Expr::Kind::Replace, scope_.place(target.span), std::move(old.expr),
-                               std::move(value.expr)));
+    // Later statements see the new values under the names.
+    const Slot slot = scope_.temporary(value.sort);
+    steps_.push_back(make_expr(Expr::Kind::Replace, place, std::move(old.expr),
+                               make_bind(slot, std::move(value.expr))));
+    bind_locals(target, {make_read(slot, place), value.sort}, scope_, steps_);
   }
 
   Scope& scope_;
   std::vector<Expr>& steps_;
+  std::span<const syntax::Statement> later_;
+  std::map<std::string, Slot>
+      hidden_;  // Matched names that stand for a local until they are replaced.
 };
 
 /// The sections in the order match, where, rewrite, example; null for those that are missing.
