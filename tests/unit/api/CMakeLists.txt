@@ -1,0 +1,2 @@
+find_package(Threads REQUIRED)
+reknit_test(api reknit_api Threads::Threads)

@@ -1,0 +1,1 @@
+reknit_test(matching reknit_rewrite reknit_text)
