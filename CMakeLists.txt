@@ -19,6 +19,7 @@ find_package(pegtl 3.2 REQUIRED)
 add_subdirectory(engine)
 add_subdirectory(dsl)
 add_subdirectory(rules)
+add_subdirectory(python)
 
 if(REKNIT_TESTS)
   enable_testing()

@@ -1,6 +1,7 @@
 """Fixtures for the checks against PyTorch. REKNIT_BUILD names the build directory."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,12 +9,15 @@ import torch
 
 from judge import Judge
 
+BUILD = Path(os.environ.get("REKNIT_BUILD", Path(__file__).parents[2] / "build")).resolve()
+
+sys.path.insert(0, str(BUILD / "python"))  # The package under test.
 torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")
 def build_directory() -> Path:
-    return Path(os.environ.get("REKNIT_BUILD", Path(__file__).parents[2] / "build")).resolve()
+    return BUILD
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,36 @@
+# The Python package. scikit-build-core builds it into a wheel; any other build that finds nanobind
+# in .venv leaves it in BUILD/python, ready for PYTHONPATH.
+
+if(NOT SKBUILD)
+  set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python CACHE FILEPATH
+    "The Python to build the package for")
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import nanobind" RESULT_VARIABLE missing ERROR_QUIET)
+  if(missing)
+    return()
+  endif()
+endif()
+
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "The Python package needs the headers of Python 3.11 or later "
+    "(Debian: apt install python3-dev)")
+endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(reknit_python NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK ${sources})
+target_link_libraries(reknit_python PRIVATE reknit_passes fmt::fmt)
+target_compile_definitions(reknit_python PRIVATE REKNIT_VERSION="${PROJECT_VERSION}")
+set_target_properties(reknit_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY reknit INSTALL_RPATH $ORIGIN/lib
+  # Python cannot load a sanitized module. The target is still there for clang-tidy to read.
+  EXCLUDE_FROM_ALL ${REKNIT_SANITIZE})
+set_target_properties(nanobind-static-ps PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+
+file(GLOB package CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} reknit/*.py reknit/*.pyi)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/reknit)
+foreach(file IN LISTS package)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
+endforeach()

@@ -1,0 +1,245 @@
+// The extension module. reknit/_native.pyi gives its types, and the package is its only user.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "dsl/check/module.h"
+#include "engine/ops/op_table.h"
+#include "engine/passes/pipeline.h"
+#include "python/native/listing.h"
+#include "python/native/reader.h"
+#include "python/native/storage.h"
+#include "reknit/error.h"
+
+namespace reknit::python {
+
+using namespace engine;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// Python cannot hold a pointer to const.
+struct Storage {
+  std::shared_ptr<const Blob> blob;
+};
+
+void bind_ops(nb::module_& module) {
+  nb::class_<Candidates>(module, "Candidates");
+  module.def("exact_op", [](std::string_view target) {
+    const Op* op = find_target(target);
+    return op == nullptr || op->is(Trait::Opaque) ? Candidates() : Candidates{{op}};
+  });
+  module.def("overloads_of",
+             [](std::string_view base) { return Candidates{overloads_of("aten", base), true}; });
+}
+
+void bind_state(nb::module_& module) {
+  nb::enum_<State::Kind>(module, "StateKind")
+      .value("PARAMETER", State::Kind::Parameter)
+      .value("BUFFER", State::Kind::Buffer)
+      .value("TRANSIENT_BUFFER", State::Kind::TransientBuffer)
+      .value("CONSTANT", State::Kind::Constant);
+  nb::class_<Storage>(module, "Storage")
+      .def("__init__", [](Storage* self, std::size_t size, nb::callable load) {
+        new (self) Storage{borrow_storage(size, std::move(load))};
+      });
+}
+
+void bind_reader(nb::module_& module) {
+  nb::class_<Reader>(module, "Reader")
+      .def(nb::init<Mirror&>(), nb::keep_alive<1, 2>())
+      .def(
+          "add_input",
+          [](Reader& self, BlockId block, std::string_view name, nb::handle value) {
+            return self.add_input(block, name, value).index();
+          },
+          nb::arg(), nb::arg(), nb::arg().none())
+      .def(
+          "set_state",
+          [](Reader& self, std::size_t input, State::Kind kind, std::string path,
+             const Storage& storage, nb::handle tensor) {
+            self.set_state(ValueId(input), kind, std::move(path), storage.blob, tensor);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def(
+          "add_call",
+          [](Reader& self, BlockId block, const Candidates& candidates, nb::handle source,
+             const nb::tuple& args, const nb::dict& kwargs, nb::handle value, bool moves_only) {
+            return self.add_call(block, candidates, {source, args, kwargs, value}, moves_only);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def(
+          "add_sealed",
+          [](Reader& self, BlockId block, nb::handle source, const nb::tuple& args,
+             const nb::dict& kwargs, nb::handle value, bool may_alias) {
+            return self.add_sealed(block, {source, args, kwargs, value}, may_alias);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def(
+          "add_opaque",
+          [](Reader& self, BlockId block, std::string_view target, nb::handle source,
+             const nb::tuple& args, const nb::dict& kwargs, nb::handle value) {
+            return self.add_opaque(block, target, {source, args, kwargs, value});
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("set_outputs", &Reader::set_outputs)
+      .def("set_tags", [](Reader& self, std::size_t value, const nb::dict& tags) {
+        self.set_tags(ValueId(value), tags);
+      });
+}
+
+void bind_filling(nb::class_<Mirror>& mirror) {
+  mirror.def(nb::init<nb::callable>())
+      .def_ro("values", &Mirror::values)
+      .def("add_block",
+           [](Mirror& self, std::string name) {
+             return self.program.graph.add_block(std::move(name));
+           })
+      .def("mark_functional", [](Mirror& self) { self.program.functional = true; })
+      .def("mark_mutation",
+           [](Mirror& self, std::size_t output, std::size_t input) {
+             self.program.outputs.at(output) = {Output::Kind::Mutation, ValueId(input)};
+           });
+}
+
+void bind_listing(nb::class_<Mirror>& mirror) {
+  mirror.def("calls", &list_calls)
+      .def("tags", &list_tags)
+      .def("inputs",
+           [](const Mirror& self, BlockId block) {
+             nb::list inputs;
+             for (const ValueId input : self.program.graph.block(block).inputs) {
+               inputs.append(input.index());
+             }
+             return inputs;
+           })
+      .def("outputs",
+           [](const Mirror& self, BlockId block, const nb::callable& object_of) {
+             const Datum outputs = Datum::list(self.program.graph.outputs(block));
+             return spell_argument(self.torch, outputs, object_of, false);
+           })
+      .def("spell",
+           [](const Mirror& self, const ListedCall& call, const nb::callable& object_of) {
+             const Graph& graph = self.program.graph;
+             return spell_call(self.torch, graph.op(call.node), graph.arguments(call.node),
+                               object_of);
+           })
+      .def("block_name",
+           [](const Mirror& self, BlockId block) { return self.program.graph.block(block).name; })
+      .def("name", [](const Mirror& self,
+                      std::size_t value) { return self.program.graph.name(ValueId(value)); })
+      .def("is_used", [](const Mirror& self,
+                         std::size_t value) { return self.program.graph.is_used(ValueId(value)); })
+      .def("keeps_type",
+           [](const Mirror& self, std::size_t value) { return self.keeps_type(ValueId(value)); })
+      .def("describe",
+           [](const Mirror& self, std::size_t value) {
+             return self.torch.describe(self.program.graph.type(ValueId(value)));
+           })
+      .def("stored", [](const Mirror& self, std::size_t input) {
+        const State& state = self.program.state.at(ValueId(input));
+        return nb::make_tuple(state.path, lend_storage(state.blob),
+                              self.torch.describe(*state.stored));
+      });
+}
+
+void bind_mirror(nb::module_& module) {
+  nb::class_<ValueId>(module, "Value").def(nb::init<std::size_t>());
+  nb::class_<BlockId>(module, "Block").def_prop_ro("index", &BlockId::index);
+  module.attr("MAIN") = BlockId(Graph::kMain);
+  nb::class_<ListedCall>(module, "Call")
+      .def_ro("target", &ListedCall::target)
+      .def_ro("source", &ListedCall::source)
+      .def_ro("results", &ListedCall::results)
+      .def_ro("substitutes", &ListedCall::substitutes)
+      .def_ro("base", &ListedCall::base)
+      .def_ro("was_read", &ListedCall::was_read)
+      .def_ro("keeps_types", &ListedCall::keeps_types);
+  nb::class_<Mirror> mirror(module, "Mirror");
+  bind_filling(mirror);
+  bind_listing(mirror);
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<FoldDevice>(module, "FoldDevice")
+      .value("auto", FoldDevice::Auto)
+      .value("cpu", FoldDevice::Cpu)
+      .value("cuda", FoldDevice::Cuda);
+  nb::class_<Options>(module, "Options")
+      .def(nb::init<>())
+      .def("add_rule_text",
+           [](Options& self, std::string name, std::string text) {
+             self.rule_texts.push_back({std::move(name), std::move(text)});
+           })
+      .def_rw("rule_files", &Options::rule_files)
+      .def_rw("only", &Options::only)
+      .def_rw("enable", &Options::enable)
+      .def_rw("disable", &Options::disable)
+      .def_rw("settings", &Options::settings)
+      .def_rw("exact", &Options::exact)
+      .def_rw("relax_strides", &Options::relax_strides)
+      .def_rw("keep", &Options::keep)
+      .def_rw("device", &Options::device)
+      .def_rw("fuel", &Options::fuel, nb::arg().none());
+}
+
+nb::dict fields_of(const Report& report) {
+  nb::dict fields;
+  fields["nodes_before"] = report.nodes_before;
+  fields["nodes_after"] = report.nodes_after;
+  fields["fired"] = report.fired;
+  fields["copied_bytes_saved"] = report.copied_bytes_saved;
+  fields["notes"] = report.notes;
+  fields["warnings"] = report.warnings;
+  return fields;
+}
+
+void bind_pipeline(nb::module_& module) {
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def(nb::init<const Options&>())
+      .def("warnings",
+           [](const Pipeline& self) {
+             nb::list rendered;
+             for (const dsl::Diagnostic& warning : self.catalog().library().warnings) {
+               rendered.append(dsl::render(warning));
+             }
+             return rendered;
+           })
+      .def("rule_texts",
+           [](const Pipeline& self) {
+             nb::list texts;
+             for (const auto& file : self.catalog().library().modules) {
+               const std::string& text = file->file.source->text();
+               texts.append(nb::bytes(text.data(), text.size()));
+             }
+             return texts;
+           })
+      .def("run", [](const Pipeline& self, Mirror& mirror) {
+        const Report report = [&] {
+          const nb::gil_scoped_release unlocked;
+          return self.run(mirror.program);
+        }();
+        return fields_of(report);
+      });
+}
+
+}  // namespace
+}  // namespace reknit::python
+
+NB_MODULE(_native, module) {
+  using namespace reknit::python;  // NOLINT(google-build-using-namespace)
+  module.attr("VERSION") = REKNIT_VERSION;
+  const nb::exception<reknit::Error> error(module, "Error", PyExc_RuntimeError);
+  error.attr("__module__") = "reknit";
+  error.attr("__doc__") = "A mistake in rules, options or a program. The message names the cause.";
+  bind_ops(module);
+  bind_state(module);
+  bind_mirror(module);
+  bind_reader(module);
+  bind_options(module);
+  bind_pipeline(module);
+}

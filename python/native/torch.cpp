@@ -1,0 +1,160 @@
+#include "python/native/torch.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "engine/ops/strides.h"
+
+namespace reknit::python {
+namespace {
+
+using engine::Datum;
+using engine::Size;
+using engine::Type;
+
+std::optional<Datum> enumerator_named(std::string_view name) {
+  name.remove_prefix(name.find('.') + 1);
+  if (const auto dtype = engine::dtype_named(name)) return Datum::of(*dtype);
+  if (const auto layout = engine::layout_named(name)) return Datum::of(*layout);
+  if (const auto format = engine::memory_format_named(name)) return Datum::of(*format);
+  return std::nullopt;
+}
+
+std::string_view copy_text(const nb::str& text, engine::Arena& arena) {
+  return arena.copy(nb::cast<std::string_view>(text));
+}
+
+nb::object describe_size(Size size) {
+  return size.is_static() ? nb::cast(size.value()) : nb::cast(to_srepr(size));
+}
+
+nb::list describe_sizes(std::span<const Size> sizes) {
+  nb::list spelled;
+  for (const Size size : sizes) spelled.append(describe_size(size));
+  return spelled;
+}
+
+}  // namespace
+
+Torch::Torch(engine::Types& types, nb::callable spell_size)
+    : types_(types), spell_size_(std::move(spell_size)) {}
+
+Size Torch::size(nb::handle number) {
+  if (PyLong_Check(number.ptr())) return nb::cast<std::int64_t>(number);
+  const nb::object spelled = spell_size_(number);
+  const nb::object symbols = spelled[1];
+  for (const nb::handle fields : symbols) {
+    const auto bound = [&](int i) { return nb::cast<std::optional<std::int64_t>>(fields[i]); };
+    types_.symbols().declare({.name = nb::cast<std::string>(fields[0]),
+                              .min = bound(1),
+                              .max = bound(2),
+                              .hint = bound(3),
+                              .from_data = nb::cast<bool>(fields[4])});
+  }
+  return types_.symbols().parse(nb::cast<std::string>(spelled[0]));
+}
+
+const Type* Torch::type_of(nb::handle value) {
+  using enum Type::Kind;
+  const nb::handle kind = value.type();
+  if (kind.is(fake_tensor_) || kind.is(tensor_) || kind.is(parameter_)) {
+    if (const Type* type = tensor_type(value)) return type;
+  }
+  if (value.is_none()) return types_.intern({.kind = None});
+  if (PyBool_Check(value.ptr())) return types_.scalar(Bool, nb::cast<bool>(value) ? 1 : 0);
+  std::int64_t number = 0;
+  if (PyLong_CheckExact(value.ptr()) && nb::try_cast(value, number) && number >= Size::kMin) {
+    return types_.scalar(Int, number);
+  }
+  if (kind.is(sym_int_)) return types_.scalar(Int, size(value));
+  if (kind.is(sym_float_)) return types_.scalar(Float, size(value));
+  if (kind.is(sym_bool_)) return types_.scalar(Bool, size(value));
+  return types_.intern({.kind = Opaque, .text = "object"});
+}
+
+const Type* Torch::tensor_type(nb::handle tensor) {
+  const std::optional<Datum> dtype = enumerator(tensor.attr("dtype"));
+  const std::optional<engine::Device> place = device(tensor.attr("device"));
+  if (!dtype || !place || enumerator(tensor.attr("layout")) != Datum::of(engine::Layout::Strided) ||
+      nb::cast<bool>(tensor.attr("is_nested"))) {
+    return nullptr;
+  }
+  engine::Sizes sizes;
+  engine::Sizes strides;
+  const auto shape = nb::borrow<nb::tuple>(tensor.attr("shape"));
+  const auto steps = nb::borrow<nb::tuple>(tensor.attr("stride")());
+  for (const nb::handle item : shape) sizes.push_back(size(item));
+  for (const nb::handle item : steps) strides.push_back(size(item));
+  return types_.intern({.dtype = dtype->as_dtype(),
+                        .device = *place,
+                        .sizes = {sizes.data(), sizes.size()},
+                        .strides = {strides.data(), strides.size()},
+                        .offset = size(tensor.attr("storage_offset")())});
+}
+
+std::optional<Datum> Torch::enumerator(nb::handle object) {
+  const auto [known, is_new] = enumerators_.try_emplace(object.ptr());
+  if (is_new) known->second = enumerator_named(nb::str(object).c_str());
+  return known->second;
+}
+
+std::optional<engine::Device> Torch::device(nb::handle object) {
+  if (!object.equal(last_device_)) {
+    last_answer_ = engine::Device::named(nb::str(object).c_str());
+    last_device_ = nb::borrow(object);
+  }
+  return last_answer_;
+}
+
+std::optional<Datum> Torch::literal(nb::handle object, engine::Arena& arena) {
+  PyObject* const raw = object.ptr();
+  if (std::int64_t number = 0; PyLong_CheckExact(raw) && nb::try_cast(object, number)) {
+    return Datum::integer(number);
+  }
+  if (object.is_none()) return Datum::none();
+  if (PyBool_Check(raw)) return Datum::boolean(nb::cast<bool>(object));
+  if (PyFloat_CheckExact(raw)) return Datum::real(nb::cast<double>(object));
+  if (PyComplex_CheckExact(raw)) return Datum::opaque(copy_text(nb::repr(object), arena));
+  if (std::string_view text; PyUnicode_CheckExact(raw) && nb::try_cast(object, text)) {
+    return Datum::string(arena.copy(text));
+  }
+  if (nb::isinstance(object, enumerations_)) return enumerator(object);
+  const std::optional<engine::Device> place =
+      object.type().is(device_) ? device(object) : std::nullopt;
+  return place ? std::optional(Datum::of(*place)) : std::nullopt;
+}
+
+nb::object Torch::object(const Datum& literal) const {
+  using enum Datum::Kind;
+  switch (literal.kind()) {
+    case Bool: return nb::bool_(literal.as_bool());
+    case Int: return nb::int_(literal.as_int());
+    case Float: return nb::float_(literal.as_float());
+    case String: return nb::cast(literal.text());
+    case Opaque: return nb::module_::import_("builtins").attr("complex")(literal.text());
+    case DType: return torch_.attr(name_of(literal.as_dtype()).c_str());
+    case Layout: return torch_.attr(name_of(literal.as_layout()).c_str());
+    case MemoryFormat: return torch_.attr(name_of(literal.as_format()).c_str());
+    case Device: return device_(name_of(literal.as_device()));
+    default: return nb::none();
+  }
+}
+
+nb::object Torch::describe(const Type& type) const {
+  const auto scalar = [&](const nb::object& example) {
+    return nb::make_tuple(example.type(), describe_size(type.scalar));
+  };
+  switch (type.kind) {
+    case Type::Kind::Tensor:
+      return nb::make_tuple(object(Datum::of(type.dtype)), object(Datum::of(type.device)),
+                            describe_sizes(type.sizes), describe_sizes(type.strides),
+                            describe_size(type.offset));
+    case Type::Kind::Int: return scalar(nb::int_(0));
+    case Type::Kind::Float: return scalar(nb::float_(0.0));
+    case Type::Kind::Bool: return scalar(nb::bool_(false));
+    default: return nb::none();
+  }
+}
+
+}  // namespace reknit::python

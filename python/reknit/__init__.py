@@ -1,0 +1,39 @@
+"""Rewrites PyTorch graphs with rules written in text files.
+
+    smaller = reknit.optimize(torch.export.export(model, inputs))
+
+Importing the package does not import PyTorch; using it does.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from reknit._native import VERSION as _VERSION
+from reknit._native import Error
+from reknit._options import Options, Report
+
+if TYPE_CHECKING:
+    from reknit._executorch import ExecuTorchPass as ExecuTorchPass
+    from reknit._inductor import InductorPass
+    from reknit._optimize import optimize
+
+__version__: str = _VERSION
+
+# Without ExecuTorchPass, so that `import *` does not need ExecuTorch.
+__all__ = ["Error", "InductorPass", "Options", "Report", "optimize"]
+
+_LAZY = {
+    "ExecuTorchPass": "_executorch",
+    "InductorPass": "_inductor",
+    "optimize": "_optimize",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'reknit' has no attribute {name!r}")
+    return getattr(import_module(f"reknit.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

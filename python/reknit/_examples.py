@@ -1,0 +1,123 @@
+"""The example values that FX nodes record, to and from the engine's types."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import sympy
+import torch
+from torch import fx
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.utils._sympy import functions
+
+SymbolFields = tuple[str, int | None, int | None, int | None, bool]
+"""A symbol's name, least and greatest value and hint, and whether it comes from data."""
+
+UNKNOWN = object()
+"""The example of a node that records none."""
+
+_INT64_MAX = 2**63 - 1
+
+
+class Examples:
+    """The examples of one program.
+
+    New ones are made from the engine's types rather than by running ops, which could add guards and
+    symbols to a shape environment that the caller's program shares.
+    """
+
+    def __init__(self, module: fx.GraphModule, traced: dict[fx.Node, Any] | None = None) -> None:
+        """`traced` outranks what the nodes record."""
+        self.traced = traced or {}
+        inputs = module.graph.find_nodes(op="placeholder") or list(module.graph.nodes)
+        by_dynamo = traced is None and any("example_value" in node.meta for node in inputs)
+        self.key = "example_value" if by_dynamo else "val"
+        self.ranges: Mapping[sympy.Expr, Any] = {}
+        """Declared ranges, which outrank those of the shape environment."""
+        recorded = (self.of(node) for node in module.graph.nodes)
+        tensor = next((value for value in recorded if isinstance(value, torch.Tensor)), None)
+        self._fake_mode = tensor.fake_mode if isinstance(tensor, FakeTensor) else None
+        self._shape_env: Any = self._fake_mode and self._fake_mode.shape_env
+        self._symbols: dict[str, sympy.Symbol] = {}
+        self._spellings: dict[sympy.Basic, str] = {}
+        self._sizes: dict[str, Any] = {}
+
+    def of(self, node: fx.Node) -> Any:
+        if self.traced and node in self.traced:
+            return self.traced[node]
+        return node.meta.get(self.key, UNKNOWN)
+
+    def of_weight(self, tensor: torch.Tensor) -> torch.Tensor:
+        if self._fake_mode is None or isinstance(tensor, FakeTensor):
+            return tensor
+        return self._fake_mode.from_tensor(tensor, static_shapes=True)
+
+    def spell_size(self, size: Any) -> tuple[str, list[SymbolFields]]:
+        """The `srepr` of a symbolic scalar, and the symbols in it that the engine has not met."""
+        expression = size.node.expr
+        if (spelling := self._spellings.get(expression)) is not None:
+            return spelling, []
+        self._shape_env = size.node.shape_env
+        new = sorted((s for s in expression.free_symbols if s.name not in self._symbols), key=str)
+        self._symbols.update({symbol.name: symbol for symbol in new})
+        spelling = self._spellings[expression] = sympy.srepr(expression)
+        self._sizes[spelling] = size
+        return spelling, [self._fields(symbol) for symbol in new if symbol.is_integer]
+
+    def _fields(self, symbol: sympy.Symbol) -> SymbolFields:
+        environment = self._shape_env
+        from_data = environment.is_unbacked_symint(symbol)
+        bounds = self.ranges.get(symbol) or environment.var_to_range.get(symbol)
+        low, high = (_bound(bounds.lower), _bound(bounds.upper)) if bounds else (None, None)
+        # Tracing assumes that a size is at least 2, which only Dynamo goes on to check.
+        if low == 2 and not from_data and symbol not in self.ranges and self.key == "val":
+            low = 0
+        hint = environment.backed_var_to_val.get(symbol)
+        return symbol.name, low, high, None if hint is None else _bound(hint), from_data
+
+    def make(self, description: Any, base: Any, needs_grad: Iterable[Any]) -> Any:
+        """An example of this type, as a view of `base` if that is a tensor that can have it.
+
+        It requires grad if one of `needs_grad` does.
+        """
+        if description is None:
+            return None
+        if len(description) == 2:
+            kind, value = description
+            return self._scalar(kind, value)
+        dtype, device, sizes, strides, offset = description
+        sizes, strides = ([self._scalar(int, n) for n in numbers] for numbers in (sizes, strides))
+        unguarded = self._shape_env.suppress_guards() if self._shape_env else nullcontext()
+        with self._fake_mode or nullcontext(), unguarded:
+            if isinstance(base, torch.Tensor) and (base.dtype, base.device) == (dtype, device):
+                return base.as_strided(sizes, strides, self._scalar(int, offset))
+            fresh = torch.empty_strided(sizes, strides, dtype=dtype, device=device)
+            if offset != 0 and self._fake_mode:
+                fresh = fresh.as_strided(sizes, strides, self._scalar(int, offset))
+            if dtype.is_floating_point or dtype.is_complex:
+                fresh.requires_grad = any(getattr(v, "requires_grad", False) for v in needs_grad)
+            return fresh
+
+    def _scalar(self, kind: type, value: int | str) -> Any:
+        if isinstance(value, int):
+            return kind(value)
+        if value not in self._sizes:
+            expression = sympy.sympify(value, locals=dict(vars(functions)))
+            # The same names, but with the assumptions that PyTorch gave them.
+            own = {symbol: self._symbols[symbol.name] for symbol in expression.free_symbols}
+            self._sizes[value] = self._symbolic(kind, expression.xreplace(own))
+        return self._sizes[value]
+
+    def _symbolic(self, kind: type, expression: sympy.Basic) -> Any:
+        if not expression.free_symbols:
+            return kind(expression)
+        if kind is bool:
+            return self._shape_env.create_symboolnode(expression)
+        if kind is float:
+            return self._shape_env.create_symfloatnode(expression, hint=None)
+        return self._shape_env.create_symintnode(expression, hint=None)
+
+
+def _bound(number: Any) -> int | None:
+    finite = isinstance(number, int | sympy.Integer) and abs(number) < _INT64_MAX - 1
+    return int(number) if finite else None

@@ -1,0 +1,165 @@
+"""What an `ExportedProgram` holds beside its graph: its signature, weights and module calls."""
+
+import copy
+import dataclasses
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import fx
+from torch.export import ExportedProgram
+from torch.export.graph_signature import (
+    ConstantArgument,
+    ExportGraphSignature,
+    InputKind,
+    InputSpec,
+    OutputKind,
+    TensorArgument,
+)
+
+from reknit._dialect import Dialect
+from reknit._examples import Examples
+from reknit._modules import gather
+from reknit._native import StateKind
+from reknit._reader import Reading, Weight
+from reknit._tags import tags_of
+from reknit._writer import Written
+
+_KINDS = {
+    InputKind.PARAMETER: StateKind.PARAMETER,
+    InputKind.BUFFER: StateKind.BUFFER,
+    InputKind.CONSTANT_TENSOR: StateKind.CONSTANT,
+}
+_MUTATIONS = (
+    OutputKind.BUFFER_MUTATION,
+    OutputKind.PARAMETER_MUTATION,
+    OutputKind.USER_INPUT_MUTATION,
+)
+# Where an archive keeps the tags of placeholders, for which it has no other slot.
+_VALUE_TAGS = "reknit_value_tags"
+
+
+def read_program(program: ExportedProgram, dialect: Dialect) -> Reading:
+    module, signature = program.graph_module, program.graph_signature
+    placeholders = module.graph.find_nodes(op="placeholder")
+    tensors = {**module.state_dict(keep_vars=True), **program.constants, **program.state_dict}
+    lifted = {
+        node.name: Weight(
+            StateKind.TRANSIENT_BUFFER if spec.persistent is False else _KINDS[spec.kind],
+            spec.target,
+            tensors[spec.target],
+        )
+        for node, spec in zip(placeholders, signature.input_specs, strict=True)
+        if spec.kind in _KINDS
+    }
+    examples = Examples(module)
+    examples.ranges = program.range_constraints
+    reading = Reading(module, examples, dialect, lifted)
+    if program.dialect != "TRAINING":
+        reading.mirror.mark_functional()
+
+    saved_tags = module.meta.get("custom", {}).get(_VALUE_TAGS, {})
+    for node in placeholders:
+        if node.name in saved_tags:
+            reading.tag(node, saved_tags[node.name] | (tags_of(node) or {}))
+
+    user_inputs = {node.name: node for node in placeholders if node.name not in lifted}
+    state = {lifted[node.name].path: node for node in placeholders if node.name in lifted}
+    for position, spec in enumerate(signature.output_specs):
+        if spec.kind in _MUTATIONS:
+            holders = user_inputs if spec.kind == OutputKind.USER_INPUT_MUTATION else state
+            reading.mirror.mark_mutation(position, reading.values[holders[spec.target]])
+    return reading
+
+
+def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgram:
+    graph = written.graph
+    inputs, state_dict, constants = _rebuild_inputs(program, written)
+    outputs = [
+        dataclasses.replace(spec, arg=_argument_for(output, spec.arg))
+        for spec, output in zip(
+            program.graph_signature.output_specs, graph.output_node().args[0], strict=True
+        )
+    ]
+    root = torch.nn.Module()
+    gather(root, program.graph_module, graph, written.attributes)
+    result = ExportedProgram(
+        root,
+        graph,
+        ExportGraphSignature(inputs, outputs),
+        state_dict,
+        dict(program.range_constraints),
+        _module_calls(program, written),
+        program.example_inputs,
+        constants,
+        verifiers=program.verifiers,
+    )
+    result._guards_code = list(program._guards_code)
+    meta = result.graph_module.meta
+    meta.update(program.graph_module.meta)
+    placeholders = graph.find_nodes(op="placeholder")
+    if tags := {node.name: node.meta["custom"] for node in placeholders if node.meta.get("custom")}:
+        custom = meta.get("custom", {})
+        meta["custom"] = {**custom, _VALUE_TAGS: custom.get(_VALUE_TAGS, {}) | tags}
+    return result
+
+
+def _argument_for(output: Any, old: Any) -> Any:
+    if isinstance(output, fx.Node):
+        return dataclasses.replace(old, name=output.name)
+    return ConstantArgument(old.name, output)
+
+
+def _rebuild_inputs(
+    program: ExportedProgram, written: Written
+) -> tuple[list[InputSpec], dict[str, Any], dict[str, Any]]:
+    old_specs = dict(
+        zip(
+            program.graph.find_nodes(op="placeholder"),
+            program.graph_signature.input_specs,
+            strict=True,
+        )
+    )
+    state_dict, constants = dict(program.state_dict), dict(program.constants)
+    specs = []
+    for node in written.graph.find_nodes(op="placeholder"):
+        old = old_specs.pop(written.copies.get(node), None)
+        path, tensor = written.constants.get(node, ("", None))
+        if old is None:
+            specs.append(InputSpec(InputKind.CONSTANT_TENSOR, TensorArgument(node.name), path))
+        else:
+            specs.append(dataclasses.replace(old, arg=copy.copy(old.arg)))
+        if tensor is not None:
+            (state_dict if path in state_dict else constants)[path] = tensor
+    for dropped in {spec.target for spec in old_specs.values()} - {spec.target for spec in specs}:
+        state_dict.pop(dropped, None)
+        constants.pop(dropped, None)
+    return specs, state_dict, constants
+
+
+def _module_calls(program: ExportedProgram, written: Written) -> list[Any]:
+    """A submodule keeps its preserved signature only if the same nodes enter and leave it."""
+    entries = copy.deepcopy(program.module_call_graph)
+    preserved = [entry for entry in entries if entry.fqn and entry.signature]
+    if preserved:
+        before = _crossings(program.graph, {node: node for node in program.graph.nodes})
+        after = _crossings(written.graph, written.copies)
+        names = {node.name for node in written.copies.values()}
+        for entry in preserved:
+            arguments = [*entry.signature.inputs, *entry.signature.outputs]
+            named = all(not argument.name or argument.name in names for argument in arguments)
+            path = entry.fqn.partition("@")[0]
+            if not named or before[path] != after[path]:
+                entry.signature = None
+    return list(entries)
+
+
+def _crossings(graph: fx.Graph, originals: dict[fx.Node, fx.Node]) -> dict[str, set[Any]]:
+    crossings = defaultdict(set)
+    for node in graph.nodes:
+        here = node.meta.get("nn_module_stack", {})
+        for operand in node.all_input_nodes:
+            there = operand.meta.get("nn_module_stack", {})
+            for call in here.keys() ^ there.keys() if operand.op == "call_function" else ():
+                crossings[(here | there)[call][0]].add(originals.get(operand))
+    return crossings

@@ -1,0 +1,72 @@
+"""Puts a written graph into a new module, or into the graph that it was read from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import fx
+from torch.fx.graph_module import _assign_attr, _copy_attr
+
+_HOOKS = (
+    "_forward_pre_hooks",
+    "_forward_pre_hooks_with_kwargs",
+    "_forward_hooks",
+    "_forward_hooks_with_kwargs",
+    "_forward_hooks_always_called",
+)
+
+
+def gather(
+    target: torch.nn.Module, original: torch.nn.Module, graph: fx.Graph, new: Mapping[str, Any]
+) -> None:
+    """Gives `target` the attributes that the graph names: new ones, or else the original's own."""
+    named = [node.target for op in ("get_attr", "call_module") for node in graph.find_nodes(op=op)]
+    for path in sorted(set(named), key=lambda path: (path.count("."), path)):
+        if path in new:
+            _assign_attr(new[path], target, path)
+        else:
+            _copy_attr(original, target, path)
+    target.training = original.training
+
+
+def assemble(original: fx.GraphModule, graph: fx.Graph, new: Mapping[str, Any]) -> fx.GraphModule:
+    """A module like the original, which shares the weights and submodules that it still needs."""
+    root = torch.nn.Module()
+    gather(root, original, graph, new)
+    module = fx.GraphModule(root, graph, type(original).__name__)
+    module.meta.update(original.meta)
+    for hooks in _HOOKS:
+        getattr(module, hooks).update(getattr(original, hooks))
+    # What the hooks of `ExportedProgram.module()` check inputs with.
+    for name in ("range_constraints", "validate_inputs"):
+        if name in vars(original):
+            setattr(module, name, getattr(original, name))
+    return module
+
+
+def transplant(
+    graph: fx.Graph, written: fx.Graph, copies: Mapping[fx.Node, fx.Node], new: Mapping[str, Any]
+) -> None:
+    """Makes `graph` equal to `written`. The nodes that were copied from it stay the same objects."""
+    for path, attribute in new.items():
+        _assign_attr(attribute, graph.owning_module, path)
+    output = graph.output_node()
+    stale = dict.fromkeys(graph.nodes)
+    own: dict[fx.Node, fx.Node] = {}
+    for node in written.nodes:
+        kept = copies.get(node)
+        if kept is None:
+            with graph.inserting_before(output):
+                own[node] = graph.node_copy(node, own.__getitem__)
+            continue
+        own[node] = kept
+        del stale[kept]
+        args, kwargs = fx.map_arg((node.args, node.kwargs), own.__getitem__)
+        # Inductor traces a node again if these are other objects.
+        if (args, kwargs) != (kept.args, kept.kwargs):
+            kept.args, kept.kwargs = args, kwargs
+        kept.meta = node.meta
+        if kept is not output:
+            output.prepend(kept)
+    for node in reversed(stale):
+        graph.erase_node(node)

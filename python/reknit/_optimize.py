@@ -1,0 +1,110 @@
+"""One run of the engine on a program in memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar, Unpack
+
+from torch import fx
+from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.export import ExportedProgram
+
+from reknit._dialect import Dialect
+from reknit._examples import UNKNOWN, Examples
+from reknit._exported import read_program, rebuild_program
+from reknit._modules import assemble, transplant
+from reknit._native import Error
+from reknit._options import Choice, Options, Report, choose, deliver, load_pipeline
+from reknit._reader import Reading
+from reknit._tracing import trace_examples
+from reknit._writer import write_graph
+
+Program = TypeVar("Program", ExportedProgram, fx.GraphModule)
+
+
+def optimize(
+    program: Program, example_inputs: Sequence[Any] | None = None, **options: Unpack[Options]
+) -> Program:
+    """Rewrites a program until nothing more fires, and returns the result.
+
+    The argument stays as it was, and the two share their weights. Parameters and buffers count as
+    constant unless the program writes to them or `keep` names them.
+
+    Args:
+        program: An exported program, or a graph of ATen or torch-level calls.
+        example_inputs: For a `GraphModule` whose nodes record no values, as after `symbolic_trace`.
+            The result is then for inputs of these sizes, strides and dtypes only.
+        **options: See `Options`.
+
+    Raises:
+        Error: For mistakes in the rules or the options, and if the rules loop.
+    """
+    optimizer = Optimizer(choose(options), options.get("on_report"))
+    if isinstance(program, ExportedProgram):
+        if example_inputs is not None:
+            raise TypeError("an ExportedProgram records its own types, and takes no example_inputs")
+        return optimizer.rewrite_program(program, Dialect())
+    if not isinstance(program, fx.GraphModule):
+        kind = type(program).__name__
+        raise TypeError(f"expected an ExportedProgram or a GraphModule, not {kind}; see torch.export")
+    return optimizer.rewrite_module(program, example_inputs)
+
+
+class Optimizer:
+    """Loaded rules, with a way to apply them for each kind of program."""
+
+    def __init__(self, choice: Choice, on_report: Callable[[Report], object] | None) -> None:
+        self.choice = choice
+        self.pipeline = load_pipeline(choice)
+        self._on_report = on_report
+
+    @classmethod
+    def for_live_weights(cls, options: Options) -> "Optimizer":
+        """Without `fold` unless it is asked for: a compiler does better with factories in sight."""
+        choice = choose(options)
+        if "fold" not in (*choice.only, *choice.enable):
+            choice = replace(choice, disable=(*choice.disable, "fold"))
+        return cls(choice, options.get("on_report"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.choice, None)
+
+    def __deepcopy__(self, memo: object) -> "Optimizer":
+        return self
+
+    def rewrite_program(self, program: ExportedProgram, dialect: Dialect) -> ExportedProgram:
+        with unset_fake_temporarily():
+            reading = read_program(program, dialect)
+            report = self._run(reading)
+            result = rebuild_program(program, write_graph(reading, lift_constants=True))
+        deliver(report, self._on_report)
+        return result
+
+    def rewrite_module(self, module: fx.GraphModule, inputs: Sequence[Any] | None) -> fx.GraphModule:
+        with unset_fake_temporarily():
+            examples = Examples(module, None if inputs is None else trace_examples(module, inputs))
+            if not has_examples(module, examples):
+                raise Error("the graph records no sizes or dtypes: pass example_inputs")
+            reading = Reading(module, examples, Dialect())
+            report = self._run(reading)
+            written = write_graph(reading, lift_constants=False)
+            result = assemble(module, written.graph, written.attributes)
+        deliver(report, self._on_report)
+        return result
+
+    def edit(self, module: fx.GraphModule, dialect: Dialect) -> None:
+        """Rewrites in place, and treats no weight as constant. The caller recompiles."""
+        with unset_fake_temporarily():
+            reading = Reading(module, Examples(module), dialect, live_weights=True)
+            report = self._run(reading)
+            if report["fired"]:
+                written = write_graph(reading, lift_constants=False)
+                transplant(module.graph, written.graph, written.copies, written.attributes)
+        deliver(report, self._on_report)
+
+    def _run(self, reading: Reading) -> dict[str, Any]:
+        return self.pipeline.run(reading.mirror)
+
+
+def has_examples(module: fx.GraphModule, examples: Examples) -> bool:
+    inputs = module.graph.find_nodes(op="placeholder") or module.graph.nodes
+    return any(examples.of(node) is not UNKNOWN for node in inputs)

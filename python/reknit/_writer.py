@@ -1,0 +1,300 @@
+"""Turns a rewritten mirror into a new FX graph. Calls that are still there keep their spelling."""
+
+import copy
+import operator
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import fx
+
+from reknit._dialect import name_of, target_named
+from reknit._examples import UNKNOWN
+from reknit._modules import assemble
+from reknit._native import MAIN, Block, Call
+from reknit._reader import Reading, Results
+from reknit._tags import set_tags
+from reknit._weights import tensor_over
+
+# What a node says of its own result, which a replacement must not inherit.
+_OF_THE_RESULT = ("val", "example_value", "tensor_meta", "eager_input_vals")
+
+
+@dataclass
+class Written:
+    graph: fx.Graph
+    copies: dict[fx.Node, fx.Node] = field(default_factory=dict)
+    """For each node that was there before, the original."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    """New constants and subgraphs, and weights that have moved to another device."""
+    constants: dict[fx.Node, tuple[str, torch.Tensor]] = field(default_factory=dict)
+    """The same tensors, where they are lifted to placeholders."""
+
+
+def write_graph(reading: Reading, *, lift_constants: bool) -> Written:
+    return _BlockWriter(reading, MAIN, reading.mirror.tags(), lift_constants).write()
+
+
+class _BlockWriter:
+    def __init__(
+        self, reading: Reading, block: Block, tags: dict[int, dict[str, Any]], lift_constants: bool
+    ) -> None:
+        self._reading, self._block, self._tags = reading, block, tags
+        self._lift_constants = lift_constants or block is not MAIN
+        self._mirror, self._examples = reading.mirror, reading.examples
+        self._module = reading.graphs[block.index]
+        old = self._module.graph
+        self._graph = fx.Graph(tracer_cls=old._tracer_cls, tracer_extras=old._tracer_extras)
+        self._graph.set_codegen(copy.copy(old._codegen))
+        self._graph._co_fields = old._co_fields
+        self._written = Written(self._graph)
+        self._nodes: dict[int, fx.Node] = {}
+        self._tuples: dict[Results, fx.Node] = {}
+        self._steps: dict[int, Call] = {}  # Written only if their chain did not survive whole.
+        self._renewed: set[int] = set()  # Values whose example is not the one that was read.
+        self._old_names = old._graph_namespace._used_names
+        self._suffixes: dict[str, int] = {}
+
+    def write(self) -> Written:
+        reading = self._reading
+        for value in self._mirror.inputs(self._block):
+            source = reading.inputs.get(value)
+            is_new = source is None and value not in reading.weights
+            if (is_new and self._lift_constants) or (source and source.op == "placeholder"):
+                self._write_input(value)
+        steps = set(reading.earlier_steps.values())
+        for call in self._mirror.calls(self._block):
+            if call.results in steps:
+                self._steps[call.results] = call  # type: ignore[index]
+            else:
+                self._write_call(call)
+        self._write_output()
+        for value in self._tags.keys() & self._nodes.keys():
+            set_tags(self._nodes[value], self._tags[value])
+        return self._written
+
+    def _node(self, value: int) -> fx.Node:
+        """Attributes and single steps of a chain appear just before their first user."""
+        if value not in self._nodes:
+            if value in self._steps:
+                self._write_spelled(self._steps[value], fresh=True)
+            else:
+                self._write_input(value)
+        return self._nodes[value]
+
+    def _object(self, operand: int | Block) -> fx.Node:
+        return self._node(operand) if isinstance(operand, int) else self._write_subgraph(operand)
+
+    def _name(self, wish: str) -> str:
+        """A name that no node that is still to be copied can have."""
+        base = name = re.sub(r"\W", "_", wish)
+        while name in self._old_names or (name == base and base in self._suffixes):
+            self._suffixes[base] = self._suffixes.get(base, 0) + 1
+            name = f"{base}_{self._suffixes[base]}"
+        self._suffixes.setdefault(base, 0)
+        return name
+
+    def _attribute_name(self, wish: str) -> str:
+        name = wish = re.sub(r"\W", "_", wish)
+        suffix = 0
+        while name in self._written.attributes or hasattr(self._module, name):
+            name = f"{wish}_{(suffix := suffix + 1)}"
+        return name
+
+    def _copy(self, source: fx.Node, args: Any, kwargs: Any) -> fx.Node:
+        target = source.target
+        if source.graph is not self._module.graph and source.op in ("get_attr", "call_module"):
+            # It comes from a branch that has been inlined.
+            target = self._attribute_name(target)
+            owner = source.graph.owning_module
+            self._written.attributes[target] = operator.attrgetter(source.target)(owner)
+        own = source.graph is self._module.graph
+        name = source.name if own else self._name(source.name)
+        node = self._graph.create_node(source.op, target, args, kwargs, name, source.type)
+        node.meta.update(source.meta)
+        if (traced := self._examples.traced.get(source, UNKNOWN)) is not UNKNOWN:
+            node.meta["val"] = traced
+        if own:
+            self._written.copies[node] = source
+        return node
+
+    def _write_input(self, value: int) -> None:
+        source, weight = self._reading.inputs.get(value), self._reading.weights.get(value)
+        path, tensor = (weight.path, weight.tensor) if weight else ("", None)
+        moved = weight is not None and not self._mirror.keeps_type(value)
+        if moved:
+            description = self._mirror.describe(value)
+            tensor = _moved(weight.tensor, description[1])  # type: ignore[index,union-attr]
+        elif source is None and weight is None and self._block is MAIN:
+            path, data, layout = self._mirror.stored(value)
+            tensor = tensor_over(data, layout)
+            path = path if self._lift_constants else self._attribute_name(path)
+
+        if source is not None:
+            node = self._copy(source, source.args, source.kwargs)
+        elif weight is None and self._lift_constants:
+            node = self._graph.placeholder(self._name(self._mirror.name(value) or "constant"))
+            node.target = node.name
+        else:
+            node = self._graph.create_node("get_attr", path, name=self._name(path))
+        self._nodes[value] = node
+        if tensor is not None and (moved or weight is None):
+            if node.op == "placeholder":
+                self._written.constants[node] = path, tensor
+            else:
+                self._written.attributes[path] = tensor
+        if source is None or not self._mirror.keeps_type(value):
+            self._set_example(node, self._new_example(value, None, ()))
+
+    def _new_example(self, value: int, base: Any, needs_grad: Any) -> Any:
+        self._renewed.add(value)
+        return self._examples.make(self._mirror.describe(value), base, needs_grad)
+
+    def _set_example(self, node: fx.Node, example: Any) -> None:
+        for key in _OF_THE_RESULT:
+            node.meta.pop(key, None)
+        node.meta[self._examples.key] = example
+
+    def _write_call(self, call: Call) -> None:
+        substitutes = self._substitutes(call)
+        source = call.source
+        if substitutes is None or source is None:
+            self._write_spelled(call, fresh=not call.was_read)
+            return
+        values = self._reading.values
+
+        def operand(old: fx.Node) -> Any:
+            read = values[old]
+            if isinstance(read, int):
+                return self._node(substitutes.get(read, read))
+            return self._sequence(tuple(substitutes.get(value, value) for value in read), old)
+
+        node = self._copy(source, fx.map_arg(source.args, operand), fx.map_arg(source.kwargs, operand))
+        self._finish(call, node, renew=bool(substitutes))
+
+    def _substitutes(self, call: Call) -> dict[int, int] | None:
+        """For the call together with the earlier steps of its chain, if that is whole."""
+        substitutes = call.substitutes
+        step = self._reading.earlier_steps.get(call.results)  # type: ignore[arg-type]
+        while step is not None and substitutes is not None:
+            earlier = self._steps[step].substitutes if step in self._steps else None
+            if step in substitutes or earlier is None:
+                return None
+            substitutes = substitutes | earlier
+            step = self._reading.earlier_steps.get(step)
+        return substitutes
+
+    def _sequence(self, values: tuple[int, ...], old: fx.Node) -> Any:
+        """What stands for a node that held all these values."""
+        example = self._examples.of(old)
+        if values in self._tuples and self._written.copies.get(self._tuples[values]) is old:
+            return self._tuples[values]
+        items = [self._node(value) for value in values]
+        if isinstance(example, list):
+            return items
+        if isinstance(example, torch.Size) or hasattr(example, "__match_args__"):
+            holder = self._graph.call_function(type(example), (items,))
+            self._set_example(holder, example)
+            return holder
+        return tuple(items)
+
+    def _write_spelled(self, call: Call, fresh: bool) -> None:
+        source = call.source
+        same_op = source is not None and name_of(source.target) == call.target
+        target = source.target if source and same_op else target_named(call.target)
+        args, kwargs = self._mirror.spell(call, self._object)
+        target, args, kwargs = self._reading.dialect.write(target, args, kwargs)
+        wish = self._mirror.name(call.results) if isinstance(call.results, int) else ""
+        if source is not None and not fresh and source.graph is self._module.graph:
+            wish = source.name
+        name = wish or self._name(call.target.removeprefix("torch.ops.").split(".")[1])
+        node = self._graph.create_node("call_function", target, args, kwargs, name)
+        if source is not None:
+            node.meta.update(source.meta)
+            if source.target != target:
+                node.meta.pop("unbacked_bindings", None)
+        self._finish(call, node, renew=True, fresh=fresh)
+
+    def _finish(self, call: Call, node: fx.Node, renew: bool, fresh: bool = False) -> None:
+        """Gives a call its example, and each of its results that is used a node."""
+        results, key = call.results, self._examples.key
+        viewed = call.base
+        while viewed in self._steps and viewed not in self._nodes:
+            viewed = self._steps[viewed].base
+        # Examples share memory as the tensors do, so a view follows its base.
+        if fresh or not call.keeps_types or (viewed is not None and renew) or viewed in self._renewed:
+            base = None if viewed is None else self._node(viewed).meta.get(key)
+            models = [n.meta.get(key) for n in (node.all_input_nodes if fresh else [node])]
+            if isinstance(results, int):
+                example = self._new_example(results, base, models)
+            else:
+                example = [self._new_example(value, base, models) for value in results]
+                if not _returns_list(node.target):
+                    example = tuple(example)
+            self._set_example(node, example if results != () else None)
+        if isinstance(results, int):
+            self._nodes[results] = node
+            return
+        self._tuples[results] = node
+        for position, value in enumerate(results):
+            if self._mirror.is_used(value):
+                self._nodes[value] = self._write_projection(node, position, value)
+
+    def _write_projection(self, holder: fx.Node, position: int, value: int) -> fx.Node:
+        source = self._reading.projections.get(value)
+        if source is not None and source.target is operator.getitem:
+            node = self._copy(source, (holder, position), {})
+        else:
+            name = self._mirror.name(value) or self._name("getitem")
+            node = self._graph.create_node("call_function", operator.getitem, (holder, position), {}, name)
+            node.meta.update(holder.meta)
+            node.meta.pop("unbacked_bindings", None)
+        examples = holder.meta.get(self._examples.key)
+        if examples is not None and (node not in self._written.copies or value in self._renewed):
+            self._set_example(node, examples[position])
+        return node
+
+    def _write_subgraph(self, block: Block) -> fx.Node:
+        written = _BlockWriter(self._reading, block, self._tags, True).write()
+        name = self._mirror.block_name(block)
+        original = self._reading.graphs[block.index]
+        if getattr(self._module, name, None) is not original or name in self._written.attributes:
+            name = self._attribute_name(name)
+        self._written.attributes[name] = assemble(original, written.graph, written.attributes)
+        node = self._graph.create_node("get_attr", name)
+        for source in self._module.graph.find_nodes(op="get_attr", target=name)[:1]:
+            node.meta.update(source.meta)
+        return node
+
+    def _write_output(self) -> None:
+        source = self._module.graph.output_node()
+        if self._block is not MAIN:  # Folding may have taken some of its outputs.
+            outputs = self._mirror.outputs(self._block, self._node)
+            bare = len(outputs) == 1 and not isinstance(source.args[0], tuple | list)
+            self._copy(source, (outputs[0] if bare else tuple(outputs),), {})
+            return
+        now: Iterator[Any] = iter(self._mirror.outputs(self._block, lambda value: (value,)))
+        values = self._reading.values
+
+        def leaf(old: Any) -> Any:
+            read = values[old] if isinstance(old, fx.Node) else None
+            if isinstance(read, tuple):
+                return self._sequence(tuple(next(now)[0] for _ in read), old)
+            output = next(now)
+            if read is None:
+                return old
+            return self._node(output[0]) if isinstance(output, tuple) else output
+
+        self._copy(source, (fx.node.map_aggregate(source.args[0], leaf),), {})
+
+
+def _returns_list(target: Any) -> bool:
+    return hasattr(target, "_schema") and len(target._schema.returns) == 1
+
+
+def _moved(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    moved = tensor.detach().to(device)
+    is_parameter = isinstance(tensor, torch.nn.Parameter)
+    return torch.nn.Parameter(moved, tensor.requires_grad) if is_parameter else moved
