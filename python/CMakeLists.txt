@@ -34,3 +34,14 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/reknit)
 foreach(file IN LISTS package)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()
+
+# The wheel holds the extension, the command, and the shared libraries that a system may lack.
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+set_property(TARGET reknit APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
+install(TARGETS reknit_python reknit
+  LIBRARY DESTINATION reknit ${in_wheel}
+  RUNTIME DESTINATION reknit/bin ${in_wheel})
+install(CODE "set(command \"$<TARGET_FILE:reknit>\")" ${in_wheel})
+install(SCRIPT BundleLibraries.cmake ${in_wheel})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/rules DESTINATION reknit ${in_wheel}
+  FILES_MATCHING PATTERN *.rules)

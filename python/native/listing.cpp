@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/ops/effects.h"
+#include "python/native/reader.h"
 
 namespace reknit::python {
 
@@ -28,11 +29,13 @@ nb::object substitutes_in(const Mirror& mirror, const Mirror::Reading& reading) 
   return substitutes;
 }
 
+}  // namespace
+
 ListedCall list_call(const Mirror& mirror, NodeId node) {
   const Graph& graph = mirror.program.graph;
   const Op& op = graph.op(node);
   const Arguments arguments = graph.arguments(node);
-  ListedCall call{.node = node, .target = op.target};
+  ListedCall call{.node = node, .target = op.target, .is_sealed = is_sealed(op)};
   bool many = op.returns_many();
   if (const Mirror::Reading* reading = mirror.reading_of(node)) {
     call.source = reading->source;
@@ -48,8 +51,6 @@ ListedCall list_call(const Mirror& mirror, NodeId node) {
   }
   return call;
 }
-
-}  // namespace
 
 nb::object spell_argument(const Torch& torch, const Datum& argument, const nb::callable& object_of,
                           bool as_tuple) {

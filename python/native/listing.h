@@ -18,10 +18,12 @@ struct ListedCall {
   /// Which operands of the source others have replaced. None if the source cannot be copied.
   nb::object substitutes = nb::none();
   nb::object base = nb::none();  // The value that its results are sure to be views of.
+  bool is_sealed = false;
   bool was_read = false;
   bool keeps_types = false;
 };
 
+ListedCall list_call(const Mirror& mirror, engine::NodeId node);
 std::vector<ListedCall> list_calls(const Mirror& mirror, engine::BlockId block);
 
 nb::object spell_argument(const Torch& torch, const engine::Datum& argument,

@@ -3,7 +3,6 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -11,6 +10,7 @@
 #include "dsl/check/module.h"
 #include "engine/ops/op_table.h"
 #include "engine/passes/pipeline.h"
+#include "python/native/fallback.h"
 #include "python/native/listing.h"
 #include "python/native/reader.h"
 #include "python/native/storage.h"
@@ -21,11 +21,6 @@ namespace reknit::python {
 using namespace engine;  // NOLINT(google-build-using-namespace)
 
 namespace {
-
-/// Python cannot hold a pointer to const.
-struct Storage {
-  std::shared_ptr<const Blob> blob;
-};
 
 void bind_ops(nb::module_& module) {
   nb::class_<Candidates>(module, "Candidates");
@@ -100,6 +95,10 @@ void bind_filling(nb::class_<Mirror>& mirror) {
              return self.program.graph.add_block(std::move(name));
            })
       .def("mark_functional", [](Mirror& self) { self.program.functional = true; })
+      .def("mark_token",
+           [](Mirror& self, std::size_t output) {
+             self.program.outputs.at(output) = {.kind = Output::Kind::Other, .spec = R"({"token": {}})"};
+           })
       .def("mark_mutation",
            [](Mirror& self, std::size_t output, std::size_t input) {
              self.program.outputs.at(output) = {Output::Kind::Mutation, ValueId(input)};
@@ -157,6 +156,7 @@ void bind_mirror(nb::module_& module) {
       .def_ro("results", &ListedCall::results)
       .def_ro("substitutes", &ListedCall::substitutes)
       .def_ro("base", &ListedCall::base)
+      .def_ro("is_sealed", &ListedCall::is_sealed)
       .def_ro("was_read", &ListedCall::was_read)
       .def_ro("keeps_types", &ListedCall::keeps_types);
   nb::class_<Mirror> mirror(module, "Mirror");
@@ -218,10 +218,11 @@ void bind_pipeline(nb::module_& module) {
              }
              return texts;
            })
-      .def("run", [](const Pipeline& self, Mirror& mirror) {
+      .def("run", [](const Pipeline& self, Mirror& mirror, const nb::callable& evaluate, bool core, bool copying_views) {
+        PythonEvaluator fallback(mirror, evaluate);
         const Report report = [&] {
           const nb::gil_scoped_release unlocked;
-          return self.run(mirror.program);
+          return self.run(mirror.program, nullptr, {.fallback = &fallback}, {core, copying_views});
         }();
         return fields_of(report);
       });

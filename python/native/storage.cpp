@@ -32,6 +32,8 @@ class BorrowedStorage final : public engine::Blob {
     return std::as_bytes(std::span(bytes_.data(), size_));
   }
 
+  nb::object load() const { return load_(); }
+
  private:
   using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
@@ -47,6 +49,9 @@ std::shared_ptr<const engine::Blob> borrow_storage(std::size_t size, nb::callabl
 }
 
 nb::object lend_storage(std::shared_ptr<const engine::Blob> blob) {
+  if (const auto* borrowed = dynamic_cast<const BorrowedStorage*>(blob.get())) {
+    return borrowed->load();
+  }
   using Holder = std::shared_ptr<const engine::Blob>;
   const std::span<const std::byte> bytes = blob->bytes();
   const nb::capsule owner(new Holder(std::move(blob)),

@@ -66,7 +66,9 @@ def read_program(program: ExportedProgram, dialect: Dialect) -> Reading:
     user_inputs = {node.name: node for node in placeholders if node.name not in lifted}
     state = {lifted[node.name].path: node for node in placeholders if node.name in lifted}
     for position, spec in enumerate(signature.output_specs):
-        if spec.kind in _MUTATIONS:
+        if spec.kind == OutputKind.TOKEN:
+            reading.mirror.mark_token(position)
+        elif spec.kind in _MUTATIONS:
             holders = user_inputs if spec.kind == OutputKind.USER_INPUT_MUTATION else state
             reading.mirror.mark_mutation(position, reading.values[holders[spec.target]])
     return reading

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, Unpack
 
 from torch import fx
@@ -11,6 +12,7 @@ from torch.export import ExportedProgram
 from reknit._dialect import Dialect
 from reknit._examples import UNKNOWN, Examples
 from reknit._exported import read_program, rebuild_program
+from reknit._fallback import evaluate
 from reknit._modules import assemble, transplant
 from reknit._native import Error
 from reknit._options import Choice, Options, Report, choose, deliver, load_pipeline
@@ -102,7 +104,8 @@ class Optimizer:
         deliver(report, self._on_report)
 
     def _run(self, reading: Reading) -> dict[str, Any]:
-        return self.pipeline.run(reading.mirror)
+        dialect, fallback = reading.dialect, partial(evaluate, reading)
+        return self.pipeline.run(reading.mirror, fallback, dialect.core, dialect.copying_views)
 
 
 def has_examples(module: fx.GraphModule, examples: Examples) -> bool:
