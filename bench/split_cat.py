@@ -71,17 +71,24 @@ def _cat_operands(graph: fx.Graph) -> int:
     return sum(len(node.args[0] if node.args else node.kwargs["tensors"]) for node in cats)
 
 
-def inductor_seconds(workload: str, size: int) -> float:
-    """CPU time of the passes alone: no `recompile`, and no other pre-grad work."""
+def dynamo_module(workload: str, size: int) -> fx.GraphModule:
     writer = _Writer()
     writer.graph.output(WORKLOADS[workload](writer, size))
-    graph = fx.GraphModule({}, writer.graph).graph
+    return fx.GraphModule({}, writer.graph)
+
+
+def inductor_seconds(workload: str, size: int, recompile: bool = False) -> float:
+    """CPU time of the passes, without any other pre-grad work."""
+    module = dynamo_module(workload, size)
+    graph = module.graph
     operands = _cat_operands(graph)
     options = {f"{name}_pass": {"threshold_to_cat": 2} for name in PASSES}
     with torch._inductor.config.patch(pre_grad_fusion_options=options):
         start = time.process_time()
         for name in options:
             PRE_GRAD_PATTERNS[name].apply(graph)
+        if recompile:
+            module.recompile()
         seconds = time.process_time() - start
     if _cat_operands(graph) > operands / 2:
         raise AssertionError(f"{workload}: Inductor did not merge the runs")
