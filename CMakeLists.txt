@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(reknit VERSION 0.1.0 DESCRIPTION "Rewrites PyTorch graphs with rules written in text" LANGUAGES CXX)
 
 option(REKNIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(REKNIT_INSTALL "Build the shared library, and offer installation" ${PROJECT_IS_TOP_LEVEL})
 option(REKNIT_WERROR "Treat warnings as errors" OFF)
 option(REKNIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -20,6 +21,10 @@ add_subdirectory(engine)
 add_subdirectory(dsl)
 add_subdirectory(rules)
 add_subdirectory(python)
+
+if(REKNIT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(REKNIT_TESTS)
   enable_testing()

@@ -1,0 +1,11 @@
+if(NOT REKNIT_INSTALL OR REKNIT_SANITIZE)
+  return()
+endif()
+
+foreach(check library package)
+  add_test(NAME install_${check}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${check} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  # Both write the build directory's manifest of installed files.
+  set_tests_properties(install_${check} PROPERTIES
+    RESOURCE_LOCK manifest SKIP_RETURN_CODE 77 ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+endforeach()
