@@ -1,18 +1,24 @@
 # Each target first installs what it needs and does not find (Debian 12).
 #
 #   make           the command, at build/reknit
+#   make install   the command, the library and the rules, under PREFIX
+#   make deb       the same as a Debian package, in build/
 #   make demo      rewrite a small model and show it before and after
 #   make test      the C++ tests and the checks against PyTorch
+#   make test-pretrained  four real models, with weights from Hugging Face (0.5 GB)
 #   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make fuzz      each parser under libFuzzer, for FUZZ_SECONDS
 #   make lint      clang-format, clang-tidy, ruff and mypy
 #   make bench     reknit beside its peers; BENCH='--quick peephole' chooses less
 #   make gpu-check compare every CUDA kernel with the CPU's, or say that there is no GPU
 
 PRESET ?= release
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
 
-.PHONY: all configure everything demo test refresh sanitize lint bench gpu-check
+.PHONY: all configure everything install deb demo test test-pretrained refresh sanitize fuzz lint bench gpu-check
 .NOTPARALLEL:
 
 all: configure
@@ -25,6 +31,14 @@ configure:
 everything: configure
 	cmake --build --preset $(PRESET) -j $(JOBS)
 
+install: all
+	cmake --build --preset $(PRESET) -j $(JOBS) --target reknit_shared
+	cmake --install build --prefix $(PREFIX)
+
+deb: all
+	cmake --build --preset $(PRESET) -j $(JOBS) --target reknit_shared
+	cpack --config build/CPackConfig.cmake -B build
+
 demo: all
 	build/reknit show examples/demo.pt2
 	build/reknit opt examples/demo.pt2 -o build/demo.pt2
@@ -35,6 +49,10 @@ test: everything
 	ctest --preset $(PRESET) -j $(JOBS)
 	.venv/bin/python -m pytest --numprocesses 2
 
+test-pretrained: all
+	@scripts/install-missing python
+	.venv/bin/python -m pytest -m pretrained -s tests/pytorch/test_real_models.py
+
 refresh: configure
 	cmake --build --preset $(PRESET) -j $(JOBS) --target test_regression
 	build/tests/regression/test_regression --refresh
@@ -42,6 +60,16 @@ refresh: configure
 sanitize:
 	@$(MAKE) --no-print-directory everything PRESET=sanitize
 	ctest --preset sanitize -j $(JOBS)
+
+fuzz:
+	@scripts/install-missing build fuzz
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build --preset fuzz -j $(JOBS) --target fuzzer
+	for target in rules graph zip archive; do \
+	  mkdir -p build-fuzz/corpus/$$target && \
+	  build-fuzz/tests/fuzz/fuzzer --target=$$target build-fuzz/corpus/$$target -timeout=30 \
+	    -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build-fuzz/$$target- || exit 1; \
+	done
 
 lint:
 	@scripts/install-missing build python lint bench
