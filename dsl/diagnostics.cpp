@@ -39,10 +39,17 @@ void Diagnostics::throw_if_errors() const {
     const auto file = file_order.emplace(diagnostic.source.get(), file_order.size()).first;
     ordered.emplace(std::pair(file->second, diagnostic.span.begin), &diagnostic);
   }
+  // A long file of the wrong kind has a mistake on every line. Warnings never crowd out an error.
+  constexpr std::size_t kMostShown = 100;
   std::string text;
+  std::map<Diagnostic::Severity, std::size_t> counts;
   for (const auto& [place, diagnostic] : ordered) {
+    if (++counts[diagnostic->severity] > kMostShown) continue;
     if (!text.empty()) text += '\n';
     text += render(*diagnostic);
+  }
+  if (error_count_ > kMostShown) {
+    text += fmt::format("\nthese are the first {} of {} errors", kMostShown, error_count_);
   }
   throw Error(text);
 }

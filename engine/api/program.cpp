@@ -1,5 +1,7 @@
 #include "reknit/program.h"
 
+#include <limits>
+
 #include <fmt/core.h>
 
 #include "engine/io/pt2/pt2.h"
@@ -15,11 +17,11 @@ Program& Program::operator=(Program&& other) noexcept = default;
 Program::~Program() = default;
 
 Program Program::load(const std::filesystem::path& path) {
-  const engine::MappedFile file(path);
-  if (engine::require_known_kind(path, file.text()) == engine::FileKind::Archive) {
-    return Program(engine::read_pt2(path));
+  auto file = std::make_unique<engine::MappedFile>(path);
+  if (engine::require_known_kind(path, file->text()) == engine::FileKind::Archive) {
+    return Program(engine::read_pt2(path, std::move(file)));
   }
-  return parse(std::string(file.text()), path.string());
+  return parse(std::string(file->text()), path.string());
 }
 
 Program Program::parse(std::string text, std::string name) {
@@ -29,7 +31,12 @@ Program Program::parse(std::string text, std::string name) {
 
 void Program::save(const std::filesystem::path& path) const {
   if (path.extension() == ".graph") {
-    engine::write_file(path, text());
+    // Text leaves out large data, but not where it would replace the only copy.
+    engine::PrintOptions options;
+    if (std::error_code absent; std::filesystem::equivalent(path, program_->path, absent)) {
+      options.max_elements = std::numeric_limits<std::size_t>::max();
+    }
+    engine::write_file(path, engine::print_graph(*program_, options));
   } else if (path.extension() == ".pt2") {
     engine::write_pt2(*program_, path);
   } else {

@@ -36,6 +36,20 @@ struct Seconds {
   double write = 0;
 };
 
+void require_report_apart(const OptCommand& command) {
+  std::vector<std::filesystem::path> others = command.options.rule_files;
+  others.insert(others.end(), {command.input, command.output});
+  const auto resolved = [](const std::filesystem::path& path) {
+    std::error_code unresolved;
+    const std::filesystem::path real = weakly_canonical(absolute(path, unresolved), unresolved);
+    return unresolved ? path : real;
+  };
+  for (const std::filesystem::path& other : others) {
+    if (command.report.empty() || resolved(other) != resolved(command.report)) continue;
+    throw Error(fmt::format("{}: --report would replace this file", other.string()));
+  }
+}
+
 std::string to_json(const Report& report, const Seconds& seconds) {
   engine::pt2::JsonWriter json;
   const auto count = [&](std::size_t n) { json.integer(static_cast<std::int64_t>(n)); };
@@ -114,6 +128,7 @@ void write_output(Program& program, const OptCommand& command) {
 ExitStatus run(const OptCommand& command) {
   Stopwatch stopwatch;
   Seconds seconds;
+  require_report_apart(command);
   const Optimizer optimizer = load_optimizer(command.options);
   // Opened now, so that a report that cannot be written stops the run before the output is
   // replaced.

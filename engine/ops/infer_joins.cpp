@@ -24,7 +24,7 @@ class Cutter {
 
   /// How many results there are, which must be known and must fit in memory.
   static std::int64_t counted(Size count) {
-    constexpr std::int64_t kMostPieces = std::int64_t{1} << 26;
+    constexpr std::int64_t kMostPieces = std::int64_t{1} << 20;
     assume(count.is_static() && count.value() <= kMostPieces);
     return count.value();
   }

@@ -26,14 +26,14 @@ namespace reknit::engine::pt2 {
 
 /// An open file, with the zip archives in it. Blobs keep it open.
 struct Source {
-  explicit Source(const std::filesystem::path& path) : file(path) {}
+  explicit Source(std::unique_ptr<const MappedFile> opened) : file(std::move(opened)) {}
 
   /// An entry's content, which lives as long as the source.
   std::string_view read(const zip::Reader& zip, const zip::Entry& entry) {
     return zip.read(entry, inflated.emplace_back());
   }
 
-  MappedFile file;
+  std::unique_ptr<const MappedFile> file;
   std::deque<zip::Reader> zips;  // The file itself, then the pickles of an old layout.
   std::deque<std::string> inflated;
 };
@@ -48,7 +48,7 @@ class EntryBlob final : public Blob {
   std::span<const std::byte> bytes() const override;
 
   const zip::Entry& entry() const { return *entry_; }
-  const MappedFile& file() const { return source_->file; }
+  const MappedFile& file() const { return *source_->file; }
 
  private:
   std::shared_ptr<const Source> source_;

@@ -111,7 +111,7 @@ class Unpickler {
   }
 
   void push(Pickled object) {
-    constexpr std::size_t kMostObjects = std::size_t{1} << 23U;  // A tensor takes about 25.
+    constexpr std::size_t kMostObjects = std::size_t{1} << 22U;  // A tensor takes about 25.
     if (objects_.size() == kMostObjects) fail(fmt::format("the limit is {} objects", kMostObjects));
     stack_.push_back(objects_.size());
     objects_.push_back(std::move(object));

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "engine/graph/program.h"
+#include "engine/support/mapped_file.h"
 
 // The archives of `torch.export.save`. Every failure is an Error that names the file and the cause.
 
@@ -21,6 +22,9 @@ FileKind require_known_kind(const std::filesystem::path& path, std::string_view 
 
 /// Weights stay in the file until their bytes are asked for.
 std::unique_ptr<Program> read_pt2(const std::filesystem::path& path);
+/// The same from a file that is already open, as a pipe must be once its kind has been told.
+std::unique_ptr<Program> read_pt2(const std::filesystem::path& path,
+                                  std::unique_ptr<const MappedFile> file);
 
 /// Replaces `path` only once the archive is whole, so it may be the file that was read.
 ///

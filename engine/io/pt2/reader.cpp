@@ -58,19 +58,20 @@ void read_model(Json model, const Parts& parts, Program& program, Archive& archi
   read_signature(graph_module, program, archive);
 }
 
-std::unique_ptr<Program> read_archive(const std::filesystem::path& path) {
+std::unique_ptr<Program> read_archive(const std::filesystem::path& path,
+                                      std::unique_ptr<const MappedFile> file) {
   auto program = std::make_unique<Program>();
   const auto archive = std::make_shared<Archive>();
   program->path = path.string();
   program->container = std::make_shared<ArchiveContainer>(archive, true);
-  archive->source = std::make_shared<Source>(path);
+  archive->source = std::make_shared<Source>(std::move(file));
 
   Source& source = *archive->source;
-  if (require_known_kind(path, source.file.text()) != FileKind::Archive) {
+  if (require_known_kind(path, source.file->text()) != FileKind::Archive) {
     throw Error(
         fmt::format("{}: this is text, not an archive of torch.export.save", program->path));
   }
-  const zip::Reader& zip = source.zips.emplace_back(source.file.text(), program->path);
+  const zip::Reader& zip = source.zips.emplace_back(source.file->text(), program->path);
   const Parts parts = find_parts(zip, *archive);
   const JsonDocument model(source.read(zip, *parts.model),
                            fmt::format("{}: {}", program->path, parts.model->name), archive->text);
@@ -82,8 +83,13 @@ std::unique_ptr<Program> read_archive(const std::filesystem::path& path) {
 }  // namespace pt2
 
 std::unique_ptr<Program> read_pt2(const std::filesystem::path& path) {
+  return read_pt2(path, std::make_unique<MappedFile>(path));
+}
+
+std::unique_ptr<Program> read_pt2(const std::filesystem::path& path,
+                                  std::unique_ptr<const MappedFile> file) {
   try {
-    return pt2::read_archive(path);
+    return pt2::read_archive(path, std::move(file));
   } catch (const std::bad_alloc&) {
     throw Error(fmt::format("{}: there is not enough memory to read it", path.string()));
   }

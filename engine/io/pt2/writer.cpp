@@ -49,13 +49,13 @@ class ArchiveWriter {
     zip.add(fmt::format("{}models/{}.json", root, archive_->model), model_);
     const std::string samples = fmt::format("{}data/sample_inputs/{}.pt", root, archive_->model);
     if (keeps_arguments_ && archive_->sample_inputs != nullptr) {
-      zip.copy(samples, *archive_->sample_inputs, archive_->source->file);
+      zip.copy(samples, *archive_->sample_inputs, *archive_->source->file);
     } else {
       zip.add(samples, "");
     }
     for (const auto& [name, content] : kFixedEntries) zip.add(root + std::string(name), content);
     for (const auto& [name, entry] : archive_->others) {
-      zip.copy(root + name, *entry, archive_->source->file);
+      zip.copy(root + name, *entry, *archive_->source->file);
     }
     zip.finish();
   }

@@ -189,6 +189,9 @@ void BodyReader::set_outputs(const Expr& returned) {
     }
   }
   forbid_subgraphs(values, returned.span);
+  if (std::ranges::any_of(values, &Datum::is_list)) {
+    throw Mistake(returned.span, "an output cannot be a list; `*` unpacks one");
+  }
   purposes.resize(values.size());
   program_.graph.set_outputs(block_, values);
   if (block_ == Graph::kMain) program_.outputs = std::move(purposes);

@@ -109,6 +109,8 @@ void CallReader::evaluate_into(const Expr& expr, std::vector<Datum>& items) {
   if (!expr.is(Expr::Kind::Starred)) return items.push_back(evaluate(expr));
   const Datum list = evaluate(expr[0]);
   if (!list.is_list()) throw Mistake(expr.span, "only a list can be unpacked");
+  unpacked_ += list.items().size();
+  require_room(expr);
   items.insert(items.end(), list.items().begin(), list.items().end());
 }
 
@@ -221,6 +223,7 @@ Datum CallReader::arithmetic(const Expr& expr) {
 }
 
 Datum CallReader::call(const Expr& expr, const dsl::syntax::Statement* statement) {
+  require_room(expr);
   const Expr& callee = expr[0];
   if (is_opaque_callee(callee)) return opaque_call(expr, statement);
   std::string name = dotted_name(callee);
@@ -309,7 +312,23 @@ std::vector<const Type*> CallReader::result_types(const Expr& expr, const Op& op
             "the type of this `{}` cannot be inferred; write it, as in `y: float32[4] = ...`",
             op.name()));
   }
+  for (const Type* type : types) {
+    if (type->is_tensor()) type->bytes();  // Throws if no tensor can be that large.
+  }
   return types;
+}
+
+/// A few characters can stand for a long list, so the length of the text does not bound the memory.
+void CallReader::require_room(const Expr& expr) const {
+  constexpr std::size_t kMostUnwritten = std::size_t{1} << 21U;
+  const std::size_t count =
+      program_.graph.value_capacity() + program_.graph.use_capacity() + unpacked_;
+  if (count > kMostUnwritten + source_.text().size()) {
+    throw Mistake(
+        expr.span,
+        fmt::format("a text may stand for at most {} more values and operands than it has bytes",
+                    kMostUnwritten));
+  }
 }
 
 Datum CallReader::append(const Op& op, Arguments arguments, std::span<const Type* const> types) {

@@ -50,6 +50,7 @@ class CallReader {
   std::vector<const Type*> result_types(const Expr& expr, const Op& op, Arguments arguments,
                                         const Written& written);
   Datum append(const Op& op, Arguments arguments, std::span<const Type* const> types);
+  void require_room(const Expr& expr) const;
 
   const dsl::Source& source_;
   Program& program_;
@@ -58,6 +59,7 @@ class CallReader {
   FindSubgraph find_subgraph_;
   std::unordered_map<std::string_view, Datum> scope_;
   Arena lists_;
+  std::size_t unpacked_ = 0;  // Items that `*` has copied.
 };
 
 }  // namespace reknit::engine::text

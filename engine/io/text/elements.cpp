@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include <Eigen/Core>
+#include "engine/eval/element.h"
 
 namespace reknit::engine::text {
 namespace {
@@ -16,21 +16,15 @@ static_assert(std::endian::native == std::endian::little);
 Element rounded_to(DType dtype, double value) {
   const auto single = static_cast<float>(value);
   switch (dtype) {
-    case DType::Float16: return Eigen::numext::bit_cast<std::uint16_t>(Eigen::half(single));
-    case DType::BFloat16: return Eigen::numext::bit_cast<std::uint16_t>(Eigen::bfloat16(single));
+    case DType::Float16: return static_cast<Element>(eval::to_half(single));
+    case DType::BFloat16: return static_cast<Element>(eval::to_brain_float(single));
     case DType::Float32: return std::bit_cast<std::uint32_t>(single);
     default: return std::bit_cast<Element>(value);
   }
 }
 
 double real_value(DType dtype, Element element) {
-  const auto low = static_cast<std::uint16_t>(element);
-  switch (dtype) {
-    case DType::Float16: return static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(low));
-    case DType::BFloat16: return static_cast<float>(Eigen::numext::bit_cast<Eigen::bfloat16>(low));
-    case DType::Float32: return std::bit_cast<float>(static_cast<std::uint32_t>(element));
-    default: return std::bit_cast<double>(element);
-  }
+  return eval::decode<double>(dtype, static_cast<std::int64_t>(element));
 }
 
 std::int64_t integer_value(DType dtype, Element element) {

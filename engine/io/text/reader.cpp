@@ -31,9 +31,10 @@ class FileReader {
 
     // Reading a graph adds those that it names, and block ids count up in the same order.
     for (std::size_t i = 0; i < reached_.size(); ++i) {
+      const Reached reached = reached_[i];
       BodyReader(source_, diagnostics_, program_, overloads_, BlockId(i), [&](const Expr& name) {
-        return reach(name);
-      }).read(reached_[i]->parameters, reached_[i]->body);
+        return reach(name, reached.depth + 1);
+      }).read(reached.declaration->parameters, reached.declaration->body);
     }
     diagnostics_.throw_if_errors();
 
@@ -48,6 +49,11 @@ class FileReader {
   struct NamedGraph {
     const Declaration* declaration = nullptr;
     bool reached = false;
+  };
+
+  struct Reached {
+    const Declaration* declaration = nullptr;
+    int depth = 0;
   };
 
   void declare(const Declaration& declaration) {
@@ -94,10 +100,11 @@ class FileReader {
     }
     if (!is_main) return;
     program_.graph.describe_block(Graph::kMain, name.text);
-    reached_.push_back(&declaration);
+    reached_.push_back({&declaration});
   }
 
-  BlockId reach(const Expr& name) {
+  BlockId reach(const Expr& name, int depth) {
+    constexpr int kDeepest = 64;
     const auto found = graphs_.find(name.text);
     if (found == graphs_.end()) return {};
     if (std::exchange(found->second.reached, true)) {
@@ -106,7 +113,10 @@ class FileReader {
           fmt::format("the graph `{}` is in use already; each subgraph belongs to one argument",
                       name.text));
     }
-    reached_.push_back(found->second.declaration);
+    if (depth > kDeepest) {
+      throw Mistake(name.span, fmt::format("subgraphs are nested more than {} deep", kDeepest));
+    }
+    reached_.push_back({found->second.declaration, depth});
     return program_.graph.add_block(name.text);
   }
 
@@ -115,7 +125,7 @@ class FileReader {
   Program& program_;
   Overloads overloads_;
   std::unordered_map<std::string_view, NamedGraph> graphs_;
-  std::vector<const Declaration*> reached_;  // By block.
+  std::vector<Reached> reached_;  // By block.
 };
 
 std::unique_ptr<Program> empty_program(const dsl::Source& source) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <mutex>
 
 #include <fmt/core.h>
 
@@ -58,6 +59,32 @@ class Filler {
   std::int64_t index_ = 0;
 };
 
+/// A storage that repeats one element. It takes no memory until it is read.
+class UniformBlob final : public Blob {
+ public:
+  UniformBlob(Element element, DType dtype, std::size_t size)
+      : element_(element), width_(element_size(dtype)), size_(size) {}
+
+  std::size_t size() const override { return size_; }
+  std::span<const std::byte> bytes() const override {
+    const std::scoped_lock lock(mutex_);
+    if (bytes_.size() == size_) return bytes_;
+    bytes_.resize(size_);
+    std::memcpy(bytes_.data(), &element_, width_);
+    for (std::size_t done = width_; done < size_; done *= 2) {
+      std::memcpy(&bytes_[done], bytes_.data(), std::min(done, size_ - done));
+    }
+    return bytes_;
+  }
+
+ private:
+  Element element_;
+  std::size_t width_;
+  std::size_t size_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::byte> bytes_;
+};
+
 Element read_element(const Expr& expr, DType dtype) {
   const std::optional<Datum> number = read_literal(expr);
   if (!number || !number->is_number()) throw Mistake(expr.span, "expected a number");
@@ -108,15 +135,14 @@ std::shared_ptr<const Blob> read_elements(const Expr& elements, const Type& stor
         elements.span,
         "only a strided tensor with static sizes, of at most 1 GiB, can have its data written");
   }
+  if (!elements.is(Expr::Kind::List)) {
+    return std::make_shared<UniformBlob>(read_element(elements, stored.dtype), stored.dtype,
+                                         *bytes);
+  }
   Filler filler(stored, *bytes);
   const Size count = stored.numel();
-  if (elements.is(Expr::Kind::List)) {
-    const bool is_flat = elements.children.empty() || !elements[0].is(Expr::Kind::List);
-    read_rows(elements, is_flat ? std::span(&count, 1) : stored.sizes, filler);
-  } else {
-    const Element element = read_element(elements, stored.dtype);
-    for (std::int64_t i = 0; i < count.value(); ++i) filler.put(element);
-  }
+  const bool is_flat = elements.children.empty() || !elements[0].is(Expr::Kind::List);
+  read_rows(elements, is_flat ? std::span(&count, 1) : stored.sizes, filler);
   return std::make_shared<OwnedBlob>(filler.take());
 }
 

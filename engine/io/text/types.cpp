@@ -1,6 +1,8 @@
 #include "engine/io/text/types.h"
 
 #include <algorithm>
+#include <cctype>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -31,6 +33,12 @@ bool mentions_symbol(Size size) {
   if (size.is_static()) return false;
   const Term term = decompose(size);
   return term.kind == Term::Kind::Symbol || std::ranges::any_of(term.operands, mentions_symbol);
+}
+
+Mistake undeclared(const Expr& expr, std::string_view name) {
+  return {expr.span, fmt::format("`{0}` is not a symbol; declare it with `symbol {0} = "
+                                 "size(min=2)`, or in a body with `{0}: size(min=2)`",
+                                 name)};
 }
 
 class TypeReader {
@@ -69,7 +77,12 @@ class TypeReader {
   }
 
   const Type* tensor(Type type, const Expr& shape, const Expr* options) {
-    const Sizes sizes = extents(items_of(shape, Expr::Kind::Tuple));
+    constexpr std::size_t kHighestRank = 64;
+    const std::span<const Expr> written = items_of(shape, Expr::Kind::Tuple);
+    if (written.size() > kHighestRank) {
+      throw Mistake(shape.span, fmt::format("the limit on rank is {}", kHighestRank));
+    }
+    const Sizes sizes = extents(written);
     Sizes strides = contiguous_strides({sizes.data(), sizes.size()});
     type.sizes = {sizes.data(), sizes.size()};
     if (options != nullptr) apply_options(*options, type, strides);
@@ -124,7 +137,30 @@ class TypeReader {
       if (const std::optional<Size> symbol = types_.symbols().find(expr.text)) return *symbol;
     }
     check_symbols(expr);
-    std::string written(expr.is(Expr::Kind::String) ? expr.text : source_.text(expr.span));
+    return expr.is(Expr::Kind::String) ? quoted_size(expr)
+                                       : parse(expr, std::string(source_.text(expr.span)));
+  }
+
+  /// Quotes lift the limit on depth, but allow no name that could not stand outside them.
+  Size quoted_size(const Expr& expr) {
+    std::string word;
+    for (const char c : expr.text + ' ') {
+      if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_') {
+        word += c;
+      } else if (const std::string name = std::exchange(word, "");
+                 dsl::is_reserved(name) && name != "True" && name != "False") {
+        throw Mistake(expr.span, fmt::format("`{}` is a reserved word", name));
+      }
+    }
+    const std::size_t known = types_.symbols().declared().size();
+    const Size value = parse(expr, expr.text);
+    if (const auto symbols = types_.symbols().declared(); symbols.size() > known) {
+      throw undeclared(expr, symbols[known]->name);
+    }
+    return value;
+  }
+
+  Size parse(const Expr& expr, std::string written) {
     std::ranges::replace(written, '\n', ' ');
     try {
       return types_.symbols().parse(written);
@@ -139,9 +175,7 @@ class TypeReader {
         {"True", "False", "true", "false", "oo", "zoo", "int_oo", "nan", "pi"});
     if (expr.is(Expr::Kind::Name) && !types_.symbols().find(expr.text) &&
         std::ranges::count(kConstants, expr.text) == 0) {
-      throw Mistake(expr.span, fmt::format("`{0}` is not a symbol; declare it with `symbol {0} = "
-                                           "size(min=2)`, or in a body with `{0}: size(min=2)`",
-                                           expr.text));
+      throw undeclared(expr, expr.text);
     }
     for (const Expr& part : expr.is(Expr::Kind::Call) ? arguments_of(expr) : expr.children) {
       check_symbols(part);

@@ -65,6 +65,14 @@ TEST_CASE("mistakes in calls") {
   CHECK(in_body("x.meta['k'] = [x]") == "2:19: a tag is a literal");
 }
 
+TEST_CASE("what could be neither printed nor written is a mistake") {
+  CHECK(mistakes(graph_of("x: float32[4]", "return x, [x, x]")) ==
+        "2:12: an output cannot be a list; `*` unpacks one");
+  CHECK(in_body("y = arange(4000000000000000000)") == "2:5: a size overflows");
+  CHECK(in_input("x: float32['return(1)']") == "2:12: `return` is a reserved word");
+  CHECK(in_input("x: float32['s7 + 1']").starts_with("2:12: `s7` is not a symbol"));
+}
+
 TEST_CASE("mistakes in inputs") {
   CHECK(in_input("x") == "2:1: an input needs a type, as in `x: float32[4]`");
   CHECK(in_input("x: flaot32[2]") == "2:4: there is no type `flaot32`; did you mean `float32`?");
