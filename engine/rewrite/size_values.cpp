@@ -101,9 +101,10 @@ Datum Builder::find_size(Size size, Arguments siblings, bool inside_match) {
   for (const Datum& tensor : candidates) {
     for (const Size extent : tensor.type().sizes) {
       if (const Size excess = extent - size; excess.is_static())
-        return call("operator.sub", {find_size(extent, siblings), Datum::of(excess)});
+        return call("operator.sub", {find_size(extent, siblings, inside_match), Datum::of(excess)});
       if (const std::optional<Size> factor = multiple_of(size, extent))
-        return call("operator.floordiv", {find_size(extent, siblings), Datum::of(*factor)});
+        return call("operator.floordiv",
+                    {find_size(extent, siblings, inside_match), Datum::of(*factor)});
     }
   }
   return Datum::unbound();
