@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/verify/bounds.h"
 #include "reknit/options.h"
 
 // The commands, apart from the parsing of their flags. Each throws Error for bad input.
@@ -44,6 +45,13 @@ struct ExplainCommand {
   bool quiet = false;
 };
 
+struct CheckCommand {
+  std::vector<std::string> targets;  // Rule files, and names of sets and rules.
+  Options options;
+  engine::checking::Bounds bounds;
+  bool strict = false;
+};
+
 struct FmtCommand {
   std::vector<std::filesystem::path> files;
   bool check = false;
@@ -57,6 +65,7 @@ ExitStatus run(const OptCommand& command);
 ExitStatus run(const ShowCommand& command);
 ExitStatus run(const MatchCommand& command);
 ExitStatus run(const ExplainCommand& command);
+ExitStatus run(const CheckCommand& command);
 ExitStatus run(const FmtCommand& command);
 ExitStatus run(const ListCommand& command);
 

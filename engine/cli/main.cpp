@@ -1,5 +1,6 @@
 // The flags of the command, and its exit status.
 
+#include <climits>
 #include <csignal>
 #include <exception>
 #include <functional>
@@ -143,6 +144,28 @@ void add_explain(CLI::App& app, Action& action) {
                          "explain model.pt2 --node linear"});
 }
 
+void add_check(CLI::App& app, Action& action) {
+  CLI::App& check = *app.add_subcommand("check", "Search rules for counterexamples");
+  auto& command = add_command<CheckCommand>(check, action);
+  const auto add_bound = [&](const std::string& flag, auto& bound, int least, int most,
+                             const std::string& help) {
+    check.add_option(flag, bound, help + " (" + std::to_string(bound) + ")")
+        ->check(CLI::Range(least, most))
+        ->option_text("N");
+  };
+  check.add_option("rules", command.targets, "Rule files, or the names of sets or rules")
+      ->required()
+      ->option_text("...");
+  check.add_flag("--strict", command.strict, "Fail if a rule is left unchecked");
+  add_bound("--seed", command.bounds.seed, 0, INT_MAX, "Where the random choices start");
+  add_bound("--tries", command.bounds.tries, 1, INT_MAX, "Graphs to try for each rule");
+  add_bound("--max-rank", command.bounds.max_rank, 1, 8, "The greatest rank of an input");
+  add_bound("--max-size", command.bounds.max_size, 1, 256, "The greatest size of a dimension");
+  add_choice_flags(check, command.options);
+  add_examples(check, {"check mine.rules", "check mine.rules --only my_rule --tries 100000",
+                       "check split_cat cleanup --strict"});
+}
+
 void add_fmt(CLI::App& app, Action& action) {
   CLI::App& fmt = *app.add_subcommand("fmt", "Format rule and graph files in place");
   auto& command = add_command<FmtCommand>(fmt, action);
@@ -166,6 +189,7 @@ int parse_and_run(int argc, char** argv) {
   add_show(app, action);
   add_match(app, action);
   add_explain(app, action);
+  add_check(app, action);
   add_fmt(app, action);
   add_list(app, action);
   // Set last, since a subcommand inherits the footer that is there when it is added.

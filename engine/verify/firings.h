@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/graph/program.h"
+#include "engine/rewrite/rule_book.h"
+
+// What rules do to a graph when the gate has its say.
+
+namespace reknit::engine::checking {
+
+/// Whether the rule fires somewhere, which leaves the graph as it is. If it does not, `why_not` is
+/// given the likeliest reason.
+bool would_fire(const CompiledRule& rule, Program& program, std::string* why_not = nullptr);
+
+/// Puts a copy before each output, so that the gate need not keep their memory and layout.
+void copy_outputs(Program& program);
+
+struct Firings {
+  std::vector<const dsl::Rule*> rules;  // In the order in which they fired.
+  bool ended = true;
+};
+
+/// Runs rules to their fixed point, or for far longer than that takes on a small graph.
+Firings run_rules(const RuleBook& book, Program& program);
+
+}  // namespace reknit::engine::checking

@@ -1,0 +1,277 @@
+#include "engine/verify/search.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "engine/support/hash.h"
+
+namespace reknit::engine::checking {
+namespace {
+
+// The distances of graphs that match, and of those that are not valid, frame those of the others.
+constexpr double kEmpty = 0.25;
+constexpr double kSkipped = 0.5;
+constexpr double kUnmatched = 1;
+constexpr double kInvalid = 1e6;
+
+std::uint64_t hash_of(std::string_view text, std::uint64_t hash) {
+  for (const char c : text) hash = mix(hash, static_cast<unsigned char>(c));
+  return hash;
+}
+
+/// Tells graphs apart, and is the same in every run.
+std::uint64_t fingerprint_of(const Program& program) {
+  const Graph& graph = program.graph;
+  std::uint64_t hash = 0;
+  for (const NodeId node : graph.nodes(Graph::kMain)) {
+    hash = hash_of(graph.op(node).target, hash);
+    for (const Datum& argument : graph.arguments(node)) {
+      hash = mix(hash, 1);
+      for_each_leaf({&argument, 1}, [&](const Datum& leaf) { hash = mix(hash, leaf.hash()); });
+    }
+    for (const Datum& result : graph.results(node)) {
+      const Type& type = result.type();
+      hash = mix(mix(hash, std::uint64_t(type.dtype)), type.device.kind);
+      hash = mix(hash, program.state.count(result.id()));
+      for (const Size size : type.sizes) hash = mix(hash, size.hash());
+      for (const Size stride : type.strides) hash = mix(hash, stride.hash());
+      if (!program.tags.contains(result.id())) continue;
+      for (const auto& [key, tag] : program.tags.at(result.id()))
+        hash = mix(hash_of(key, hash), tag.hash());
+    }
+  }
+  return hash;
+}
+
+template <class Visit>
+void for_each_tensor(const Graph& graph, const Visit& visit) {
+  for (const NodeId node : graph.nodes(Graph::kMain)) {
+    for (const Datum& result : graph.results(node)) {
+      if (result.is_tensor()) visit(result.type(), graph.is_call(node));
+    }
+  }
+}
+
+std::uint64_t weight_of(const Recipe& recipe) {
+  std::uint64_t weight = 0;
+  for (const Choice& choice : recipe) weight += choice.value;
+  return weight;
+}
+
+/// Lowers one choice after another, and then pairs of them, for as long as `try_recipe` gives what
+/// the recipe then comes to.
+Recipe simplify(Recipe best, bool in_pairs,
+                FunctionRef<std::optional<Recipe>(const Recipe&)> try_recipe) {
+  constexpr std::uint32_t kMostValues = 6;
+  std::size_t tries_left = 4000;
+  const auto improves = [&](const Recipe& recipe) {
+    if (tries_left == 0) return false;
+    --tries_left;
+    std::optional<Recipe> result = try_recipe(recipe);
+    if (!result || weight_of(*result) >= weight_of(best)) return false;
+    best = std::move(*result);
+    return true;
+  };
+  const auto lower = [&](std::size_t at, bool with_another) {
+    for (std::uint32_t value = 0; value < std::min(best[at].value, kMostValues); ++value) {
+      Recipe recipe = best;
+      recipe[at].value = value;
+      if (!with_another && improves(recipe)) return true;
+      for (std::size_t other = at + 1; with_another && other < recipe.size(); ++other) {
+        const std::uint32_t old = std::exchange(recipe[other].value, 0);
+        if (old != 0 && improves(recipe)) return true;
+        recipe[other].value = old;
+      }
+    }
+    return false;
+  };
+  const auto sweep = [&](bool with_another) {
+    bool lowered = false;
+    for (std::size_t at = 0; at < best.size(); ++at) lowered |= lower(at, with_another);
+    return lowered;
+  };
+  while (sweep(false) || (in_pairs && sweep(true))) {
+  }
+  return best;
+}
+
+}  // namespace
+
+Search::Search(const dsl::Library& library, const dsl::Rule& rule, const Bounds& bounds)
+    : bounds_(bounds),
+      rule_(compile(rule)),
+      generator_(library, rule_, bounds),
+      trial_(library, rule_),
+      random_(bounds.seed) {}
+
+std::optional<Counterexample> Search::run() {
+  std::optional<Recipe> first;
+  if (Attempt plain = attempt({}, nullptr); plain.distance == 0) first = std::move(plain.recipe);
+  while (!first && !is_over()) first = climb();
+  if (first && !is_over()) {
+    const Recipe simplest = simplify(*first, false, [&](const Recipe& recipe) {
+      Attempt simpler = is_over() ? Attempt{.distance = kInvalid} : attempt(recipe, nullptr);
+      return simpler.distance == 0 ? std::optional(std::move(simpler.recipe)) : std::nullopt;
+    });
+    enumerate(simplest, spent_ + (bounds_.tries / 4));
+  }
+  while (!is_over()) {
+    const std::size_t start = spent_;
+    climb();
+    // Variations get as many tries as fresh starts do.
+    const std::size_t until = spent_ + (spent_ - start);
+    while (spent_ < until && !is_over() && !specimens_.empty()) {
+      attempt(varied(specimens_[random_.below(specimens_.size())]), &random_);
+    }
+  }
+  if (!refuting_) return std::nullopt;
+  return shrink_counterexample(*refuting_);
+}
+
+Search::Attempt Search::attempt(const Recipe& recipe, Random* random) {
+  ++spent_;
+  Candidate candidate = generator_.generate(recipe, random);
+  if (!candidate.program) {
+    if (candidate.untyped != nullptr) tally_.untyped = candidate.untyped;
+    return {std::move(candidate.recipe), kInvalid - static_cast<double>(candidate.calls)};
+  }
+  const std::uint64_t fingerprint = fingerprint_of(*candidate.program);
+  const auto [entry, is_new] = distances_.try_emplace(fingerprint);
+  if (is_new) entry->second = judge(candidate, fingerprint);
+  return {std::move(candidate.recipe), entry->second};
+}
+
+double Search::judge(Candidate& candidate, std::uint64_t fingerprint) {
+  const Outcome outcome = trial_.run(*candidate.program, mix(fingerprint, bounds_.seed));
+  switch (outcome.kind) {
+    case Outcome::Kind::Unmatched:
+      if (outcome.distance < nearest_.value_or(kInvalid)) {
+        nearest_ = outcome.distance;
+        tally_.unmet = outcome.unmet;
+      }
+      return kUnmatched + outcome.distance;
+    case Outcome::Kind::Declined:
+      ++(outcome.other_type ? tally_.other_type : tally_.declined);
+      if (tally_.decline.empty()) tally_.decline = outcome.reason;
+      return kSkipped;
+    case Outcome::Kind::Unevaluated:
+      ++tally_.unevaluated;
+      if (tally_.obstacle.empty()) tally_.obstacle = outcome.reason;
+      if (outcome.without_kernel != nullptr)
+        tally_.without_kernel[outcome.reason] = outcome.without_kernel;
+      return kSkipped;
+    case Outcome::Kind::Differed: refuting_ = candidate.recipe; break;
+    case Outcome::Kind::Agreed: count_instance(candidate, outcome); break;
+  }
+  return outcome.is_empty ? kEmpty : 0;
+}
+
+void Search::count_instance(const Candidate& candidate, const Outcome& outcome) {
+  constexpr std::int64_t kElementsInATry = 2048;
+  const Graph& graph = candidate.program->graph;
+  ++tally_.instances;
+  tally_.settled += outcome.settled ? 1 : 0;
+  tally_.ops.insert(outcome.ops.begin(), outcome.ops.end());
+  for (const NodeId node : graph.nodes(Graph::kMain)) {
+    if (!graph.is_call(node)) continue;
+    tally_.operands = std::max(tally_.operands, graph.results(node).size());
+    if (graph.op(node).is(Trait::Join))
+      tally_.operands = std::max(tally_.operands, graph.operands(node).size());
+  }
+  std::int64_t elements = 0;
+  std::uint64_t kind = 0;
+  for_each_tensor(graph, [&](const Type& type, bool is_result) {
+    elements += type.numel().value();
+    if (is_result) return;
+    tally_.rank = std::max(tally_.rank, type.rank());
+    for (const Size size : type.sizes) tally_.size = std::max(tally_.size, size.value());
+    tally_.dtypes.insert(type.dtype);
+    kind = mix(
+        kind,
+        std::size_t(std::ranges::count_if(type.sizes, [](Size size) { return size != 1; })) + 1);
+  });
+  spent_ += static_cast<std::size_t>(elements / kElementsInATry);
+  if (outcome.is_empty) return;
+
+  // Varying one instance of each kind keeps the easy kinds from crowding out the others.
+  for (const Op* op : outcome.ops) kind = mix(kind, op->id);
+  const auto [place, is_new] = kinds_.try_emplace(kind, specimens_.size());
+  if (is_new) specimens_.emplace_back();
+  if (is_new || random_.one_in(4)) specimens_[place->second] = candidate.recipe;
+}
+
+Recipe Search::varied(Recipe recipe) {
+  for (bool more = !recipe.empty(); more; more = random_.one_in(2)) {
+    Choice& choice = recipe[random_.below(recipe.size())];
+    if (choice.value >= choice.common && random_.one_in(2)) {
+      choice.value = 0;
+    } else {
+      const std::uint32_t count =
+          choice.common < 2 || random_.one_in(3) ? choice.count : choice.common;
+      choice.value = (choice.value + 1 + std::uint32_t(random_.below(count - 1))) % count;
+    }
+  }
+  return recipe;
+}
+
+/// Starts from a random graph, and keeps each variation that is no further from an instance.
+std::optional<Recipe> Search::climb() {
+  // A rule that has no instance yet needs a long climb, and any other does better to start again.
+  const std::size_t patience = specimens_.empty() ? 150 : 12;
+  Attempt best = attempt({}, &random_);
+  for (std::size_t idle = 0; best.distance > 0 && idle < patience && !is_over(); ++idle) {
+    Attempt next = attempt(varied(best.recipe), &random_);
+    if (next.distance < best.distance) idle = 0;
+    if (next.distance <= best.distance) best = std::move(next);
+  }
+  return best.distance == 0 ? std::optional(std::move(best.recipe)) : std::nullopt;
+}
+
+void Search::enumerate(const Recipe& simplest, std::size_t until) {
+  // Each recipe is varied only after its last change, so that none comes up twice.
+  std::deque<std::pair<Recipe, std::size_t>> queue{{simplest, 0}};
+  for (; !queue.empty(); queue.pop_front()) {
+    const auto& [recipe, from] = queue.front();
+    for (std::size_t at = from; at < recipe.size(); ++at) {
+      for (std::uint32_t value = 0; value < recipe[at].common; ++value) {
+        if (spent_ >= until || is_over()) return;
+        if (value == recipe[at].value) continue;
+        Recipe changed = recipe;
+        changed[at].value = value;
+        queue.emplace_back(attempt(changed, nullptr).recipe, at + 1);
+      }
+    }
+  }
+}
+
+Counterexample Search::shrink_counterexample(const Recipe& recipe) {
+  // A smaller graph has fewer elements, and so needs more rounds to meet the same special value.
+  constexpr std::size_t kExtraRounds = 24;
+  const auto examine = [&](Candidate& candidate) -> Counterexample {
+    const std::uint64_t seed = mix(fingerprint_of(*candidate.program), bounds_.seed);
+    Outcome outcome = trial_.run(*candidate.program, seed, kExtraRounds);
+    return {std::move(candidate.program), std::move(outcome)};
+  };
+  Candidate found = generator_.generate(recipe);
+  const bool is_rounding = examine(found).outcome.difference->is_rounding;
+  const Recipe simplest =
+      simplify(recipe, true, [&](const Recipe& simpler) -> std::optional<Recipe> {
+        Candidate candidate = generator_.generate(simpler);
+        if (!candidate.program) return std::nullopt;
+        const std::optional<Difference> difference = examine(candidate).outcome.difference;
+        if (!difference || (difference->is_rounding && !is_rounding)) return std::nullopt;
+        return std::move(candidate.recipe);
+      });
+  found = generator_.generate(simplest);
+  return examine(found);
+}
+
+std::vector<Recipe> Search::witnesses(std::size_t count) const {
+  std::vector<Recipe> recipes;
+  count = std::min(count, specimens_.size());
+  for (std::size_t i = 0; i < count; ++i)
+    recipes.push_back(specimens_[i * specimens_.size() / count]);
+  return recipes;
+}
+
+}  // namespace reknit::engine::checking

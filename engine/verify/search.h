@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/verify/generator.h"
+#include "engine/verify/trial.h"
+
+namespace reknit::engine::checking {
+
+/// What a search came across. Each graph counts once.
+struct Tally {
+  std::size_t instances = 0;
+  std::size_t settled = 0;  // Instances that hold for all values.
+  std::size_t other_type = 0;
+  std::size_t declined = 0;  // For any other reason.
+  std::size_t unevaluated = 0;
+
+  // Of the instances.
+  std::size_t rank = 0;
+  std::int64_t size = 0;
+  std::size_t operands = 0;  // Or results, of one call.
+  std::set<DType> dtypes;
+  std::set<const Op*> ops;
+
+  // Why there were no more.
+  std::string decline;
+  std::string obstacle;
+  std::map<std::string, const Op*> without_kernel;  // By the sentence that says so.
+  const Op* untyped = nullptr;
+  const dsl::Constraint* unmet = nullptr;  // In the graph that came nearest to a match.
+};
+
+struct Counterexample {
+  std::unique_ptr<Program> program;
+  Outcome outcome;
+};
+
+/// Looks for a graph on which a rule changes a value.
+///
+/// It finds an instance by changing a graph's recipe for as long as that brings the guards nearer,
+/// and simplifies it. Then it goes through the recipes that differ from the simplest in one choice,
+/// in two, and so on. The rest of its tries go to random graphs and to variations of the instances.
+class Search {
+ public:
+  Search(const dsl::Library& library, const dsl::Rule& rule, const Bounds& bounds);
+
+  /// Gives the simplest counterexample that it can find.
+  std::optional<Counterexample> run();
+
+  const Tally& tally() const { return tally_; }
+  /// Up to `count` instances, of as many different kinds as there are.
+  std::vector<Recipe> witnesses(std::size_t count) const;
+  std::unique_ptr<Program> program_of(const Recipe& recipe) const {
+    return generator_.generate(recipe).program;
+  }
+
+ private:
+  struct Attempt {
+    Recipe recipe;
+    double distance = 0;  // Zero for an instance that has elements to compare.
+  };
+
+  bool is_over() const { return refuting_ || spent_ >= bounds_.tries; }
+  Attempt attempt(const Recipe& recipe, Random* random);
+  double judge(Candidate& candidate, std::uint64_t fingerprint);
+  void count_instance(const Candidate& candidate, const Outcome& outcome);
+  Recipe varied(Recipe recipe);
+  std::optional<Recipe> climb();
+  void enumerate(const Recipe& simplest, std::size_t until);
+  Counterexample shrink_counterexample(const Recipe& recipe);
+
+  Bounds bounds_;
+  CompiledRule rule_;
+  Generator generator_;
+  Trial trial_;
+  Random random_;
+
+  std::size_t spent_ = 0;
+  Tally tally_;
+  std::optional<double> nearest_;
+  std::unordered_map<std::uint64_t, double> distances_;   // By fingerprint.
+  std::vector<Recipe> specimens_;                         // An instance of each kind,
+  std::unordered_map<std::uint64_t, std::size_t> kinds_;  // and where it is.
+  std::optional<Recipe> refuting_;
+};
+
+}  // namespace reknit::engine::checking

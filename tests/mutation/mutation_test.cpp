@@ -1,0 +1,144 @@
+// Spoils the shipped rules one at a time. `check` must refute each mutant that survivors.txt does
+// not list as sound, and none that it does.
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <set>
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "engine/verify/check.h"
+#include "reknit/error.h"
+#include "rules/shipped.h"
+#include "tests/mutation/mutants.h"
+
+namespace reknit::mutation {
+namespace {
+
+using engine::checking::Bounds;
+using engine::checking::Checker;
+using engine::checking::Verdict;
+using Files = std::vector<dsl::RuleFile>;
+
+Files shipped_rule_files() {
+  Files files;
+  for (const engine::ShippedFile& file : engine::shipped_files()) {
+    files.push_back({std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
+                     std::string(file.set)});
+  }
+  return files;
+}
+
+/// The indented lines of the file. Each must stand under a reason.
+std::set<std::string> listed_survivors() {
+  std::ifstream file(REKNIT_SOURCE_DIR "/tests/mutation/survivors.txt");
+  REQUIRE(file);
+  std::set<std::string> names;
+  bool has_reason = false;
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("    ")) {
+      CHECK_MESSAGE(has_reason, "there is no reason for", line);
+      names.insert(line.substr(4));
+    } else {
+      has_reason = !line.empty() && !line.starts_with('#');
+    }
+  }
+  return names;
+}
+
+/// Whether a rule has a part that is written within `span` of `source`. Helpers are inlined, so
+/// their parts count.
+class Dependence {
+ public:
+  Dependence(const dsl::Source& source, dsl::Span span) : source_(source), span_(span) {}
+
+  bool of(const dsl::Rule& rule) const {
+    bool found = of(rule.place) || of(rule.rewrite);
+    dsl::for_each_constraint(rule.pattern, [&](const dsl::Constraint& constraint) {
+      const auto* guard = constraint.as<dsl::Guard>();
+      const auto* computed = constraint.as<dsl::ValueOf>();
+      found = found || of(constraint.place) || (guard != nullptr && of(guard->condition)) ||
+              (computed != nullptr && of(computed->value));
+    });
+    return found;
+  }
+
+ private:
+  bool of(const dsl::Place& place) const {
+    return place.source == &source_ && span_.begin <= place.span.begin &&
+           place.span.begin < span_.end;
+  }
+  bool of(const dsl::Expr& expr) const {
+    return of(expr.place) || std::ranges::any_of(expr.operands, [&](const dsl::Expr& operand) {
+             return of(operand);
+           });
+  }
+
+  const dsl::Source& source_;
+  dsl::Span span_;
+};
+
+enum class Fate : std::uint8_t { Survives, Refuted, Rejected, Uncheckable };
+
+/// Checks the rules that a mutant changes, until one is refuted.
+Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Bounds& bounds,
+             std::string& why) {
+  const auto source = std::make_shared<dsl::Source>(files[position].source->path(), mutant.text);
+  files[position].source = source;
+  const auto load = [&](const dsl::Settings& settings) -> std::shared_ptr<const dsl::Library> {
+    return dsl::load_rules(files, files, settings);
+  };
+  std::shared_ptr<const dsl::Library> library;
+  try {
+    library = load({});
+  } catch (const Error&) {
+    return Fate::Rejected;
+  }
+  const Dependence dependence(*source, mutant.span);
+  Checker checker(*library, {}, load, bounds);
+  Fate fate = Fate::Uncheckable;
+  for (const dsl::Rule& rule : library->rules) {
+    if (rule.lowering || !dependence.of(rule)) continue;
+    const Verdict verdict = checker.check(rule);
+    why = fmt::format("`{}`: {}\n{}", rule.name, verdict.text, verdict.counterexample);
+    if (verdict.kind == Verdict::Kind::Faulty) return Fate::Refuted;
+    fate = Fate::Survives;
+  }
+  return fate;
+}
+
+/// A listed survivor uses up all its tries, so it gets fewer unless more are asked for.
+Bounds bounds_for(bool is_listed) {
+  const char* tries = std::getenv("REKNIT_SURVIVOR_TRIES");  // NOLINT(concurrency-mt-unsafe)
+  if (!is_listed) return {};
+  return {.tries = tries != nullptr ? std::stoul(tries) : 1000};
+}
+
+TEST_CASE("check refutes every mutant of a shipped rule that is not listed as sound") {
+  const Files files = shipped_rule_files();
+  std::set<std::string> listed = listed_survivors();
+  std::map<Fate, int> counts;
+  for (std::size_t position = 0; position < files.size(); ++position) {
+    for (const Mutant& mutant : mutants_of(files[position].source)) {
+      const bool is_listed = listed.erase(mutant.name) != 0;
+      std::string why;
+      const Fate fate = fate_of(files, position, mutant, bounds_for(is_listed), why);
+      ++counts[fate];
+      if (fate == Fate::Survives && !is_listed)
+        FAIL_CHECK("survives, and is not listed:\n    ", mutant.name, "\n", why);
+      if (fate != Fate::Survives && is_listed)
+        FAIL_CHECK("is listed, and does not survive:\n    ", mutant.name, "\n", why);
+    }
+  }
+  for (const std::string& name : listed) FAIL_CHECK("is listed, and is no mutant:\n    ", name);
+  CHECK(counts[Fate::Refuted] > counts[Fate::Survives]);
+  MESSAGE(fmt::format("{} refuted, {} rejected at load, {} sound, {} of lowerings",
+                      counts[Fate::Refuted], counts[Fate::Rejected], counts[Fate::Survives],
+                      counts[Fate::Uncheckable]));
+}
+
+}  // namespace
+}  // namespace reknit::mutation
