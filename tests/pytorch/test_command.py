@@ -88,7 +88,7 @@ def refusal(run, tmp_path):
     return refusal
 
 
-@pytest.mark.parametrize("version", ["2.9", "2.10", "2.14"])
+@pytest.mark.parametrize("version", ["2.7", "2.8", "2.9", "2.10", "2.14"])
 def test_samples_lose_their_cat(run, tmp_path, version):
     sample = SAMPLES / f"torch-{version}.pt2"
     assert "cat(" in run("show", sample).stdout
@@ -128,15 +128,13 @@ BAD_INPUTS = {
     "missing": (lambda path: None, "No such file"),
     "directory": (Path.mkdir, "directory"),
     "empty": (Path.touch, "empty"),
-    "truncated": (lambda path: path.write_bytes(SAMPLE.read_bytes()[:3000]), "truncated"),
+    "truncated": (lambda path: path.write_bytes(SAMPLE.read_bytes()[:3000]), "cut short"),
     "flipped byte": (
         lambda path: path.write_bytes(SAMPLE.read_bytes().replace(b"aten.cat", b"aten.cut")),
-        "checksum",
+        "CRC does not match",
     ),
     "broken JSON": (with_model(lambda model: model[:-9]), "model.json"),
     "later schema": (with_model(from_the_future), "99"),
-    "torch 2.7": (lambda path: path.write_bytes((SAMPLES / "torch-2.7.pt2").read_bytes()), "2.9"),
-    "torch 2.8": (lambda path: path.write_bytes((SAMPLES / "torch-2.8.pt2").read_bytes()), "2.9"),
     "checkpoint": (lambda path: torch.save({"w": torch.ones(2)}, path), "torch.export.save"),
     "faulty text": (lambda path: path.write_text(GRAPH.replace("relu", "rellu")), ":2:12:"),
 }

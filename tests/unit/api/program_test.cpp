@@ -70,7 +70,7 @@ rule lower:
 )"}},
              .only = {"own"}})
       .run(program);
-  const doctest::String text = Program(std::move(program)).text();
+  const doctest::String text(Program(std::move(program)).text().c_str());
   CHECK(text == Contains("\"gently\")"));
   CHECK(text == Contains(".meta[\"by\"] = \"own rule\""));
 }

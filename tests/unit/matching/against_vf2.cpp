@@ -36,10 +36,9 @@ using Dag = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectional
 /// For each vertex of a pattern, the position of its node in the graph.
 using Embedding = std::vector<std::size_t>;
 
-/// Connected, since each call takes an earlier vertex. Several may have no user.
-Dag random_dag(std::mt19937& random, std::size_t calls, unsigned new_input_odds) {
+/// Stays connected, since each new call takes an earlier vertex. Several may have no user.
+Dag grown(Dag dag, std::size_t calls, unsigned new_input_odds, std::mt19937& random) {
   constexpr std::size_t kRecent = 5;
-  Dag dag(1);
   for (std::size_t call = 0; call < calls; ++call) {
     const Shape shape = kShapes.at(random() % kShapes.size());
     const std::size_t known = num_vertices(dag);
@@ -147,12 +146,12 @@ std::vector<std::multiset<Embedding>> found_by_matcher(const RuleBook& book, Pro
 TEST_CASE("the matcher finds each embedding that VF2 finds, once, and no other") {
   constexpr std::size_t kPatterns = 200;
   constexpr std::size_t kMostCalls = 5;
-  constexpr int kGraphs = 25;
+  constexpr std::size_t kGraphs = 25;
   std::mt19937 random(doctest::getContextOptions()->rand_seed);
   std::vector<Dag> patterns;
   std::vector<std::string> texts;
   for (std::size_t i = 0; i < kPatterns; ++i) {
-    patterns.push_back(random_dag(random, 1 + (i % kMostCalls), 2));
+    patterns.push_back(grown(Dag(1), 1 + (i % kMostCalls), 2, random));
     texts.push_back(as_rule(patterns.back(), i, random));
   }
   const auto source = std::make_shared<dsl::Source>("random", fmt::to_string(fmt::join(texts, "")));
@@ -162,8 +161,9 @@ TEST_CASE("the matcher finds each embedding that VF2 finds, once, and no other")
   const RuleBook book(rules);
 
   std::array<std::size_t, kMostCalls> found_by_size{};
-  for (int round = 0; round < kGraphs; ++round) {
-    const std::string text = as_graph(random_dag(random, 40, 4));
+  for (std::size_t round = 0; round < kGraphs; ++round) {
+    // A large pattern would hardly ever occur by chance.
+    const std::string text = as_graph(grown(patterns[round], 40, 4, random));
     const auto program = read_graph(std::make_shared<dsl::Source>("graph", text));
     const BlockView view(program->graph);
     const auto found = found_by_matcher(book, *program, view);
