@@ -12,6 +12,7 @@
 namespace reknit::engine {
 
 class Catalog;
+struct FoldHooks;
 
 /// What a pass works with, for the length of one program's run.
 struct PassContext {
@@ -19,6 +20,7 @@ struct PassContext {
   const Catalog& catalog;
   const Options& options;
   Report& report;
+  const FoldHooks& hooks;
 };
 
 /// A fixed-function transformation. It edits only through the rewriter.
@@ -58,6 +60,7 @@ std::span<const PassInfo> all_passes();
 
 // Each is defined beside its pass.
 PassInfo cse_pass();
+PassInfo fold_pass();
 PassInfo dce_pass();
 
 }  // namespace reknit::engine

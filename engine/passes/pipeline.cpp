@@ -6,6 +6,7 @@
 #include "engine/graph/verifier.h"
 #include "engine/ops/effects.h"
 #include "engine/passes/declared_ops.h"
+#include "engine/passes/fold/hooks.h"
 #include "engine/rewrite/driver.h"
 
 namespace reknit::engine {
@@ -72,9 +73,15 @@ Rewriter::Options Pipeline::rewriter_options() const {
 }
 
 Report Pipeline::run(Program& program, RewriteListener* listener) const {
+  return run(program, listener, {});
+}
+
+Report Pipeline::run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const {
   Report report{.nodes_before = program.graph.call_count()};
   adopt_declared_ops(program, catalog_.library().declared_ops);
-  Rewriter rewriter(program, rewriter_options());
+  Rewriter::Options options = rewriter_options();
+  options.constants.keep_parameters = hooks.keep_parameters;
+  Rewriter rewriter(program, options);
   Scorekeeper scorekeeper(program.graph, report);
   rewriter.add_listener(scorekeeper);
   if (listener != nullptr) rewriter.add_listener(*listener);
@@ -82,7 +89,7 @@ Report Pipeline::run(Program& program, RewriteListener* listener) const {
   Driver driver(rewriter, book_);
   std::vector<std::unique_ptr<Pass>> passes;
   for (const PassInfo* pass : catalog_.chosen_passes())
-    passes.push_back(pass->make({rewriter, catalog_, options_, report}));
+    passes.push_back(pass->make({rewriter, catalog_, options_, report, hooks}));
   run_to_fixed_point(rewriter, driver, passes);
   for (const std::unique_ptr<Pass>& pass : passes) pass->finish();
 

@@ -17,6 +17,7 @@ class Pipeline {
 
   /// `listener`, if there is one, hears of every edit.
   Report run(Program& program, RewriteListener* listener = nullptr) const;
+  Report run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const;
 
  private:
   Options options_;

@@ -18,7 +18,10 @@ void Constants::survey_state() {
   if (std::exchange(surveyed_, true)) return;
   updated_classes_.clear();
   holders_.clear();
+  bool keeps_parameters = policy_.keep_parameters;
   for (const Output& output : program_.outputs) {
+    // A program that returns gradients is for training.
+    keeps_parameters |= output.spec.find("\"gradient_to_parameter\"") != std::string_view::npos;
     if (output.mutated) updated_classes_.push_back(storages_.class_of(output.mutated));
   }
   for (const auto& [input, state] : program_.state) {
@@ -26,7 +29,8 @@ void Constants::survey_state() {
       return fnmatch(glob.c_str(), path.c_str(), 0) == 0;
     };
     // What is kept may be changed from outside, under any of its names.
-    if (std::ranges::any_of(policy_.keep, names_it))
+    if ((keeps_parameters && state.kind == State::Kind::Parameter) ||
+        std::ranges::any_of(policy_.keep, names_it))
       updated_classes_.push_back(storages_.class_of(input));
     if (program_.graph.is_used(input)) ++holders_[state.blob.get()];
   }

@@ -14,7 +14,8 @@ class Constants {
  public:
   struct Policy {
     std::vector<std::string> keep;  // Globs for the state that must be treated as changing.
-    bool folding = true;            // Whether constant arithmetic will be computed and stored.
+    bool keep_parameters = false;
+    bool folding = true;  // Whether constant arithmetic will be computed and stored.
   };
 
   Constants(const Program& program, const Storages& storages, Policy policy)

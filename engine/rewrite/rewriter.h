@@ -78,6 +78,8 @@ class Rewriter {
   bool erase_if_dead(NodeId node, std::string_view name);
 
  private:
+  friend class Restructuring;
+
   void apply();
   void inherit(const Replacement& replacement);
   void erase(NodeId node);

@@ -1,0 +1,169 @@
+#include "engine/passes/fold/budget.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_set>
+
+#include <boost/pending/disjoint_sets.hpp>
+
+namespace reknit::engine {
+namespace {
+
+constexpr std::int64_t kMostBytes = std::int64_t{1} << 60;
+
+std::int64_t capped_sum(std::int64_t a, std::int64_t b) { return std::min(a + b, kMostBytes); }
+
+}  // namespace
+
+std::int64_t dense_bytes(const Type& type) {
+  if (!type.is_tensor() || !type.is_static()) return 0;
+  std::int64_t bytes = element_size(type.dtype);
+  for (const Size size : type.sizes) {
+    if (__builtin_mul_overflow(bytes, size.value(), &bytes) || bytes > kMostBytes)
+      bytes = kMostBytes;
+  }
+  return bytes;
+}
+
+Budget::Budget(const ConstantNodes& constants, Cut& cut, std::int64_t small_bytes)
+    : constants_(constants), graph_(constants.graph()), cut_(cut), small_bytes_(small_bytes) {
+  for (const ValueId input : graph_.block(Graph::kMain).inputs) {
+    const State* state = constants.program().state_of(input);
+    if (state == nullptr || !state->blob) continue;
+    Weight& weight = weights_[state->blob.get()];
+    weight.bytes = static_cast<std::int64_t>(state->blob->size());
+    weight.stays |= !constants.contains(input);
+    if (weight.holders++ == 0) weight.first_holder = graph_.producer(input);
+  }
+}
+
+const Budget::Weight& Budget::weight_of(ValueId input) const {
+  return weights_.at(constants_.program().state_of(constants_.state_behind(input))->blob.get());
+}
+
+bool Budget::is_small(ValueId value) const {
+  return dense_bytes(graph_.type(value)) <= small_bytes_;
+}
+
+bool Budget::repeats_tied_weight(ValueId value) const {
+  const ValueId storage = constants_.storages().storage_of(value);
+  if (!constants_.state_behind(storage)) return false;
+  const Weight& weight = weight_of(storage);
+  return weight.holders > 1 && weight.stays && dense_bytes(graph_.type(value)) >= weight.bytes;
+}
+
+void Budget::enforce() {
+  // Giving up one result at a time saves the most, but may take as many rounds as there are
+  // results.
+  constexpr int kPatientRounds = 16;
+  for (int round = 0;; ++round) {
+    find_staying_weights();
+    if (!keep_hopeless() && !keep_unpaid(round >= kPatientRounds)) return;
+  }
+}
+
+void Budget::find_staying_weights() {
+  const std::unordered_set<NodeId> entered(constants_.entered_calls().begin(),
+                                           constants_.entered_calls().end());
+  // What a subgraph does with an operand shows at its own input. A predicate is no operand.
+  const auto reads = [&](UseId use) {
+    const NodeId user = graph_.user(use);
+    return entered.contains(user) ? graph_.use(use).argument == &graph_.arguments(user).front()
+                                  : !cut_.goes(user);
+  };
+  for (const ValueId input : constants_.inputs()) {
+    const auto uses = graph_.uses(input);
+    if (std::none_of(uses.begin(), uses.end(), reads)) continue;
+    weights_.at(constants_.program().state_of(constants_.state_behind(input))->blob.get()).stays =
+        true;
+  }
+}
+
+/// Gives up the results that are larger than all the weights they come from.
+bool Budget::keep_hopeless() {
+  std::unordered_map<NodeId, std::int64_t> upstream;  // At most: a diamond counts twice.
+  for (const ValueId input : constants_.inputs()) {
+    if (is_freed(input)) upstream[graph_.producer(input)] = weight_of(input).bytes;
+  }
+  const auto add_upstream = [&](NodeId node, NodeId source) {
+    upstream[node] = capped_sum(upstream[node], upstream[source]);
+  };
+  for (const NodeId node : constants_.candidates()) {
+    if (!cut_.goes(node)) continue;
+    for (const Use& operand : graph_.operands(node))
+      add_upstream(node, graph_.producer(operand.value().id()));
+  }
+
+  bool moved = false;
+  for (const NodeId node : constants_.candidates() | std::views::reverse) {
+    for (const Datum& result : graph_.results(node)) {
+      const ValueId value = result.id();
+      if (!cut_.is_edge(value)) continue;
+      // What is written into a temporary does not show among the operands of its views.
+      const bool hopeless = !is_small(value) && dense_bytes(result.type()) > upstream[node] &&
+                            constants_.temporary_of(value) == nullptr;
+      const bool tied = repeats_tied_weight(value);
+      if (tied || hopeless) cut_.keep(node, tied ? Obstacle::Tied : Obstacle::TooLarge);
+      moved |= tied || hopeless;
+    }
+  }
+  return moved;
+}
+
+/// Settles the account of each connected region, and where it is short gives up its largest
+/// results, or `all` that are not small. A small value with several users, such as a scale,
+/// connects nothing.
+bool Budget::keep_unpaid(bool all) {
+  std::vector<ValueId> large = cut_.edge();
+  std::erase_if(large, [&](ValueId value) { return is_small(value); });
+  if (large.empty()) return false;
+
+  boost::disjoint_sets_with_storage<> regions(graph_.node_capacity());
+  for (const NodeId node : constants_.candidates()) {
+    if (!cut_.goes(node)) continue;
+    for (const Use& operand : graph_.operands(node)) {
+      const ValueId value = operand.value().id();
+      const NodeId source = graph_.producer(value);
+      if (constants_.state_behind(value)) {
+        const Weight& weight = weight_of(value);
+        if (!weight.stays && (weight.bytes > small_bytes_ || graph_.use_count(source) == 1))
+          regions.union_set<std::size_t>(node.index(), weight.first_holder.index());
+      } else if (cut_.goes(source) && (!is_small(value) || graph_.use_count(source) == 1)) {
+        regions.union_set<std::size_t>(node.index(), source.index());
+      }
+    }
+  }
+
+  struct Account {
+    std::int64_t freed = 0;
+    std::int64_t added = 0;
+    std::int64_t largest = 0;
+  };
+  std::unordered_map<std::size_t, Account> accounts;
+  const auto account_of = [&](NodeId node) -> Account& {
+    return accounts[regions.find_set<std::size_t>(node.index())];
+  };
+  for (const auto& [blob, weight] : weights_) {
+    if (!weight.stays) account_of(weight.first_holder).freed += weight.bytes;
+  }
+  for (const ValueId value : large) {
+    Account& account = account_of(graph_.producer(value));
+    account.added = capped_sum(account.added, dense_bytes(graph_.type(value)));
+    account.largest = std::max(account.largest, dense_bytes(graph_.type(value)));
+  }
+
+  bool moved = false;
+  for (const NodeId node : constants_.candidates() | std::views::reverse) {
+    for (const Datum& result : graph_.results(node)) {
+      if (!cut_.is_edge(result.id()) || is_small(result.id())) continue;
+      const Account& account = account_of(node);
+      if (account.added <= account.freed || (!all && dense_bytes(result.type()) < account.largest))
+        continue;
+      cut_.keep(node, Obstacle::TooLarge);
+      moved = true;
+    }
+  }
+  return moved;
+}
+
+}  // namespace reknit::engine

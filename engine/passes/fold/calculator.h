@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/passes/fold/constant_nodes.h"
+#include "engine/passes/fold/hooks.h"
+
+namespace reknit::engine {
+
+/// Computes constant values, with reknit's kernels and else with an embedder's.
+class Calculator {
+ public:
+  struct Answer {
+    std::unordered_map<ValueId, Contents> values;  // Those that depend on a failure are absent.
+    std::vector<Failure> failures;
+  };
+
+  /// Throws Error if the options ask for CUDA and it cannot be used.
+  Calculator(const EvaluatorOptions& options, FallbackEvaluator* fallback);
+
+  bool can_compute(const Graph& graph, NodeId node) const;
+  /// Runs what `wanted` needs, and also `writes` and what they need.
+  Answer compute(const ConstantNodes& constants, std::span<const Region::Wanted> wanted,
+                 std::span<const NodeId> writes = {});
+
+ private:
+  class Run;
+
+  EvaluatorOptions options_;
+  FallbackEvaluator* fallback_;
+  std::optional<Evaluator> evaluator_;  // Made when it is first needed.
+};
+
+}  // namespace reknit::engine

@@ -1,0 +1,247 @@
+#include "engine/passes/fold/constant_nodes.h"
+
+#include <algorithm>
+
+#include "engine/graph/subgraphs.h"
+#include "engine/ops/effects.h"
+
+namespace reknit::engine {
+namespace {
+
+bool has_data(const State& state) {
+  return state.blob && state.stored != nullptr && state.stored->is_static();
+}
+
+}  // namespace
+
+ConstantNodes::ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto)
+    : program_(rewriter.program()),
+      graph_(program_.graph),
+      storages_(rewriter.storages()),
+      purpose_(purpose) {
+  obstacles_.grow_to(graph_.node_capacity());
+  for (const ValueId input : graph_.block(Graph::kMain).inputs) {
+    const State* state = program_.state_of(input);
+    if (state == nullptr || !rewriter.constants().is_constant(input)) continue;
+    if (purpose == Purpose::Splitting ? graph_.type(input).is_static() : has_data(*state))
+      add_input(input, input);
+  }
+  for (const Datum& output : graph_.outputs(Graph::kMain)) {
+    if (output.is_tensor()) exposed_.insert(storages_.class_of(output.id()));
+  }
+  scan(Graph::kMain, Obstacle::None, veto);
+
+  if (purpose == Purpose::Folding) {
+    std::unordered_map<BlockId, Obstacle> barriers = {{Graph::kMain, Obstacle::None}};
+    const std::vector<BlockId> blocks = graph_.live_blocks();
+    for (const BlockId block : std::span(blocks).subspan(1)) {
+      Obstacle barrier = barriers[graph_.block_of(graph_.block(block).parent)];
+      if (barrier == Obstacle::None && !enter(block)) barrier = Obstacle::Loop;
+      barriers[block] = barrier;
+      scan(block, is_autocast(graph_, block) ? Obstacle::Autocast : barrier, veto);
+    }
+  }
+
+  for (const auto& [root, temporary] : temporaries_) {
+    if (std::ranges::all_of(temporary.nodes, [&](NodeId node) { return contains(node); })) continue;
+    for (const NodeId node : temporary.nodes) exclude(node, Obstacle::Written);
+  }
+}
+
+void ConstantNodes::add_input(ValueId input, ValueId state) {
+  obstacles_[graph_.producer(input)] = Obstacle::None;
+  inputs_.push_back(input);
+  states_[input] = state;
+}
+
+ValueId ConstantNodes::state_behind(ValueId value) const {
+  if (graph_.is_call(graph_.producer(value)) || !contains(value)) return {};
+  return states_.at(value);
+}
+
+/// Carries what is known of a call's operands and results into one of its subgraphs.
+bool ConstantNodes::enter(BlockId block) {
+  const NodeId holder = graph_.block(block).parent;
+  const std::optional<SubgraphCall> call = subgraph_call(graph_, holder);
+  const Arguments results = graph_.results(holder);
+  const Arguments outputs = graph_.outputs(block);
+  if (!call || call->control == Control::Loop || outputs.size() != results.size()) return false;
+  if (block == call->blocks.front()) entered_calls_.push_back(holder);
+
+  for (std::size_t i = 0; i < call->operands.size(); ++i) {
+    const ValueId state =
+        call->operands[i].is_value() ? state_behind(call->operands[i].id()) : ValueId();
+    if (state) add_input(graph_.block(block).inputs[i], state);
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i].is_tensor()) continue;
+    const ValueId result = results[i].id();
+    // PyTorch's tools reject a branch that returns an operand.
+    if (call->control == Control::Cond || is_exposed(result) ||
+        (storages_.facts(result) & (Storages::kWritten | Storages::kObserved)) != 0) {
+      exposed_.insert(storages_.class_of(outputs[i].id()));
+    }
+  }
+  return true;
+}
+
+void ConstantNodes::scan(BlockId block, Obstacle barrier, Veto veto) {
+  for (const NodeId node : graph_.nodes(block)) {
+    const Op& op = graph_.op(node);
+    if (op.is(Trait::SeesStorage) || op.is(Trait::Opaque)) note_observer(node);
+    if (op.is(Trait::Boundary) || !reads_only_constants(node)) continue;
+    obstacles_[node] = barrier != Obstacle::None ? barrier : judge(node, veto);
+    (contains(node) ? candidates_ : rejected_).push_back(node);
+    if (contains(node)) join_temporaries(node);
+  }
+}
+
+/// Storages count `detach_` as an observer too, but that is a write, and folds as one.
+void ConstantNodes::note_observer(NodeId node) {
+  for (const Use& operand : graph_.operands(node)) {
+    const ValueId value = operand.value().id();
+    if ((storages_.facts(value) & Storages::kObserved) != 0)
+      observed_.insert(storages_.class_of(value));
+  }
+}
+
+bool ConstantNodes::needs_only_type(NodeId node, const Datum& operand) const {
+  const Op& op = graph_.op(node);
+  return purpose_ == Purpose::Folding && op.is(Trait::ReadsNoData) && !op.is(Trait::SeesStorage) &&
+         !op.is(Trait::Assertion) && operand.is_tensor() && operand.type().is_static() &&
+         aliasing(op, graph_.arguments(node)) == Aliasing::Fresh &&
+         (storages_.facts(operand.id()) & Storages::kReshaped) == 0;
+}
+
+bool ConstantNodes::reads_only_constants(NodeId node) const {
+  return std::ranges::all_of(graph_.operands(node), [&](const Use& operand) {
+    return contains(operand.value().id()) || needs_only_type(node, operand.value());
+  });
+}
+
+/// The inputs of a block count as one memory if any is written; but state is known not to be.
+bool ConstantNodes::is_written(ValueId value) const {
+  return (storages_.facts(value) & Storages::kWritten) != 0 &&
+         !state_behind(storages_.storage_of(value));
+}
+
+Obstacle ConstantNodes::judge(NodeId node, Veto veto) const {
+  for (const Datum& result : graph_.results(node)) {
+    const unsigned facts = storages_.facts(result.id());
+    if ((facts & Storages::kReshaped) != 0 ||
+        ((facts & Storages::kExternal) != 0 && is_written(result.id())))
+      return graph_.op(node).is(Trait::Opaque) ? Obstacle::Effect : Obstacle::Written;
+  }
+  return judge_effects(node, veto);
+}
+
+Obstacle ConstantNodes::judge_effects(NodeId node, Veto veto) const {
+  const Op& op = graph_.op(node);
+  const Arguments arguments = graph_.arguments(node);
+  if (!graph_.has_blocks(node)) {
+    const bool harmless = is_pure(op, arguments) || is_in_place(graph_, node) ||
+                          (purpose_ == Purpose::Splitting && op.is(Trait::Assertion) &&
+                           proved(assertion_holds(op, arguments)));
+    return harmless ? veto(node) : Obstacle::Effect;
+  }
+  const std::optional<SubgraphCall> call = subgraph_call(graph_, node);
+  if (purpose_ == Purpose::Folding || !call) return Obstacle::Subgraph;
+  for (const BlockId block : call->blocks) {
+    for (const NodeId inner : graph_.nodes(block)) {
+      const Obstacle obstacle = graph_.is_call(inner) ? judge_effects(inner, veto) : Obstacle::None;
+      if (obstacle != Obstacle::None) return obstacle;
+    }
+  }
+  return veto(node);
+}
+
+void ConstantNodes::join_temporaries(NodeId node) {
+  for (const Datum& result : graph_.results(node)) {
+    if (!is_written(result.id())) continue;
+    const auto [entry, is_new] = temporaries_.try_emplace(storages_.class_of(result.id()));
+    Temporary& temporary = entry->second;
+    if (is_new) {
+      const auto none = [](NodeId /*writer*/) { return false; };
+      for (NodeId from = graph_.block(graph_.block_of(node)).first;
+           const NodeId writer = storages_.next_write(result.id(), from, none);
+           from = graph_.next(writer)) {
+        temporary.nodes.push_back(temporary.last_write = writer);
+      }
+    }
+    if (graph_.precedes(node, temporary.last_write)) temporary.nodes.push_back(node);
+  }
+}
+
+const ConstantNodes::Temporary* ConstantNodes::temporary_of(ValueId value) const {
+  if (temporaries_.empty()) return nullptr;
+  const auto found = temporaries_.find(storages_.class_of(value));
+  return found == temporaries_.end() ? nullptr : &found->second;
+}
+
+void ConstantNodes::for_each_temporary(NodeId node,
+                                       FunctionRef<void(const Temporary&)> visit) const {
+  const auto consider = [&](ValueId value) {
+    const Temporary* temporary = temporary_of(value);
+    if (temporary != nullptr && !graph_.precedes(temporary->last_write, node)) visit(*temporary);
+  };
+  for (const Datum& result : graph_.results(node)) consider(result.id());
+  if (!graph_.has_blocks(node) && !is_in_place(graph_, node)) return;
+  for (const Use& operand : graph_.operands(node)) {
+    const ValueId value = operand.value().id();
+    if (storages_.next_write(value, node, [](NodeId /*writer*/) { return false; }) == node)
+      consider(value);
+  }
+}
+
+std::vector<NodeId> ConstantNodes::with_sources(std::span<const NodeId> nodes) const {
+  std::vector<bool> required(graph_.node_capacity());
+  std::vector<NodeId> pending;
+  const auto require = [&](NodeId node) {
+    if (!contains(node) || required[node.index()]) return;
+    required[node.index()] = true;
+    pending.push_back(node);
+  };
+  std::unordered_set<const Temporary*> entered;
+  for (std::ranges::for_each(nodes, require); !pending.empty();) {
+    const NodeId node = pending.back();
+    pending.pop_back();
+    for (const Use& operand : graph_.operands(node)) {
+      if (!needs_only_type(node, operand.value())) require(graph_.producer(operand.value().id()));
+    }
+    for_each_temporary(node, [&](const Temporary& temporary) {
+      if (entered.insert(&temporary).second) std::ranges::for_each(temporary.nodes, require);
+    });
+  }
+  std::vector<NodeId> calls;
+  std::ranges::copy_if(candidates_, std::back_inserter(calls),
+                       [&](NodeId node) { return required[node.index()]; });
+  return calls;
+}
+
+void ConstantNodes::exclude(NodeId node, Obstacle obstacle) {
+  if (!contains(node)) return;
+  rejected_.push_back(node);
+  std::vector<NodeId> pending;
+  const auto take_out = [&](NodeId other, Obstacle why) {
+    if (!contains(other)) return;
+    obstacles_[other] = why;
+    pending.push_back(other);
+  };
+  std::unordered_set<const Temporary*> spoiled;
+  for (take_out(node, obstacle); !pending.empty();) {
+    const NodeId excluded = pending.back();
+    pending.pop_back();
+    for (const Datum& result : graph_.results(excluded)) {
+      for (const UseId use : graph_.uses(result.id())) {
+        if (!needs_only_type(graph_.user(use), result))
+          take_out(graph_.user(use), Obstacle::Varies);
+      }
+    }
+    for_each_temporary(excluded, [&](const Temporary& temporary) {
+      if (!spoiled.insert(&temporary).second) return;
+      for (const NodeId other : temporary.nodes) take_out(other, Obstacle::Written);
+    });
+  }
+}
+
+}  // namespace reknit::engine

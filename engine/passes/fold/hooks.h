@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/eval/evaluator.h"
+#include "engine/graph/program.h"
+
+// How embedders and tools reach into `fold`.
+
+namespace reknit::engine {
+
+class Pipeline;
+
+/// Computes the pure calls that reknit has no kernel for.
+class FallbackEvaluator {
+ public:
+  FallbackEvaluator() = default;
+  FallbackEvaluator(const FallbackEvaluator&) = delete;
+  FallbackEvaluator& operator=(const FallbackEvaluator&) = delete;
+  virtual ~FallbackEvaluator() = default;
+
+  /// Whether `evaluate` is worth trying. Asked only of calls whose dtypes a Tensor can have.
+  virtual bool covers(const Graph& graph, NodeId node) = 0;
+  /// Takes one item for each of `graph.operands(node)`, and gives one for each result, with any
+  /// strides. It must not write to the operands. With no answer the call stays in the graph.
+  virtual std::optional<std::vector<Contents>> evaluate(const Graph& graph, NodeId node,
+                                                        std::span<const Contents> operands) = 0;
+};
+
+/// For `Pipeline::run`.
+struct FoldHooks {
+  FallbackEvaluator* fallback = nullptr;
+  bool keep_parameters = false;  // As if `Options::keep` named them all.
+};
+
+struct Unfolded {
+  NodeId node;
+  std::string reason;  // A sentence without its full stop.
+};
+
+// These two edit nothing. Each call surveys the whole program, and computes what would fold.
+
+/// Why `fold` leaves a call in the graph; empty if it would not.
+std::string why_not_folded(const Pipeline& pipeline, Program& program, NodeId node);
+/// The calls that read only constants and that `fold` leaves all the same, in order.
+std::vector<Unfolded> unfolded_constants(const Pipeline& pipeline, Program& program);
+
+}  // namespace reknit::engine

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+
+namespace reknit::engine {
+
+/// Why a node stays in the program that runs at each call.
+enum class Obstacle : std::uint8_t {
+  Varies,  // It reads a value that is not constant.
+  None,
+  // It cannot be computed ahead of time.
+  Effect,
+  Subgraph,
+  Loop,
+  Autocast,
+  Written,
+  Skipped,
+  NoKernel,
+  Failed,
+  // It can, but a stored tensor could not take its place.
+  Unused,
+  NoStaticTensor,
+  Output,
+  Observed,
+  ReadBetweenWrites,
+  SharesTemporary,
+  Layout,
+  Transpose,
+  TooLarge,
+  Tied,
+};
+
+}  // namespace reknit::engine

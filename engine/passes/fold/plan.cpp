@@ -1,0 +1,186 @@
+#include "engine/passes/fold/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <ranges>
+#include <unordered_set>
+
+#include "engine/ops/effects.h"
+#include "engine/ops/op_table.h"
+#include "engine/ops/strides.h"
+#include "engine/passes/fold/budget.h"
+
+namespace reknit::engine {
+namespace {
+
+bool is_transpose(const Op& op) {
+  constexpr std::array<std::string_view, 10> kNames = {
+      "t",        "transpose", "permute",  "numpy_T",  "mT",
+      "matrix_H", "movedim",   "moveaxis", "swapaxes", "swapdims"};
+  const Op* view = op.is(Trait::ViewCopy) ? viewing_twin(op) : nullptr;
+  return std::ranges::count(kNames, (view != nullptr ? *view : op).base) != 0;
+}
+
+/// The dimensions by falling stride. Those that are expanded or never stepped keep their places.
+Dims order_in_memory(const Type& type) {
+  Dims order(type.rank());
+  std::iota(order.begin(), order.end(), 0);
+  const auto stride = [&](int dim) { return type.strides[std::size_t(dim)].value(); };
+  const auto is_stepped = [&](int dim) {
+    return stride(dim) != 0 && type.sizes[std::size_t(dim)] != 1;
+  };
+  Dims stepped;
+  std::ranges::copy_if(order, std::back_inserter(stepped), is_stepped);
+  std::ranges::stable_sort(stepped, std::greater(), stride);
+  auto next = stepped.begin();
+  for (int& dim : order) dim = is_stepped(dim) ? *next++ : dim;
+  return order;
+}
+
+}  // namespace
+
+FoldPlan::FoldPlan(Rewriter& rewriter, const FoldSettings& settings, Calculator& calculator)
+    : program_(rewriter.program()),
+      graph_(program_.graph),
+      settings_(settings),
+      calculator_(calculator),
+      layouts_(rewriter),
+      constants_(rewriter, ConstantNodes::Purpose::Folding,
+                 [this](NodeId node) { return veto_call(node); }) {}
+
+Obstacle FoldPlan::veto_call(NodeId node) const {
+  if (settings_.skips(graph_.op(node))) return Obstacle::Skipped;
+  return calculator_.can_compute(graph_, node) ? Obstacle::None : Obstacle::NoKernel;
+}
+
+Obstacle FoldPlan::veto_edge(ValueId value) {
+  if (!settings_.folds_transposes() && is_transpose(graph_.op(graph_.producer(value))))
+    return Obstacle::Transpose;
+  const auto [entry, is_new] = stored_.try_emplace(value, Stored{value});
+  try {
+    if (is_new) entry->second.type = dense_type(graph_.value(value));
+  } catch (const SizeError&) {
+    return Obstacle::TooLarge;
+  }
+  return entry->second.type != nullptr ? Obstacle::None : Obstacle::Layout;
+}
+
+/// The layout to store a value in: its own if that is dense. Null if none suits its users.
+const Type* FoldPlan::dense_type(const Datum& value) {
+  Type type = value.type();
+  type.offset = 0;
+  type.requires_grad = false;
+  const Dims order = order_in_memory(type);
+  const Sizes ordered = dense_strides(type.sizes, {order.data(), order.size()});
+  if (!dense_order(type) || type.numel() == 0) type.strides = {ordered.data(), ordered.size()};
+  for (const Type* dense : {program_.types.intern(type),
+                            program_.types.contiguous(type.dtype, type.sizes, type.device)}) {
+    if (layouts_.suits_users(value, *dense)) return dense;
+  }
+  return nullptr;
+}
+
+std::vector<FoldPlan::Step> FoldPlan::settle() {
+  if (constants_.candidates().empty()) return {};
+  while (true) {
+    cut_.emplace(constants_, [this](ValueId value) { return veto_edge(value); });
+    for (const NodeId node : constants_.candidates()) {
+      if (graph_.use_count(node) == 0 && is_pure(graph_.op(node), graph_.arguments(node)))
+        cut_->keep(node, Obstacle::Unused);
+    }
+    Budget budget(constants_, *cut_, settings_.small_bytes(program_));
+    budget.enforce();
+    if (compute_edge(budget)) return steps();
+  }
+}
+
+/// The data of a weight that leaves the file, if `value` is a view of all of it. A model's
+/// transposes then fold without a byte being read.
+std::shared_ptr<const Blob> FoldPlan::data_to_take_over(ValueId value, const Budget& budget) const {
+  const ValueId storage = constants_.storages().storage_of(value);
+  const ValueId input = constants_.state_behind(storage);
+  if (!input || !budget.is_freed(storage) || constants_.is_observed(value)) return nullptr;
+  const State& state = *program_.state_of(input);
+  const Type& type = graph_.type(value);
+  const bool is_whole = same_layout(*state.stored, graph_.type(storage)) &&
+                        same_layout(type, *stored_.at(value).type) &&
+                        type.dtype == state.stored->dtype &&
+                        std::cmp_equal(dense_bytes(type), state.blob->size());
+  return is_whole ? state.blob : nullptr;
+}
+
+/// Returns false if a call failed, which is then no longer constant.
+bool FoldPlan::compute_edge(const Budget& budget) {
+  std::vector<Region::Wanted> wanted;
+  std::unordered_set<const Blob*> taken;
+  for (const ValueId value : cut_->edge()) {
+    Stored& stored = stored_.at(value);
+    if (stored.blob && stored.is_computed) continue;
+    stored.blob = data_to_take_over(value, budget);
+    stored.is_computed = !stored.blob || !taken.insert(stored.blob.get()).second;
+    if (!stored.is_computed) continue;
+    stored.blob = nullptr;
+    wanted.push_back({value, extents_of(stored.type->strides)});
+  }
+  std::vector<NodeId> writes;
+  std::ranges::copy_if(constants_.candidates(), std::back_inserter(writes), [&](NodeId node) {
+    return cut_->goes(node) && !is_pure(graph_.op(node), graph_.arguments(node));
+  });
+
+  Calculator::Answer answer = calculator_.compute(constants_, wanted, writes);
+  for (const auto& [value, strides] : wanted) {
+    if (const auto found = answer.values.find(value); found != answer.values.end()) {
+      stored_.at(value).blob = std::get<Tensor>(found->second).blob();
+    } else {
+      answer.failures.push_back(
+          {graph_.producer(value), Failure::Kind::Unsupported, "an operand could not be computed"});
+    }
+  }
+  bool complete = true;
+  for (Failure& failure : answer.failures) {
+    const NodeId node = failure.node;
+    if (!constants_.contains(node)) continue;
+    failures_[node] = std::move(failure);
+    constants_.exclude(node, Obstacle::Failed);
+    complete = false;
+  }
+  return complete;
+}
+
+/// A write can go only together with all that reads what it wrote, so that makes one step for each
+/// block. The other values go downstream first, which leaves fewer users to mind their layout.
+std::vector<FoldPlan::Step> FoldPlan::steps() {
+  std::unordered_set<NodeId> after_write;
+  for (const NodeId node : constants_.candidates()) {
+    if (!cut_->goes(node)) continue;
+    bool is_after = std::ranges::any_of(graph_.operands(node), [&](const Use& operand) {
+      return after_write.contains(graph_.producer(operand.value().id()));
+    });
+    constants_.for_each_temporary(node, [&](const auto& /*temporary*/) { is_after = true; });
+    if (is_after) after_write.insert(node);
+  }
+
+  std::map<BlockId, Step> joint;
+  std::vector<Step> single;
+  for (const NodeId node : constants_.candidates() | std::views::reverse) {
+    Step* together = after_write.contains(node) ? &joint[graph_.block_of(node)] : nullptr;
+    if (together != nullptr) together->erased.push_back(node);
+    for (const Datum& result : graph_.results(node) | std::views::reverse) {
+      if (!cut_->is_edge(result.id())) continue;
+      (together != nullptr ? *together : single.emplace_back())
+          .values.push_back(stored_.at(result.id()));
+    }
+  }
+  std::vector<Step> all;
+  for (auto& [block, step] : joint) {
+    std::vector<Replacement> layouts;
+    for (const Stored& stored : step.values)
+      layouts.push_back({graph_.value(stored.value), Datum::value(stored.value, stored.type)});
+    if (layouts_.suits_users(layouts)) all.push_back(std::move(step));
+  }
+  std::ranges::move(single, std::back_inserter(all));
+  return all;
+}
+
+}  // namespace reknit::engine

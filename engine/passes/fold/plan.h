@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/passes/fold/calculator.h"
+#include "engine/passes/fold/cut.h"
+#include "engine/passes/fold/settings.h"
+#include "engine/rewrite/restructuring.h"
+
+namespace reknit::engine {
+
+class Budget;
+
+/// What one round of folding would store, worked out and computed without an edit.
+class FoldPlan {
+ public:
+  struct Stored {
+    ValueId value;
+    const Type* type = nullptr;  // Dense.
+    std::shared_ptr<const Blob> blob;
+    bool is_computed = true;  // If not, it is a weight's own data, seen in another way.
+  };
+
+  /// Values that can only be replaced together, and the calls that must then go although they
+  /// write.
+  struct Step {
+    std::vector<Stored> values;
+    std::vector<NodeId> erased;  // Last first.
+  };
+
+  FoldPlan(Rewriter& rewriter, const FoldSettings& settings, Calculator& calculator);
+
+  const ConstantNodes& constants() const { return constants_; }
+
+  /// Settles the cut and computes its edge. The steps may be taken in order, up to any one.
+  std::vector<Step> settle();
+
+  // After `settle`.
+
+  Obstacle obstacle(NodeId node) const {
+    return cut_ ? cut_->obstacle(node) : constants_.obstacle(node);
+  }
+  /// Of a node whose obstacle is Failed.
+  const Failure& failure(NodeId node) const { return failures_.at(node); }
+
+ private:
+  Obstacle veto_call(NodeId node) const;
+  Obstacle veto_edge(ValueId value);
+  const Type* dense_type(const Datum& value);
+  bool compute_edge(const Budget& budget);
+  std::shared_ptr<const Blob> data_to_take_over(ValueId value, const Budget& budget) const;
+  std::vector<Step> steps();
+
+  Program& program_;
+  const Graph& graph_;
+  const FoldSettings& settings_;
+  Calculator& calculator_;
+  Restructuring layouts_;
+  ConstantNodes constants_;
+  std::optional<Cut> cut_;
+  std::unordered_map<ValueId, Stored> stored_;
+  std::unordered_map<NodeId, Failure> failures_;
+};
+
+}  // namespace reknit::engine

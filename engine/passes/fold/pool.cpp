@@ -1,0 +1,64 @@
+#include "engine/passes/fold/pool.h"
+
+#include <fmt/core.h>
+
+namespace reknit::engine {
+namespace {
+
+std::string_view as_text(const Blob& blob) {
+  return {reinterpret_cast<const char*>(blob.bytes().data()), blob.size()};
+}
+
+}  // namespace
+
+ConstantPool::ConstantPool(const ConstantNodes& constants, Restructuring& edits)
+    : program_(constants.program()), edits_(edits) {
+  for (const ValueId input : program_.graph.block(Graph::kMain).inputs) {
+    paths_.emplace(program_.graph.name(input));
+    const State* state = program_.state_of(input);
+    if (state == nullptr) continue;
+    paths_.insert(state->path);
+    if (state->kind == State::Kind::Constant && constants.contains(input) &&
+        !constants.is_exposed(input) && state->stored == &program_.graph.type(input)) {
+      shelves_[state->stored].unhashed.push_back(input);
+    }
+  }
+}
+
+std::string_view ConstantPool::bytes_of(ValueId constant) const {
+  return as_text(*program_.state_of(constant)->blob);
+}
+
+Datum ConstantPool::constant_for(const FoldPlan::Stored& stored) {
+  if (!stored.is_computed) return add(stored);
+  Shelf& shelf = shelves_[stored.type];
+  if (shelf.unhashed.empty() && shelf.by_hash.empty()) {
+    const Datum constant = add(stored);
+    shelf.unhashed.push_back(constant.id());
+    return constant;
+  }
+  const std::hash<std::string_view> hash;
+  for (const ValueId constant : std::exchange(shelf.unhashed, {}))
+    shelf.by_hash.emplace(hash(bytes_of(constant)), constant);
+
+  const std::string_view bytes = as_text(*stored.blob);
+  const std::size_t key = hash(bytes);
+  for (auto [at, end] = shelf.by_hash.equal_range(key); at != end; ++at) {
+    if (bytes_of(at->second) == bytes) return program_.graph.value(at->second);
+  }
+  const Datum constant = add(stored);
+  shelf.by_hash.emplace(key, constant.id());
+  return constant;
+}
+
+Datum ConstantPool::add(const FoldPlan::Stored& stored) {
+  const Graph& graph = program_.graph;
+  const std::string_view name = graph.name(stored.value);
+  const std::string stem =
+      fmt::format("folded_{}", name.empty() ? graph.op(graph.producer(stored.value)).base : name);
+  std::string path = stem;
+  while (!paths_.insert(path).second) path = fmt::format("{}_{}", stem, ++counters_[stem]);
+  return edits_.add_constant(path, stored.blob, *stored.type);
+}
+
+}  // namespace reknit::engine

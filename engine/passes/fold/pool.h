@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "engine/passes/fold/plan.h"
+
+namespace reknit::engine {
+
+/// Gives each folded tensor a lifted constant: an equal one if there is one, or else a new one.
+class ConstantPool {
+ public:
+  /// Call before the first edit.
+  ConstantPool(const ConstantNodes& constants, Restructuring& edits);
+
+  Datum constant_for(const FoldPlan::Stored& stored);
+
+ private:
+  /// The constants of one type. Data is hashed only once there is another to compare it with.
+  struct Shelf {
+    std::vector<ValueId> unhashed;
+    std::unordered_multimap<std::size_t, ValueId> by_hash;
+  };
+
+  std::string_view bytes_of(ValueId constant) const;
+  Datum add(const FoldPlan::Stored& stored);
+
+  const Program& program_;
+  Restructuring& edits_;
+  std::unordered_map<const Type*, Shelf> shelves_;
+  std::unordered_set<std::string> paths_;
+  std::unordered_map<std::string, int> counters_;
+};
+
+}  // namespace reknit::engine

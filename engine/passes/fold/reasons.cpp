@@ -1,0 +1,144 @@
+#include "engine/passes/fold/reasons.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "engine/graph/subgraphs.h"
+#include "engine/passes/fold/budget.h"
+#include "engine/passes/fold/control_flow.h"
+#include "engine/passes/pipeline.h"
+
+namespace reknit::engine {
+namespace {
+
+std::string why_it_varies(ValueId value, const FoldPlan& plan) {
+  const ConstantNodes& constants = plan.constants();
+  const std::string label = label_of(constants.graph().producer(value), constants.graph());
+  const State* state = constants.program().state_of(value);
+  if (state == nullptr) return fmt::format("it reads {}, which is not constant", label);
+  if ((constants.storages().facts(value) & Storages::kWritten) != 0)
+    return fmt::format("it reads {}, which the program may write to", label);
+  if (!state->blob || state->stored == nullptr)
+    return fmt::format("it reads {}, which has no data that reknit can read", label);
+  return fmt::format("it reads {}, which is kept, or updated by an output", label);
+}
+
+std::string why_it_failed(const Failure& failure) {
+  switch (failure.kind) {
+    case Failure::Kind::Raises: return "PyTorch would raise: " + failure.reason;
+    case Failure::Kind::TooLarge:
+      return "computing it takes more than fold.memory_bytes: " + failure.reason;
+    case Failure::Kind::Unsupported: break;
+  }
+  return "it cannot be computed: " + failure.reason;
+}
+
+std::string reason_for(NodeId node, const FoldPlan& plan) {
+  const ConstantNodes& constants = plan.constants();
+  const Graph& graph = constants.graph();
+  const std::string op = graph.op(node).name();
+  using enum Obstacle;
+  switch (plan.obstacle(node)) {
+    case None: return {};
+    case Varies:
+      for (const Use& operand : graph.operands(node)) {
+        if (!constants.contains(operand.value().id()))
+          return why_it_varies(operand.value().id(), plan);
+      }
+      return "it is not a call";
+    case Effect: return fmt::format("`{}` has an effect, or no schema that rules one out", op);
+    case Subgraph: return "it holds a subgraph, whose nodes fold one by one";
+    case Loop: return "it is in the body of a loop, or of a call that reknit does not know";
+    case Autocast: return "it runs under autocast, in a dtype that the graph does not show";
+    case Written: return "its result is written to with what is not constant";
+    case Skipped: return fmt::format("fold.skip names `{}`", op);
+    case NoKernel: return fmt::format("there is no kernel for `{}` with these arguments", op);
+    case Failed: return why_it_failed(plan.failure(node));
+    case Unused: return "nothing reads its result";
+    case NoStaticTensor: return "its result is not a tensor of static size";
+    case Output:
+      return "an output may share the memory of its result, which must be new at each call";
+    case Observed: return "an op such as `as_strided` depends on the storage of its result";
+    case ReadBetweenWrites: return "its result is read at run time before the last write to it";
+    case SharesTemporary: return "it shares written memory with a node that stays";
+    case Layout: return "its users need strides that a dense tensor cannot have";
+    case Transpose: return "fold.transposes is off";
+    case TooLarge:
+      return "its result is larger than fold.small_bytes, and than the weights that folding would "
+             "free";
+    case Tied: return "a tied weight would be stored twice";
+  }
+  return {};
+}
+
+/// A plan for a program as it stands.
+struct Inquiry {
+  Inquiry(const Pipeline& pipeline, Program& program)
+      : rewriter(program, pipeline.rewriter_options()),
+        settings(pipeline.catalog(), {.device = FoldDevice::Cpu}),
+        calculator(settings.evaluator(), nullptr),
+        plan(rewriter, settings, calculator) {
+    plan.settle();
+  }
+
+  Rewriter rewriter;
+  FoldSettings settings;
+  Calculator calculator;
+  FoldPlan plan;
+};
+
+template <class Visit>
+void for_each_call(const Graph& graph, const Visit& visit) {
+  for (const BlockId block : graph.live_blocks()) {
+    for (const NodeId node : graph.nodes(block)) {
+      if (graph.is_call(node)) visit(node);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> notes_on(const FoldPlan& plan) {
+  constexpr std::size_t kMostFailuresNamed = 8;
+  const Graph& graph = plan.constants().graph();
+  std::vector<std::string> notes;
+  std::set<std::string> without_kernel;
+  for (const NodeId node : plan.constants().rejected()) {
+    const Obstacle obstacle = plan.obstacle(node);
+    if (obstacle == Obstacle::NoKernel) without_kernel.insert(graph.op(node).name());
+    if (obstacle == Obstacle::Failed && notes.size() < kMostFailuresNamed)
+      notes.push_back(fmt::format("{} is not folded, because {}", label_of(node, graph),
+                                  reason_for(node, plan)));
+  }
+  if (!without_kernel.empty())
+    notes.push_back(
+        fmt::format("not folded for want of a kernel: {}", fmt::join(without_kernel, ", ")));
+  return notes;
+}
+
+std::string why_not_folded(const Pipeline& pipeline, Program& program, NodeId node) {
+  if (!pipeline.catalog().runs("fold")) return "`fold` is not enabled";
+  Inquiry inquiry(pipeline, program);
+  const std::vector<Branch> branches =
+      decided_branches(inquiry.plan.constants(), inquiry.calculator);
+  const auto branch = std::ranges::find(branches, node, &Branch::cond);
+  if (branch == branches.end()) return reason_for(node, inquiry.plan);
+  return Restructuring(inquiry.rewriter).can_inline(node, branch->taken)
+             ? ""
+             : "the branch that it takes has other types than those recorded around it";
+}
+
+std::vector<Unfolded> unfolded_constants(const Pipeline& pipeline, Program& program) {
+  const Inquiry inquiry(pipeline, program);
+  std::vector<Unfolded> unfolded;
+  for_each_call(program.graph, [&](NodeId node) {
+    const Obstacle obstacle = inquiry.plan.obstacle(node);
+    if (obstacle != Obstacle::None && obstacle != Obstacle::Varies)
+      unfolded.push_back({node, reason_for(node, inquiry.plan)});
+  });
+  return unfolded;
+}
+
+}  // namespace reknit::engine

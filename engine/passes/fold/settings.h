@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/eval/evaluator.h"
+#include "engine/passes/catalog.h"
+
+namespace reknit::engine {
+
+/// The options of `fold`, as a user chose them.
+class FoldSettings {
+ public:
+  static std::vector<PassInfo::Option> declared();
+
+  /// Throws Error for a value that makes no sense.
+  FoldSettings(const Catalog& catalog, const Options& options);
+
+  bool skips(const Op& op) const;
+  bool folds_transposes() const { return transposes_; }
+  /// The most bytes that a result may have and be stored whatever it frees.
+  std::int64_t small_bytes(const Program& program) const;
+  const EvaluatorOptions& evaluator() const { return evaluator_; }
+
+ private:
+  std::vector<std::string> skip_;
+  mutable std::vector<std::optional<bool>> skipped_;  // By op.
+  bool transposes_;
+  std::optional<std::int64_t> small_bytes_;
+  EvaluatorOptions evaluator_;
+};
+
+}  // namespace reknit::engine

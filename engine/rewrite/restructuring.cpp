@@ -1,0 +1,289 @@
+#include "engine/rewrite/restructuring.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/graph/subgraphs.h"
+#include "engine/ops/op_table.h"
+
+namespace reknit::engine {
+namespace {
+
+bool is_subgraph(const Datum& argument) { return argument.is(Datum::Kind::Block); }
+
+/// How many arguments a call has up to its last subgraph. Its operands follow.
+std::size_t operands_start(Arguments arguments) {
+  return std::size_t(arguments.rend() -
+                     std::find_if(arguments.rbegin(), arguments.rend(), is_subgraph));
+}
+
+std::vector<Datum> operands_of(Arguments arguments) {
+  std::vector<Datum> operands;
+  for_each_leaf(arguments.subspan(operands_start(arguments)),
+                [&](const Datum& leaf) { operands.push_back(leaf); });
+  return operands;
+}
+
+std::vector<Datum> unflagged(Arguments items, const std::vector<bool>& flags) {
+  std::vector<Datum> left;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (!flags[i]) left.push_back(items[i]);
+  }
+  return left;
+}
+
+}  // namespace
+
+Restructuring::Restructuring(Rewriter& rewriter)
+    : rewriter_(rewriter),
+      program_(rewriter.program()),
+      graph_(program_.graph),
+      turnover_(graph_, firing_),
+      layout_(program_, rewriter.storages(), false) {}
+
+bool Restructuring::suits_users(std::span<const Replacement> replacements) {
+  firing_.start = graph_.checkpoint();
+  firing_.replacements.assign(replacements.begin(), replacements.end());
+  turnover_.update();
+  try {
+    return !layout_.run(firing_, turnover_);
+  } catch (const SizeError&) {
+    return false;
+  }
+}
+
+bool Restructuring::suits_users(const Datum& value, const Type& layout) {
+  return suits_users(std::array{Replacement{value, Datum::value(value.id(), &layout)}});
+}
+
+bool Restructuring::substitute(std::span<const Replacement> replacements) {
+  if (!suits_users(replacements)) return false;
+  for (const Replacement& replacement : replacements) redirect(replacement);
+  for (const auto& [value, type] : layout_.retypings()) graph_.retype(value, type);
+  return true;
+}
+
+void Restructuring::redirect(const Replacement& replacement) {
+  const ValueId old_value = replacement.old_value.id();
+  const ValueId new_value = replacement.new_value.id();
+  for (RewriteListener* listener : rewriter_.listeners_) listener->replacing(replacement);
+  if (const auto tags = program_.tags.find(old_value); tags != program_.tags.end()) {
+    Tags inherited = tags->second;
+    program_.tags[new_value].merge(inherited);
+  }
+  graph_.replace_uses(old_value, graph_.value(new_value));
+  rewriter_.orphans_.push_back(graph_.producer(old_value));
+}
+
+void Restructuring::conclude(std::string_view name, std::size_t count) {
+  rewriter_.erase_orphans();
+  rewriter_.finish(name, count);
+}
+
+Datum Restructuring::add_input(BlockId block, const Type& type, std::string_view name,
+                               std::size_t position) {
+  const Datum input = graph_.add_input(block, &type, position);
+  graph_.set_name(input.id(), name);
+  rewriter_.storages_.placed(graph_.producer(input.id()));
+  return input;
+}
+
+/// Each effect token is an output and an input, and PyTorch wants them first.
+std::size_t Restructuring::token_count() const {
+  const auto is_token = [](const Output& output) {
+    return output.kind == Output::Kind::Other &&
+           output.spec.find("\"token\"") != std::string_view::npos;
+  };
+  return std::size_t(std::ranges::find_if_not(program_.outputs, is_token) -
+                     program_.outputs.begin());
+}
+
+Datum Restructuring::add_constant(const std::string& path, std::shared_ptr<const Blob> blob,
+                                  const Type& type) {
+  const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
+  const auto last_state = std::find_if(inputs.rbegin(), inputs.rend(), [&](ValueId input) {
+    return program_.state.contains(input);
+  });
+  const std::size_t position = std::max(std::size_t(inputs.rend() - last_state), token_count());
+  const Datum input = add_input(Graph::kMain, type, path, position);
+  program_.state[input.id()] = {State::Kind::Constant, path, std::move(blob), &type};
+  return input;
+}
+
+std::vector<Datum> Restructuring::add_arguments(std::span<const ValueId> models) {
+  const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
+  std::size_t position = token_count();
+  while (position < inputs.size() && program_.state.contains(inputs[position])) ++position;
+  std::vector<Datum> arguments;
+  for (const ValueId model : models)
+    arguments.push_back(
+        add_input(Graph::kMain, graph_.type(model), graph_.name(model), position++));
+  return arguments;
+}
+
+void Restructuring::remove_state(std::vector<ValueId> inputs) {
+  std::ranges::sort(inputs);
+  graph_.erase_inputs(Graph::kMain,
+                      [&](ValueId input) { return std::ranges::binary_search(inputs, input); });
+  for (const ValueId input : inputs) {
+    program_.state.erase(input);
+    program_.tags.erase(input);
+  }
+}
+
+Datum Restructuring::pass_into(BlockId block, const Datum& input) {
+  const NodeId call = graph_.block(block).parent;
+  if (!call) return input;
+  if (!passed_[block].contains(input.id())) {
+    missing_operands_.emplace_back(call, pass_into(graph_.block_of(call), input));
+    const Arguments arguments = graph_.arguments(call);
+    for (auto at = std::ranges::find_if(arguments, is_subgraph);
+         at != arguments.end() && is_subgraph(*at); ++at) {
+      const BlockId sibling = at->as_block();
+      passed_[sibling][input.id()] = add_input(sibling, input.type(), graph_.name(input.id()),
+                                               graph_.block(sibling).inputs.size());
+    }
+  }
+  return passed_[block][input.id()];
+}
+
+void Restructuring::complete_calls() {
+  std::ranges::stable_sort(missing_operands_, {}, &std::pair<NodeId, Datum>::first);
+  for (auto at = missing_operands_.begin(); at != missing_operands_.end();) {
+    const NodeId call = at->first;
+    std::vector<Datum> operands = operands_of(graph_.arguments(call));
+    for (; at != missing_operands_.end() && at->first == call; ++at) operands.push_back(at->second);
+    rebuild_call(call, operands, graph_.results(call));
+  }
+  missing_operands_.clear();
+}
+
+void Restructuring::narrow_call(NodeId call, const std::vector<bool>& operands,
+                                const std::vector<bool>& results) {
+  const SubgraphCall parts = *subgraph_call(graph_, call);
+  for (const BlockId block : parts.blocks) {
+    if (std::ranges::count(results, true) != 0)
+      graph_.set_outputs(block, unflagged(graph_.outputs(block), results));
+    std::vector<ValueId> dropped;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      if (operands[i]) dropped.push_back(graph_.block(block).inputs[i]);
+    }
+    std::ranges::sort(dropped);
+    graph_.erase_inputs(block,
+                        [&](ValueId input) { return std::ranges::binary_search(dropped, input); });
+    rewriter_.storages_.placed(graph_.block(block).last);
+  }
+  rebuild_call(call, unflagged(parts.operands, operands), unflagged(graph_.results(call), results));
+}
+
+/// A higher-order op has no schema, so other operands or results make it another op.
+void Restructuring::rebuild_call(NodeId call, Arguments operands, Arguments results) {
+  const Op& op = graph_.op(call);
+  const Arguments old_arguments = graph_.arguments(call);
+  const std::size_t start = operands_start(old_arguments);
+  std::vector<Datum> arguments(old_arguments.begin(),
+                               old_arguments.begin() + std::ptrdiff_t(start));
+  std::vector<Parameter> parameters = op.parameters;
+  if (start < old_arguments.size() && old_arguments[start].is_list()) {
+    arguments.push_back(Datum::list(operands));
+  } else {
+    arguments.insert(arguments.end(), operands.begin(), operands.end());
+    parameters.resize(start);
+    parameters.resize(arguments.size());
+  }
+  const std::vector<SchemaType> as_tuple = {{.base = SchemaType::Base::Tensor, .list = true}};
+  const bool same_results = results.size() == graph_.results(call).size();
+  rebuild(call, opaque_op(op.target, std::move(parameters), same_results ? op.returns : as_tuple),
+          arguments, results);
+}
+
+/// Puts a call in the place of `node`, with its identity and with the uses of `results`.
+void Restructuring::rebuild(NodeId node, const Op& op, Arguments arguments, Arguments results) {
+  std::vector<const Type*> types;
+  for (const Datum& result : results) types.push_back(&result.type());
+  const NodeId rebuilt = graph_.stage(op, arguments, types);
+  const OriginId origin = graph_.origin(node);
+  graph_.place(rebuilt, node, origin);
+  if (origin && program_.origins[origin].node == node) program_.origins[origin].node = rebuilt;
+  rewriter_.storages_.placed(rebuilt);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Datum& result = graph_.results(rebuilt)[i];
+    graph_.set_name(result.id(), graph_.name(results[i].id()));
+    redirect({results[i], result});
+  }
+  for (RewriteListener* listener : rewriter_.listeners_) listener->placed(rebuilt);
+  erase(node);
+}
+
+/// The inputs of a subgraph with the operands of its call, then the call's results with the
+/// subgraph's outputs, where they are used.
+std::vector<Replacement> Restructuring::seams(NodeId call, BlockId block) const {
+  std::vector<Replacement> pairs;
+  const auto join = [&](ValueId old_value, const Datum& new_value) {
+    if (graph_.is_used(old_value)) pairs.push_back({graph_.value(old_value), new_value});
+  };
+  const std::vector<Datum> operands = operands_of(graph_.arguments(call));
+  for (std::size_t i = 0; i < operands.size(); ++i)
+    join(graph_.block(block).inputs[i], operands[i]);
+  const Arguments results = graph_.results(call);
+  for (std::size_t i = 0; i < results.size(); ++i) join(results[i].id(), graph_.outputs(block)[i]);
+  return pairs;
+}
+
+bool Restructuring::can_inline(NodeId call, BlockId block) {
+  if (graph_.outputs(block).size() != graph_.results(call).size()) return false;
+  return std::ranges::all_of(seams(call, block), [&](const Replacement& seam) {
+    return seam.new_value.is_value() &&
+           interchangeable(seam.old_value.type(), seam.new_value.type()) &&
+           suits_users(std::array{seam});
+  });
+}
+
+void Restructuring::inline_call(NodeId call, BlockId block) {
+  const std::vector<Replacement> pairs = seams(call, block);
+  std::vector<NodeId> moved;
+  for (const NodeId node : graph_.nodes(block)) {
+    if (graph_.is_call(node)) moved.push_back(node);
+  }
+  for (const NodeId node : moved) {
+    for (RewriteListener* listener : rewriter_.listeners_) listener->erasing(node);
+    graph_.move(node, call);
+  }
+  graph_.set_outputs(block, {});
+  // Results first, since an output may be an input. The strides that flow here are those that did
+  // flow at run time, so a user that objects to them has only its record wrong.
+  for (auto seam = pairs.rbegin(); seam != pairs.rend(); ++seam) {
+    const ValueId old_value = seam->old_value.id();
+    const ValueId new_value = seam->new_value.id();
+    if (graph_.is_call(graph_.producer(new_value)) && is_output(graph_, old_value) &&
+        graph_.producer(old_value) == call && !graph_.name(old_value).empty()) {
+      graph_.set_name(new_value, graph_.name(old_value));
+    }
+    const std::array current = {Replacement{graph_.value(old_value), graph_.value(new_value)}};
+    if (!substitute(current)) redirect(current.front());
+  }
+  for (const NodeId node : moved) {
+    for (RewriteListener* listener : rewriter_.listeners_) listener->placed(node);
+    rewriter_.orphans_.push_back(node);
+  }
+  erase(call);
+}
+
+void Restructuring::move_value(ValueId value, Device device) {
+  Type type = graph_.type(value);
+  type.device = device;
+  graph_.retype(value, program_.types.intern(type));
+  const auto state = program_.state.find(value);
+  if (state == program_.state.end() || state->second.stored == nullptr) return;
+  Type stored = *state->second.stored;
+  stored.device = device;
+  state->second.stored = program_.types.intern(stored);
+}
+
+void Restructuring::set_argument(NodeId node, std::size_t position, const Datum& argument) {
+  std::vector<Datum> arguments(graph_.arguments(node).begin(), graph_.arguments(node).end());
+  arguments[position] = argument;
+  rebuild(node, graph_.op(node), arguments, graph_.results(node));
+}
+
+}  // namespace reknit::engine

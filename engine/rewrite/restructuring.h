@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/rewrite/rewriter.h"
+
+namespace reknit::engine {
+
+/// The rewriter's edits that no rule can spell: to a program's state, to what subgraphs take and
+/// return, and to devices. Layouts are checked as in the gate. What is written and shared is left
+/// to the caller, who must ask before the first edit: the analyses are stale from then until
+/// `refresh`.
+class Restructuring {
+ public:
+  explicit Restructuring(Rewriter& rewriter);
+
+  /// Whether the users of each old value would accept the strides of the new one.
+  bool suits_users(std::span<const Replacement> replacements);
+  bool suits_users(const Datum& value, const Type& layout);
+  /// Gives the uses of each old value to the new one, unless that does not suit them.
+  bool substitute(std::span<const Replacement> replacements);
+  /// Erases a call whose results are unused, whatever its effects.
+  void erase(NodeId node) { rewriter_.erase(node); }
+  /// Erases what the edits since the last such call orphaned, and reports them as `count` firings.
+  void conclude(std::string_view name, std::size_t count = 1);
+
+  // State.
+
+  /// A new lifted constant, after the other state.
+  Datum add_constant(const std::string& path, std::shared_ptr<const Blob> blob, const Type& type);
+  /// New user inputs ahead of the others, with the types and the names of `models`.
+  std::vector<Datum> add_arguments(std::span<const ValueId> models);
+  /// The inputs must be unused.
+  void remove_state(std::vector<ValueId> inputs);
+
+  // Subgraphs of `cond`, and grad-mode and autocast regions.
+
+  /// What stands in `block` for an input of the main graph. The calls on the way there lack their
+  /// new operands until `complete_calls`, so that each is rebuilt once.
+  Datum pass_into(BlockId block, const Datum& input);
+  void complete_calls();
+  /// Drops the operands and the results of a call whose flags are set. Nothing may use them.
+  void narrow_call(NodeId call, const std::vector<bool>& operands,
+                   const std::vector<bool>& results);
+  bool can_inline(NodeId call, BlockId block);
+  /// Puts the nodes of one of its subgraphs in the place of a call.
+  void inline_call(NodeId call, BlockId block);
+
+  // Devices.
+
+  /// Changes the device in a value's type.
+  void move_value(ValueId value, Device device);
+  /// Changes one argument of a call that has no subgraph.
+  void set_argument(NodeId node, std::size_t position, const Datum& argument);
+
+ private:
+  void redirect(const Replacement& replacement);
+  Datum add_input(BlockId block, const Type& type, std::string_view name, std::size_t position);
+  std::size_t token_count() const;
+  void rebuild_call(NodeId call, Arguments operands, Arguments results);
+  void rebuild(NodeId node, const Op& op, Arguments arguments, Arguments results);
+  std::vector<Replacement> seams(NodeId call, BlockId block) const;
+
+  Rewriter& rewriter_;
+  Program& program_;
+  Graph& graph_;
+  Firing firing_;
+  Turnover turnover_;
+  LayoutCheck layout_;
+
+  std::unordered_map<BlockId, std::unordered_map<ValueId, Datum>> passed_;
+  std::vector<std::pair<NodeId, Datum>> missing_operands_;
+};
+
+}  // namespace reknit::engine
