@@ -6,13 +6,13 @@
 namespace reknit {
 
 Optimizer::Optimizer(const Options& options)
-    : pipeline_(std::make_shared<engine::Pipeline>(options)) {}
+    : pipeline_(std::make_shared<engine::Pipeline>(options, engine::Catalog::Extent::Needed)) {}
 
 Report Optimizer::run(Program& program) const {
   return pipeline_->run(engine::Access::program(program));
 }
 
-std::vector<Stage> Optimizer::stages() const { return pipeline_->catalog().stages(); }
+std::vector<Stage> Optimizer::stages() const { return pipeline_->catalog().whole().stages(); }
 
 std::vector<std::string> Optimizer::warnings() const {
   std::vector<std::string> rendered;

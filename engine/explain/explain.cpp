@@ -149,7 +149,15 @@ class RuleExplainer {
 
 std::string explain_rule(Program& program, const Pipeline& pipeline, const std::string& rule,
                          const std::string& node) {
-  return RuleExplainer(program, pipeline, rule_named(pipeline.catalog().library(), rule))
+  // The pipeline may not have loaded a rule that is switched off.
+  const Catalog whole = pipeline.catalog().whole();
+  const dsl::Rule& named = rule_named(whole.library(), rule);
+  const auto chosen = std::ranges::find(whole.chosen_rules(), &named);
+  return RuleExplainer(
+             program, pipeline,
+             chosen == whole.chosen_rules().end()
+                 ? named
+                 : *pipeline.catalog().chosen_rules()[chosen - whole.chosen_rules().begin()])
       .explain(node);
 }
 

@@ -33,36 +33,63 @@ std::string headline(std::string_view comment) {
   return std::string(comment.substr(0, stop == std::string_view::npos ? stop : stop + 1));
 }
 
-void require_known(std::string_view what, const std::string& name, const Names& known) {
-  if (names(known, name)) return;
+/// Whether a shipped file may hold something that runs or that `options` name.
+bool is_needed(const ShippedFile& file, const Options& options) {
+  const auto is_inside = [&](std::string_view name) {
+    return name.substr(0, name.find('.')) == file.set ||
+           file.text.find(fmt::format("rule {}:", name)) != std::string_view::npos;
+  };
+  return is_chosen(file.set, file.by_default, options) ||
+         std::ranges::any_of(options.only, is_inside) ||
+         std::ranges::any_of(options.enable, is_inside) ||
+         std::ranges::any_of(options.disable, is_inside) ||
+         std::ranges::any_of(options.settings,
+                             [&](const auto& setting) { return is_inside(setting.first); });
+}
+
+std::string not_found(std::string_view what, const std::string& name, const Names& known) {
   const std::vector<std::string_view> candidates(known.begin(), known.end());
   const std::string hint = did_you_mean(name, candidates);
-  throw Error(fmt::format("there is no {} `{}`{}", what, name,
-                          hint.empty() ? "; `reknit list` shows them all" : hint));
+  return fmt::format("there is no {} `{}`{}", what, name,
+                     hint.empty() ? "; `reknit list` shows them all" : hint);
 }
 
-}  // namespace
-
-Catalog::Catalog(const Options& options) {
-  load(options);
-  check_names(options);
-  choose(options);
-}
-
-void Catalog::load(const Options& options) {
+std::vector<dsl::RuleFile> read_own_files(const Options& options) {
   std::vector<dsl::RuleFile> files;
-  files.reserve(options.rule_files.size() + options.rule_texts.size() + shipped_files().size());
+  files.reserve(options.rule_files.size() + options.rule_texts.size());
   for (const std::filesystem::path& path : options.rule_files)
     files.push_back(dsl::read_rule_file(path));
   for (const auto& [name, text] : options.rule_texts)
     files.push_back({std::make_shared<dsl::Source>(name, text), name});
-  for (const dsl::RuleFile& file : files) own_sources_.push_back(file.source);
-  for (const ShippedFile& file : shipped_files()) {
-    files.push_back({std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
-                     std::string(file.set)});
+  return files;
+}
+
+}  // namespace
+
+Catalog::Catalog(const Options& options, Extent extent)
+    : Catalog(options, read_own_files(options), extent) {}
+
+Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent)
+    : options_(std::move(options)), own_files_(std::move(own_files)) {
+  load(extent);
+  if (!unknown_name().empty()) {
+    if (extent == Extent::Needed) load(Extent::Whole);  // The hint draws on every name.
+    throw Error(unknown_name());
   }
-  const dsl::Settings settings(options.settings.begin(), options.settings.end());
-  library_ = dsl::load_rules(files, std::span(files).subspan(own_sources_.size()), settings);
+  choose();
+}
+
+void Catalog::load(Extent extent) {
+  std::vector<dsl::RuleFile> files = own_files_;
+  std::vector<dsl::RuleFile> shipped;
+  for (const ShippedFile& file : shipped_files()) {
+    shipped.push_back(
+        {std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
+         std::string(file.set)});
+    if (extent == Extent::Whole || is_needed(file, options_)) files.push_back(shipped.back());
+  }
+  const dsl::Settings settings(options_.settings.begin(), options_.settings.end());
+  library_ = dsl::load_rules(files, shipped, settings);
 
   for (const PassInfo& pass : all_passes()) {
     for (const auto& [name, description, default_value] : pass.options) {
@@ -77,35 +104,42 @@ void Catalog::load(const Options& options) {
   }
 }
 
-void Catalog::check_names(const Options& options) const {
+std::string Catalog::unknown_name() const {
   Names known;
   for (const dsl::Option& option : library_->options)
     known.push_back(option.set + "." + option.name);
-  for (const auto& setting : options.settings) require_known("option", setting.first, known);
+  for (const auto& setting : options_.settings) {
+    if (!names(known, setting.first)) return not_found("option", setting.first, known);
+  }
 
   known.clear();
   for (const dsl::RuleSet& set : library_->sets) known.push_back(set.name);
   for (const PassInfo& pass : all_passes()) known.emplace_back(pass.name);
   for (const dsl::Rule& rule : library_->rules)
     known.insert(known.end(), {rule.name, rule.set + "." + rule.name});
-  for (const Names* list : {&options.only, &options.enable, &options.disable}) {
-    for (const std::string& name : *list) require_known("rule set, pass or rule", name, known);
+  for (const Names* list : {&options_.only, &options_.enable, &options_.disable}) {
+    for (const std::string& name : *list) {
+      if (!names(known, name)) return not_found("rule set, pass or rule", name, known);
+    }
   }
+  return "";
 }
 
-void Catalog::choose(const Options& options) {
+void Catalog::choose() {
   for (const dsl::Rule& rule : library_->rules) {
     const auto named_in = [&](const Names& list) {
       return !list.empty() && (names(list, rule.name) || names(list, rule.set + "." + rule.name));
     };
-    const bool own = std::ranges::count(own_sources_, rule.place.source, &dsl::SourcePtr::get) != 0;
-    const bool wanted = named_in(options.only) || named_in(options.enable) ||
-                        is_chosen(rule.set, own || is_default_set(rule.set), options);
-    if (wanted && !named_in(options.disable) && !(rule.approx && options.exact))
+    const bool own = std::ranges::any_of(own_files_, [&](const dsl::RuleFile& file) {
+      return file.source.get() == rule.place.source;
+    });
+    const bool wanted = named_in(options_.only) || named_in(options_.enable) ||
+                        is_chosen(rule.set, own || is_default_set(rule.set), options_);
+    if (wanted && !named_in(options_.disable) && !(rule.approx && options_.exact))
       chosen_rules_.push_back(&rule);
   }
   for (const PassInfo& pass : all_passes()) {
-    if (is_chosen(pass.name, true, options)) chosen_passes_.push_back(&pass);
+    if (is_chosen(pass.name, true, options_)) chosen_passes_.push_back(&pass);
   }
 }
 
@@ -114,7 +148,7 @@ bool Catalog::runs(std::string_view pass) const {
 }
 
 const Datum& Catalog::setting(std::string_view name) const {
-  // Passes come last, so a user's set of the same name cannot hide their options.
+  // Passes come last, so a user's set of the same name cannot hide their options_.
   const auto found = std::find_if(
       library_->options.rbegin(), library_->options.rend(),
       [&](const dsl::Option& option) { return option.set + "." + option.name == name; });

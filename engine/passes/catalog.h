@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,8 +13,11 @@ namespace reknit::engine {
 /// All the rules and passes that there are, with their options, and those that a user chose.
 class Catalog {
  public:
+  /// Which of the shipped files to load.
+  enum class Extent : std::uint8_t { Whole, Needed };
+
   /// Throws Error for mistakes in rules, and for names and settings that mean nothing.
-  explicit Catalog(const Options& options);
+  explicit Catalog(const Options& options, Extent extent = Extent::Whole);
 
   const dsl::Library& library() const { return *library_; }
   /// Earliest first.
@@ -24,15 +27,21 @@ class Catalog {
   /// The value of a pass's option, by `pass.option`.
   const Datum& setting(std::string_view name) const;
 
+  /// The same choice, with every shipped file loaded.
+  Catalog whole() const { return {options_, own_files_, Extent::Whole}; }
   std::vector<Stage> stages() const;
 
  private:
-  void load(const Options& options);
-  void check_names(const Options& options) const;
-  void choose(const Options& options);
+  Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent);
 
+  void load(Extent extent);
+  /// The message for the first name in the options that means nothing; empty if all are known.
+  std::string unknown_name() const;
+  void choose();
+
+  Options options_;
+  std::vector<dsl::RuleFile> own_files_;  // The user's, as opposed to the shipped ones.
   std::unique_ptr<dsl::Library> library_;
-  std::vector<dsl::SourcePtr> own_sources_;  // The user's, as opposed to the shipped ones.
   std::vector<const dsl::Rule*> chosen_rules_;
   std::vector<const PassInfo*> chosen_passes_;
 };

@@ -8,8 +8,8 @@ namespace reknit::engine {
 /// Runs the chosen rules and passes to their common fixed point.
 class Pipeline {
  public:
-  explicit Pipeline(const Options& options)
-      : options_(options), catalog_(options), book_(catalog_.chosen_rules()) {}
+  explicit Pipeline(const Options& options, Catalog::Extent extent = Catalog::Extent::Whole)
+      : options_(options), catalog_(options, extent), book_(catalog_.chosen_rules()) {}
 
   const Catalog& catalog() const { return catalog_; }
   const RuleBook& book() const { return book_; }

@@ -1,7 +1,7 @@
-find_package(simdjson REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_library(reknit_call_decoder STATIC call_decoder.cpp)
-target_link_libraries(reknit_call_decoder PUBLIC reknit_ops simdjson::simdjson)
+target_link_libraries(reknit_call_decoder PUBLIC reknit_ops nlohmann_json::nlohmann_json)
 
 add_executable(inference_probe inference_probe.cpp)
 target_link_libraries(inference_probe PRIVATE reknit_call_decoder fmt::fmt)

@@ -41,12 +41,11 @@ Tensor tensor_from(const Type& type, std::string_view hexadecimal) {
 
 std::vector<const Type*> result_types(DecodedCall& call, Types& types) {
   std::vector<const Type*> results;
-  simdjson::dom::array recorded;
-  if (call.json()["results"].get(recorded) != simdjson::SUCCESS) {
+  if (!call.json().contains("results")) {
     if (infer(call.op(), call.arguments(), types, results) == Inference::Known) return results;
     return {types.scalar(Type::Kind::Int, 0)};  // The call can only fail.
   }
-  for (const simdjson::dom::element json : recorded) {
+  for (const Json& json : call.json().at("results")) {
     const Datum result = call.decode(json);
     results.push_back(result.is_value() ? &result.type() : types.scalar(Type::Kind::Int, 0));
   }
@@ -98,10 +97,11 @@ KernelCase::KernelCase(const std::string& line, Types& types) {
   for_each_leaf(call.arguments(), [&](const Datum& leaf) {
     if (!leaf.is_value()) return;
     graph.add_input(Graph::kMain, &leaf.type());
-    std::string_view data;
-    const bool has_data = call.source(leaf.id())["data"].get(data) == simdjson::SUCCESS;
-    region.given.push_back({leaf.id(), has_data ? tensor_from(leaf.type(), data)
-                                                : seeded_tensor(leaf.type(), leaf.id().index())});
+    const Json& json = call.source(leaf.id());
+    region.given.push_back(
+        {leaf.id(), json.contains("data")
+                        ? tensor_from(leaf.type(), json.at("data").get<std::string>())
+                        : seeded_tensor(leaf.type(), leaf.id().index())});
   });
   const NodeId node =
       graph.append(Graph::kMain, call.op(), call.arguments(), result_types(call, types));
