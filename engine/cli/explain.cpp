@@ -1,23 +1,47 @@
 #include "engine/explain/explain.h"
 
+#include <algorithm>
+
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 
 namespace reknit::cli {
+namespace {
+
+/// The rule that is named, or else those in the user's files.
+std::vector<std::string> rules_in_question(const ExplainCommand& command,
+                                           const engine::Pipeline& pipeline) {
+  if (!command.rule.empty()) return {command.rule};
+  std::vector<std::string> names;
+  for (const dsl::Rule* rule : pipeline.catalog().chosen_rules()) {
+    const std::filesystem::path file = rule->place.source->path();
+    if (std::ranges::count(command.options.rule_files, file) != 0)
+      names.push_back(rule->set + '.' + rule->name);
+  }
+  if (names.empty()) throw Error("`explain` needs --rule, --node or a file of rules; see --help");
+  return names;
+}
+
+}  // namespace
 
 ExitStatus run(const ExplainCommand& command) {
-  if (command.rule.empty() && command.node.empty())
-    throw Error("`explain` needs --rule, --node or both; see --help");
   const Optimizer optimizer = load_optimizer(command.options);
   const engine::Pipeline& pipeline = engine::Access::pipeline(optimizer);
   const Progress progress(command.quiet, "rewriting");
-  Program loaded = Program::load(command.input);
-  engine::Program& program = engine::Access::program(loaded);
-  print(command.rule.empty() ? explain_node(program, pipeline, command.node)
-                             : explain_rule(program, pipeline, command.rule, command.node),
-        Style::Marked);
+  if (command.rule.empty() && !command.node.empty()) {
+    Program program = Program::load(command.input);
+    print(explain_node(engine::Access::program(program), pipeline, command.node), Style::Marked);
+    return kDone;
+  }
+  std::string gap;
+  for (const std::string& rule : rules_in_question(command, pipeline)) {
+    Program program = Program::load(command.input);  // Each answer takes a run of the pipeline.
+    print(gap + explain_rule(engine::Access::program(program), pipeline, rule, command.node),
+          Style::Marked);
+    gap = "\n";
+  }
   return kDone;
 }
 

@@ -1,5 +1,6 @@
 // The flags of the command, and its exit status.
 
+#include <algorithm>
 #include <climits>
 #include <csignal>
 #include <exception>
@@ -10,6 +11,7 @@
 
 #include "engine/cli/commands.h"
 #include "engine/cli/terminal.h"
+#include "engine/support/spelling.h"
 
 namespace reknit::cli {
 namespace {
@@ -55,12 +57,16 @@ void add_choice_flags(CLI::App& app, Options& options) {
   app.add_flag("--exact", options.exact, "Leave out the rules that change how floats round");
 }
 
-void add_pipeline_flags(CLI::App& app, Options& options) {
-  add_choice_flags(app, options);
-  app.add_flag("--relax-strides", options.relax_strides, "Let outputs have other strides");
+void add_keep(CLI::App& app, Options& options) {
   add_repeatable(app, "--keep", options.keep,
                  "Do not treat these parameters and buffers as constant")
       ->option_text("GLOB");
+}
+
+void add_pipeline_flags(CLI::App& app, Options& options) {
+  add_choice_flags(app, options);
+  app.add_flag("--relax-strides", options.relax_strides, "Let outputs have other strides");
+  add_keep(app, options);
   const auto set_device = [&options](const std::string& name) {
     options.device = name == "cpu" ? FoldDevice::Cpu : FoldDevice::Cuda;
     if (name == "auto") options.device = FoldDevice::Auto;
@@ -126,6 +132,7 @@ void add_match(CLI::App& app, Action& action) {
   auto& command = add_command<MatchCommand>(match, action);
   add_input(match, command.input);
   add_choice_flags(match, command.options);
+  add_keep(match, command.options);
   add_examples(match, {"match model.pt2 --rules mine.rules", "match model.pt2 --only split_cat"});
 }
 
@@ -134,12 +141,13 @@ void add_explain(CLI::App& app, Action& action) {
       *app.add_subcommand("explain", "Say why a rule does not fire, or a node is not folded");
   auto& command = add_command<ExplainCommand>(explain, action);
   add_input(explain, command.input);
-  explain.add_option("--rule", command.rule, "The rule to ask about")->option_text("NAME");
+  explain.add_option("--rule", command.rule, "The rule to ask about; by default, each of your own")
+      ->option_text("NAME");
   explain.add_option("--node", command.node, "The node to ask about, as `show` names its result")
       ->option_text("NAME");
   add_pipeline_flags(explain, command.options);
   add_quiet(explain, command.quiet);
-  add_examples(explain, {"explain model.pt2 --rules mine.rules --rule fuse_linear_relu",
+  add_examples(explain, {"explain model.pt2 --rules mine.rules",
                          "explain model.pt2 --rule cat_of_bands --node cat",
                          "explain model.pt2 --node linear"});
 }
@@ -180,6 +188,15 @@ void add_list(CLI::App& app, Action& action) {
   add_examples(list, {"list", "list --rules mine.rules --exact"});
 }
 
+void require_known_command(const CLI::App& app, const std::string& word) {
+  std::vector<std::string_view> known;
+  for (const CLI::App* subcommand : app.get_subcommands({}))
+    known.push_back(subcommand->get_name());
+  if (word.starts_with('-') || std::ranges::count(known, word) != 0) return;
+  const std::string hint = engine::did_you_mean(word, known);
+  throw Error("there is no command `" + word + '`' + (hint.empty() ? "; see --help" : hint));
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Rewrites PyTorch graphs with rules written in text files.", "reknit");
   app.set_version_flag("--version", "reknit " REKNIT_VERSION);
@@ -197,6 +214,7 @@ int parse_and_run(int argc, char** argv) {
       "Exit status: 0 done, 1 a check found a fault, 2 bad usage, bad input or a failed "
       "write.\n\n");
   add_examples(app, {"opt model.pt2 -o out.pt2", "show model.pt2 -o changes.html", "opt --help"});
+  if (argc > 1) require_known_command(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

@@ -79,7 +79,10 @@ std::string byte_count(std::int64_t bytes) {
   if (bytes < 1024) return fmt::format("{} bytes", bytes);
   double amount = static_cast<double>(bytes) / 1024;
   std::string_view prefixes = "KMGTPE";
-  for (; amount >= 1024; amount /= 1024) prefixes.remove_prefix(1);
+  while (amount >= 1024) {
+    amount /= 1024;
+    prefixes.remove_prefix(1);
+  }
   return fmt::format("{:.1f} {}iB", amount, prefixes.front());
 }
 

@@ -21,8 +21,8 @@ constexpr int kBarWidth = 30;
 
 std::string filling_bar(double fraction) {
   fraction = std::clamp(fraction, 0.0, 1.0);
-  return fmt::format("[{:<{}}] {:3.0f}%", std::string(std::size_t(fraction * kBarWidth), '='),
-                     kBarWidth, 100 * fraction);
+  const std::string filled(static_cast<std::size_t>(fraction * kBarWidth), '=');
+  return fmt::format("[{:<{}}] {:3.0f}%", filled, kBarWidth, 100 * fraction);
 }
 
 std::string bouncing_bar(std::int64_t frame) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/progress.h"
@@ -8,20 +10,27 @@
 namespace reknit::cli {
 namespace {
 
+std::string format_of(const ShowCommand& command) {
+  if (!command.format.empty()) return command.format;
+  const std::string extension = command.output.extension();
+  if (extension.empty() || extension == ".graph" || extension == ".txt") return "text";
+  if (extension == ".dot" || extension == ".svg" || extension == ".html")
+    return extension.substr(1);
+  throw Error(command.output.string() +
+              ": `show` writes .graph, .dot, .svg and .html; for another name, give --format");
+}
+
 std::string render(const ShowCommand& command) {
+  const std::string format = format_of(command);
+  if (command.has_pipeline_flags && format != "html")
+    throw Error("only `--format html` runs the pipeline, and takes its flags");
   const Progress progress(command.quiet, "drawing");
   Program loaded = Program::load(command.input);
-  const auto is_wanted = [&](const std::string& format) {
-    return command.format.empty() ? command.output.extension() == '.' + format
-                                  : command.format == format;
-  };
   engine::Program& program = engine::Access::program(loaded);
-  if (is_wanted("html"))
+  if (format == "html")
     return draw_comparison(program, engine::Access::pipeline(load_optimizer(command.options)));
-  if (command.has_pipeline_flags)
-    throw Error("only `--format html` runs the pipeline, and takes its flags");
-  if (is_wanted("dot")) return print_dot(program);
-  return is_wanted("svg") ? draw_svg(program) : loaded.text();
+  if (format == "dot") return print_dot(program);
+  return format == "svg" ? draw_svg(program) : loaded.text();
 }
 
 }  // namespace
@@ -29,8 +38,12 @@ std::string render(const ShowCommand& command) {
 ExitStatus run(const ShowCommand& command) {
   if (command.output.extension() == ".pt2")
     throw Error(command.output.string() + ": `show` writes no archives; `opt` does");
-  if (std::error_code absent; equivalent(command.input, command.output, absent))
-    throw Error(command.output.string() + ": this is the input, which `show` will not replace");
+  const auto is_output = [&](const std::filesystem::path& path) {
+    std::error_code absent;
+    return equivalent(path, command.output, absent);
+  };
+  if (is_output(command.input) || std::ranges::any_of(command.options.rule_files, is_output))
+    throw Error(command.output.string() + ": this is an input, which `show` will not replace");
   const std::string text = render(command);
   if (command.output.empty()) {
     print(text);

@@ -1,5 +1,6 @@
 #include "engine/cli/terminal.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -11,6 +12,8 @@
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "dsl/excerpt.h"
 
 namespace reknit::cli {
 namespace {
@@ -28,21 +31,6 @@ std::string_view variable(const char* name) {
 
 bool is_terminal(std::FILE* stream) {
   return ::isatty(fileno(stream)) != 0 && variable("TERM") != "dumb";
-}
-
-std::string without_controls(std::string_view text) {
-  std::string safe;
-  safe.reserve(text.size());
-  for (const char c : text) {
-    const bool control =
-        (static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t') || c == '\x7f';
-    if (control) {
-      safe += fmt::format("\\x{:02x}", static_cast<int>(c));
-    } else {
-      safe += c;
-    }
-  }
-  return safe;
 }
 
 std::string in_color(std::string_view color, std::string_view text) {
@@ -65,13 +53,16 @@ std::string marked_line(std::string_view line) {
   return std::string(line);
 }
 
-std::string marked(std::string_view text) {
+std::string for_display(std::string_view text, bool colored) {
   std::string result;
-  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    result += marked_line(text.substr(0, end)) + '\n';
-    text.remove_prefix(end + 1);
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    const std::string line = dsl::printable(text.substr(0, end));
+    result += colored ? marked_line(line) : line;
+    result += text.substr(end, 1);
+    text.remove_prefix(std::min(end + 1, text.size()));
   }
-  return result + marked_line(text);
+  return result;
 }
 
 /// Keeps the status line out of the way of other output.
@@ -99,10 +90,9 @@ class Screen {
 };
 
 bool write_to(std::FILE* stream, std::string_view text, Style style) {
-  const std::string safe = without_controls(text);
   const bool colored =
       style == Style::Marked && is_terminal(stream) && variable("NO_COLOR").empty();
-  return Screen::get().write(stream, colored ? marked(safe) : safe, false);
+  return Screen::get().write(stream, for_display(text, colored), false);
 }
 
 void complain(std::string_view severity, std::string_view message) {
@@ -132,7 +122,7 @@ void set_status_line(std::string_view text) {
   winsize size{};
   if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0)
     text = text.substr(0, size.ws_col - 1U);
-  Screen::get().write(stderr, without_controls(text), true);
+  Screen::get().write(stderr, text, true);
 }
 
 Optimizer load_optimizer(const Options& options) {

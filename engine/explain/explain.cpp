@@ -61,7 +61,9 @@ class RuleExplainer {
     if (firings_ == 0 && attempts.empty()) return verdict() + nothing_to_start_from();
     if (firings_ != 0) std::erase_if(attempts, std::mem_fn(&Attempt::is_remote));
     for (Attempt& attempt : attempts) name_rival(attempt);
-    return verdict() + word_nearest(std::move(attempts));
+    const bool misses_too = firings_ != 0 && !attempts.empty();
+    return verdict() + (misses_too ? "Elsewhere it comes near.\n" : "") +
+           word_nearest(std::move(attempts), Subject::Rule);
   }
 
  private:
@@ -176,12 +178,11 @@ std::string explain_node(Program& program, const Pipeline& pipeline, const std::
     return attempt.progress.stage == Attempt::Stage::Pattern;
   });
   for (Attempt& attempt : attempts) {
-    attempt.hindrance.message.insert(0, fmt::format("in `{}`, ", attempt.rule->name));
     if (attempt.anchor == node) attempt.location.clear();
   }
   return fmt::format("`{}` stays.\n{}{}", name,
                      Wording(program, tracer.printer()).locate("at", node),
-                     word_nearest(std::move(attempts)));
+                     word_nearest(std::move(attempts), Subject::Node));
 }
 
 }  // namespace reknit::engine

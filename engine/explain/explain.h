@@ -14,7 +14,7 @@ namespace reknit::engine {
 std::string explain_rule(Program& program, const Pipeline& pipeline, const std::string& rule,
                          const std::string& node);
 
-/// What becomes of the producer of the value `node`, and why it is not folded.
-std::string explain_node(Program& program, const Pipeline& pipeline, const std::string& node);
+/// What becomes of the producer of the value `name`, and why it is not folded.
+std::string explain_node(Program& program, const Pipeline& pipeline, const std::string& name);
 
 }  // namespace reknit::engine

@@ -47,8 +47,7 @@ const dsl::Constraint& widest_choice(const Miss& miss, const dsl::Rule& rule, Ar
 Hindrance wrong_op(const Miss& miss, const dsl::Constraint& demand, Wording& wording) {
   const std::vector<const Op*> wanted = ops_of(demand);
   if (!miss.node)
-    return {demand.place,
-            fmt::format("this needs a call, but finds {}", wording.spell(miss.found))};
+    return {demand.place, "this needs a call, but finds " + wording.spell(miss.found)};
   const Graph& graph = wording.graph();
   const Op* found = &graph.op(miss.node);
   Hindrance hindrance{

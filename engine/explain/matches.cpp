@@ -38,6 +38,10 @@ std::string list_matches(Program& program, const Pipeline& pipeline,
       });
     }
   }
+  if (count == 0) {
+    return "No match in the program as it is. Other rules may prepare one: `reknit explain` runs "
+           "them too.\n";
+  }
   return fmt::format("{}{} match{}\n", text, count, count == 1 ? "" : "es");
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,11 @@
 
 namespace reknit::engine {
 
+/// What was asked about. The answer names the other: the nodes of a rule, or the rules of a node.
+enum class Subject : std::uint8_t { Rule, Node };
+
 /// The few attempts that came nearest, a paragraph each. Those that ended in the same way share
 /// one.
-std::string word_nearest(std::vector<Attempt> attempts);
+std::string word_nearest(std::vector<Attempt> attempts, Subject subject);
 
 }  // namespace reknit::engine

@@ -78,8 +78,10 @@ class PageWriter {
       json_.end_list();
     };
     std::vector<NodeId> heirs;
-    for (const Replacement& replacement : edit.replacements)
-      heirs.push_back(graph_.producer(replacement.new_value.id()));
+    for (const Replacement& replacement : edit.replacements) {
+      if (replacement.new_value.is_value())
+        heirs.push_back(graph_.producer(replacement.new_value.id()));
+    }
     for (const Tagging& tagging : edit.tags) heirs.push_back(graph_.producer(tagging.value));
     json_.begin("rule").text(edit.name).key("count").integer(static_cast<std::int64_t>(edit.count));
     ids("removed", edit.removed);

@@ -116,7 +116,6 @@ class Pane {
 
   /** A tick for each changed node. Each rule has a lane, so that none hides the others. */
   drawMap() {
-    this.map.setAttribute("viewBox", `0 0 1 ${this.length}`);
     this.map.setAttribute("preserveAspectRatio", "none");
     const lanes = Math.min(rules.size, 4);
     [...rules].forEach(([name, { hue }], i) => {
@@ -162,6 +161,7 @@ class Pane {
     const widest = Math.max(0, ...this.sheets.filter(inView).map((sheet) => sheet.width));
     const slack = Math.max(0, (widest + SHEET_GAP) / 2 - across);
     const x = (this.view.x = Math.max(-slack, Math.min(slack, this.view.x)));
+    this.map.setAttribute("viewBox", `0 0 1 ${Math.max(this.length, 2 * down)}`);
     this.window.setAttribute("y", y - down);
     this.window.setAttribute("height", 2 * down);
     const shift = [width / 2 - x * scale, height / 2 - y * scale];
@@ -317,8 +317,11 @@ function enableSearch() {
     if (event.key === "Enter") advance(event.shiftKey);
   };
   // A link such as `page.html#linear_3` opens at that node.
-  input.value = location.hash.slice(1);
-  if (input.value) input.oninput();
+  window.onhashchange = () => {
+    input.value = location.hash.slice(1);
+    input.oninput();
+  };
+  window.onhashchange();
 }
 
 document.title = `${data.title} · reknit`;

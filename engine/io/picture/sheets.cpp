@@ -66,7 +66,8 @@ class SheetCutter {
       if (length > kLongestSheet) {
         const auto window =
             std::span(counts).subspan(begin + kShortestSheet, kLongestSheet - kShortestSheet);
-        length = kShortestSheet + std::size_t(std::ranges::min_element(window) - window.begin());
+        const auto narrowest = std::ranges::min_element(window) - window.begin();
+        length = kShortestSheet + static_cast<std::size_t>(narrowest);
       }
       add_sheet(block, std::span(order).subspan(begin, length));
       begin += length;

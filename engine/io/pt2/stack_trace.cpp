@@ -21,6 +21,14 @@ std::string_view take_trimmed_line(std::string_view& text) {
   return line.substr(std::min(line.size(), line.find_first_not_of(' ')));
 }
 
+/// Where a package is installed says nothing about the model.
+std::string_view within_package(std::string_view path) {
+  for (const std::string_view root : {"/site-packages/", "/dist-packages/"}) {
+    if (path.find(root) != std::string_view::npos) take_until(path, root);
+  }
+  return path;
+}
+
 /// A frame is `File "PATH", line N, in FUNCTION`, and then its code if Python could read that.
 std::string innermost_frame(std::string_view trace) {
   constexpr std::string_view kOpening = "File \"";
@@ -31,7 +39,7 @@ std::string innermost_frame(std::string_view trace) {
     header.remove_prefix(kOpening.size());
     const std::string_view path = take_until(header, "\", line ");
     if (!frame.empty() && path.find("/torch/nn/") != std::string_view::npos) continue;
-    frame = fmt::format("{}:{}", path, take_until(header, ","));
+    frame = fmt::format("{}:{}", within_package(path), take_until(header, ","));
     std::string_view rest = trace;
     const std::string_view code = take_trimmed_line(rest);
     if (!code.empty() && !code.starts_with(kOpening)) frame += fmt::format(": {}", code);

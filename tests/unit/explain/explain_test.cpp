@@ -63,7 +63,7 @@ mine:2:20: this needs `neg`, but finds `clone`
   at    c = neg(b)
   found b = clone(a)
 
-1 more miss is less near; `--node NAME` asks about one node.
+1 more miss is further off; `--node NAME` asks about one node.
 )");
 }
 
@@ -166,6 +166,18 @@ TEST_CASE("a node is removed by a firing, or stays for the reasons of the rules 
   CHECK(kept == Contains("in `r`, the gate declines this"));
 }
 
+TEST_CASE("rules that miss a node for one reason share a paragraph") {
+  const std::string helper = "def is_flat(t):\n    return t.ndim == 1\n";
+  const std::string twin =
+      "rule s:\n    match: y = neg(x)\n    where: is_flat(x)\n    rewrite: y = x\n";
+  const doctest::String text = Workbench(rule_text("neg(x)", "is_flat(x)") + twin + helper,
+                                         graph_text({"a = neg(x)", "return a"}))
+                                   .node("a");
+  CHECK(text == Contains("in `r`, this condition is false"));
+  CHECK(text == Contains("  also  s\n"));
+  CHECK(text != Contains("in `s`"));
+}
+
 TEST_CASE("matches are listed with their bindings, and change nothing") {
   Workbench bench(rule_text("mul(x, n)", "n < 3"),
                   graph_text({"a = mul(x, 2)", "b = mul(a, 3)", "return b"}));
@@ -183,8 +195,8 @@ TEST_CASE("matches are listed with their bindings, and change nothing") {
 TEST_CASE("every shipped rule can be explained, and looking does not change what fires") {
   const std::string graph = graph_text(
       {"a, b, c = split(x, 2, 1)", "j = cat([a, b, relu(c), z], 1)", "rows = unbind(j, 0)",
-       "s = stack([tanh(rows[0]), tanh(rows[1]), rows[3]], 1)", "k = contiguous(t(s))", "mul_(j, 1)",
-       "return view(k, [-1]), slice(slice(j, 1, 1), 1, 2), mm(t(x), z) + 0, j"});
+       "s = stack([tanh(rows[0]), tanh(rows[1]), rows[3]], 1)", "k = contiguous(t(s))",
+       "mul_(j, 1)", "return view(k, [-1]), slice(slice(j, 1, 1), 1, 2), mm(t(x), z) + 0, j"});
   const Optimizer optimizer;
   const Pipeline& pipeline = Access::pipeline(optimizer);
   reknit::Program expected = reknit::Program::parse(graph);
