@@ -49,9 +49,6 @@ std::string Program::text() const { return engine::print_graph(*program_); }
 
 std::size_t Program::node_count() const { return program_->graph.call_count(); }
 
-std::vector<std::string> Program::notes() const {
-  const std::span<const std::string> notes = engine::archive_notes(*program_);
-  return {notes.begin(), notes.end()};
-}
+std::vector<std::string> Program::notes() const { return engine::archive_notes(*program_); }
 
 }  // namespace reknit

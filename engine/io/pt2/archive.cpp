@@ -1,7 +1,10 @@
 #include "engine/io/pt2/archive.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "engine/io/pt2/module_plan.h"
 #include "engine/io/pt2/pt2.h"
 
 namespace reknit::engine {
@@ -35,10 +38,18 @@ void forget_call_signature(Program& program) {
   }
 }
 
-std::span<const std::string> archive_notes(const Program& program) {
+std::vector<std::string> archive_notes(const Program& program) {
   const pt2::ArchiveContainer* container = pt2::container_of(program);
   if (container == nullptr) return {};
-  return container->archive->notes;
+  const pt2::Archive& archive = *container->archive;
+  std::vector<std::string> notes = archive.notes;
+  if (std::ranges::none_of(archive.module_calls, &pt2::ModuleCall::is_preserved)) return notes;
+  for (const std::string_view module : pt2::plan_modules(program, archive).lost) {
+    notes.push_back(fmt::format(
+        "The call signature of `{}` is no longer preserved: a rewrite crossed that boundary.",
+        module));
+  }
+  return notes;
 }
 
 }  // namespace reknit::engine

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -15,7 +16,6 @@
 #include <vector>
 
 #include "engine/graph/program.h"
-#include "engine/io/pt2/module_boundaries.h"
 #include "engine/io/zip/reader.h"
 #include "engine/support/mapped_file.h"
 
@@ -104,11 +104,35 @@ struct InputSpec {
   bool is_user() const { return kind == "user_input" || kind == "constant_input"; }
 };
 
+/// A value's name, with the origin of its call. A replacement may take over both.
+using ValueIdentity = std::pair<std::string, OriginId>;
+
+inline ValueIdentity identity_of(const Graph& graph, ValueId value) {
+  return {std::string(graph.name(value)), graph.origin(graph.producer(value))};
+}
+
+/// A value of the main graph that a submodule's signature names, as it was read.
+struct NamedValue {
+  ValueIdentity identity;
+  std::vector<std::pair<OriginId, std::size_t>> uses;  // Calls, and which of their operands it is.
+  std::optional<std::size_t> output;                   // Its position among the graph's.
+};
+
 /// An item of `module_call_graph`.
 struct ModuleCall {
-  std::string_view path;
+  struct Mention {
+    std::string_view name;
+    std::string_view json;  // Within the item's.
+    bool is_made_inside = false;
+  };
+
+  std::string_view path;  // A module's second call is `path@1`.
   std::string_view json;
-  std::vector<ValueIdentity> values;  // Those of the main graph that its signature names.
+  bool is_preserved = false;      // Whether it is a submodule's and has a signature.
+  std::vector<Mention> mentions;  // Of values in that signature, in the order of the text.
+  std::set<ValueIdentity> crossings;
+
+  std::string_view module() const { return path.substr(0, path.find('@')); }
 };
 
 struct Archive {
@@ -133,13 +157,14 @@ struct Archive {
   std::string_view module_rest;
   std::string_view module_metadata = "{}";
   std::vector<ModuleCall> module_calls;
-  /// As they were read; absent unless a submodule has a signature.
-  std::optional<ModuleBoundaries> boundaries;
+  std::unordered_map<std::string_view, NamedValue> named_values;
 
   std::string_view signature_rest;
   std::unordered_map<std::string_view, InputSpec> input_specs;  // By the input's name.
   std::vector<std::string_view> user_inputs;
   std::size_t user_output_count = 0;
+  std::size_t output_count = 0;
+  std::size_t call_count = 0;
 
   /// The origins of the main graph's calls that hold subgraphs. Those of all that is inside one run
   /// from the mapped origin up to its own.

@@ -1,7 +1,6 @@
 #include "engine/io/pt2/call_writer.h"
 
 #include <algorithm>
-#include <set>
 #include <span>
 
 #include <fmt/core.h>
@@ -53,40 +52,6 @@ std::string with_leading_arguments(std::string_view spec, std::size_t count) {
   return arguments_spec(tuple_spec(count, positional), keywords.raw());
 }
 
-/// Tells whether the signature of a submodule is still true of the graph.
-class SubmoduleSignatures {
- public:
-  SubmoduleSignatures(const Program& program, const Archive& archive, const Names& names) {
-    if (!archive.boundaries) return;
-    const Graph& graph = program.graph;
-    for (const NodeId node : graph.nodes(Graph::kMain)) {
-      for (const Datum& value : graph.results(node)) {
-        const std::string_view name = names.values[value.id()];
-        if (name == graph.name(value.id())) values_.emplace(name, graph.origin(node));
-      }
-    }
-    for (const auto& [path, values] : module_boundaries(program)) {
-      const auto read = archive.boundaries->find(path);
-      if (read == archive.boundaries->end() || !std::ranges::includes(read->second, values)) {
-        breached_.insert(path);
-      }
-    }
-  }
-
-  /// The values that it names must exist, and no new one may enter or leave the module.
-  bool holds(const ModuleCall& call) const {
-    if (call.values.empty()) return true;
-    // A module's second call is `path@1`.
-    return !breached_.contains(call.path.substr(0, call.path.find('@'))) &&
-           std::ranges::all_of(call.values,
-                               [&](const auto& value) { return values_.contains(value); });
-  }
-
- private:
-  std::set<ValueIdentity> values_;
-  std::set<std::string, std::less<>> breached_;
-};
-
 }  // namespace
 
 CallWriter::CallWriter(const Program& program, const Archive& archive, const Names& names)
@@ -111,20 +76,31 @@ CallWriter::CallWriter(const Program& program, const Archive& archive, const Nam
   }
 }
 
-void CallWriter::write(JsonWriter& out) const {
-  const SubmoduleSignatures signatures(*program_, *archive_, *names_);
+void CallWriter::write(JsonWriter& out, const ModulePlan& modules) const {
   out.begin_list();
   if (archive_->module_calls.empty()) write_root(out, "{}");
   for (const ModuleCall& call : archive_->module_calls) {
     if (call.path.empty() && !(keeps_arguments() && keeps_outputs_)) {
       write_root(out, call.json);
-    } else if (signatures.holds(call)) {
-      out.raw(call.json);
-    } else {
+    } else if (modules.lost.contains(call.module())) {
       out.begin("fqn").text(call.path).key("signature").null().end_object();
+    } else {
+      out.raw(with_current_names(call, modules));
     }
   }
   out.end_list();
+}
+
+std::string CallWriter::with_current_names(const ModuleCall& call,
+                                           const ModulePlan& modules) const {
+  std::string json;
+  const auto* copied = call.json.begin();
+  for (const ModuleCall::Mention& mention : call.mentions) {
+    json.append(copied, mention.json.begin());
+    json += JsonWriter().text(names_->values[modules.values.at(mention.name)]).take();
+    copied = mention.json.end();
+  }
+  return json.append(copied, call.json.end());
 }
 
 void CallWriter::write_root(JsonWriter& out, std::string_view read) const {

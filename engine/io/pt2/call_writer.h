@@ -7,6 +7,7 @@
 
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/json_writer.h"
+#include "engine/io/pt2/module_plan.h"
 #include "engine/io/pt2/names.h"
 
 namespace reknit::engine::pt2 {
@@ -18,9 +19,10 @@ class CallWriter {
 
   /// Whether the program takes the arguments that it did, so that samples and guards still hold.
   bool keeps_arguments() const { return added_inputs_ == 0U; }
-  void write(JsonWriter& out) const;
+  void write(JsonWriter& out, const ModulePlan& modules) const;
 
  private:
+  std::string with_current_names(const ModuleCall& call, const ModulePlan& modules) const;
   void write_root(JsonWriter& out, std::string_view read) const;
 
   const Program* program_;

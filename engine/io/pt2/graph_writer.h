@@ -11,7 +11,8 @@ namespace reknit::engine::pt2 {
 
 class GraphWriter {
  public:
-  GraphWriter(const Program& program, const Archive& archive, const Paths& paths, JsonWriter& out)
+  GraphWriter(const Program& program, const Archive& archive, const Paths& paths,
+              const ModuleStacks& stacks, JsonWriter& out)
       : program_(&program),
         graph_(&program.graph),
         archive_(&archive),
@@ -19,7 +20,7 @@ class GraphWriter {
         out_(&out),
         arguments_(out, names_),
         types_(archive),
-        metadata_(program, archive, names_) {}
+        metadata_(program, archive, names_, stacks) {}
 
   /// Writes the main graph, with its outputs in the given order.
   void write(std::span<const std::size_t> output_order);

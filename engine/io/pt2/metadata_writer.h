@@ -5,6 +5,7 @@
 
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/json_writer.h"
+#include "engine/io/pt2/module_stacks.h"
 #include "engine/io/pt2/names.h"
 #include "engine/io/pt2/tags.h"
 
@@ -13,8 +14,9 @@ namespace reknit::engine::pt2 {
 /// Writes the metadata of calls, and collects the tags that have no place in it.
 class MetadataWriter {
  public:
-  MetadataWriter(const Program& program, const Archive& archive, const Names& names)
-      : program_(&program), archive_(&archive), names_(&names) {}
+  MetadataWriter(const Program& program, const Archive& archive, const Names& names,
+                 const ModuleStacks& stacks)
+      : program_(&program), archive_(&archive), names_(&names), stacks_(&stacks) {}
 
   /// `path` is what the names of the node's block start with in the map of tags.
   void write(JsonWriter& out, NodeId call, std::string_view path);
@@ -23,15 +25,13 @@ class MetadataWriter {
   std::string module_metadata() const;
 
  private:
-  std::string_view place_in_module(NodeId call, std::string_view metadata);
   Tags common_tags(NodeId call) const;
 
   const Program* program_;
   const Archive* archive_;
   const Names* names_;
+  const ModuleStacks* stacks_;
   TagsByName value_tags_;
-  std::string_view previous_;  // The metadata of the main graph's last call.
-  std::string placed_;
 };
 
 }  // namespace reknit::engine::pt2

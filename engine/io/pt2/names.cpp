@@ -145,11 +145,11 @@ void Paths::add_tensor(std::string_view path) {
   }
 }
 
-std::string Paths::add_new_tensor(std::string_view wish) {
-  std::string path(wish);
+std::string Paths::add_new_tensor(const std::string& prefix, std::string_view wish) {
+  std::string path = prefix + std::string(wish);
   std::string stem = stem_of(wish, "constant");
   if (is_module_attribute(stem + "_0")) stem.insert(0, "constant_");
-  while (!is_free(path)) path = fmt::format("{}_{}", stem, counter_++);
+  while (!is_free(path, prefix.size())) path = fmt::format("{}{}_{}", prefix, stem, counter_++);
   add_tensor(path);
   return path;
 }
@@ -159,8 +159,8 @@ bool Paths::is_taken(std::string_view name) const {
   return is_module_attribute(name) || modules_.contains(text) || tensors_.contains(text);
 }
 
-bool Paths::is_free(std::string_view path) const {
-  for (std::size_t start = 0; start <= path.size();) {
+bool Paths::is_free(std::string_view path, std::size_t start) const {
+  while (start <= path.size()) {
     const std::size_t end = std::min(path.find('.', start), path.size());
     const std::string_view part = path.substr(start, end - start);
     if (!is_word(part) || is_keyword(part) || is_module_attribute(part)) return false;

@@ -46,13 +46,14 @@ class Paths {
  public:
   void add_module(std::string_view path);
   void add_tensor(std::string_view path);
-  /// Adds `wish` if a module can hold a tensor there, and otherwise something like it.
-  std::string add_new_tensor(std::string_view wish);
+  /// Adds `prefix` and `wish` if a module can hold a tensor there, and otherwise something like
+  /// `wish`. The prefix is empty, or a module's path and a dot.
+  std::string add_new_tensor(const std::string& prefix, std::string_view wish);
   /// Whether the root module has this attribute.
   bool is_taken(std::string_view name) const;
 
  private:
-  bool is_free(std::string_view path) const;
+  bool is_free(std::string_view path, std::size_t start) const;
 
   std::unordered_set<std::string> modules_;
   std::unordered_set<std::string> tensors_;

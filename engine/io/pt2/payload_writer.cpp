@@ -27,16 +27,17 @@ void write_moved(JsonWriter& out, std::string_view item, Device device) {
 
 }  // namespace
 
-PayloadWriter::PayloadWriter(const Program& program, const Archive& archive)
+PayloadWriter::PayloadWriter(const Program& program, const Archive& archive,
+                             const ModulePlan& modules)
     : program_(&program), archive_(&archive) {
   std::vector<ValueId> inputs = program.graph.block(Graph::kMain).inputs;
   std::erase_if(inputs, [&](ValueId input) { return program.state_of(input) == nullptr; });
-  assign_paths(inputs);
+  assign_paths(inputs, modules);
   for (std::size_t folder = 0; folder < kFolders.size(); ++folder) plan_folder(folder, inputs);
 }
 
 /// Tensors that were read keep their paths, and the others make way.
-void PayloadWriter::assign_paths(const std::vector<ValueId>& inputs) {
+void PayloadWriter::assign_paths(const std::vector<ValueId>& inputs, const ModulePlan& modules) {
   for (const ModuleCall& call : archive_->module_calls) paths_.add_module(call.path);
   for (const Config& config : archive_->configs) {
     for (const auto& [path, item] : config.items) {
@@ -62,7 +63,9 @@ void PayloadWriter::assign_paths(const std::vector<ValueId>& inputs) {
     Tensor& tensor = tensors_[input];
     if (tensor.item != nullptr) continue;
     const std::string& wish = tensor.state->path;
-    tensor.path = paths_.add_new_tensor(wish.empty() ? program_->graph.name(input) : wish);
+    const auto home = modules.homes.find(input);
+    tensor.path = paths_.add_new_tensor(home == modules.homes.end() ? "" : home->second + '.',
+                                        wish.empty() ? program_->graph.name(input) : wish);
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/json_writer.h"
+#include "engine/io/pt2/module_plan.h"
 #include "engine/io/pt2/names.h"
 #include "engine/io/zip/writer.h"
 
@@ -19,7 +20,7 @@ namespace reknit::engine::pt2 {
 class PayloadWriter {
  public:
   /// Throws Error if a tensor has no data.
-  PayloadWriter(const Program& program, const Archive& archive);
+  PayloadWriter(const Program& program, const Archive& archive, const ModulePlan& modules);
 
   const Paths& paths() const { return paths_; }
   const std::string& path_of(ValueId input) const { return tensors_.at(input).path; }
@@ -50,7 +51,7 @@ class PayloadWriter {
     std::size_t counter = 0;
   };
 
-  void assign_paths(const std::vector<ValueId>& inputs);
+  void assign_paths(const std::vector<ValueId>& inputs, const ModulePlan& modules);
   void plan_folder(std::size_t folder, const std::vector<ValueId>& inputs);
   void plan_tensor(std::size_t folder, ValueId input);
   void describe(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);

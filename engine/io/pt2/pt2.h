@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/graph/program.h"
 #include "engine/support/mapped_file.h"
@@ -38,6 +38,6 @@ void write_pt2(const Program& program, const std::filesystem::path& path);
 void forget_call_signature(Program& program);
 
 /// What a user should be told about the archive that a program was read from, a sentence each.
-std::span<const std::string> archive_notes(const Program& program);
+std::vector<std::string> archive_notes(const Program& program);
 
 }  // namespace reknit::engine

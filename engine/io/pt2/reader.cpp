@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/io/pt2/call_reader.h"
 #include "engine/io/pt2/graph_reader.h"
 #include "engine/io/pt2/layout.h"
 #include "engine/io/pt2/payload_reader.h"
@@ -54,8 +55,11 @@ void read_model(Json model, const Parts& parts, Program& program, Archive& archi
   read_graph(graph_module["graph"], tags, types, program, archive);
   for (const Symbol* symbol : program.types.symbols().declared())
     archive.symbols.insert(symbol->name);
+  archive.call_count = program.graph.call_count();
+  archive.output_count = program.graph.outputs(Graph::kMain).size();
   read_payloads(parts, archive);
-  read_signature(graph_module, program, archive);
+  read_signature(graph_module["signature"], program, archive);
+  read_module_calls(graph_module["module_call_graph"], program, archive);
 }
 
 std::unique_ptr<Program> read_archive(const std::filesystem::path& path,

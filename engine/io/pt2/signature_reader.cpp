@@ -123,37 +123,10 @@ class SignatureReader {
   Inputs by_path_;
 };
 
-std::unordered_map<std::string_view, OriginId> origins_by_name(const Graph& graph) {
-  std::unordered_map<std::string_view, OriginId> origins;
-  for (const NodeId node : graph.nodes(Graph::kMain)) {
-    for (const Datum& value : graph.results(node))
-      origins[graph.name(value.id())] = graph.origin(node);
-  }
-  return origins;
-}
-
-void read_module_calls(Json entries, const Program& program, Archive& archive) {
-  std::optional<std::unordered_map<std::string_view, OriginId>> origins;
-  for (const Json entry : entries.items()) {
-    ModuleCall& call =
-        archive.module_calls.emplace_back(ModuleCall{entry["fqn"].text(), entry.raw()});
-    const std::optional<Json> signature = entry.find("signature");
-    if (!signature) continue;
-    for_each_name(*signature, [&](Json name) {
-      if (!origins) origins = origins_by_name(program.graph);
-      const auto found = origins->find(name.text());
-      if (found == origins->end()) name.fail(fmt::format("`{}` is not defined", name.text()));
-      call.values.emplace_back(name.text(), found->second);
-    });
-  }
-  if (origins) archive.boundaries = module_boundaries(program);
-}
-
 }  // namespace
 
-void read_signature(Json graph_module, Program& program, Archive& archive) {
-  SignatureReader(program, archive).read(graph_module["signature"]);
-  read_module_calls(graph_module["module_call_graph"], program, archive);
+void read_signature(Json signature, Program& program, Archive& archive) {
+  SignatureReader(program, archive).read(signature);
 }
 
 }  // namespace reknit::engine::pt2

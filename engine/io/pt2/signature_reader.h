@@ -5,7 +5,7 @@
 
 namespace reknit::engine::pt2 {
 
-/// Fills the program's state and outputs. Its graph and the archive's configs are read already.
-void read_signature(Json graph_module, Program& program, Archive& archive);
+/// Reads what each input and output of the main graph is for. The payloads must have been read.
+void read_signature(Json signature, Program& program, Archive& archive);
 
 }  // namespace reknit::engine::pt2

@@ -28,7 +28,10 @@ std::size_t estimated_size(const Program& program) {
 class ArchiveWriter {
  public:
   ArchiveWriter(const Program& program, const Archive& archive)
-      : program_(&program), archive_(&archive), payloads_(program, archive) {
+      : program_(&program),
+        archive_(&archive),
+        modules_(plan_modules(program, archive)),
+        payloads_(program, archive, modules_) {
     JsonWriter out;
     out.reserve(estimated_size(program));
     write_graph_module(out.begin("graph_module"));
@@ -63,13 +66,13 @@ class ArchiveWriter {
  private:
   void write_graph_module(JsonWriter& out) {
     const std::vector<std::size_t> order = output_order(*program_);
-    GraphWriter graph(*program_, *archive_, payloads_.paths(), out);
+    GraphWriter graph(*program_, *archive_, payloads_.paths(), modules_.stacks, out);
     out.begin("graph");
     graph.write(order);
     out.key("signature");
     SignatureWriter(*program_, *archive_, graph.names(), payloads_, out).write(order);
     const CallWriter calls(*program_, *archive_, graph.names());
-    calls.write(out.key("module_call_graph"));
+    calls.write(out.key("module_call_graph"), modules_);
     keeps_arguments_ = calls.keeps_arguments();
     out.key("metadata").raw(graph.module_metadata()).raw(archive_->module_rest).end_object();
   }
@@ -90,6 +93,7 @@ class ArchiveWriter {
 
   const Program* program_;
   const Archive* archive_;
+  ModulePlan modules_;
   PayloadWriter payloads_;
   bool keeps_arguments_ = false;
   std::string model_;

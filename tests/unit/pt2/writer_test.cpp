@@ -132,7 +132,7 @@ TEST_CASE("a call that leaves its subgraph joins the module of the call that hel
   graph.replace_uses(graph.result(cond).id(), product);
   graph.erase(cond);
   check_has(Written(*program).model(),
-            R"(method_descriptor.mul","nn_module_stack": "L__self__,,model.Model"})");
+            R"(method_descriptor.mul","nn_module_stack":"L__self__,,model.Model"})");
 }
 
 TEST_CASE("subgraphs of one graph get different names") {
@@ -171,27 +171,30 @@ TEST_CASE("a submodule keeps its signature only while that is true") {
   Graph& graph = program->graph;
   const Datum cat = named(*program, "cat");
   const NodeId join = graph.producer(cat.id());
-  bool holds = false;
+  std::string input;
 
-  SUBCASE("nothing changes") { holds = true; }
+  SUBCASE("nothing changes") { input = "cat"; }
   SUBCASE("a replacement takes over a value's name") {
     const Datum copy = insert_call(*program, join, "aten.relu.default", {named(*program, "x")});
     graph.set_name(copy.id(), "cat");
     graph.replace_uses(cat.id(), copy);
     graph.erase(join);
-    holds = true;
+    input = "cat";
   }
-  SUBCASE("a value goes, and an unrelated one has its name") {
+  SUBCASE("another value takes its place, and an unrelated one its name") {
     graph.replace_uses(cat.id(), named(*program, "x"));
     graph.erase(join);
     graph.set_name(named(*program, "mul").id(), "cat");
+    input = "x";
   }
   SUBCASE("another value enters") {
     const Datum other = insert_call(*program, join, "aten.relu.default", {cat});
-    graph.set_operand(graph.operand(producer_of(*program, "matmul"), 0), other);
+    graph.set_operand(graph.operand(producer_of(*program, "matmul"), 1), other);
   }
   check_has(Written(*program).model(),
-            holds ? R"({"fqn": "a", "signature": {)" : R"({"fqn":"a","signature":null})");
+            input.empty() ? R"({"fqn":"a","signature":null})"
+                          : R"({"inputs": [{"as_tensor": {"name": ")" + input + '"');
+  CHECK(archive_notes(*program).size() == (input.empty() ? 1 : 0));
 }
 
 TEST_CASE("the call signature follows the user's inputs and outputs") {
