@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/container/small_vector.hpp>
+
 namespace reknit::dsl {
 namespace {
 
@@ -48,17 +50,25 @@ class FootprintWalker {
   void operator()(const Guard& guard) { read(guard.condition); }
 
   Footprint finish() && {
-    subtract(binds_, locals_);
-    subtract(reads_, locals_);
-    subtract(reads_, binds_);
-    return {std::move(binds_), std::move(reads_)};
+    sort_unique(locals_);
+    sort_unique(binds_);
+    sort_unique(reads_);
+    Footprint footprint;
+    footprint.binds.reserve(binds_.size());
+    std::ranges::set_difference(binds_, locals_, std::back_inserter(footprint.binds));
+    std::ranges::copy_if(reads_, std::back_inserter(footprint.needs), [&](Slot slot) {
+      return !std::ranges::binary_search(locals_, slot) &&
+             !std::ranges::binary_search(binds_, slot);
+    });
+    return footprint;
   }
 
  private:
-  static void subtract(std::vector<Slot>& slots, const std::vector<Slot>& others) {
+  using Slots = boost::container::small_vector<Slot, 64>;
+
+  static void sort_unique(Slots& slots) {
     std::ranges::sort(slots);
-    slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
-    std::erase_if(slots, [&](Slot slot) { return std::ranges::count(others, slot) != 0; });
+    slots.erase(std::ranges::unique(slots).begin(), slots.end());
   }
 
   void bind(const Term& term) {
@@ -77,9 +87,9 @@ class FootprintWalker {
     for (const Expr& operand : expr.operands) read(operand);
   }
 
-  std::vector<Slot> binds_;
-  std::vector<Slot> reads_;
-  std::vector<Slot> locals_;
+  Slots binds_;
+  Slots reads_;
+  Slots locals_;
 };
 
 }  // namespace

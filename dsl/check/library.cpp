@@ -75,6 +75,7 @@ class Loader {
     importing_.push_back(&module);
     for (const Declaration& declaration : module.file.declarations) declare(declaration, module);
     importing_.pop_back();
+    if (is_shipped(file.source)) return module;  // A test checks their helpers, once for all runs.
     for (const Declaration& declaration : module.file.declarations)
       check_helper(declaration, module);
     return module;

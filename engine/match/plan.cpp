@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/breadth_first_search.hpp>
+#include <boost/graph/compressed_sparse_row_graph.hpp>
 
 #include "dsl/diagnostics.h"
 #include "reknit/error.h"
@@ -19,7 +19,7 @@ using Known = std::vector<bool>;  // By slot: whether it is bound.
 
 /// Vertices are a pattern's constraints, then its rule's slots, then a start. A slot leads to the
 /// constraints that it can help to reach, and a constraint to the slots that it binds.
-using PatternGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
+using PatternGraph = boost::compressed_sparse_row_graph<>;
 using PatternVertex = PatternGraph::vertex_descriptor;
 
 bool is_produced(const Pattern& pattern, Slot slot) {
@@ -72,6 +72,8 @@ class Planner {
   /// `top` is false for a pattern inside another.
   Planner(const Pattern& pattern, Known known, bool top)
       : pattern_(pattern), known_(std::move(known)), top_(top) {
+    parts_.reserve(pattern.structure.size());
+    plan_.reserve(pattern.structure.size() + pattern.conditions.size());
     for (const Constraint& constraint : pattern.structure) {
       const auto* call = constraint.as<dsl::CallOf>();
       parts_.push_back({&constraint, dsl::footprint(constraint),
@@ -87,9 +89,10 @@ class Planner {
                                colors.data());
     if (failed_ || planned_ != parts_.size()) return std::nullopt;
     for (const Constraint& condition : pattern_.conditions) {
-      std::optional<Step> step = reach({&condition, dsl::footprint(condition), {}}, true);
+      const Part part{&condition, dsl::footprint(condition), {}};
+      std::optional<Step> step = reach(part, true);
       if (!step) return std::nullopt;
-      take(std::move(*step), dsl::footprint(condition));
+      take(std::move(*step), part.footprint);
     }
     return failed_ ? std::nullopt : std::optional(std::move(plan_));
   }
@@ -123,19 +126,20 @@ class Planner {
   PatternGraph pattern_graph() const {
     const auto vertex_of = [&](Slot slot) { return parts_.size() + slot; };
     const PatternVertex start = vertex_of(static_cast<Slot>(known_.size()));
-    PatternGraph graph(start + 1);
+    std::vector<std::pair<PatternVertex, PatternVertex>> edges;
+    edges.reserve(known_.size());
     for (Slot slot = 0; slot < known_.size(); ++slot) {
-      if (known_[slot]) add_edge(start, vertex_of(slot), graph);
+      if (known_[slot]) edges.emplace_back(start, vertex_of(slot));
     }
     for (PatternVertex part = 0; part < parts_.size(); ++part) {
       const auto& [constraint, footprint, sources] = parts_[part];
-      if (constraint->as<dsl::ValueOf>() != nullptr) add_edge(start, part, graph);
+      if (constraint->as<dsl::ValueOf>() != nullptr) edges.emplace_back(start, part);
       for (const auto* slots : {&footprint.binds, &footprint.needs, &sources}) {
-        for (const Slot slot : *slots) add_edge(vertex_of(slot), part, graph);
+        for (const Slot slot : *slots) edges.emplace_back(vertex_of(slot), part);
       }
-      for (const Slot slot : footprint.binds) add_edge(part, vertex_of(slot), graph);
+      for (const Slot slot : footprint.binds) edges.emplace_back(part, vertex_of(slot));
     }
-    return graph;
+    return {boost::edges_are_unsorted_multi_pass, edges.begin(), edges.end(), start + 1};
   }
 
   static int branching(Step::Kind kind) {
@@ -274,18 +278,19 @@ class Planner {
 /// Where a match might start, best first. A sink reaches the most by following operands, which
 /// never branches; the host of a splice sees all its matches at once.
 std::vector<Slot> anchors_of(const dsl::Rule& rule) {
+  if (rule.splice) return {rule.splice->host};
   const std::vector<Constraint>& structure = rule.pattern.structure;
   std::vector<Slot> anchors;
   for (const Constraint& constraint : structure | std::views::reverse) {
     if (const auto* call = constraint.as<dsl::CallOf>()) anchors.push_back(call->result);
     if (const auto* choice = constraint.as<dsl::OneOf>()) anchors.push_back(choice->subject);
   }
-  std::ranges::stable_partition(anchors, [&](Slot slot) {
-    return std::ranges::count_if(structure, [&](const Constraint& constraint) {
-             return std::ranges::count(dsl::footprint(constraint).binds, slot) != 0;
-           }) == 1;
-  });
-  if (rule.splice) anchors = {rule.splice->host};
+  if (anchors.size() < 2) return anchors;
+  std::vector<int> binders(rule.variables.size());
+  for (const Constraint& constraint : structure) {
+    for (const Slot slot : dsl::footprint(constraint).binds) ++binders[slot];
+  }
+  std::ranges::stable_partition(anchors, [&](Slot slot) { return binders[slot] == 1; });
   return anchors;
 }
 

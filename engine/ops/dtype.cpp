@@ -48,8 +48,13 @@ constexpr auto kDTypeFacts = [] {
 }();
 
 constexpr auto kDTypeNames = [] {
-  std::array<std::string_view, kDTypeFacts.size()> names;
-  std::ranges::transform(kDTypeFacts, names.begin(), &DTypeFacts::name);
+  constexpr std::size_t kCount = [] {
+    std::size_t count = kDTypeFacts.size();
+    while (kDTypeFacts[count - 1].name.empty()) --count;
+    return count;
+  }();
+  std::array<std::string_view, kCount> names;
+  std::ranges::transform(std::span(kDTypeFacts).first(kCount), names.begin(), &DTypeFacts::name);
   return names;
 }();
 

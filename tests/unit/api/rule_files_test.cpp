@@ -25,6 +25,18 @@ rule imported:
   CHECK(report.fired == std::map<std::string, std::size_t>{{"imported", 1}});
 }
 
+TEST_CASE("each shipped file passes the checks of a user's, which include its unused helpers") {
+  std::size_t files = 0;
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(REKNIT_SOURCE_DIR "/rules")) {
+    if (entry.path().extension() != ".rules") continue;
+    CAPTURE(entry.path().string());
+    CHECK(Optimizer({.rule_files = {entry.path()}, .only = {"dce"}}).warnings().empty());
+    ++files;
+  }
+  CHECK(files > 0);
+}
+
 TEST_CASE("an import that is not beside its file may be shipped") {
   const Folder folder;
   const auto rules = folder.write("mine.rules", "import views\n");
