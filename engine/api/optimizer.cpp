@@ -1,6 +1,8 @@
 #include "reknit/optimizer.h"
 
 #include "engine/api/access.h"
+#include "engine/io/pt2/pt2.h"
+#include "engine/passes/fold/split.h"
 #include "engine/passes/pipeline.h"
 
 namespace reknit {
@@ -10,6 +12,15 @@ Optimizer::Optimizer(const Options& options)
 
 Report Optimizer::run(Program& program) const {
   return pipeline_->run(engine::Access::program(program));
+}
+
+Program Optimizer::split_const(Program& program) const {
+  engine::Program& whole = engine::Access::program(program);
+  const auto skips_nothing = [](engine::NodeId /*node*/) { return false; };
+  std::unique_ptr<engine::Program> constant =
+      engine::split_off(engine::find_constant_part(*pipeline_, whole, skips_nothing), whole);
+  engine::forget_call_signature(*constant);
+  return engine::Access::wrap(std::move(constant));
 }
 
 std::vector<Stage> Optimizer::stages() const { return pipeline_->catalog().whole().stages(); }

@@ -52,6 +52,14 @@ struct CheckCommand {
   bool strict = false;
 };
 
+struct SplitConstCommand {
+  std::filesystem::path input;
+  std::filesystem::path constant;
+  std::filesystem::path main;
+  Options options;
+  bool quiet = false;
+};
+
 struct FmtCommand {
   std::vector<std::filesystem::path> files;
   bool check = false;
@@ -67,6 +75,7 @@ ExitStatus run(const MatchCommand& command);
 ExitStatus run(const ExplainCommand& command);
 ExitStatus run(const CheckCommand& command);
 ExitStatus run(const FmtCommand& command);
+ExitStatus run(const SplitConstCommand& command);
 ExitStatus run(const ListCommand& command);
 
 }  // namespace reknit::cli

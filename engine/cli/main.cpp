@@ -32,11 +32,7 @@ CLI::Option* add_repeatable(CLI::App& app, const std::string& flag, std::vector<
   return app.add_option(flag, values, help)->allow_extra_args(false);
 }
 
-void add_choice_flags(CLI::App& app, Options& options) {
-  const auto add_names = [&](const std::string& flag, std::vector<std::string>& names,
-                             const std::string& help) {
-    add_repeatable(app, flag, names, help)->delimiter(',')->option_text("NAME,...");
-  };
+void add_set_flag(CLI::App& app, Options& options) {
   const auto add_settings = [&options](const std::vector<std::string>& settings) {
     for (const std::string& setting : settings) {
       const std::size_t equals = setting.find('=');
@@ -45,28 +41,36 @@ void add_choice_flags(CLI::App& app, Options& options) {
       options.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
     }
   };
-  add_repeatable(app, "--rules", options.rule_files, "Add a rule file, ahead of the shipped rules")
-      ->option_text("FILE");
-  add_names("--only", options.only, "Run just these sets, passes or rules");
-  add_names("--enable", options.enable, "Run these as well");
-  add_names("--disable", options.disable, "Leave these out");
   app.add_option_function<std::vector<std::string>>("--set", add_settings,
                                                     "Set an option of a set or a pass")
       ->allow_extra_args(false)
       ->option_text("SET.OPTION=VALUE");
-  app.add_flag("--exact", options.exact, "Leave out the rules that change how floats round");
 }
 
-void add_keep(CLI::App& app, Options& options) {
+void add_keep_flag(CLI::App& app, Options& options) {
   add_repeatable(app, "--keep", options.keep,
                  "Do not treat these parameters and buffers as constant")
       ->option_text("GLOB");
 }
 
+void add_choice_flags(CLI::App& app, Options& options) {
+  const auto add_names = [&](const std::string& flag, std::vector<std::string>& names,
+                             const std::string& help) {
+    add_repeatable(app, flag, names, help)->delimiter(',')->option_text("NAME,...");
+  };
+  add_repeatable(app, "--rules", options.rule_files, "Add a rule file, ahead of the shipped rules")
+      ->option_text("FILE");
+  add_names("--only", options.only, "Run just these sets, passes or rules");
+  add_names("--enable", options.enable, "Run these as well");
+  add_names("--disable", options.disable, "Leave these out");
+  add_set_flag(app, options);
+  app.add_flag("--exact", options.exact, "Leave out the rules that change how floats round");
+}
+
 void add_pipeline_flags(CLI::App& app, Options& options) {
   add_choice_flags(app, options);
   app.add_flag("--relax-strides", options.relax_strides, "Let outputs have other strides");
-  add_keep(app, options);
+  add_keep_flag(app, options);
   const auto set_device = [&options](const std::string& name) {
     options.device = name == "cpu" ? FoldDevice::Cpu : FoldDevice::Cuda;
     if (name == "auto") options.device = FoldDevice::Auto;
@@ -132,7 +136,7 @@ void add_match(CLI::App& app, Action& action) {
   auto& command = add_command<MatchCommand>(match, action);
   add_input(match, command.input);
   add_choice_flags(match, command.options);
-  add_keep(match, command.options);
+  add_keep_flag(match, command.options);
   add_examples(match, {"match model.pt2 --rules mine.rules", "match model.pt2 --only split_cat"});
 }
 
@@ -182,6 +186,28 @@ void add_fmt(CLI::App& app, Action& action) {
   add_examples(fmt, {"fmt mine.rules", "fmt --check mine.rules"});
 }
 
+void add_split_const(CLI::App& app, Action& action) {
+  CLI::App& split = *app.add_subcommand("split-const",
+                                        "Make the constant part of a program a program of its own");
+  auto& command = add_command<SplitConstCommand>(split, action);
+  add_input(split, command.input);
+  split
+      .add_option("--const", command.constant,
+                  "The part that takes no inputs and holds the weights")
+      ->required()
+      ->option_text("FILE");
+  split.add_option("--main", command.main, "The rest, which takes that part's results first")
+      ->required()
+      ->option_text("FILE");
+  add_keep_flag(split, command.options);
+  add_set_flag(split, command.options);
+  add_repeatable(split, "--rules", command.options.rule_files, "Read the ops that a file declares")
+      ->option_text("FILE");
+  add_quiet(split, command.quiet, "Show no summary and no progress bar");
+  add_examples(split, {"split-const model.pt2 --const const.pt2 --main main.pt2",
+                       "split-const model.pt2 --const const.pt2 --main main.pt2 --keep 'head.*'"});
+}
+
 void add_list(CLI::App& app, Action& action) {
   CLI::App& list = *app.add_subcommand("list", "List the rule sets, passes, rules and options");
   add_choice_flags(list, add_command<ListCommand>(list, action).options);
@@ -208,6 +234,7 @@ int parse_and_run(int argc, char** argv) {
   add_explain(app, action);
   add_check(app, action);
   add_fmt(app, action);
+  add_split_const(app, action);
   add_list(app, action);
   // Set last, since a subcommand inherits the footer that is there when it is added.
   app.footer(

@@ -8,6 +8,7 @@
 
 #include "engine/explain/nearest.h"
 #include "engine/explain/trace.h"
+#include "engine/passes/fold/hooks.h"
 #include "engine/support/spelling.h"
 
 namespace reknit::engine {
@@ -180,7 +181,10 @@ std::string explain_node(Program& program, const Pipeline& pipeline, const std::
   for (Attempt& attempt : attempts) {
     if (attempt.anchor == node) attempt.location.clear();
   }
-  return fmt::format("`{}` stays.\n{}{}", name,
+  const std::string reason =
+      program.graph.is_call(node) ? why_not_folded(pipeline, program, node) : "";
+  return fmt::format("`{}` stays{}.\n{}{}", name,
+                     reason.empty() ? "" : ". It is not folded, because " + reason,
                      Wording(program, tracer.printer()).locate("at", node),
                      word_nearest(std::move(attempts), Subject::Node));
 }

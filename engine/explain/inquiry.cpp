@@ -102,7 +102,8 @@ class Inquiry {
 
   void note_storage() {
     details_.emplace_back(
-        "`is_stored` needs `fold` to be on, and a weight with data that is not kept, written to or "
+        "`is_stored` needs `fold` to be on and to skip no arithmetic, and a weight with data that "
+        "is not kept, written to or "
         "tied");
   }
 

@@ -62,5 +62,6 @@ std::span<const PassInfo> all_passes();
 PassInfo cse_pass();
 PassInfo fold_pass();
 PassInfo dce_pass();
+PassInfo cond_predicate_pass();
 
 }  // namespace reknit::engine

@@ -7,6 +7,7 @@
 #include "engine/ops/effects.h"
 #include "engine/passes/declared_ops.h"
 #include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/settings.h"
 #include "engine/rewrite/driver.h"
 
 namespace reknit::engine {
@@ -45,12 +46,18 @@ void run_to_fixed_point(Rewriter& rewriter, Driver& driver,
                         std::span<const std::unique_ptr<Pass>> passes) {
   constexpr int kMostRounds = 1000;
   driver.run();
+  std::size_t fewest_calls = rewriter.graph().call_count();
   std::uint64_t rules_saw = rewriter.revision();
   std::vector<std::optional<std::uint64_t>> pass_saw(passes.size());
   const auto is_current = [&](std::optional<std::uint64_t> seen) {
     return seen == rewriter.revision();
   };
   for (int round = 0; rewriter.fuel() > 0 && !std::ranges::all_of(pass_saw, is_current); ++round) {
+    // A chain of fusions takes a round for each link, and must end because the graph shrinks.
+    if (rewriter.graph().call_count() < fewest_calls) {
+      fewest_calls = rewriter.graph().call_count();
+      round = 0;
+    }
     if (round == kMostRounds) driver.loop_guard().fail("never come to an end");
     for (std::size_t i = 0; i < passes.size(); ++i) {
       if (is_current(std::exchange(pass_saw[i], rewriter.revision()))) continue;
@@ -65,9 +72,16 @@ void run_to_fixed_point(Rewriter& rewriter, Driver& driver,
 
 }  // namespace
 
+Pipeline::Pipeline(const Options& options, Catalog::Extent extent)
+    : options_(options),
+      catalog_(options, extent),
+      book_(catalog_.chosen_rules()),
+      folds_weights_(FoldSettings(catalog_, options).folds_weight_arithmetic() &&
+                     catalog_.runs("fold")) {}
+
 Rewriter::Options Pipeline::rewriter_options() const {
   Rewriter::Options options{.relax_strides = options_.relax_strides,
-                            .constants = {.keep = options_.keep, .folding = catalog_.runs("fold")}};
+                            .constants = {.keep = options_.keep, .folding = folds_weights_}};
   options.fuel = options_.fuel.value_or(options.fuel);
   return options;
 }

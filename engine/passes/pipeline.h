@@ -8,8 +8,7 @@ namespace reknit::engine {
 /// Runs the chosen rules and passes to their common fixed point.
 class Pipeline {
  public:
-  explicit Pipeline(const Options& options, Catalog::Extent extent = Catalog::Extent::Whole)
-      : options_(options), catalog_(options, extent), book_(catalog_.chosen_rules()) {}
+  explicit Pipeline(const Options& options, Catalog::Extent extent = Catalog::Extent::Whole);
 
   const Catalog& catalog() const { return catalog_; }
   const RuleBook& book() const { return book_; }
@@ -23,6 +22,7 @@ class Pipeline {
   Options options_;
   Catalog catalog_;
   RuleBook book_;
+  bool folds_weights_;
 };
 
 }  // namespace reknit::engine

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/op_table.h"
@@ -101,11 +102,14 @@ std::size_t Restructuring::token_count() const {
 Datum Restructuring::add_constant(const std::string& path, std::shared_ptr<const Blob> blob,
                                   const Type& type) {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
-  const auto last_state = std::find_if(inputs.rbegin(), inputs.rend(), [&](ValueId input) {
-    return program_.state.contains(input);
-  });
-  const std::size_t position = std::max(std::size_t(inputs.rend() - last_state), token_count());
-  const Datum input = add_input(Graph::kMain, type, path, position);
+  if (!trailing_arguments_) {
+    const auto last_state = std::ranges::find_if(inputs | std::views::reverse, [&](ValueId input) {
+      return program_.state.contains(input);
+    });
+    trailing_arguments_ =
+        std::min(std::size_t(last_state - inputs.rbegin()), inputs.size() - token_count());
+  }
+  const Datum input = add_input(Graph::kMain, type, path, inputs.size() - *trailing_arguments_);
   program_.state[input.id()] = {State::Kind::Constant, path, std::move(blob), &type};
   return input;
 }
@@ -114,6 +118,7 @@ std::vector<Datum> Restructuring::add_arguments(std::span<const ValueId> models)
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
   std::size_t position = token_count();
   while (position < inputs.size() && program_.state.contains(inputs[position])) ++position;
+  trailing_arguments_.reset();
   std::vector<Datum> arguments;
   for (const ValueId model : models)
     arguments.push_back(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -72,6 +73,7 @@ class Restructuring {
   Turnover turnover_;
   LayoutCheck layout_;
 
+  std::optional<std::size_t> trailing_arguments_;  // The main graph's inputs after all its state.
   std::unordered_map<BlockId, std::unordered_map<ValueId, Datum>> passed_;
   std::vector<std::pair<NodeId, Datum>> missing_operands_;
 };

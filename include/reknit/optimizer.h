@@ -61,6 +61,12 @@ class Optimizer {
   /// the program is left valid but partly rewritten.
   Report run(Program& program) const;
 
+  /// Takes the constant part out of a program, for weights that will change. The part has no
+  /// inputs, and `program` now takes its results ahead of the inputs that it had. Nothing is
+  /// computed, and of the options only `keep`, the settings of `fold` and the ops that rules
+  /// declare matter.
+  Program split_const(Program& program) const;
+
   /// Every set and pass that could be chosen, in the order in which they run.
   std::vector<Stage> stages() const;
   /// What is suspicious in the rules, each with its place.

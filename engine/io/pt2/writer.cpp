@@ -78,10 +78,12 @@ class ArchiveWriter {
   }
 
   /// An archive's own ranges stay, even those that nothing mentions now: PyTorch only warns of
-  /// them.
+  /// them. A static part of its program has no use for any.
   void write_ranges(JsonWriter& out) const {
     out.begin_object();
-    for (const auto& [name, range] : archive_->ranges) out.escaped_key(name).raw(range);
+    if (keeps_arguments_ || !program_->types.symbols().declared().empty()) {
+      for (const auto& [name, range] : archive_->ranges) out.escaped_key(name).raw(range);
+    }
     for (const Symbol* symbol : program_->types.symbols().declared()) {
       if (archive_->symbols.contains(symbol->name)) continue;
       out.escaped_key(symbol->name).begin("min_val");

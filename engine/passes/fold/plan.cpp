@@ -7,20 +7,11 @@
 #include <unordered_set>
 
 #include "engine/ops/effects.h"
-#include "engine/ops/op_table.h"
 #include "engine/ops/strides.h"
 #include "engine/passes/fold/budget.h"
 
 namespace reknit::engine {
 namespace {
-
-bool is_transpose(const Op& op) {
-  constexpr std::array<std::string_view, 10> kNames = {
-      "t",        "transpose", "permute",  "numpy_T",  "mT",
-      "matrix_H", "movedim",   "moveaxis", "swapaxes", "swapdims"};
-  const Op* view = op.is(Trait::ViewCopy) ? viewing_twin(op) : nullptr;
-  return std::ranges::count(kNames, (view != nullptr ? *view : op).base) != 0;
-}
 
 /// The dimensions by falling stride. Those that are expanded or never stepped keep their places.
 Dims order_in_memory(const Type& type) {
@@ -55,8 +46,7 @@ Obstacle FoldPlan::veto_call(NodeId node) const {
 }
 
 Obstacle FoldPlan::veto_edge(ValueId value) {
-  if (!settings_.folds_transposes() && is_transpose(graph_.op(graph_.producer(value))))
-    return Obstacle::Transpose;
+  if (settings_.leaves_last(graph_.op(graph_.producer(value)))) return Obstacle::Transpose;
   const auto [entry, is_new] = stored_.try_emplace(value, Stored{value});
   try {
     if (is_new) entry->second.type = dense_type(graph_.value(value));

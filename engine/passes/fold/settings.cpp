@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include "engine/ops/op_table.h"
+
 namespace reknit::engine {
 namespace {
 
@@ -15,6 +17,14 @@ std::int64_t byte_setting(const Catalog& catalog, std::string_view name) {
   if (value.is(Datum::Kind::Int) && value.as_int() >= 0) return value.as_int();
   throw Error(
       fmt::format("the option {} must be a number of bytes, not `{}`", name, to_string(value)));
+}
+
+bool is_transpose(const Op& op) {
+  constexpr std::array<std::string_view, 10> kNames = {
+      "t",        "transpose", "permute",  "numpy_T",  "mT",
+      "matrix_H", "movedim",   "moveaxis", "swapaxes", "swapdims"};
+  const Op* view = op.is(Trait::ViewCopy) ? viewing_twin(op) : nullptr;
+  return std::ranges::count(kNames, (view != nullptr ? *view : op).base) != 0;
 }
 
 Processor processor_for(FoldDevice device) {
@@ -65,6 +75,16 @@ bool FoldSettings::skips(const Op& op) const {
     });
   });
   return *skipped;
+}
+
+bool FoldSettings::leaves_last(const Op& op) const { return !transposes_ && is_transpose(op); }
+
+bool FoldSettings::folds_weight_arithmetic() const {
+  constexpr auto kOps = std::to_array<std::string_view>(
+      {"aten.add.Tensor", "aten.sub.Tensor", "aten.mul.Tensor", "aten.neg.default",
+       "aten.rsqrt.default", "aten.cat.default", "aten.full.default", "aten._to_copy.default",
+       "aten.view.default", "aten.reshape.default", "aten.expand.default"});
+  return std::ranges::none_of(kOps, [&](std::string_view name) { return skips(builtin_op(name)); });
 }
 
 std::int64_t FoldSettings::small_bytes(const Program& program) const {
