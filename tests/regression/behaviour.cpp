@@ -105,8 +105,9 @@ std::string steps_of(const Type& type) {
   return steps;
 }
 
-void compare_outputs(const Graph& before, const Graph& after, Leeway leeway,
+void compare_outputs(const Graph& before, const Program& result, Leeway leeway,
                      Comparison& comparison) {
+  const Graph& after = result.graph;
   const engine::Arguments old_outputs = before.outputs(Graph::kMain);
   const engine::Arguments new_outputs = after.outputs(Graph::kMain);
   if (old_outputs.size() != new_outputs.size()) {
@@ -115,7 +116,9 @@ void compare_outputs(const Graph& before, const Graph& after, Leeway leeway,
   }
   for (std::size_t i = 0; i < old_outputs.size(); ++i) {
     if (!old_outputs[i].is_tensor() || !new_outputs[i].is_tensor()) continue;
-    const Type& a = old_outputs[i].type();
+    Type a = old_outputs[i].type();
+    // An update follows the state that it is for.
+    if (const ValueId mutated = result.outputs[i].mutated) a.device = after.type(mutated).device;
     const Type& b = new_outputs[i].type();
     if (describe(a) != describe(b) || (!leeway.strides && steps_of(a) != steps_of(b))) {
       comparison.differences.push_back(fmt::format("output {} is {}, and was {}", i,
@@ -131,7 +134,7 @@ void compare_outputs(const Graph& before, const Graph& after, Leeway leeway,
 
 Comparison compare_behaviour(const Program& before, const Program& after, Leeway leeway) {
   Comparison comparison;
-  compare_outputs(before.graph, after.graph, leeway, comparison);
+  compare_outputs(before.graph, after, leeway, comparison);
   for (int round = 0; round < kRounds && comparison.differences.empty(); ++round) {
     compare_values(execute(before, round), execute(after, round), leeway, comparison);
   }
