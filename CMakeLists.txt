@@ -10,6 +10,12 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# One translation unit for each directory halves a first build, and inlines calls between its files.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 include(cmake/Component.cmake)
 include(cmake/Cuda.cmake)
 
