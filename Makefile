@@ -3,9 +3,13 @@
 #   make           the command, at build/reknit
 #   make install   the command, the library and the rules, under PREFIX
 #   make deb       the same as a Debian package, in build/
+#   make python    the Python package, for PYTHONPATH=build/python
+#   make wheel     the same as a wheel, in build/
 #   make demo      rewrite a small model and show it before and after
 #   make test      the C++ tests and the checks against PyTorch
 #   make test-pretrained  four real models, with weights from Hugging Face (0.5 GB)
+#   make test-slow the checks against PyTorch that take too long for CI
+#   make test-executorch  the pass for ExecuTorch, in an environment of its own
 #   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz      each parser under libFuzzer, for FUZZ_SECONDS
@@ -19,6 +23,7 @@ PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 
 .PHONY: all configure everything install deb demo test test-pretrained refresh sanitize fuzz lint bench gpu-check
+.PHONY: python python-needs wheel test-slow test-executorch
 .NOTPARALLEL:
 
 all: configure
@@ -44,14 +49,33 @@ demo: all
 	build/reknit opt examples/demo.pt2 -o build/demo.pt2
 	build/reknit show build/demo.pt2
 
-test: everything
-	@scripts/install-missing python pictures
+# The Python package is built only if .venv is there when CMake configures.
+python-needs:
+	@scripts/install-missing python
+
+python: python-needs configure
+	cmake --build --preset $(PRESET) -j $(JOBS) --target reknit reknit_python
+
+wheel: python-needs
+	@scripts/install-missing build
+	.venv/bin/python -m pip wheel --no-build-isolation --no-deps --wheel-dir build \
+	  --config-settings build-dir=build-wheel .
+
+test: python-needs everything
+	@scripts/install-missing pictures
 	ctest --preset $(PRESET) -j $(JOBS)
 	.venv/bin/python -m pytest --numprocesses 2
 
 test-pretrained: all
 	@scripts/install-missing python
 	.venv/bin/python -m pytest -m pretrained -s tests/pytorch/test_real_models.py
+
+test-slow: python
+	.venv/bin/python -m pytest --numprocesses 2 -m slow
+
+test-executorch: python
+	@scripts/install-missing executorch
+	PYTHONPATH=build/python build-executorch/bin/python -m pytest tests/executorch
 
 refresh: configure
 	cmake --build --preset $(PRESET) -j $(JOBS) --target test_regression

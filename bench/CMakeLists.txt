@@ -11,6 +11,9 @@ target_link_libraries(rewrite_bench PRIVATE reknit_api reknit_workloads fmt::fmt
 add_executable(vf2_peer EXCLUDE_FROM_ALL vf2_peer.cpp)
 target_link_libraries(vf2_peer PRIVATE reknit_workloads)
 add_custom_target(benchmarks DEPENDS reknit fold_bench rewrite_bench vf2_peer)
+if(TARGET reknit_python)
+  add_dependencies(benchmarks reknit_python)
+endif()
 
 find_library(MLIR_LIBRARY MLIR PATHS /usr/lib/llvm-19/lib NO_DEFAULT_PATH)
 find_library(LLVM_LIBRARY LLVM PATHS /usr/lib/llvm-19/lib NO_DEFAULT_PATH)

@@ -1,6 +1,7 @@
 #include "engine/rewrite/dialect.h"
 
 #include "engine/ops/op_table.h"
+#include "engine/rewrite/stated_dialect.h"
 
 namespace reknit::engine {
 namespace {
@@ -14,6 +15,9 @@ bool is_core(const Op& op) {
 }  // namespace
 
 Dialect Dialect::of(const Program& program) {
+  if (const auto* stated = dynamic_cast<const StatedDialect*>(program.container.get())) {
+    return stated->dialect;
+  }
   if (!program.functional) return {};
   const Graph& graph = program.graph;
   std::vector<bool> seen;

@@ -20,7 +20,8 @@ nb::object PythonEvaluator::lend(const Contents& contents) const {
 
 std::optional<Contents> PythonEvaluator::borrow(nb::handle result) {
   if (!nb::isinstance<nb::tuple>(result)) {
-    const std::optional<engine::Datum> literal = mirror_.torch.literal(result, mirror_.program.text);
+    const std::optional<engine::Datum> literal =
+        mirror_.torch.literal(result, mirror_.program.text);
     if (!literal || !(literal->is_number() || literal->is_none())) return std::nullopt;
     return *literal;
   }

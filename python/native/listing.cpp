@@ -41,7 +41,8 @@ ListedCall list_call(const Mirror& mirror, NodeId node) {
     call.source = reading->source;
     call.was_read = reading->node == node;
     if (call.was_read) many = reading->many;
-    if (call.was_read && !graph.has_blocks(node)) call.substitutes = substitutes_in(mirror, *reading);
+    if (call.was_read && !graph.has_blocks(node))
+      call.substitutes = substitutes_in(mirror, *reading);
   }
   call.results = result_indices(graph.results(node), many);
   call.keeps_types = std::ranges::all_of(

@@ -1,5 +1,9 @@
 // The extension module. reknit/_native.pyi gives its types, and the package is its only user.
 
+#include "dsl/check/module.h"
+
+#include <algorithm>
+
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -7,9 +11,11 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "dsl/check/module.h"
+#include "engine/ops/effects.h"
 #include "engine/ops/op_table.h"
+#include "engine/passes/fold/split.h"
 #include "engine/passes/pipeline.h"
+#include "engine/rewrite/stated_dialect.h"
 #include "python/native/fallback.h"
 #include "python/native/listing.h"
 #include "python/native/reader.h"
@@ -22,8 +28,31 @@ using namespace engine;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
+bool takes_out(const Op* op) {
+  return std::ranges::any_of(op->parameters, [](const Parameter& parameter) {
+    return parameter.keyword_only && parameter.written;
+  });
+}
+
+// These two hold for any arguments but `out=`. Of an op that does not exist, nothing is known.
+
+bool may_write(const Candidates& candidates) {
+  return candidates.ops.empty() || std::ranges::any_of(candidates.ops, [](const Op* op) {
+           return !takes_out(op) && (op->is(Trait::Mutating) || op->is(Trait::SeesStorage));
+         });
+}
+
+bool may_alias(const Candidates& candidates) {
+  return candidates.ops.empty() || std::ranges::any_of(candidates.ops, [](const Op* op) {
+           const std::vector<Datum> unknown(op->parameters.size(), Datum::none());
+           return !takes_out(op) && aliasing(*op, unknown) != Aliasing::Fresh;
+         });
+}
+
 void bind_ops(nb::module_& module) {
-  nb::class_<Candidates>(module, "Candidates");
+  nb::class_<Candidates>(module, "Candidates")
+      .def_prop_ro("may_write", &may_write)
+      .def_prop_ro("may_alias", &may_alias);
   module.def("exact_op", [](std::string_view target) {
     const Op* op = find_target(target);
     return op == nullptr || op->is(Trait::Opaque) ? Candidates() : Candidates{{op}};
@@ -95,14 +124,19 @@ void bind_filling(nb::class_<Mirror>& mirror) {
              return self.program.graph.add_block(std::move(name));
            })
       .def("mark_functional", [](Mirror& self) { self.program.functional = true; })
+      .def("mark_core",
+           [](Mirror& self, bool copying_views) {
+             self.program.container = std::make_shared<StatedDialect>(
+                 Dialect{.core = true, .copying_views = copying_views});
+           })
       .def("mark_token",
            [](Mirror& self, std::size_t output) {
-             self.program.outputs.at(output) = {.kind = Output::Kind::Other, .spec = R"({"token": {}})"};
+             self.program.outputs.at(output) = {.kind = Output::Kind::Other,
+                                                .spec = R"({"token": {}})"};
            })
-      .def("mark_mutation",
-           [](Mirror& self, std::size_t output, std::size_t input) {
-             self.program.outputs.at(output) = {Output::Kind::Mutation, ValueId(input)};
-           });
+      .def("mark_mutation", [](Mirror& self, std::size_t output, std::size_t input) {
+        self.program.outputs.at(output) = {Output::Kind::Mutation, ValueId(input)};
+      });
 }
 
 void bind_listing(nb::class_<Mirror>& mirror) {
@@ -198,9 +232,36 @@ nb::dict fields_of(const Report& report) {
   return fields;
 }
 
+nb::dict run(const Pipeline& pipeline, Mirror& mirror, const nb::callable& evaluate) {
+  PythonEvaluator fallback(mirror, evaluate);
+  const Report report = [&] {
+    const nb::gil_scoped_release unlocked;
+    return pipeline.run(mirror.program, nullptr, {.fallback = &fallback});
+  }();
+  return fields_of(report);
+}
+
+/// The constant state, the calls that the constant part runs, and those that only it runs.
+nb::tuple constant_calls(const Pipeline& pipeline, Mirror& mirror, const nb::callable& skip) {
+  const ConstantPart part = find_constant_part(pipeline, mirror.program, [&](NodeId node) {
+    return nb::cast<bool>(skip(list_call(mirror, node)));
+  });
+  const auto listed = [&](const std::vector<NodeId>& nodes) {
+    nb::list calls;
+    for (const NodeId node : nodes) calls.append(list_call(mirror, node));
+    return calls;
+  };
+  nb::list state;
+  for (const ValueId input : part.state) state.append(input.index());
+  return nb::make_tuple(state, listed(part.nodes), listed(part.moved));
+}
+
 void bind_pipeline(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
-      .def(nb::init<const Options&>())
+      .def("__init__",
+           [](Pipeline* self, const Options& options) {
+             new (self) Pipeline(options, Catalog::Extent::Needed);
+           })
       .def("warnings",
            [](const Pipeline& self) {
              nb::list rendered;
@@ -218,14 +279,8 @@ void bind_pipeline(nb::module_& module) {
              }
              return texts;
            })
-      .def("run", [](const Pipeline& self, Mirror& mirror, const nb::callable& evaluate, bool core, bool copying_views) {
-        PythonEvaluator fallback(mirror, evaluate);
-        const Report report = [&] {
-          const nb::gil_scoped_release unlocked;
-          return self.run(mirror.program, nullptr, {.fallback = &fallback}, {core, copying_views});
-        }();
-        return fields_of(report);
-      });
+      .def("run", &run)
+      .def("constant_calls", &constant_calls);
 }
 
 }  // namespace
@@ -233,6 +288,8 @@ void bind_pipeline(nb::module_& module) {
 
 NB_MODULE(_native, module) {
   using namespace reknit::python;  // NOLINT(google-build-using-namespace)
+  // PyTorch keeps modules alive past the end, and with them whatever pipelines they have cached.
+  nb::set_leak_warnings(false);
   module.attr("VERSION") = REKNIT_VERSION;
   const nb::exception<reknit::Error> error(module, "Error", PyExc_RuntimeError);
   error.attr("__module__") = "reknit";

@@ -200,7 +200,8 @@ void Reader::set_tags(ValueId value, const nb::dict& tags) {
   Program& program = mirror_.program;
   for (const auto [key, tag] : tags) {
     const std::optional<Datum> literal = mirror_.torch.literal(tag, program.text);
-    if (literal && nb::isinstance<nb::str>(key)) program.tags[value][nb::str(key).c_str()] = *literal;
+    if (literal && nb::isinstance<nb::str>(key))
+      program.tags[value][nb::str(key).c_str()] = *literal;
   }
 }
 

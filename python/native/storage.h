@@ -15,8 +15,8 @@ struct Storage {
   std::shared_ptr<const engine::Blob> blob;
 };
 
-/// A blob over PyTorch's memory. `load` gives the `size` bytes as a tensor on the CPU, and is called
-/// only if they are read.
+/// A blob over PyTorch's memory. `load` gives the `size` bytes as a tensor on the CPU, and is
+/// called only if they are read.
 std::shared_ptr<const engine::Blob> borrow_storage(std::size_t size, nb::callable load);
 
 /// The blob's bytes as a tensor that keeps it alive, without a copy. Those that were borrowed are

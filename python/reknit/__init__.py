@@ -16,16 +16,19 @@ if TYPE_CHECKING:
     from reknit._executorch import ExecuTorchPass as ExecuTorchPass
     from reknit._inductor import InductorPass
     from reknit._optimize import optimize
+    from reknit._split import SplitModule, split_const
 
 __version__: str = _VERSION
 
 # Without ExecuTorchPass, so that `import *` does not need ExecuTorch.
-__all__ = ["Error", "InductorPass", "Options", "Report", "optimize"]
+__all__ = ["Error", "InductorPass", "Options", "Report", "SplitModule", "optimize", "split_const"]
 
 _LAZY = {
     "ExecuTorchPass": "_executorch",
     "InductorPass": "_inductor",
+    "SplitModule": "_split",
     "optimize": "_optimize",
+    "split_const": "_split",
 }
 
 

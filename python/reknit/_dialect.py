@@ -21,7 +21,7 @@ class Dialect:
     core = False
     """Whether new calls must be core ATen, whatever the graph holds."""
     copying_views = False
-    """Whether new views must be `*_copy` ops."""
+    """With `core`, whether new views must be `*_copy` ops."""
 
     def read(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelled:
         return target, args, kwargs

@@ -6,12 +6,15 @@ import torch
 from executorch.exir.dialects._ops import ops
 from executorch.exir.dialects.edge._ops import EdgeOpOverload
 from executorch.exir.dim_order_utils import get_dim_order, get_memory_format
+from executorch.exir.error import InternalError
 from executorch.exir.pass_base import ExportedProgramPassBase, ExportedProgramPassResult
 from executorch.exir.passes import dim_order_ops_registry
 from executorch.exir.passes.replace_aten_with_edge_pass import aten_to_edge, should_lower_to_edge
+from torch._export.verifier import SpecViolationError
 from torch.export import ExportedProgram
 
 from reknit._dialect import Dialect, Spelled
+from reknit._native import Error
 from reknit._optimize import Optimizer
 from reknit._options import Options, choose
 
@@ -22,8 +25,7 @@ class _Edge(Dialect):
 
     def __init__(self, program: ExportedProgram) -> None:
         # Unless told otherwise, `to_edge` replaces the ops that take a memory format.
-        plain = dim_order_ops_registry.DimOrderOpsMap
-        self._by_dim_order = not any(node.target in plain for node in program.graph.nodes)
+        self._by_dim_order = getattr(program.verifier(), "use_dim_order", True)
 
     def read(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelled:
         if not isinstance(target, EdgeOpOverload):
@@ -33,7 +35,11 @@ class _Edge(Dialect):
             return target._op, args, kwargs
         rest = {key: value for key, value in kwargs.items() if key != "dim_order"}
         try:
-            return plain._op, args, {**rest, "memory_format": get_memory_format(kwargs.get("dim_order"))}
+            return (
+                plain._op,
+                args,
+                {**rest, "memory_format": get_memory_format(kwargs.get("dim_order"))},
+            )
         except AssertionError:  # An order that no memory format has.
             return target._op, args, kwargs
 
@@ -61,5 +67,11 @@ class ExecuTorchPass(ExportedProgramPassBase):
         self._optimizer = Optimizer(choose(options), options.get("on_report"))
 
     def call(self, exported_program: ExportedProgram) -> ExportedProgramPassResult:
-        result = self._optimizer.rewrite_program(exported_program, _Edge(exported_program))
+        try:
+            result = self._optimizer.rewrite_program(exported_program, _Edge(exported_program))
+        except (InternalError, SpecViolationError) as error:
+            raise Error(
+                f"the result is not valid Edge IR: {error}\nIf it is meant for one backend only, as"
+                " after `scalar_tensor`, pass EdgeCompileConfig(_check_ir_validity=False)"
+            ) from error
         return ExportedProgramPassResult(result, modified=True)

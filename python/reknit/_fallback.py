@@ -12,6 +12,8 @@ from reknit._weights import Weights, tensor_over
 
 
 def evaluate(reading: Reading, call: Call, lent: dict[int, Any]) -> list[Any] | None:
+    if call.source in reading.under_autocast:
+        return None
     operands = {
         value: tensor_over(*operand) if isinstance(operand, tuple) else operand
         for value, operand in lent.items()

@@ -12,7 +12,7 @@ from torch._dynamo.backends.registry import lookup_backend
 from torch._inductor.custom_graph_pass import CustomGraphPass
 
 from reknit import _native
-from reknit._dialect import Dialect
+from reknit._dialect import Dialect, Spelled
 from reknit._optimize import Optimizer
 from reknit._options import Options
 
@@ -41,6 +41,11 @@ class _Decomposed(Dialect):
 
     core = True
 
+    def write(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelled:
+        # By now Inductor has replaced every `view`, to be free to choose other layouts.
+        aten = torch.ops.aten
+        return aten.reshape.default if target is aten.view.default else target, args, kwargs
+
 
 class InductorPass(CustomGraphPass):
     """For Inductor's `pre_grad_custom_pass` and its `post_grad_custom_*_pass` hooks.
@@ -59,7 +64,11 @@ class InductorPass(CustomGraphPass):
     def uuid(self) -> bytes:
         """For Inductor's caches. It follows the rules' text, the options and reknit itself."""
         optimizer = self._optimizer
-        parts = [_package_digest(), repr(optimizer.choice).encode(), *optimizer.pipeline.rule_texts()]
+        parts = [
+            _package_digest(),
+            repr(optimizer.choice).encode(),
+            *optimizer.pipeline.rule_texts(),
+        ]
         return _digest(parts)
 
 

@@ -35,19 +35,22 @@ def assemble(original: fx.GraphModule, graph: fx.Graph, new: Mapping[str, Any]) 
     gather(root, original, graph, new)
     module = fx.GraphModule(root, graph, type(original).__name__)
     module.meta.update(original.meta)
+    return module
+
+
+def copy_hooks(original: torch.nn.Module, module: torch.nn.Module) -> None:
     for hooks in _HOOKS:
         getattr(module, hooks).update(getattr(original, hooks))
     # What the hooks of `ExportedProgram.module()` check inputs with.
     for name in ("range_constraints", "validate_inputs"):
         if name in vars(original):
             setattr(module, name, getattr(original, name))
-    return module
 
 
 def transplant(
     graph: fx.Graph, written: fx.Graph, copies: Mapping[fx.Node, fx.Node], new: Mapping[str, Any]
 ) -> None:
-    """Makes `graph` equal to `written`. The nodes that were copied from it stay the same objects."""
+    """Makes `graph` equal to `written`. Nodes that were copied from it stay the same objects."""
     for path, attribute in new.items():
         _assign_attr(attribute, graph.owning_module, path)
     output = graph.output_node()

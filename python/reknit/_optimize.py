@@ -10,10 +10,10 @@ from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.export import ExportedProgram
 
 from reknit._dialect import Dialect
-from reknit._examples import UNKNOWN, Examples
+from reknit._examples import Examples
 from reknit._exported import read_program, rebuild_program
 from reknit._fallback import evaluate
-from reknit._modules import assemble, transplant
+from reknit._modules import assemble, copy_hooks, transplant
 from reknit._native import Error
 from reknit._options import Choice, Options, Report, choose, deliver, load_pipeline
 from reknit._reader import Reading
@@ -34,21 +34,27 @@ def optimize(
     Args:
         program: An exported program, or a graph of ATen or torch-level calls.
         example_inputs: For a `GraphModule` whose nodes record no values, as after `symbolic_trace`.
-            The result is then for inputs of these sizes, strides and dtypes only.
+            The result is then only for these sizes, strides, dtypes and plain numbers.
         **options: See `Options`.
 
     Raises:
         Error: For mistakes in the rules or the options, and if the rules loop.
     """
+    check_program(program, example_inputs)
     optimizer = Optimizer(choose(options), options.get("on_report"))
     if isinstance(program, ExportedProgram):
-        if example_inputs is not None:
-            raise TypeError("an ExportedProgram records its own types, and takes no example_inputs")
         return optimizer.rewrite_program(program, Dialect())
-    if not isinstance(program, fx.GraphModule):
-        kind = type(program).__name__
-        raise TypeError(f"expected an ExportedProgram or a GraphModule, not {kind}; see torch.export")
     return optimizer.rewrite_module(program, example_inputs)
+
+
+def check_program(program: object, example_inputs: object) -> None:
+    if not isinstance(program, ExportedProgram | fx.GraphModule):
+        kind = type(program).__name__
+        raise TypeError(
+            f"expected an ExportedProgram or a GraphModule, not {kind}; see torch.export"
+        )
+    if isinstance(program, ExportedProgram) and example_inputs is not None:
+        raise TypeError("an ExportedProgram records its own types, and takes no example_inputs")
 
 
 class Optimizer:
@@ -81,15 +87,18 @@ class Optimizer:
         deliver(report, self._on_report)
         return result
 
-    def rewrite_module(self, module: fx.GraphModule, inputs: Sequence[Any] | None) -> fx.GraphModule:
+    def rewrite_module(
+        self, module: fx.GraphModule, inputs: Sequence[Any] | None
+    ) -> fx.GraphModule:
         with unset_fake_temporarily():
             examples = Examples(module, None if inputs is None else trace_examples(module, inputs))
-            if not has_examples(module, examples):
+            if not examples.cover_inputs:
                 raise Error("the graph records no sizes or dtypes: pass example_inputs")
             reading = Reading(module, examples, Dialect())
             report = self._run(reading)
             written = write_graph(reading, lift_constants=False)
             result = assemble(module, written.graph, written.attributes)
+        copy_hooks(module, result)
         deliver(report, self._on_report)
         return result
 
@@ -104,10 +113,4 @@ class Optimizer:
         deliver(report, self._on_report)
 
     def _run(self, reading: Reading) -> dict[str, Any]:
-        dialect, fallback = reading.dialect, partial(evaluate, reading)
-        return self.pipeline.run(reading.mirror, fallback, dialect.core, dialect.copying_views)
-
-
-def has_examples(module: fx.GraphModule, examples: Examples) -> bool:
-    inputs = module.graph.find_nodes(op="placeholder") or module.graph.nodes
-    return any(examples.of(node) is not UNKNOWN for node in inputs)
+        return self.pipeline.run(reading.mirror, partial(evaluate, reading))

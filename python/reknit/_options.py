@@ -12,7 +12,8 @@ from reknit import _native
 from reknit._native import Error
 
 _Path = str | os.PathLike[str]
-_Names = str | Iterable[str]
+Names = str | Iterable[str]
+Rules = _Path | Iterable[_Path] | Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ class Report:
 class Options(TypedDict, total=False):
     """The keyword arguments of `optimize` and of the passes. They follow `reknit opt`'s flags."""
 
-    rules: _Path | Iterable[_Path] | Mapping[str, str]
+    rules: Rules
     """Rule files, or rule texts by the name of their set. They come ahead of the shipped rules."""
-    only: _Names
+    only: Names
     """Run just these sets, passes or rules."""
-    enable: _Names
+    enable: Names
     """Run these as well."""
-    disable: _Names
+    disable: Names
     """Leave these out."""
     settings: Mapping[str, object]
     """Options of sets and passes, such as `{"split_cat.min_run": 4}`."""
@@ -47,7 +48,7 @@ class Options(TypedDict, total=False):
     """Leave out the rules that change how floats round."""
     relax_strides: bool
     """Let outputs have other strides."""
-    keep: _Names
+    keep: Names
     """Globs for the parameters and buffers that are not to be treated as constant."""
     device: Literal["auto", "cpu", "cuda"]
     """Where folding computes. It never changes the device that a program runs on."""
@@ -111,7 +112,7 @@ def _rule_file(path: _Path) -> str:
     return os.fspath(path)
 
 
-def _names(names: _Names | None) -> tuple[str, ...]:
+def _names(names: Names | None) -> tuple[str, ...]:
     if isinstance(names, str):
         return tuple(name.strip() for name in names.split(","))
     return tuple(names or ())

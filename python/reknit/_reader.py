@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import fx
+from torch.export._unlift import GuardsFn
 
 from reknit import _native
 from reknit._dialect import Dialect, name_of
 from reknit._examples import UNKNOWN, Examples
 from reknit._native import MAIN, Block, Error, StateKind, Value
 from reknit._tags import tags_of
-from reknit._torch_level import PREVIOUS, Step, call_steps, module_steps
+from reknit._torch_level import PREVIOUS, TYPE_QUERIES, Step, call_steps, module_steps
 from reknit._tracing import Behaviour, is_pytorchs, observe
+from reknit._untyped import call_by_name, module_by_kind
 from reknit._weights import Weights
 
 Results = int | tuple[int, ...]
@@ -31,15 +33,35 @@ class Weight(NamedTuple):
 
 _CONTROL_FLOW = frozenset(
     f"torch.ops.higher_order.{name}"
-    for name in "cond map_impl scan while_loop wrap_with_autocast wrap_with_set_grad_enabled".split()
-)
-# What can be asked of a tensor without learning anything of its memory.
-_TYPE_QUERIES = frozenset(
-    "device dim dtype element_size is_complex is_floating_point ndim numel shape size".split()
+    for name in [
+        "cond",
+        "map_impl",
+        "scan",
+        "while_loop",
+        "wrap_with_autocast",
+        "wrap_with_set_grad_enabled",
+    ]
 )
 _WRITING_OPERATORS = frozenset(
-    "call delitem iadd iand iconcat ifloordiv ilshift imatmul imod imul ior ipow irshift isub"
-    " itruediv ixor setitem".split()
+    [
+        "call",
+        "delitem",
+        "iadd",
+        "iand",
+        "iconcat",
+        "ifloordiv",
+        "ilshift",
+        "imatmul",
+        "imod",
+        "imul",
+        "ior",
+        "ipow",
+        "irshift",
+        "isub",
+        "itruediv",
+        "ixor",
+        "setitem",
+    ]
 )
 
 _exact_op = functools.cache(_native.exact_op)
@@ -57,19 +79,31 @@ class Reading:
         lifted: Mapping[str, Weight] | None = None,
         *,
         live_weights: bool = False,
+        trust_names: bool = False,
     ) -> None:
-        """`lifted` is by placeholder. With `live_weights`, attributes are no more than inputs."""
+        """`lifted` is by placeholder. With `live_weights`, attributes are no more than inputs.
+
+        With `trust_names`, a call that has no example is judged by its name. That tells what it
+        does to memory, but not whether it is random, so such a mirror must not be rewritten.
+        """
         self.module, self.examples, self.dialect = module, examples, dialect
         self.mirror = _native.Mirror(examples.spell_size)
+        if dialect.core:
+            self.mirror.mark_core(dialect.copying_views)
         self.values = self.mirror.values
         self.graphs: dict[int, fx.GraphModule] = {}  # By block.
         self.inputs: dict[int, fx.Node] = {}  # Placeholders, and `get_attr` of tensors.
         self.weights: dict[int, Weight] = {}
-        self.projections: dict[int, fx.Node] = {}  # The `getitem` that first names a result.
-        self.earlier_steps: dict[int, int] = {}  # Within the chain of calls that one node became.
+        self.picks: set[fx.Node] = set()  # Nodes that only pick among the results of a call.
+        self.projections: dict[int, fx.Node] = {}  # The pick that first names a result.
+        # One node may become a chain of calls. Of those, only the last stands for the node.
+        self.inner_steps: set[int] = set()
+        self.earlier_steps: dict[int, int] = {}
+        self.under_autocast: set[fx.Node] = set()  # Calls that compute in another dtype here.
         self._reader = _native.Reader(self.mirror)
         self._lifted = lifted or {}
         self._live_weights = live_weights
+        self._trust_names = trust_names
         self._storages = Weights()
         self._attributes: dict[str, int] = {}
         self._grad_cut = False
@@ -88,6 +122,8 @@ class Reading:
                 results = self._project(node)
                 if results is None:
                     results = self._read_call(node, module, block)
+                else:
+                    self.picks.add(node)
             elif node.op == "placeholder":
                 results = self._read_placeholder(node, block)
             elif node.op == "get_attr":
@@ -136,7 +172,9 @@ class Reading:
         if not self._live_weights:
             self._reader.set_state(value, *weight[:2], *self._storages.lend(weight.tensor))
 
-    def _read_attribute(self, node: fx.Node, module: fx.GraphModule, block: Block) -> Results | None:
+    def _read_attribute(
+        self, node: fx.Node, module: fx.GraphModule, block: Block
+    ) -> Results | None:
         attribute = _fetch(module, node)
         if isinstance(attribute, fx.GraphModule) and all(map(_is_control_flow, node.users)):
             return None
@@ -171,13 +209,14 @@ class Reading:
                 return results
         behaviour = self._behaviour(node, target)
         if behaviour is not Behaviour.UNKNOWN:
-            may_alias = behaviour is Behaviour.VIEW
-            return self._reader.add_sealed(block, node, node.args, node.kwargs, example, may_alias)
+            return self._add_sealed(node, node.args, behaviour, block)
         self._follow_modes(node)
         return self._reader.add_opaque(block, name, node, args, kwargs, example)
 
     def _read_module_call(self, node: fx.Node, callee: torch.nn.Module, block: Block) -> Results:
         example = self.examples.of(node)
+        if _only_checks_inputs(node, callee):
+            return self._reader.add_opaque(block, "call_module", node, (), {}, None)
         known = block is MAIN and example is not UNKNOWN and is_pytorchs(callee)
         held = {**dict(callee.named_parameters()), **dict(callee.named_buffers())}
         weights = {
@@ -192,9 +231,18 @@ class Reading:
                 return results
         args = (*node.args, list(weights.values()))
         behaviour = self._observe(callee, node) if known else Behaviour.UNKNOWN
+        if example is UNKNOWN and self._trust_names:
+            behaviour = module_by_kind(callee)
         if behaviour is Behaviour.UNKNOWN:
             return self._reader.add_opaque(block, "call_module", node, args, node.kwargs, example)
-        may_alias = behaviour is Behaviour.VIEW
+        return self._add_sealed(node, args, behaviour, block)
+
+    def _add_sealed(
+        self, node: fx.Node, args: tuple[Any, ...], behaviour: Behaviour, block: Block
+    ) -> Results:
+        if self._autocast_depth > 0:
+            self.under_autocast.add(node)
+        example, may_alias = self.examples.of(node), behaviour is Behaviour.VIEW
         return self._reader.add_sealed(block, node, args, node.kwargs, example, may_alias)
 
     def _add_steps(self, steps: list[Step], node: fx.Node, block: Block) -> Results | None:
@@ -210,6 +258,8 @@ class Reading:
             results = self._reader.add_call(block, ops, node, args, kwargs, example, moves_only)
             if results is None:
                 break
+            if step is not steps[-1]:
+                self.inner_steps.add(results)
             if earlier is not None:
                 self.earlier_steps[results] = earlier
         return results  # type: ignore[no-any-return]
@@ -232,11 +282,13 @@ class Reading:
     def _behaviour(self, node: fx.Node, target: Any) -> Behaviour:
         """Of a call that the engine has no op for, or that is hidden from the rules."""
         operands = [self.examples.of(operand) for operand in node.all_input_nodes]
-        if self.examples.of(node) is UNKNOWN or node.kwargs.get("requires_grad"):
+        if self.examples.of(node) is UNKNOWN:
+            return call_by_name(node, self.examples) if self._trust_names else Behaviour.UNKNOWN
+        if node.kwargs.get("requires_grad"):
             return Behaviour.UNKNOWN
         query = node.args[1] if target is getattr else target
         if operands and isinstance(operands[0], torch.Tensor) and isinstance(query, str):
-            if query in _TYPE_QUERIES:
+            if query in TYPE_QUERIES:
                 return Behaviour.FRESH
             target = getattr(torch.Tensor, query, None) if node.op == "call_method" else None
         home, name = getattr(target, "__module__", None), getattr(target, "__name__", "")
@@ -279,6 +331,11 @@ def _is_numeric(example: Any) -> bool:
 
 def _is_control_flow(node: fx.Node) -> bool:
     return node.op == "call_function" and _name_of(node.target) in _CONTROL_FLOW
+
+
+def _only_checks_inputs(node: fx.Node, callee: torch.nn.Module) -> bool:
+    """`ExportedProgram.module()` starts with such a call. No rewrite replaces its operands."""
+    return type(callee) is GuardsFn and all(n.op == "placeholder" for n in node.all_input_nodes)
 
 
 def _fetch(module: fx.GraphModule, node: fx.Node) -> Any:

@@ -6,9 +6,23 @@ from torch import fx
 
 # PyTorch's own keys, which no tag may stand for.
 _RESERVED = frozenset(
-    "custom debug_handle eager_input_vals example_value from_node grapharg nn_module_stack"
-    " original_aten seq_nr source_fn_stack stack_trace tensor_meta torch_fn unbacked_bindings"
-    " val".split()
+    [
+        "custom",
+        "debug_handle",
+        "eager_input_vals",
+        "example_value",
+        "from_node",
+        "grapharg",
+        "nn_module_stack",
+        "original_aten",
+        "seq_nr",
+        "source_fn_stack",
+        "stack_trace",
+        "tensor_meta",
+        "torch_fn",
+        "unbacked_bindings",
+        "val",
+    ]
 )
 
 

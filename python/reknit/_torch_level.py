@@ -19,6 +19,23 @@ PREVIOUS = object()
 """As a first argument: the result of the step before."""
 
 
+TYPE_QUERIES = frozenset(
+    [
+        "device",
+        "dim",
+        "dtype",
+        "element_size",
+        "is_complex",
+        "is_floating_point",
+        "ndim",
+        "numel",
+        "shape",
+        "size",
+    ]
+)
+"""What can be asked of a tensor without learning anything of its memory."""
+
+
 class Step(NamedTuple):
     """A call of some overload of `aten.<base>`."""
 
@@ -126,10 +143,24 @@ _METHODS: dict[str, Callable[..., Step | None]] = {
     "where": lambda self, condition, other: _step("where", condition, self, other),
 }
 
-_OPERATORS = {
+OPERATORS = {
     **{
         getattr(operator, name): name
-        for name in "abs add eq ge gt le lt matmul mul ne neg pow sub".split()
+        for name in [
+            "abs",
+            "add",
+            "eq",
+            "ge",
+            "gt",
+            "le",
+            "lt",
+            "matmul",
+            "mul",
+            "ne",
+            "neg",
+            "pow",
+            "sub",
+        ]
     },
     operator.and_: "bitwise_and",
     operator.floordiv: "floor_divide",
@@ -248,7 +279,7 @@ def call_steps(node: fx.Node, examples: Examples) -> list[Step]:
         return _indexing(args[0], args[1], examples)
     if target is getattr:
         return _attribute(args[0], args[1], examples)
-    return [Step(_OPERATORS[target], args)] if target in _OPERATORS else []
+    return [Step(OPERATORS[target], args)] if target in OPERATORS else []
 
 
 def module_steps(module: nn.Module, x: Any, weight: Callable[[str], Any]) -> list[Step]:

@@ -45,8 +45,17 @@ def is_pytorchs(callee: Any) -> bool:
 
 
 _PUBLIC_MODULES = frozenset(
-    "_operator torch torch._C._fft torch._C._linalg torch._C._nn torch._C._special torch._tensor"
-    " torch.functional torch.nn.functional".split()
+    [
+        "_operator",
+        "torch",
+        "torch._C._fft",
+        "torch._C._linalg",
+        "torch._C._nn",
+        "torch._C._special",
+        "torch._tensor",
+        "torch.functional",
+        "torch.nn.functional",
+    ]
 )
 
 
@@ -59,8 +68,9 @@ def _fake_copy(callee: Any, mode: FakeTensorMode) -> Any:
 
 
 class _ExampleTracer(fx.Interpreter):
-    def __init__(self, module: fx.GraphModule) -> None:
+    def __init__(self, module: fx.GraphModule, has_inputs: bool) -> None:
         super().__init__(module, garbage_collect_values=False)
+        self.has_inputs = has_inputs
         self.extra_traceback = False
         self.mode = FakeTensorMode(
             allow_non_fake_inputs=True, shape_env=ShapeEnv(), static_shapes=True
@@ -92,18 +102,22 @@ class _ExampleTracer(fx.Interpreter):
             return UNKNOWN
 
     def placeholder(self, target: str, args: Any, kwargs: Any) -> Any:
+        if not self.has_inputs:
+            return UNKNOWN
         try:
             return super().placeholder(target, args, kwargs)
         except RuntimeError as error:
             raise Error(f"{target}: the example inputs have no value for it") from error
 
 
-def trace_examples(module: fx.GraphModule, inputs: Sequence[Any]) -> dict[fx.Node, Any]:
-    """The example of every node; unknown from where a call needs real data."""
-    tracer = _ExampleTracer(module)
+def trace_examples(module: fx.GraphModule, inputs: Sequence[Any] | None) -> dict[fx.Node, Any]:
+    """The example of every node; unknown from where a call needs real data or an absent input."""
+    if isinstance(inputs, torch.Tensor):
+        raise TypeError("example_inputs: expected a tuple of inputs, not a tensor")
+    tracer = _ExampleTracer(module, inputs is not None)
     # The graph may switch grad mode, and leave it so.
     with torch.set_grad_enabled(torch.is_grad_enabled()):
-        tracer.run(*tracer.fake(tuple(inputs)))
+        tracer.run(*tracer.fake(tuple(inputs or ())), enable_io_processing=inputs is not None)
     return dict(tracer.env)
 
 
@@ -155,9 +169,13 @@ class _Watcher(TorchDispatchMode):
         if any(_storage_id(tensor) not in self.made for tensor in _tensors(written)):
             raise _EffectError
         results = op(*args, **kwargs)
-        if not any(result.alias_info for result in schema.returns) or op.__name__.startswith("lift"):
+        if not any(result.alias_info for result in schema.returns) or op.__name__.startswith(
+            "lift"
+        ):
             operands = {_storage_id(t) for t in _tensors((args, kwargs)) if type(t) is FakeTensor}
-            self.made |= {_storage_id(t): t for t in _tensors(results) if _storage_id(t) not in operands}
+            self.made |= {
+                _storage_id(t): t for t in _tensors(results) if _storage_id(t) not in operands
+            }
         return results
 
 

@@ -52,7 +52,7 @@ class _BlockWriter:
         self._written = Written(self._graph)
         self._nodes: dict[int, fx.Node] = {}
         self._tuples: dict[Results, fx.Node] = {}
-        self._steps: dict[int, Call] = {}  # Written only if their chain did not survive whole.
+        self._steps: dict[int, Call] = {}  # The inner steps of chains.
         self._renewed: set[int] = set()  # Values whose example is not the one that was read.
         self._old_names = old._graph_namespace._used_names
         self._suffixes: dict[str, int] = {}
@@ -64,24 +64,25 @@ class _BlockWriter:
             is_new = source is None and value not in reading.weights
             if (is_new and self._lift_constants) or (source and source.op == "placeholder"):
                 self._write_input(value)
-        steps = set(reading.earlier_steps.values())
         for call in self._mirror.calls(self._block):
-            if call.results in steps:
-                self._steps[call.results] = call  # type: ignore[index]
+            if isinstance(call.results, int) and call.results in reading.inner_steps:
+                self._steps[call.results] = call
+                self._write_spelled(call, fresh=True)
             else:
                 self._write_call(call)
         self._write_output()
+        # A chain that is still whole has been written as the one node that it was.
+        for value in reversed(self._steps):
+            if not self._nodes[value].users:
+                self._graph.erase_node(self._nodes.pop(value))
         for value in self._tags.keys() & self._nodes.keys():
             set_tags(self._nodes[value], self._tags[value])
         return self._written
 
     def _node(self, value: int) -> fx.Node:
-        """Attributes and single steps of a chain appear just before their first user."""
+        """An attribute is fetched just before its first user."""
         if value not in self._nodes:
-            if value in self._steps:
-                self._write_spelled(self._steps[value], fresh=True)
-            else:
-                self._write_input(value)
+            self._write_input(value)
         return self._nodes[value]
 
     def _object(self, operand: int | Block) -> fx.Node:
@@ -171,7 +172,9 @@ class _BlockWriter:
                 return self._node(substitutes.get(read, read))
             return self._sequence(tuple(substitutes.get(value, value) for value in read), old)
 
-        node = self._copy(source, fx.map_arg(source.args, operand), fx.map_arg(source.kwargs, operand))
+        node = self._copy(
+            source, fx.map_arg(source.args, operand), fx.map_arg(source.kwargs, operand)
+        )
         self._finish(call, node, renew=bool(substitutes))
 
     def _substitutes(self, call: Call) -> dict[int, int] | None:
@@ -221,10 +224,9 @@ class _BlockWriter:
         """Gives a call its example, and each of its results that is used a node."""
         results, key = call.results, self._examples.key
         viewed = call.base
-        while viewed in self._steps and viewed not in self._nodes:
-            viewed = self._steps[viewed].base
         # Examples share memory as the tensors do, so a view follows its base.
-        if fresh or not call.keeps_types or (viewed is not None and renew) or viewed in self._renewed:
+        rebased = viewed is not None and (renew or viewed in self._renewed)
+        if fresh or rebased or not call.keeps_types:
             base = None if viewed is None else self._node(viewed).meta.get(key)
             models = [n.meta.get(key) for n in (node.all_input_nodes if fresh else [node])]
             if isinstance(results, int):
@@ -248,7 +250,9 @@ class _BlockWriter:
             node = self._copy(source, (holder, position), {})
         else:
             name = self._mirror.name(value) or self._name("getitem")
-            node = self._graph.create_node("call_function", operator.getitem, (holder, position), {}, name)
+            node = self._graph.create_node(
+                "call_function", operator.getitem, (holder, position), {}, name
+            )
             node.meta.update(holder.meta)
             node.meta.pop("unbacked_bindings", None)
         examples = holder.meta.get(self._examples.key)

@@ -68,7 +68,7 @@ class _ExampleChecker(fx.Interpreter):
 
     def run_node(self, node):
         result = super().run_node(node)
-        if node.op == "output" or isinstance(result, torch.nn.Module) or result is None:
+        if node.op == "output" or isinstance(result, torch.nn.Module | torch.autocast | None):
             return result
         recorded = tree_leaves(node.meta[self.key])
         for example, actual in zip(recorded, tree_leaves(result), strict=True):
@@ -86,7 +86,9 @@ class _ExampleChecker(fx.Interpreter):
                 self.sizes.setdefault(size.node.expr, number)
         assert (example.dtype, example.device) == (actual.dtype, actual.device), name
         assert [self.number(size) for size in example.shape] == [*actual.shape], name
-        for size, recorded, step in zip(actual.shape, example.stride(), actual.stride(), strict=True):
+        for size, recorded, step in zip(
+            actual.shape, example.stride(), actual.stride(), strict=True
+        ):
             assert size == 1 or not actual.numel() or self.number(recorded) == step, name
 
 

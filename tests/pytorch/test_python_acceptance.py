@@ -9,8 +9,10 @@ from archive import beyond_core
 from behaviour import first_difference, observe, stride_difference
 from check import DEFAULT_CASES, inductor_bars
 from cost import measure
+from improvable_programs import improvable_case
 from judge import Judge, _Optimized
 from python_checks import assert_examples_true, lifted_inputs, optimized, snapshot
+from random_programs import random_case
 from registry import BATCH, Case, load_cases
 from reknit._inductor import backend
 
@@ -53,6 +55,17 @@ def test_optimize(case, exports, tmp_path):
     InProcessJudge("", exports, tmp_path, 0, case).check_case(case, BARS.get(case.name))
 
 
+def each_generated_case(test):
+    makers = [(random_case, i) for i in range(100)] + [(improvable_case, i) for i in range(30)]
+    return pytest.mark.slow(pytest.mark.parametrize(("make", "index"), makers)(test))
+
+
+@each_generated_case
+def test_optimize_generated(make, index, exports, tmp_path):
+    case = make(0, index)
+    InProcessJudge("", exports, tmp_path, 0, case).check_case(case, None)
+
+
 class Compiled(torch.nn.Module):
     """A case under `torch.compile`, which keeps the graphs that reknit hands on."""
 
@@ -67,7 +80,9 @@ class Compiled(torch.nn.Module):
             return torch._dynamo.lookup_backend(then)(module, inputs)
 
         options = {"backend": keep, **options}
-        self.run = torch.compile(self.model.forward, backend=backend, options=options, fullgraph=True)
+        self.run = torch.compile(
+            self.model.forward, backend=backend, options=options, fullgraph=True
+        )
 
     def forward(self, *inputs):
         for spec, tensor in zip(self.case.inputs, inputs, strict=True):
@@ -101,6 +116,12 @@ def test_compile(case):
         assert not (bar and bar.cost.within(before)) or after.within(bar.cost)
 
 
+@each_generated_case
+def test_compile_generated(make, index):
+    test_compile(make(0, index))
+
+
+@pytest.mark.slow
 @each_case("rewrite")
 def test_gradients(case):
     def gradients(model):

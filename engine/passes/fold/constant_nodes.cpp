@@ -27,7 +27,9 @@ ConstantNodes::ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto)
       add_input(input, input);
   }
   for (const Datum& output : graph_.outputs(Graph::kMain)) {
-    if (output.is_tensor()) exposed_.insert(storages_.class_of(output.id()));
+    // An object of unknown type may be a tensor, or hold one.
+    if (output.is_value() && !output.type().is_scalar())
+      exposed_.insert(storages_.class_of(output.id()));
   }
   scan(Graph::kMain, Obstacle::None, veto);
 

@@ -1,0 +1,69 @@
+"""The wheel, installed in a new virtual environment outside the checkout."""
+
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+# Stands in for the project's CMakeLists.txt, so that the engine is not compiled a second time.
+REUSE_BUILD = """
+cmake_minimum_required(VERSION 3.25)
+project(reknit NONE)
+add_custom_target(reknit)
+add_custom_target(reknit_python)
+install(SCRIPT ${BUILT}/cmake_install.cmake COMPONENT python)
+"""
+
+WITHOUT_TORCH = """
+import sys
+from pathlib import Path
+
+import reknit
+
+package = Path(reknit.__file__).parent
+assert package.is_relative_to(sys.prefix) and "torch" not in sys.modules
+assert (package / "py.typed").exists() and (package / "rules/scalar_tensor.rules").exists()
+mapped = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
+formatters = [Path(path) for path in mapped if "libfmt" in path]
+assert all(path.is_relative_to(package) for path in formatters), formatters
+print(reknit.__version__)
+"""
+
+WITH_TORCH = """
+import torch
+
+x, reports = torch.randn(4, 6), []
+options = {"backend": "eager", "on_report": reports.append}
+rejoin = torch.compile(lambda x: torch.cat(x.split(2)).sin(), backend="reknit", options=options)
+assert torch.equal(rejoin(x), x.sin())
+assert reports[0].nodes_after == 1
+"""
+
+
+def test_wheel(build_directory, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+    def run(*command):
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    Path("CMakeLists.txt").write_text(REUSE_BUILD)
+    settings = [f"-Ccmake.source-dir={tmp_path}", f"-Ccmake.define.BUILT={build_directory}"]
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    run(*pip, "wheel", "--no-build-isolation", "--no-deps", *settings, ROOT)
+    venv.create("fresh", symlinks=True)
+    python, command = tmp_path / "fresh/bin/python", tmp_path / "fresh/bin/reknit"
+    run(*pip, "--python", python, "install", "--no-index", *Path().glob("reknit-*.whl"))
+
+    version = run(python, "-c", WITHOUT_TORCH).strip()
+    assert version in run(command, "--version")
+    run(command, "opt", ROOT / "examples/demo.pt2", "-o", "out.pt2")
+    assert "graph" in run(command, "show", "out.pt2")
+
+    # PyTorch is gigabytes, so the new environment borrows this one's.
+    (site,) = Path("fresh").glob("lib/*/site-packages")
+    (site / "torch.pth").write_text(sysconfig.get_path("platlib"))
+    run(python, "-c", WITH_TORCH)
