@@ -69,10 +69,22 @@ Hindrance wrong_op(const Miss& miss, const dsl::Constraint& demand, Wording& wor
 
 Hindrance wrong_argument(const Miss& miss, Wording& wording) {
   const Op& op = wording.graph().op(miss.node);
-  return {miss.constraint->place,
-          fmt::format("`{}` of `{}` is {}, but this needs {}", op.parameters[miss.parameter].name,
+  const std::string& parameter = op.parameters[miss.parameter].name;
+  return {.place = miss.constraint->place,
+          .message = fmt::format("`{}` of `{}` is {}, but this needs {}", parameter,
                       wording.name(miss.node), wording.spell(miss.found),
-                      wording.spell(miss.expected))};
+                      wording.spell(miss.expected)),
+          .kind = parameter};
+}
+
+Hindrance wrong_value(const Miss& miss, Wording& wording) {
+  const std::string found = wording.spell(miss.found);
+  const std::string expected = wording.spell(miss.expected);
+  const bool is_name = miss.constraint->as<dsl::ValueOf>()->value.kind == dsl::Expr::Kind::Read;
+  return {.place = miss.constraint->place,
+          .message = is_name ? fmt::format("this needs {}, but finds {}", expected, found)
+                             : fmt::format("this is {}, but the graph has {}", found, expected),
+          .kind = "value"};
 }
 
 Hindrance missing_user(const Miss& miss, Wording& wording) {
@@ -129,14 +141,8 @@ Hindrance hindrance_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& runn
     case Miss::Kind::List:
       return {place, "the list does not fit this", {"it is " + wording.spell(miss.found)}};
     case Miss::Kind::Value:
-      if (!miss.found.is_bound())
-        return inquire_into(constraint.as<dsl::ValueOf>()->value, place, runner, wording);
-      if (constraint.as<dsl::ValueOf>()->value.kind == dsl::Expr::Kind::Read) {
-        return {place, fmt::format("this needs {}, but finds {}", wording.spell(miss.expected),
-                                   wording.spell(miss.found))};
-      }
-      return {place, fmt::format("this is {}, but the graph has {}", wording.spell(miss.found),
-                                 wording.spell(miss.expected))};
+      if (miss.found.is_bound()) return wrong_value(miss, wording);
+      return inquire_into(constraint.as<dsl::ValueOf>()->value, place, runner, wording);
     case Miss::Kind::Guard: break;
   }
   return inquire_into(constraint.as<dsl::Guard>()->condition, place, runner, wording);

@@ -15,7 +15,7 @@ using Alike = std::vector<const Attempt*>;
 
 /// What attempts that ended in the same way share. Exported names differ only in their numbers.
 std::string kind_of(const Hindrance& hindrance) {
-  std::string message = hindrance.message;
+  std::string message = hindrance.kind.empty() ? hindrance.message : hindrance.kind;
   std::erase_if(message, [](char c) { return c == '_' || (c >= '0' && c <= '9'); });
   return hindrance.place.source->place(hindrance.place.span) + message;
 }

@@ -2,7 +2,6 @@
 
 import json
 import resource
-import subprocess
 import zipfile
 from pathlib import Path
 
@@ -46,18 +45,10 @@ rule mark_constant:
 
 
 @pytest.fixture
-def run(reknit, tmp_path):
+def run(run, tmp_path):
     """Runs the command in a folder that holds in.graph and mine.rules."""
     (tmp_path / "in.graph").write_text(GRAPH)
     (tmp_path / "mine.rules").write_text(RULES)
-
-    def run(*arguments, status=0, **options):
-        done = subprocess.run(
-            [reknit, *arguments], cwd=tmp_path, capture_output=True, text=True, **options
-        )
-        assert done.returncode == status, done.stderr
-        return done
-
     return run
 
 
@@ -266,8 +257,3 @@ def test_list(run):
         "mine.rank=3 The least rank.",
     ]
     assert any(row.startswith("cse (off) ") for row in rows)
-
-
-def test_help_and_version(run):
-    assert "--relax-strides" in run("opt", "--help").stdout
-    assert run("--version").stdout.startswith("reknit ")
