@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include <boost/container/small_vector.hpp>
@@ -21,6 +22,24 @@ using Data = boost::container::small_vector<Datum, 8>;
 constexpr Datum kNoAnswer = Datum::unbound();
 
 std::span<Datum> span_of(Data& data) { return {data.data(), data.size()}; }
+
+/// The arguments that the operands of `call` give to one of its overloads, if they fit it.
+std::optional<std::span<Datum>> arguments_for(const dsl::Overload& overload, const Expr& call,
+                                              Arguments operands, Workspace& workspace) {
+  const Op& op = *overload.op;
+  const std::span<Datum> arguments = workspace.allocate(op.parameters.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const int source = overload.sources[i];
+    arguments[i] = source == Placement::kOmitted ? op.parameters[i].default_value.value_or(Datum())
+                                                 : operands[static_cast<std::size_t>(source)];
+  }
+  if (!call.operands.empty() && call.operands.back().kind == Expr::Kind::Splat) {
+    const Arguments rest = operands.back().items();
+    if (operands.size() - 1 + rest.size() != arguments.size()) return std::nullopt;
+    std::ranges::copy(rest, arguments.last(rest.size()).begin());
+  }
+  return fits(op, arguments) ? std::optional(arguments) : std::nullopt;
+}
 
 }  // namespace
 
@@ -149,24 +168,24 @@ Datum Interpreter::apply(const Expr& expr, const Datum& replaced) {
 }
 
 Datum Interpreter::call(const Expr& expr, Arguments operands, const Datum& replaced) {
-  for (const dsl::Overload& overload : expr.overloads) {
-    const Op& op = *overload.op;
-    if (expr.kind == Expr::Kind::CallBound && slots_[expr.slot] != Datum::of(op)) continue;
-    const std::span<Datum> arguments = workspace_.allocate(op.parameters.size());
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const int source = overload.sources[i];
-      arguments[i] = source == Placement::kOmitted
-                         ? op.parameters[i].default_value.value_or(Datum())
-                         : operands[std::size_t(source)];
+  const auto emit_first = [&](const auto& is_eligible) -> std::optional<Datum> {
+    for (const dsl::Overload& overload : expr.overloads) {
+      if (!is_eligible(*overload.op)) continue;
+      if (const auto arguments = arguments_for(overload, expr, operands, workspace_))
+        return host_.emit(overload, *arguments, replaced);
     }
-    if (!expr.operands.empty() && expr.operands.back().kind == Expr::Kind::Splat) {
-      const Arguments rest = operands.back().items();
-      if (operands.size() - 1 + rest.size() != arguments.size()) continue;
-      std::ranges::copy(rest, arguments.last(rest.size()).begin());
-    }
-    if (fits(op, arguments)) return host_.emit(overload, arguments, replaced);
-  }
-  return kNoAnswer;
+    return std::nullopt;
+  };
+  if (expr.kind != Expr::Kind::CallBound)
+    return emit_first([](const Op&) { return true; }).value_or(kNoAnswer);
+  if (!slots_[expr.slot].is(Datum::Kind::Operator)) return kNoAnswer;
+  // As in Python, other arguments may call for another overload of the op that was matched.
+  const Op& matched = slots_[expr.slot].as_op();
+  const auto is_twin = [&](const Op& op) {
+    return op.space == matched.space && op.base == matched.base;
+  };
+  if (const auto same = emit_first([&](const Op& op) { return &op == &matched; })) return *same;
+  return emit_first(is_twin).value_or(kNoAnswer);
 }
 
 Datum Interpreter::edit(const Expr& expr) {
