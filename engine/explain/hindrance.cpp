@@ -72,8 +72,8 @@ Hindrance wrong_argument(const Miss& miss, Wording& wording) {
   const std::string& parameter = op.parameters[miss.parameter].name;
   return {.place = miss.constraint->place,
           .message = fmt::format("`{}` of `{}` is {}, but this needs {}", parameter,
-                      wording.name(miss.node), wording.spell(miss.found),
-                      wording.spell(miss.expected)),
+                                 wording.name(miss.node), wording.spell(miss.found),
+                                 wording.spell(miss.expected)),
           .kind = parameter};
 }
 

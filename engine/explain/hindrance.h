@@ -15,7 +15,7 @@ struct Hindrance {
   std::vector<std::string> details;
   NodeId node;           // The one that is in the way, if any is.
   std::string location;  // That node, in words.
-  std::string kind;  // For a message that quotes values: what it shares with its like.
+  std::string kind;      // For a message that quotes values: what it shares with its like.
 };
 
 // These must be called while `runner` reports the miss or the decline.

@@ -50,7 +50,7 @@ void Tracer::fired(std::string_view name, std::size_t count) {
 }
 
 std::string Tracer::diff(const Edit& edit) {
-  std::string text = fmt::format("@@ {}", edit.first);
+  std::string text = edit.count == 0 ? "@@" : fmt::format("@@ {}", edit.first);
   if (edit.count > 1) text += fmt::format("-{}", edit.first + edit.count - 1);
   text += fmt::format(" {}\n", edit.name);
   for (const NodeId node : edit.removed) text += fmt::format("- {}\n", printer_.line(node));

@@ -14,7 +14,7 @@ namespace reknit::engine {
 struct Edit {
   std::string_view name;    // Of the rule or pass.
   std::uint64_t first = 0;  // The number of its first firing, as `--fuel` counts them, from 1.
-  std::size_t count = 0;    // A splice makes many firings at once.
+  std::size_t count = 0;    // Many for a splice; none where a pass clears up after itself.
   std::vector<NodeId> removed;
   std::vector<NodeId> added;
   std::vector<Replacement> replacements;

@@ -128,6 +128,10 @@ std::vector<Datum> Restructuring::add_arguments(std::span<const ValueId> models)
 
 void Restructuring::remove_state(std::vector<ValueId> inputs) {
   std::ranges::sort(inputs);
+  for (const ValueId input : inputs | std::views::reverse) {
+    for (RewriteListener* listener : rewriter_.listeners_)
+      listener->erasing(graph_.producer(input));
+  }
   graph_.erase_inputs(Graph::kMain,
                       [&](ValueId input) { return std::ranges::binary_search(inputs, input); });
   for (const ValueId input : inputs) {

@@ -132,7 +132,9 @@ def test_quantize_pairs(rewrite, quantized, form):
     [clamp] = calls(result, "clamp")
     assert clamp.meta["val"].dtype == torch.uint8
     dequantized = calls(result, "dequantize_per_tensor")
-    assert not [node for node in calls(result, "quantize_per_tensor") if node.args[0] in dequantized]
+    assert not [
+        node for node in calls(result, "quantize_per_tensor") if node.args[0] in dequantized
+    ]
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.rules")), ids=lambda path: path.stem)

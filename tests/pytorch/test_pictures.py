@@ -14,9 +14,10 @@ SVG = "{http://www.w3.org/2000/svg}"
 OP = '</script><b a="\\N">&lt;'
 ARGUMENT = "<!--<script>{{data}}"
 FILE = "<i>&amp;.graph"
+TARGET = json.dumps(f"torch.ops.ns.{OP}.default")
 MARKUP = f"""\
 graph main(p: bool[], x: float32[2]):
-    z: float32[2] = unknown_op({json.dumps(f"torch.ops.ns.{OP}.default")}, "x", "s")(x, "{ARGUMENT}")
+    z: float32[2] = unknown_op({TARGET}, "x", "s")(x, "{ARGUMENT}")
     [y]: [float32[2]] = higher_order.cond(p, yes, no, [z])
     return y
 
@@ -71,7 +72,9 @@ def large(tmp_path):
 
 def test_dot_has_every_node_and_edge(run, markup):
     dot = run("show", markup, "--format", "dot").stdout
-    drawn = subprocess.run(["dot", "-Tjson0"], input=dot, capture_output=True, text=True, check=True)
+    drawn = subprocess.run(
+        ["dot", "-Tjson0"], input=dot, capture_output=True, text=True, check=True
+    )
     graph = json.loads(drawn.stdout)
     titles = [item["label"].split("\\n")[0] for item in graph["objects"]]
     edges = {(titles[edge["tail"]], titles[edge["head"]]) for edge in graph["edges"]}
@@ -98,7 +101,12 @@ def test_markup_stays_text_in_html(run, markup, tmp_path):
 def test_the_page_draws_itself(run, markup, tmp_path):
     run("show", markup, "-o", "page.html")
     flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    command = ["chromium", *flags, f"--user-data-dir={tmp_path}/p", f"file://{tmp_path}/page.html#z"]
+    command = [
+        "chromium",
+        *flags,
+        f"--user-data-dir={tmp_path}/p",
+        f"file://{tmp_path}/page.html#z",
+    ]
     page = Page(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     assert page.texts.count(f"ns.{OP}") == 2
     assert {FILE, "double_relu"} <= set(page.texts)

@@ -59,7 +59,8 @@ def test_fuel_stops_where_the_trace_says(run, zoo_archive, tmp_path, name):
     def trace(*flags):
         flags = ["-o", "out.graph", "--report", "r.json", "-q", "--trace", *flags]
         text = run("opt", zoo_archive(name), *flags).stdout
-        return text, sum(json.loads((tmp_path / "r.json").read_text())["fired"].values())
+        numbered = re.sub(r"^@@ \D.*\n(?:[^@].*\n)*", "", text, flags=re.MULTILINE)
+        return numbered, sum(json.loads((tmp_path / "r.json").read_text())["fired"].values())
 
     whole, firings = trace()
     headings = list(re.finditer(r"^@@ (\d+)(?:-(\d+))? \w+$", whole, re.MULTILINE))
@@ -68,6 +69,17 @@ def test_fuel_stops_where_the_trace_says(run, zoo_archive, tmp_path, name):
     for heading in headings[:: len(headings) // 10]:
         fuel = int(heading[1]) - 1
         assert trace("--fuel", str(fuel)) == (whole[: heading.start()], fuel)
+
+
+def test_a_weight_that_folding_drops_is_told_of(run, tmp_path):
+    graph = (
+        'graph main(w: float32[2] = parameter("w", 1.0), x: float32[2]):\n    return x * exp(w)\n'
+    )
+    (tmp_path / "in.graph").write_text(graph)
+    dropped = "@@ fold\n- w: float32[2]"
+    assert dropped in run("opt", "in.graph", "-o", "out.graph", "--trace").stdout
+    answer = run("explain", "in.graph", "--node", "w").stdout
+    assert answer.startswith(f"`w` is removed by `fold`.\n{dropped}")
 
 
 def test_trace_changes_nothing(run, zoo_archive, tmp_path):
