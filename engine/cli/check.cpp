@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include <fmt/core.h>
 
 #include "engine/cli/commands.h"
+#include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 #include "engine/passes/catalog.h"
 
@@ -76,12 +78,20 @@ ExitStatus run(const CheckCommand& command) {
                                     {options.settings.begin(), options.settings.end()},
                                     engine::checking::reloader(options), command.bounds);
 
+  const auto total = std::ranges::count_if(catalog.library().rules, [&](const dsl::Rule& rule) {
+    return is_to_be_checked(rule, command);
+  });
+  std::atomic<int> done = 0;
+  const Progress progress(command.quiet, "checking", [&] {
+    return done / static_cast<double>(std::max<std::ptrdiff_t>(total, 1));
+  });
   std::array<std::size_t, 3> counts{};
   for (const dsl::Rule& rule : catalog.library().rules) {
     if (!is_to_be_checked(rule, command)) continue;
     const bool runs = std::ranges::count(catalog.chosen_rules(), &rule) != 0;
     const Verdict verdict = checker.check(rule, runs ? &company : nullptr);
     print_verdict(rule, verdict);
+    ++done;
     ++counts.at(static_cast<std::size_t>(verdict.kind));
   }
   const auto [passed, unchecked, wrong] = counts;

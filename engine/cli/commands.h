@@ -50,6 +50,7 @@ struct CheckCommand {
   Options options;
   engine::checking::Bounds bounds;
   bool strict = false;
+  bool quiet = false;
 };
 
 struct SplitConstCommand {

@@ -174,6 +174,7 @@ void add_check(CLI::App& app, Action& action) {
   add_bound("--max-rank", command.bounds.max_rank, 1, 8, "The greatest rank of an input");
   add_bound("--max-size", command.bounds.max_size, 1, 256, "The greatest size of a dimension");
   add_choice_flags(check, command.options);
+  add_quiet(check, command.quiet);
   add_examples(check, {"check mine.rules", "check mine.rules --only my_rule --tries 100000",
                        "check split_cat cleanup --strict"});
 }
