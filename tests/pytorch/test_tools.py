@@ -60,6 +60,8 @@ def test_fuel_stops_where_the_trace_says(run, zoo_archive, tmp_path, name):
         flags = ["-o", "out.graph", "--report", "r.json", "-q", "--trace", *flags]
         text = run("opt", zoo_archive(name), *flags).stdout
         numbered = re.sub(r"^@@ \D.*\n(?:[^@].*\n)*", "", text, flags=re.MULTILINE)
+        # `fold` numbers its constants among all that it makes at once.
+        numbered = re.sub(r"(-> folded_\w+?)(_\d+)+$", r"\1", numbered, flags=re.MULTILINE)
         return numbered, sum(json.loads((tmp_path / "r.json").read_text())["fired"].values())
 
     whole, firings = trace()
