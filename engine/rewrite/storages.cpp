@@ -130,8 +130,15 @@ void Storages::add_effects(NodeId node) {
 
 void Storages::add_subgraph_call(NodeId node, const SubgraphCall& call) {
   const Arguments results = graph_.results(node);
-  // A loop that runs no round gives back its operands.
-  if (call.control == Control::Loop) merge_all(node);
+  // What a loop carries may come back as any result. Its last list holds what it does not carry.
+  if (call.control == Control::Loop && !results.empty()) {
+    const Arguments arguments = graph_.arguments(node);
+    const auto join = [&](const Datum& value) {
+      if (value.is_tensor()) merge(results.front().id(), value.id());
+    };
+    for_each_leaf(arguments.first(arguments.size() - (arguments.back().is_list() ? 1 : 0)), join);
+    std::ranges::for_each(results, join);
+  }
   for (const BlockId block : call.blocks) {
     std::unordered_map<ValueId, ValueId> outside;  // By class in the block.
     const auto link = [&](ValueId inner, ValueId outer) {

@@ -21,7 +21,9 @@ def moved(source, target, old, new):
         for name in reader.namelist():
             content = reader.read(name)
             if name.endswith(".json"):
-                content = json.dumps(json.loads(content, object_hook=lambda o: new if o == old else o))
+                content = json.dumps(
+                    json.loads(content, object_hook=lambda o: new if o == old else o)
+                )
             writer.writestr(name, content)
     return target
 

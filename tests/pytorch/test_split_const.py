@@ -57,7 +57,9 @@ def test_the_parts_behave_as_the_whole(split, tmp_path):
     shapes = {"x": {0: torch.export.Dim("batch")}, "shift": None}
     keywords = {"shift": torch.ones(4)}
     with torch.no_grad():
-        exported = torch.export.export(Stateful(), (torch.ones(3, 4),), keywords, dynamic_shapes=shapes)
+        exported = torch.export.export(
+            Stateful(), (torch.ones(3, 4),), keywords, dynamic_shapes=shapes
+        )
     for program in (exported, exported.run_decompositions()):
         torch.export.save(program, tmp_path / "in.pt2")
         split("in.pt2", "--keep", "gain", const="const.pt2", main="main.pt2")

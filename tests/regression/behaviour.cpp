@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/graph/subgraphs.h"
 #include "engine/io/text/text.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/strides.h"
@@ -74,11 +75,28 @@ void compare_values(const Observation& before, const Observation& after, Leeway 
   }
 }
 
+ValueId owner_of(const Graph& graph, ValueId value);
+
+/// The operand whose memory every subgraph of a call hands back as a result, if there is one.
+ValueId operand_behind(const Graph& graph, ValueId result) {
+  const auto call = subgraph_call(graph, graph.producer(result));
+  if (!call || call->control == engine::Control::Loop) return {};
+  for (std::size_t i = 0; i < call->operands.size(); ++i) {
+    const auto hands_back = [&](engine::BlockId block) {
+      const Datum& output = graph.outputs(block)[graph.position(result)];
+      return output.is_tensor() && owner_of(graph, output.id()) == graph.block(block).inputs[i];
+    };
+    if (std::ranges::all_of(call->blocks, hands_back)) return call->operands[i].id();
+  }
+  return {};
+}
+
 /// The value that certainly holds an output's memory.
 ValueId owner_of(const Graph& graph, ValueId value) {
   for (;;) {
     const engine::NodeId node = graph.producer(value);
     if (!graph.is_call(node)) return value;
+    if (const ValueId operand = operand_behind(graph, value)) return owner_of(graph, operand);
     if (aliasing(graph.op(node), graph.arguments(node)) != engine::Aliasing::View) return value;
     value = graph.arguments(node).front().id();
   }

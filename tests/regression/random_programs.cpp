@@ -1,6 +1,7 @@
 // Random programs that are full of views and writes, under rules that keep values and heed nothing
 // else. Whatever the gate lets through must behave as it did.
 
+#include <algorithm>
 #include <array>
 #include <random>
 
@@ -122,11 +123,18 @@ class RandomGraph {
         text_(fmt::format("graph {}({}):\n", name_, inputs)),
         values_(std::move(values)) {}
 
+  /// Makes subgraphs more frequent, and most of them branches on one of these inputs.
+  RandomGraph&& branching_on(std::vector<std::string> predicates) && {
+    predicates_ = std::move(predicates);
+    return std::move(*this);
+  }
+
   /// Fewer steps result where PyTorch would raise on some.
   std::string write(std::size_t steps, std::size_t outputs) && {
     for (std::size_t i = 0; i < steps; ++i) {
       const std::string value = fmt::format("v{}", i);
-      if (name_ == "main" && pick(24) == 0 ? add_call(value) : add_step(value))
+      if (name_ == "main" && pick(predicates_.empty() ? 24 : 8) == 0 ? add_call(value)
+                                                                     : add_step(value))
         values_.push_back(value);
     }
     std::string returned = values_.back();
@@ -174,11 +182,20 @@ class RandomGraph {
     const std::string b = any();
     const std::string inputs =
         fmt::format("a: {}, b: {}", type_of_output(returning(a)), type_of_output(returning(b)));
+    std::mt19937 twin = random_;
     const std::string body = RandomGraph(random_, "of_" + value, inputs, {"a", "b"}).write(4, 1);
+    subgraphs_ += body;
+    if (!predicates_.empty() && pick(3) != 0) {
+      // The branches are alike, so that their results have one type.
+      subgraphs_ += RandomGraph(twin, "or_" + value, inputs, {"a", "b"}).write(4, 1);
+      text_ +=
+          fmt::format("    [{0}]: [{1}] = higher_order.cond({2}, of_{0}, or_{0}, [{3}, {4}])\n",
+                      value, type_of_output(body), predicates_[pick(predicates_.size())], a, b);
+      return true;
+    }
     text_ += fmt::format(
         "    [{0}]: [{1}] = higher_order.wrap_with_set_grad_enabled(False, of_{0}, {2}, {3})\n",
         value, type_of_output(body), a, b);
-    subgraphs_ += body;
     return true;
   }
 
@@ -187,6 +204,7 @@ class RandomGraph {
   std::string text_;
   std::string subgraphs_;
   std::vector<std::string> values_;
+  std::vector<std::string> predicates_;
 };
 
 std::string random_program(unsigned seed) {
@@ -225,6 +243,57 @@ void check_random_programs(std::string_view rules, bool relax_strides) {
   }
   CHECK(compared > kPrograms / 8);
   CHECK(fired.size() == pipeline.catalog().chosen_rules().size() + 1);
+}
+
+/// Most of its values are constant, unless a write spoils them.
+std::string random_constant_program(unsigned seed) {
+  std::mt19937 random(seed);
+  const std::string inputs =
+      "p: int32[2, 2] = buffer([5, -6, 7, 8]), q: int32[2, 2] = buffer(tied=p), "
+      "r: int32[2, 2] = constant([1, 2, -3, 4]), known: bool[] = buffer(True), "
+      "asked: bool[], x: int32[2, 2]";
+  const std::size_t steps = 4 + (random() % 12);
+  return RandomGraph(random, "main", inputs, {"p", "q", "x", "r"})
+      .branching_on({"known", "asked"})
+      .write(steps, 1 + (random() % 3));
+}
+
+/// A write to a new constant would show only in the next call.
+bool writes_folded_constant(const engine::Program& program) {
+  const engine::Storages storages(program);
+  return std::ranges::any_of(program.state, [&](const auto& entry) {
+    return entry.second.path.starts_with("folded_") &&
+           (storages.facts(entry.first) & engine::Storages::kWritten) != 0;
+  });
+}
+
+void check_random_folding(const Options& options) {
+  constexpr unsigned kPrograms = 250;
+  const engine::Pipeline pipeline(options);
+  unsigned compared = 0;
+  for (unsigned i = 0; i < kPrograms; ++i) {
+    const std::string text =
+        random_constant_program((doctest::getContextOptions()->rand_seed * kPrograms) + i);
+    const auto program = read_text(text);
+    const bool stored = pipeline.run(*program).fired.contains("fold");
+    const Comparison comparison = compare_behaviour(*read_text(text), *program, {});
+    compared += stored && comparison.complete ? 1 : 0;
+    std::vector<std::string> faults = verify(*program);
+    faults.insert(faults.end(), comparison.differences.begin(), comparison.differences.end());
+    if (writes_folded_constant(*program)) faults.emplace_back("a folded constant is written");
+    const std::string result = print_graph(*program);
+    if (!pipeline.run(*program).fired.empty()) faults.emplace_back("a second run fires");
+    if (!faults.empty()) FAIL(fmt::format("{}\n{}-- becomes\n{}", faults.front(), text, result));
+  }
+  CHECK(compared > kPrograms / 4);
+}
+
+TEST_CASE("random programs fold and behave as they did") {
+  SUBCASE("with the shipped rules") { check_random_folding({}); }
+  SUBCASE("alone") { check_random_folding({.only = {"fold"}}); }
+  SUBCASE("when nothing is small") {
+    check_random_folding({.only = {"fold"}, .settings = {{"fold.small_bytes", "0"}}});
+  }
 }
 
 // `--rand-seed=N` gives other programs.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <unordered_set>
 
 #include <boost/pending/disjoint_sets.hpp>
@@ -114,8 +115,14 @@ bool Budget::keep_hopeless() {
 /// results, or `all` that are not small. A small value with several users, such as a scale,
 /// connects nothing.
 bool Budget::keep_unpaid(bool all) {
-  std::vector<ValueId> large = cut_.edge();
-  std::erase_if(large, [&](ValueId value) { return is_small(value); });
+  const std::vector<ValueId> edge = cut_.edge();
+  std::vector<ValueId> large = edge;
+  // Two branches may each take the same view of a weight, which is stored once.
+  std::set<std::pair<ValueId, const Type*>> views;
+  std::erase_if(large, [&](ValueId value) {
+    const ValueId weight = constants_.state_behind(constants_.storages().storage_of(value));
+    return is_small(value) || (weight && !views.emplace(weight, &graph_.type(value)).second);
+  });
   if (large.empty()) return false;
 
   boost::disjoint_sets_with_storage<> regions(graph_.node_capacity());
@@ -152,13 +159,18 @@ bool Budget::keep_unpaid(bool all) {
     account.largest = std::max(account.largest, dense_bytes(graph_.type(value)));
   }
 
+  const auto is_unpaid = [&](ValueId value) {
+    if (!cut_.is_edge(value) || is_small(value)) return false;
+    const Account& account = account_of(graph_.producer(value));
+    return account.added > account.freed &&
+           (all || dense_bytes(graph_.type(value)) >= account.largest);
+  };
+  // What comes to be on the edge gets an account of its own, unless patience has run out.
+  const std::unordered_set<ValueId> counted(edge.begin(), edge.end());
   bool moved = false;
   for (const NodeId node : constants_.candidates() | std::views::reverse) {
     for (const Datum& result : graph_.results(node)) {
-      if (!cut_.is_edge(result.id()) || is_small(result.id())) continue;
-      const Account& account = account_of(node);
-      if (account.added <= account.freed || (!all && dense_bytes(result.type()) < account.largest))
-        continue;
+      if (!(all || counted.contains(result.id())) || !is_unpaid(result.id())) continue;
       cut_.keep(node, Obstacle::TooLarge);
       moved = true;
     }

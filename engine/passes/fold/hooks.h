@@ -36,16 +36,8 @@ struct FoldHooks {
   bool keep_parameters = false;  // As if `Options::keep` named them all.
 };
 
-struct Unfolded {
-  NodeId node;
-  std::string reason;  // A sentence without its full stop.
-};
-
-// These two edit nothing. Each call surveys the whole program, and computes what would fold.
-
-/// Why `fold` leaves a call in the graph; empty if it would not.
+/// Why `fold` leaves a call in the graph, as a clause; empty if it would not. It edits nothing, but
+/// surveys the whole program, and computes what would fold.
 std::string why_not_folded(const Pipeline& pipeline, Program& program, NodeId node);
-/// The calls that read only constants and that `fold` leaves all the same, in order.
-std::vector<Unfolded> unfolded_constants(const Pipeline& pipeline, Program& program);
 
 }  // namespace reknit::engine

@@ -103,12 +103,14 @@ std::shared_ptr<const Blob> FoldPlan::data_to_take_over(ValueId value, const Bud
 /// Returns false if a call failed, which is then no longer constant.
 bool FoldPlan::compute_edge(const Budget& budget) {
   std::vector<Region::Wanted> wanted;
-  std::unordered_set<const Blob*> taken;
+  std::unordered_map<const Blob*, const Type*> taken;
   for (const ValueId value : cut_->edge()) {
     Stored& stored = stored_.at(value);
     if (stored.blob && stored.is_computed) continue;
     stored.blob = data_to_take_over(value, budget);
-    stored.is_computed = !stored.blob || !taken.insert(stored.blob.get()).second;
+    stored.is_computed =
+        !stored.blob ||
+        taken.try_emplace(stored.blob.get(), stored.type).first->second != stored.type;
     if (!stored.is_computed) continue;
     stored.blob = nullptr;
     wanted.push_back({value, extents_of(stored.type->strides)});

@@ -30,7 +30,11 @@ std::string_view ConstantPool::bytes_of(ValueId constant) const {
 }
 
 Datum ConstantPool::constant_for(const FoldPlan::Stored& stored) {
-  if (!stored.is_computed) return add(stored);
+  if (!stored.is_computed) {
+    const auto [entry, is_new] = taken_over_.try_emplace(stored.blob.get());
+    if (is_new) entry->second = add(stored);
+    return entry->second;
+  }
   Shelf& shelf = shelves_[stored.type];
   if (shelf.unhashed.empty() && shelf.by_hash.empty()) {
     const Datum constant = add(stored);
@@ -53,9 +57,9 @@ Datum ConstantPool::constant_for(const FoldPlan::Stored& stored) {
 
 Datum ConstantPool::add(const FoldPlan::Stored& stored) {
   const Graph& graph = program_.graph;
-  const std::string_view name = graph.name(stored.value);
-  const std::string stem =
-      fmt::format("folded_{}", name.empty() ? graph.op(graph.producer(stored.value)).base : name);
+  std::string_view name = graph.name(stored.value);
+  if (name.empty()) name = graph.op(graph.producer(stored.value)).base;
+  const std::string stem = fmt::format("folded{}{}", name.starts_with('_') ? "" : "_", name);
   std::string path = stem;
   while (!paths_.insert(path).second) path = fmt::format("{}_{}", stem, ++counters_[stem]);
   return edits_.add_constant(path, stored.blob, *stored.type);

@@ -30,6 +30,7 @@ class ConstantPool {
   const Program& program_;
   Restructuring& edits_;
   std::unordered_map<const Type*, Shelf> shelves_;
+  std::unordered_map<const Blob*, Datum> taken_over_;  // A plan sees such data in one way only.
   std::unordered_set<std::string> paths_;
   std::unordered_map<std::string, int> counters_;
 };

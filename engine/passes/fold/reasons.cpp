@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/graph/subgraphs.h"
-#include "engine/passes/fold/budget.h"
 #include "engine/passes/fold/control_flow.h"
 #include "engine/passes/pipeline.h"
 
@@ -73,31 +71,6 @@ std::string reason_for(NodeId node, const FoldPlan& plan) {
   return {};
 }
 
-/// A plan for a program as it stands.
-struct Inquiry {
-  Inquiry(const Pipeline& pipeline, Program& program)
-      : rewriter(program, pipeline.rewriter_options()),
-        settings(pipeline.catalog(), {.device = FoldDevice::Cpu}),
-        calculator(settings.evaluator(), nullptr),
-        plan(rewriter, settings, calculator) {
-    plan.settle();
-  }
-
-  Rewriter rewriter;
-  FoldSettings settings;
-  Calculator calculator;
-  FoldPlan plan;
-};
-
-template <class Visit>
-void for_each_call(const Graph& graph, const Visit& visit) {
-  for (const BlockId block : graph.live_blocks()) {
-    for (const NodeId node : graph.nodes(block)) {
-      if (graph.is_call(node)) visit(node);
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> notes_on(const FoldPlan& plan) {
@@ -120,25 +93,17 @@ std::vector<std::string> notes_on(const FoldPlan& plan) {
 
 std::string why_not_folded(const Pipeline& pipeline, Program& program, NodeId node) {
   if (!pipeline.catalog().runs("fold")) return "`fold` is not enabled";
-  Inquiry inquiry(pipeline, program);
-  const std::vector<Branch> branches =
-      decided_branches(inquiry.plan.constants(), inquiry.calculator);
+  Rewriter rewriter(program, pipeline.rewriter_options());
+  const FoldSettings settings(pipeline.catalog(), {.device = FoldDevice::Cpu});
+  Calculator calculator(settings.evaluator(), nullptr);
+  FoldPlan plan(rewriter, settings, calculator);
+  plan.settle();
+  const std::vector<Branch> branches = decided_branches(plan.constants(), calculator);
   const auto branch = std::ranges::find(branches, node, &Branch::cond);
-  if (branch == branches.end()) return reason_for(node, inquiry.plan);
-  return Restructuring(inquiry.rewriter).can_inline(node, branch->taken)
+  if (branch == branches.end()) return reason_for(node, plan);
+  return Restructuring(rewriter).can_inline(node, branch->taken)
              ? ""
              : "the branch that it takes has other types than those recorded around it";
-}
-
-std::vector<Unfolded> unfolded_constants(const Pipeline& pipeline, Program& program) {
-  const Inquiry inquiry(pipeline, program);
-  std::vector<Unfolded> unfolded;
-  for_each_call(program.graph, [&](NodeId node) {
-    const Obstacle obstacle = inquiry.plan.obstacle(node);
-    if (obstacle != Obstacle::None && obstacle != Obstacle::Varies)
-      unfolded.push_back({node, reason_for(node, inquiry.plan)});
-  });
-  return unfolded;
 }
 
 }  // namespace reknit::engine

@@ -115,6 +115,39 @@ TEST_CASE("rules that loop leave the program whole") {
   CHECK(Program::parse(program.text()).node_count() == 1);
 }
 
+constexpr const char* kTwoConstants =
+    R"(graph main(w: float32[2] = parameter([1.0, -2.0]), x: float32[2]):
+    return x * neg(w) + abs(w)
+)";
+
+TEST_CASE("each stored result takes one unit of fuel") {
+  for (const std::size_t fuel : {0, 1, 2}) {
+    Program program = Program::parse(kTwoConstants);
+    CHECK(Optimizer({.fuel = fuel}).run(program).nodes_after == 4 - fuel);
+    CHECK((program.text().find("parameter") == std::string::npos) == (fuel == 2));
+  }
+}
+
+TEST_CASE("a chain of fusions may be longer than a loop of rules is allowed to be") {
+  std::string text =
+      "graph main(w: float32[1, 1] = parameter(1.0), x: float32[1, 1]):\n    y = linear(x, w)\n";
+  for (int i = 0; i < 1010; ++i) text += "    y = y * -1\n";
+  Program program = Program::parse(text + "    return y\n");
+  CHECK(Optimizer({.only = {"scale_into_layer", "fold"}}).run(program).nodes_after == 1);
+}
+
+TEST_CASE("the constant part outlives the program that it was split from") {
+  const Program constant = [] {
+    Program program = Program::parse(kTwoConstants);
+    Program part = Optimizer().split_const(program);
+    CHECK(program.node_count() == 2);
+    return part;
+  }();
+  CHECK(constant.text() == R"(graph main(w: float32[2] = parameter("w", [1.0, -2.0])):
+    return neg(w), abs(w)
+)");
+}
+
 TEST_CASE("threads share an optimizer, and each gets the same result") {
   const Optimizer optimizer;
   const auto rewrite = [&] {

@@ -178,6 +178,33 @@ TEST_CASE("rules that miss a node for one reason share a paragraph") {
   CHECK(text != Contains("in `s`"));
 }
 
+TEST_CASE("a node that stays is told why it is not folded") {
+  const auto why = [](const std::string& name) {
+    return Workbench("", R"(graph main(
+    w: float32[2] = parameter([1.0, 2.0]),
+    kept: float32[2] = parameter([1.0, 2.0]),
+    packed: int8[2] = buffer([1, 2]),
+    x: float32[2],
+):
+    varying = mul(x, w)
+    of_kept = neg(kept)
+    unpacked: float32[2] = quantized_decomposed.dequantize_per_tensor(packed, 0.5, 0, -8, 7, int8)
+    unknown: float32[2] = digamma(w)
+    large = expand(w, [100000, 2])
+    returned = exp(w)
+    return varying + of_kept + unpacked + unknown + large, returned
+)",
+                     {.keep = {"kept"}})
+        .node(name);
+  };
+  CHECK(why("varying") == Contains("not folded, because it reads `x`, which is not constant."));
+  CHECK(why("of_kept") == Contains("it reads `kept`, which is kept"));
+  CHECK(why("unpacked") == Contains("fold.skip names `quantized_decomposed.dequantize_per_tensor"));
+  CHECK(why("unknown") == Contains("there is no kernel for `aten.digamma.default`"));
+  CHECK(why("large") == Contains("larger than fold.small_bytes"));
+  CHECK(why("returned") == Contains("an output may share the memory of its result"));
+}
+
 TEST_CASE("matches are listed with their bindings, and change nothing") {
   Workbench bench(rule_text("mul(x, n)", "n < 3"),
                   graph_text({"a = mul(x, 2)", "b = mul(a, 3)", "return b"}));
