@@ -19,6 +19,8 @@ from torch.export.pt2_archive._package import load_pt2, package_pt2
 from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils import _pytree as pytree
 
+from archive import operators
+
 SAMPLES = Path(__file__).parents[1] / "data" / "pt2"
 X = torch.arange(8.0).reshape(2, 4)
 
@@ -310,10 +312,10 @@ def repack(path, change, compression=zipfile.ZIP_STORED):
 def rewrite(reknit, tmp_path):
     """Rewrites an archive, and checks that rewriting the result changes no byte."""
 
-    def run(source):
+    def run(source, only="dce"):
         first, second = tmp_path / "first.pt2", tmp_path / "second.pt2"
         for step_in, step_out in (source, first), (first, second):
-            subprocess.run([reknit, "opt", step_in, "-o", step_out, "--only", "dce"], check=True)
+            subprocess.run([reknit, "opt", step_in, "-o", step_out, "--only", only], check=True)
         assert first.read_bytes() == second.read_bytes()
         return first
 
@@ -358,7 +360,7 @@ def test_tied_weights_stay_tied(source, rewrite):
     assert state["layers.0.weight"].data_ptr() == state["layers.1.weight"].data_ptr()
 
 
-@pytest.mark.parametrize("version", ["2.7", "2.8", "2.9", "2.10", "2.14"])
+@pytest.mark.parametrize("version", ["2.7", "2.8", "2.9", "2.10", "2.14", "2.16"])
 def test_archive_of_each_version(version, rewrite):
     program = torch.export.load(rewrite(SAMPLES / f"torch-{version}.pt2"))
     assert program.module()(X).tolist() == [[5.5, 13.5, 21.5], [11.5, 35.5, 59.5]]
@@ -413,13 +415,41 @@ def test_other_programs_pass_through(source, rewrite):
 
 def test_weights_without_data_pass_through(source, rewrite):
     with FakeTensorMode():
-        program = torch.export.export(torch.nn.Linear(4, 3), (torch.empty(2, 4),))
+        model = Model(
+            lambda m, x: x + m.weight.exp(), weight=lambda: torch.nn.Buffer(torch.empty(4))
+        )
+        program = torch.export.export(model, (torch.empty(2, 4),))
     program.example_inputs = None
     torch.export.save(program, source)
-    before, after = entries(source), entries(rewrite(source))
+    before, after = entries(source), entries(rewrite(source, "fold"))
+    assert b"aten.exp" in after["models/model.json"]
     config = "data/weights/model_weights_config.json"
     assert json.loads(after[config]) == json.loads(before[config])
     assert after["data/weights/weight_0"] == b""
+
+
+def eight_bit_floats():
+    return torch.nn.Buffer(torch.rand(4).to(torch.float8_e5m2))
+
+
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (lambda: torch.nn.Buffer(TwoTensor(X[0], X[1])), lambda m, x: (x + m.held * 2).b),
+        (eight_bit_floats, lambda m, x: x + m.held.float() * 2),
+        (lambda: Scale(3), lambda m, x: x + scaled(m.held, m.plain) * 2),
+    ],
+    ids=["subclass", "float8", "object"],
+)
+def test_what_is_not_understood_is_not_folded(make, function, source, rewrite):
+    def beside_a_constant(m, x):
+        return function(m, x), x + m.plain.exp()
+
+    subject = Case(Model(beside_a_constant, held=make, plain=lambda: torch.zeros(4)), [(X,)])
+    torch.export.save(subject.export(), source)
+    before, after = torch.export.load(source), torch.export.load(rewrite(source, "fold"))
+    assert operators(before) - operators(after) == {"exp": 1}
+    assert_same(behaviour(after.module(), subject), behaviour(before.module(), subject))
 
 
 def test_custom_metadata_survives(source, rewrite):

@@ -3,6 +3,7 @@
 import io
 import json
 import resource
+import struct
 import subprocess
 import zipfile
 from pathlib import Path
@@ -138,6 +139,17 @@ def test_program_beyond_a_limit(name, run, tmp_path):
     make, cause = PROGRAMS[name]
     (tmp_path / "input").write_bytes(make())
     assert_refused(run("opt", "input", "-o", "out.pt2"), "input:", cause)
+    assert not (tmp_path / "out.pt2").exists()
+
+
+def test_a_damaged_weight_is_not_folded(run, tmp_path):
+    (tmp_path / "in.graph").write_bytes(
+        graph("return x + exp(w)", "w: float32[2] = constant([1.5, 2.5]), x: float32[2]")
+    )
+    assert run("opt", "in.graph", "-o", "in.pt2", "--only", "dce").returncode == 0
+    archive, weight = (tmp_path / "in.pt2").read_bytes(), struct.pack("<2f", 1.5, 2.5)
+    (tmp_path / "in.pt2").write_bytes(archive.replace(weight, weight[::-1]))
+    assert_refused(run("opt", "in.pt2", "-o", "out.pt2"), "in.pt2: ", "tensor_0", "CRC")
     assert not (tmp_path / "out.pt2").exists()
 
 

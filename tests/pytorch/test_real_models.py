@@ -45,7 +45,9 @@ def test_model(name, pretrained, reknit, tmp_path):
         try:
             expected = behaviour(before, use, calls)
         except Exception as error:
-            assert use != "module", error
+            # PyTorch 2.14 cannot decompose this program even before it is rewritten.
+            if (name, use) != ("static_cache", "run_decompositions"):
+                raise
             print(f"{name}: {use} fails on the input too: {error!r:.200}")
             continue
         actual = behaviour(after, use, calls)

@@ -55,8 +55,7 @@ std::string with_leading_arguments(std::string_view spec, std::size_t count) {
 }  // namespace
 
 CallWriter::CallWriter(const Program& program, const Archive& archive, const Names& names)
-    : program_(&program),
-      archive_(&archive),
+    : archive_(&archive),
       names_(&names),
       output_count_(static_cast<std::size_t>(
           std::ranges::count(program.outputs, Output::Kind::User, &Output::kind))) {

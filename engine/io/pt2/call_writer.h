@@ -25,7 +25,6 @@ class CallWriter {
   std::string with_current_names(const ModuleCall& call, const ModulePlan& modules) const;
   void write_root(JsonWriter& out, std::string_view read) const;
 
-  const Program* program_;
   const Archive* archive_;
   const Names* names_;
   std::vector<std::string_view> inputs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <limits>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -176,7 +177,7 @@ double read_float(Json value) {
 
 std::uint8_t read_enum(Json value) {
   const std::int64_t number = value.integer();
-  if (number < 1 || number > std::numeric_limits<std::uint8_t>::max()) {
+  if (number < 1 || !std::in_range<std::uint8_t>(number)) {
     value.fail(fmt::format("{} is out of range", number));
   }
   return static_cast<std::uint8_t>(number);

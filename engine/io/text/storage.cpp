@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -121,7 +122,7 @@ std::string print_rows(std::span<const std::byte> bytes, std::span<const Size> s
 
 bool lies_within(const Type& stored, std::size_t bytes) {
   const std::optional<std::int64_t> needed = storage_needed(stored);
-  return needed && static_cast<std::size_t>(*needed) <= bytes;
+  return needed && std::cmp_less_equal(*needed, bytes);
 }
 
 std::shared_ptr<const Blob> read_elements(const Expr& elements, const Type& stored) {

@@ -19,7 +19,7 @@ Entries edited(const char* entry, std::string_view old_text, std::string_view ne
 
 TEST_CASE("every version of torch gives the same program") {
   const auto newest = read_pt2(sample("torch-2.14"));
-  for (const std::string version : {"2.7", "2.8", "2.9", "2.10", "2.14"}) {
+  for (const std::string version : {"2.7", "2.8", "2.9", "2.10", "2.14", "2.16"}) {
     CAPTURE(version);
     const auto read = read_pt2(sample("torch-" + version));
     CHECK(archive_notes(*read).size() == (version == "2.7" || version == "2.8" ? 1 : 0));

@@ -197,6 +197,20 @@ TEST_CASE("a submodule keeps its signature only while that is true") {
   CHECK(archive_notes(*program).size() == (input.empty() ? 1 : 0));
 }
 
+TEST_CASE("the signature of each call follows its values") {
+  const auto program = read_pt2(sample("preserved-signatures"));
+  Graph& graph = program->graph;
+  for (const char* name : {"dropout", "dropout_1"}) {
+    const NodeId dropout = producer_of(*program, name);
+    graph.replace_uses(graph.result(dropout).id(), graph.arguments(dropout).front());
+    graph.erase(dropout);
+  }
+  const Written written(*program);
+  check_has(written.model(), R"("inputs": [{"as_tensor": {"name": "tanh"}}], )"
+                             R"("outputs": [{"as_tensor": {"name": "tanh_1"}}])");
+  CHECK(archive_notes(*program).empty());
+}
+
 TEST_CASE("the call signature follows the user's inputs and outputs") {
   const auto program = read_pt2(sample("torch-2.14"));
   const Datum x = named(*program, "x");
