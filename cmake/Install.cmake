@@ -40,6 +40,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "reknit reads the archives of torch.export, applies rewrite rules and passes,
 and writes archives that PyTorch loads. It does not need PyTorch itself.")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   include(CPack)
 endif()

@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
                                                                    std::size_t room,
                                                                    unsigned seed) {
   if (seed % 3 == 0) return LLVMFuzzerMutate(data, size, room);
-  return Mutator(seeds).mutate({data, size}, seed).copy(data, room);
+  return Mutator(seeds, seed).mutate({data, size}).copy(data, room);
 }
 }
 // NOLINTEND(readability-identifier-naming, readability-non-const-parameter)

@@ -44,8 +44,7 @@ std::string_view item_at(std::string_view text, std::size_t at) {
 
 }  // namespace
 
-std::string Mutator::mutate(std::string input, std::uint32_t seed) {
-  random_.seed(seed);
+std::string Mutator::mutate(std::string input) {
   do {
     if (!input.empty()) edit(input);
   } while (below(3) == 0);

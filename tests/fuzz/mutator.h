@@ -14,9 +14,10 @@ namespace reknit::fuzz {
 class Mutator {
  public:
   /// New material comes from `donors`, which must outlive the mutator.
-  explicit Mutator(std::span<const std::string> donors) : donors_(donors) {}
+  Mutator(std::span<const std::string> donors, std::uint32_t seed)
+      : donors_(donors), random_(seed) {}
 
-  std::string mutate(std::string input, std::uint32_t seed);
+  std::string mutate(std::string input);
 
  private:
   void edit(std::string& input);

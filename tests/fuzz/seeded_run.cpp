@@ -17,10 +17,9 @@ void run_mutants(std::string_view name, std::uint32_t count) {
     CAPTURE(seed);
     REQUIRE(target.run(seed));
   }
-  Mutator mutator(seeds);
   std::uint32_t accepted = 0;
   for (std::uint32_t round = 0; round < count; ++round) {
-    const std::string mutant = mutator.mutate(seeds[round % seeds.size()], round);
+    const std::string mutant = Mutator(seeds, round).mutate(seeds[round % seeds.size()]);
     CAPTURE(mutant);
     REQUIRE_NOTHROW(accepted += target.run(mutant) ? 1 : 0);
   }

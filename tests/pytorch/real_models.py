@@ -33,6 +33,7 @@ class DecodingStep(nn.Module):
         from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
 
         super().__init__()
+        model.generation_config.use_cache = True
         model.generation_config.cache_implementation = "static"
         self.cached = TorchExportableModuleWithStaticCache(model, batch_size=1, max_cache_len=16)
 

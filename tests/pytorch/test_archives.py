@@ -435,9 +435,12 @@ def eight_bit_floats():
 @pytest.mark.parametrize(
     ("make", "function"),
     [
-        (lambda: torch.nn.Buffer(TwoTensor(X[0], X[1])), lambda m, x: (x + m.held * 2).b),
+        (
+            lambda: torch.nn.Buffer(TwoTensor(torch.rand(4), torch.rand(4))),
+            lambda m, x: (x + m.held * 2).b,
+        ),
         (eight_bit_floats, lambda m, x: x + m.held.float() * 2),
-        (lambda: Scale(3), lambda m, x: x + scaled(m.held, m.plain) * 2),
+        (lambda: Scale(3), lambda m, x: x + scaled(m.held, torch.ones(4)) * 2),
     ],
     ids=["subclass", "float8", "object"],
 )

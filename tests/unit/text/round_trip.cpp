@@ -91,7 +91,7 @@ TEST_CASE("a damaged file is either refused or read as a program that round-trip
   const std::string original = file_text("text/features.graph");
   const dsl::Source source("", original);
   const std::vector<std::string_view> tokens = dsl::tokens_of(source);
-  std::mt19937 random(1);
+  std::mt19937 random(doctest::getContextOptions()->rand_seed);
   int accepted = 0;
   for (int round = 0; round < 3000; ++round) {
     const std::string_view victim = tokens[random() % tokens.size()];
