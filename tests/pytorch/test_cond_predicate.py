@@ -1,4 +1,4 @@
-"""`cond_predicate` on CUDA archives. No GPU is needed: they are read as JSON, and run on the CPU."""
+"""`cond_predicate` on CUDA archives, which are read as JSON and run on the CPU."""
 
 import json
 import subprocess

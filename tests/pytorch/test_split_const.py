@@ -1,4 +1,4 @@
-"""`reknit split-const` on what the zoo lacks: written state, effects, control flow and bad usage."""
+"""`reknit split-const` on what the zoo lacks: written state, effects, branches and bad usage."""
 
 import subprocess
 

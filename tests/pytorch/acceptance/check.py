@@ -25,7 +25,7 @@ from registry import Case, load_cases
 
 DEFAULT_CASES = Path(__file__).with_name("cases.py")
 
-Check = tuple[str, Callable[[], None]]
+Check = tuple[str, Callable[[], object]]
 
 
 def parse_options() -> argparse.Namespace:
