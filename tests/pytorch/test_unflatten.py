@@ -72,7 +72,7 @@ def test_a_signature_that_a_rewrite_crosses_is_dropped_with_a_note(rewrite):
 
 def test_all_calls_of_a_module_lose_their_signatures_together(rewrite):
     def thrice(x, f, g):
-        return g(f(x.cos()) + f(x.exp().t()) * f(x.abs()))
+        return g(f(x) * f(x) + f(x.abs()))  # Nothing is left of the second call.
 
     module, _ = rewrite(export(Branch(thrice, Leaf(lambda x, w: x.t().sin()), nn.Tanh()), "left"))
     assert not signatures(module)
