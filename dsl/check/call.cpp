@@ -123,10 +123,20 @@ bool takes_loose_integers(const Op* op) {
   return type.list && type.base == engine::SchemaType::Base::Int && type.fixed_length == 0;
 }
 
+bool each_name_takes_loose_integers(const Ops& ops) {
+  return std::ranges::all_of(ops, [&](const Op* op) {
+    return std::ranges::any_of(ops, [&](const Op* overload) {
+      return overload->base == op->base && takes_loose_integers(overload);
+    });
+  });
+}
+
 /// Reads `x.view(2, -1)` as `x.view([2, -1])`.
 void gather_loose_integers(CallSite& site, Scope& scope) {
   if (site.positional() < 2 || std::ranges::none_of(site.ops, takes_loose_integers)) return;
   const syntax::Expr& second = *site.arguments[1];
+  // In `(permute | transpose)(x, *rest)`, the star stands for arguments and not for dimensions.
+  if (second.is(SyntaxKind::Starred) && !each_name_takes_loose_integers(site.ops)) return;
   if (site.positional() == 2 && !second.is(SyntaxKind::Starred)) {
     const std::optional<engine::Datum> constant = scope.constant(second);
     const auto takes_it = [&](const Op* op) {

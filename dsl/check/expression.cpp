@@ -246,7 +246,9 @@ class ExpressionChecker {
         overloads.push_back(std::move(swapped));
       }
     }
-    if (overloads.empty())
+    // A parameter of a helper may be anything, and so may well be a number.
+    const auto is_tensor = [](Sort sort) { return sort.is(Sort::kTensor); };
+    if (overloads.empty() && std::ranges::any_of(sorts, is_tensor))
       scope_.error(expr.span, "no op does this; `reciprocal(x) * n` is `n / x`");
     return overloads;
   }
