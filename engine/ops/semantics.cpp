@@ -71,11 +71,12 @@ constexpr std::array<std::pair<Sharing, std::string_view>, 11> kSharingFacts{{
     // A composite op may return its operand unless it is listed here or has inference.
     {Sharing::Never,
      "adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool1d argsort "
-     "avg_pool1d bilinear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d "
-     "cosine_similarity embedding_bag grid_sampler group_norm gru instance_norm lstm max_pool1d "
-     "max_pool2d max_pool3d one_hot outer prelu repeat_interleave rms_norm rrelu "
-     "scaled_dot_product_attention upsample_bicubic2d upsample_bilinear2d upsample_linear1d "
-     "upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_trilinear3d"},
+     "avg_pool1d bilinear column_stack conv1d conv2d conv3d conv_transpose1d conv_transpose2d "
+     "conv_transpose3d cosine_similarity dstack embedding_bag grid_sampler group_norm gru hstack "
+     "instance_norm lstm max_pool1d max_pool2d max_pool3d one_hot outer prelu repeat_interleave "
+     "rms_norm row_stack rrelu scaled_dot_product_attention upsample_bicubic2d upsample_bilinear2d "
+     "upsample_linear1d upsample_nearest1d upsample_nearest2d upsample_nearest3d "
+     "upsample_trilinear3d vstack"},
 }};
 
 constexpr std::array<std::pair<Check, std::string_view>, 4> kCheckFacts{{
@@ -103,7 +104,7 @@ constexpr std::array<std::pair<Trait, std::string_view>, 6> kTraitFacts{{
      "_reshape_alias _reshape_alias_copy _resize_output _resize_output_ as_strided as_strided_ "
      "as_strided_copy as_strided_scatter is_set_to resize resize_ resize_as resize_as_ set set_ "
      "slice_inverse storage_offset sym_storage_offset view.dtype view_as_complex "
-     "view_as_complex_copy view_copy.dtype"},
+     "view_as_complex_copy view_as_real view_as_real_copy view_copy.dtype"},
     {Trait::ReadsNoData,
      "_assert_tensor_metadata empty_like full_like new_empty new_empty_strided new_full new_ones "
      "new_zeros ones_like sym_numel sym_size sym_storage_offset sym_stride zeros_like"},
@@ -240,9 +241,11 @@ bool has_spellings(const Parameter& parameter) {
 }  // namespace
 
 bool lists(std::string_view names, std::string_view base, std::string_view overload) {
-  for (std::size_t at = names.find(base); at != std::string_view::npos; at = names.find(base, at + 1)) {
+  for (std::size_t at = names.find(base); at != std::string_view::npos;
+       at = names.find(base, at + 1)) {
     if (at > 0 && names[at - 1] != ' ') continue;
-    const std::string_view rest = names.substr(at + base.size(), names.find(' ', at) - at - base.size());
+    const std::string_view rest =
+        names.substr(at + base.size(), names.find(' ', at) - at - base.size());
     if (rest.empty() || (rest.front() == '.' && rest.substr(1) == overload)) return true;
   }
   return false;

@@ -34,6 +34,8 @@ std::string cause(const Decline& decline, const Graph& graph) {
                          type_or_text(decline.new_value), type_or_text(decline.old_value));
     case ReplacedTwice:
       return "one value would be replaced twice, or by a value that is itself replaced";
+    case RankVaries:
+      return fmt::format("the rank of the `{}` depends on whether a dynamic size is 1", op);
     case Effect:
       return fmt::format("{} has an effect, so it can be neither dropped nor merged", node);
     case AssertNotProved: return fmt::format("{} cannot be proved to hold", node);

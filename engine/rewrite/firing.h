@@ -22,6 +22,8 @@ struct Decline {
     NewEffect,
     Autocast,
     NoSize,
+    // About a call of `op`, new or matched.
+    RankVaries,
     // About `old_value` and `new_value`.
     NotAValue,
     Type,

@@ -3,11 +3,35 @@
 #include <algorithm>
 
 #include "engine/ops/effects.h"
+#include "engine/ops/shapes.h"
 
 namespace reknit::engine {
 namespace {
 
 using Reason = Decline::Reason;
+
+/// A `squeeze` of a size that is 1 for only some inputs has no one type, whatever is recorded.
+bool rank_varies(const Graph& graph, NodeId node) {
+  const std::string_view base = graph.op(node).base;
+  if (base != "squeeze" && base != "squeeze_copy") return false;
+  const Arguments arguments = graph.arguments(node);
+  const std::span<const Size> sizes = arguments.front().type().sizes;
+  const auto may_be_one = [](Size size) { return equal(size, 1) == Truth::Unknown; };
+  if (arguments.size() == 1 || sizes.empty()) return std::ranges::any_of(sizes, may_be_one);
+  bool varies = false;
+  for_each_leaf(arguments.subspan(1), [&](const Datum& listed) {
+    const std::optional<std::size_t> dim = wrap_dim(listed, sizes.size());
+    varies = varies || !dim || may_be_one(sizes[*dim]);
+  });
+  return varies;
+}
+
+Decline check_ranks(const Graph& graph, std::span<const NodeId> nodes) {
+  for (const NodeId node : nodes) {
+    if (rank_varies(graph, node)) return {.reason = Reason::RankVaries, .op = &graph.op(node)};
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -23,6 +47,8 @@ Decline Gate::decide() {
 Decline Gate::check_dataflow() {
   if (Decline decline = check_replacements()) return decline;
   turnover_.update();
+  if (Decline decline = check_ranks(graph_, firing_.matched)) return decline;
+  if (Decline decline = check_ranks(graph_, turnover_.added())) return decline;
   if (Decline decline = check_order()) return decline;
   if (Decline decline = check_effects()) return decline;
   return memory_.check_reads(position_);
