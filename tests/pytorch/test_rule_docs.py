@@ -8,7 +8,15 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/rules.md").read_text()
-FILES = {path.relative_to(ROOT / "rules"): path.read_text() for path in ROOT.glob("rules/**/*.rules")}
+FILES = {
+    path.relative_to(ROOT / "rules"): path.read_text() for path in ROOT.glob("rules/**/*.rules")
+}
+INDUCTOR_PASSES = """
+    normalization normalization_aten remove_split_with_size_one merge_splits split_cat unbind_stack
+    merge_getitem_cat mutate_cat split_cat_to_slices unbind_cat_to_view split_stack_to_cats
+    unbind_stack_to_slices move_reshape_out_of_split_stack unbind_stack_aten merge_stack_tahn_unbind
+    decompose_mm
+"""
 
 
 def declared(keyword, rest):
@@ -49,6 +57,12 @@ def test_the_manual_names_the_rules_that_there_are():
     assert named <= set(RULES)
     tabulated = {"normalize", "split_cat", "cleanup"}
     assert {name for name, rule_set in RULES.items() if rule_set in tabulated} <= named
+
+
+def test_the_manual_maps_each_of_inductors_passes_to_rules():
+    rows = [row for row in table_rows("Rules") if re.search(r"`\w+`", row[-1])]
+    mapped = {name for row in rows for name in row[0].split(", ")}
+    assert {f"{name}_pass" for name in INDUCTOR_PASSES.split()} <= mapped
 
 
 def test_the_manual_has_every_set_and_option():

@@ -44,6 +44,24 @@ void stack(Call& call) {
   }
 }
 
+/// `hstack` and its kin, which first give each operand the rank of the result.
+template <int kDim>
+void stack_along(Call& call) {
+  const Array out = call.output();
+  if (out.numel() == 0) return;
+  const int dim = std::min(kDim, out.rank() - 1);
+  const std::int64_t layer = out.numel() / out.size(dim);
+  std::int64_t start = 0;
+  for (const Datum& operand : call["tensors"].items()) {
+    const Array part = call.array(operand);
+    if (part.numel() == 0) continue;
+    const Array place = out.narrowed(dim, start, part.numel() / layer);
+    copy_into(place, reshaped(part, place.sizes));
+    start += place.size(dim);
+  }
+  support_only(start == out.size(dim), "its shape is not as recorded");
+}
+
 /// `repeat` and `tile`
 void repeat(Call& call) {
   Array source = call.self();
@@ -160,12 +178,16 @@ constexpr std::array kMovement = std::to_array<Kernel>({
      "tensor_split.indices tensor_split.sections transpose.int unbind.int unflatten.int unfold "
      "unsqueeze view view.dtype view_as _unsafe_view",
      only_a_view},
+    {"dsplit.array dsplit.int hsplit.array hsplit.int vsplit.array vsplit.int", only_a_view},
     {"clone contiguous dropout flatten.using_ints lift_fresh_copy reshape reshape_as _to_copy "
      "to.device to.dtype to.dtype_layout to.other type_as",
      copy_in_order},
     {"copy", copy_source},
     {"cat concat concatenate", cat},
     {"stack", stack},
+    {"row_stack vstack", stack_along<0>},
+    {"column_stack hstack", stack_along<1>},
+    {"dstack", stack_along<2>},
     {"repeat tile", repeat},
     {"repeat_interleave.self_int", repeat_each},
     {"flip", flip},
