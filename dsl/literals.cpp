@@ -1,6 +1,7 @@
 #include "dsl/literals.h"
 
 #include <charconv>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -27,7 +28,7 @@ std::size_t unescape(std::string_view text, std::uint32_t offset, std::string& d
   const std::string_view digits = text.substr(2, count);
   std::uint32_t code = 0;
   const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), code, 16).ptr;
-  if (static_cast<std::size_t>(end - digits.data()) != count || !is_code_point(code)) {
+  if (std::cmp_not_equal(end - digits.data(), count) || !is_code_point(code)) {
     throw SyntaxError(
         {offset, offset + 2},
         fmt::format("this escape needs a character's code in {} hexadecimal digits", count));

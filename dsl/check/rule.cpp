@@ -160,8 +160,8 @@ std::array<const syntax::Section*, 4> sections_of(const syntax::Declaration& rul
   std::array<const syntax::Section*, 4> sections{};
   std::size_t next = 0;
   for (const syntax::Section& section : rule.sections) {
-    const auto index =
-        std::size_t(std::ranges::find(kKeywords, section.keyword.text) - kKeywords.begin());
+    const auto index = static_cast<std::size_t>(std::ranges::find(kKeywords, section.keyword.text) -
+                                                kKeywords.begin());
     if (index < next || index == kKeywords.size()) {
       scope.error(
           section.keyword.span,
@@ -196,7 +196,7 @@ void decorate(std::span<const syntax::Name> decorators, const Scope& scope, Rule
   const std::array flags = {&rule.approx, &rule.lowering, &rule.cheaper};
   for (const syntax::Name& decorator : decorators) {
     if (const auto* found = std::ranges::find(kNames, decorator.text); found != kNames.end()) {
-      *flags[std::size_t(found - kNames.begin())] = true;
+      *flags[static_cast<std::size_t>(found - kNames.begin())] = true;
     } else {
       scope.error(decorator.span, fmt::format("unknown decorator `@{}`{}", decorator.text,
                                               engine::did_you_mean(decorator.text, kNames)));

@@ -71,7 +71,8 @@ bool rebuilds(const Expr& call, const Overload& overload, const Form& host,
     const int source = overload.sources[i];
     const Expr omitted{.constant = host.op->parameters[i].default_value.value_or(engine::Datum())};
     const bool given = source != engine::Placement::kOmitted;
-    if (!repeats(host.arguments[i], given ? call.operands[std::size_t(source)] : omitted))
+    if (!repeats(host.arguments[i],
+                 given ? call.operands[static_cast<std::size_t>(source)] : omitted))
       return false;
   }
   return true;

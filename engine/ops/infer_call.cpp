@@ -101,8 +101,8 @@ void Call::contiguous(DType dtype, Shape sizes) {
 void Call::like(const Type& model, DType dtype) {
   if (in_place()) return written(dtype, model.sizes);
   if (op_.is(Trait::ViewCopy)) return contiguous(dtype, model.sizes);
-  const bool same = dtype == model.dtype && !model.requires_grad &&
-                    device_.value_or(Device()) == model.device;
+  const bool same =
+      dtype == model.dtype && !model.requires_grad && device_.value_or(Device()) == model.device;
   if (same) return results_.push_back(&model);
   fresh(dtype, model.sizes, model.strides, model.offset);
 }

@@ -91,8 +91,9 @@ class NonEmpty {
     for (const Size size : sizes) {
       if (size.is_static() || !is_integer(size)) continue;
       const Polynomial polynomial = size;
-      if (polynomial.terms().size() != 1) continue;
-      for (const Atom atom : polynomial.terms().front().factors) {
+      const auto terms = polynomial.terms();
+      if (terms.size() != 1) continue;
+      for (const Atom atom : terms.front().factors) {
         if (size == Size(*atom) || proves_at_most(0, Size(*atom), Trust::InputsAndAsserts)) {
           positive_.emplace_back(*atom);
         }

@@ -164,7 +164,8 @@ Datum Builder::copy_as(const Datum& value, const Type& layout) {
   const std::optional<Dims> order = dense_order(layout);
   if (!order) return Datum::unbound();
   Dims inverse(order->size());
-  for (std::size_t i = 0; i < order->size(); ++i) inverse[std::size_t((*order)[i])] = int(i);
+  for (std::size_t i = 0; i < order->size(); ++i)
+    inverse[static_cast<std::size_t>((*order)[i])] = static_cast<int>(i);
   return permute(clone(permute(value, {order->data(), order->size()}), Contiguous),
                  {inverse.data(), inverse.size()});
 }

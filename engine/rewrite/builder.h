@@ -49,7 +49,8 @@ class Builder {
   bool materialize(Datum& argument, Arguments siblings);
   Datum value_of(Size size, Arguments siblings);
   Datum compute_size(Size size, Arguments siblings);
-  Datum find_size(Size size, Arguments siblings, bool inside_match);
+  std::vector<Datum> size_sources(Arguments siblings, bool inside_match) const;
+  Datum find_size(Size size, Arguments sources);
 
   Program& program_;
   Graph& graph_;

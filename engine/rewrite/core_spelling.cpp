@@ -21,7 +21,8 @@ Dims dims_of(const Datum& argument) {
 Dims moved_order(std::size_t rank, const Dims& sources, const Dims& destinations) {
   Dims order(rank, -1);
   if (rank == 0) return order;
-  for (std::size_t i = 0; i < sources.size(); ++i) order[std::size_t(destinations[i])] = sources[i];
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    order[static_cast<std::size_t>(destinations[i])] = sources[i];
   int next = 0;
   for (int& dim : order) {
     while (std::ranges::count(sources, next) != 0) ++next;
@@ -35,12 +36,13 @@ std::optional<Dims> permutation_of(const Op& op, Arguments arguments) {
   if (op.base == "movedim" || op.base == "moveaxis") {
     return moved_order(rank, dims_of(arguments[1]), dims_of(arguments[2]));
   }
-  if (op.base == "t") return moved_order(rank, {0}, {int(rank) - 1});
+  if (op.base == "t") return moved_order(rank, {0}, {static_cast<int>(rank) - 1});
   if (op.base != "transpose" && op.base != "swapaxes" && op.base != "swapdims") return std::nullopt;
   Dims order(rank);
   std::iota(order.begin(), order.end(), 0);
   if (rank > 0)
-    std::swap(order[std::size_t(arguments[1].as_int())], order[std::size_t(arguments[2].as_int())]);
+    std::swap(order[static_cast<std::size_t>(arguments[1].as_int())],
+              order[static_cast<std::size_t>(arguments[2].as_int())]);
   return order;
 }
 

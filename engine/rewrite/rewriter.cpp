@@ -104,12 +104,7 @@ void Rewriter::apply() {
   for (const NodeId node : gate_.added()) {
     for (RewriteListener* listener : listeners_) listener->placed(node);
   }
-  for (const Tagging& tagging : firing_.tags) {
-    const auto& [value, key, tag] = tagging;
-    for (RewriteListener* listener : listeners_) listener->tagged(tagging);
-    program_.tags[value][key] =
-        tag.is(Datum::Kind::String) ? Datum::string(program_.text.copy(tag.text())) : tag;
-  }
+  for (const Tagging& tagging : firing_.tags) apply(tagging);
   for (const NodeId node : firing_.deleted) {
     if (graph_.is_live(node)) erase(node);
   }
@@ -120,6 +115,13 @@ void Rewriter::apply() {
     }
   }
   erase_orphans(gate_.dropped_writers());
+}
+
+void Rewriter::apply(const Tagging& tagging) {
+  const auto& [value, key, tag] = tagging;
+  for (RewriteListener* listener : listeners_) listener->tagged(tagging);
+  program_.tags[value][key] =
+      tag.is(Datum::Kind::String) ? Datum::string(program_.text.copy(tag.text())) : tag;
 }
 
 void Rewriter::inherit(const Replacement& replacement) {

@@ -81,6 +81,7 @@ class Rewriter {
   friend class Restructuring;
 
   void apply();
+  void apply(const Tagging& tagging);
   void inherit(const Replacement& replacement);
   void erase(NodeId node);
   void erase_orphans(std::span<const NodeId> dropped_writers = {});

@@ -50,9 +50,9 @@ bool Builder::materialize(Datum& argument, Arguments siblings) {
 /// Asking a matched node's result for its size keeps that node alive, so it comes last.
 Datum Builder::value_of(Size size, Arguments siblings) {
   if (size.is_static()) return Datum::of(size);
-  Datum value = find_size(size, siblings, false);
+  Datum value = find_size(size, size_sources(siblings, false));
   if (!value.is_bound()) value = compute_size(size, siblings);
-  return value.is_bound() ? value : find_size(size, siblings, true);
+  return value.is_bound() ? value : find_size(size, size_sources(siblings, true));
 }
 
 Datum Builder::compute_size(Size size, Arguments siblings) {
@@ -66,17 +66,16 @@ Datum Builder::compute_size(Size size, Arguments siblings) {
   return total;
 }
 
-/// A scalar that equals `size`, or else the size of a tensor's dimension. An input of the block is
-/// the best tensor to ask, since that keeps nothing alive and `cse` finds the same question
-/// elsewhere.
-Datum Builder::find_size(Size size, Arguments siblings, bool inside_match) {
+/// An input of the block is the best value to ask, since that keeps nothing alive and `cse` finds
+/// the same question elsewhere.
+std::vector<Datum> Builder::size_sources(Arguments siblings, bool inside_match) const {
   constexpr std::size_t kMostMatched = 32;
-  std::vector<Datum> candidates;
+  std::vector<Datum> sources;
   for (const ValueId input : graph_.block(graph_.block_of(firing_.matched.front())).inputs) {
-    if (program_.state_of(input) == nullptr) candidates.push_back(graph_.value(input));
+    if (program_.state_of(input) == nullptr) sources.push_back(graph_.value(input));
   }
   const auto consider = [&](const Datum& leaf) {
-    if (leaf.is_value()) candidates.push_back(leaf);
+    if (leaf.is_value()) sources.push_back(leaf);
   };
   for_each_leaf(siblings, consider);
   const auto matched =
@@ -87,10 +86,14 @@ Datum Builder::find_size(Size size, Arguments siblings, bool inside_match) {
       if (inside_match || !inside) consider(operand.value());
     }
   }
+  return sources;
+}
 
-  const auto scalar = std::ranges::find(candidates, size, &Datum::to_size);
-  if (scalar != candidates.end()) return *scalar;
-  for (const Datum& tensor : candidates) {
+/// A scalar among `sources` that equals `size`, or else the size of a tensor's dimension.
+Datum Builder::find_size(Size size, Arguments sources) {
+  const auto scalar = std::ranges::find(sources, size, &Datum::to_size);
+  if (scalar != sources.end()) return *scalar;
+  for (const Datum& tensor : sources) {
     const std::span<const Size> sizes = tensor.type().sizes;
     if (const auto dim = std::ranges::find(sizes, size); dim != sizes.end()) {
       return call("aten.sym_size.int", {tensor, Datum::integer(dim - sizes.begin())});
@@ -98,13 +101,12 @@ Datum Builder::find_size(Size size, Arguments siblings, bool inside_match) {
   }
   // A symbol may occur only in derived dimensions, such as `2 * n` and `n + 4`.
   if (decompose(size).kind != Term::Kind::Symbol) return Datum::unbound();
-  for (const Datum& tensor : candidates) {
+  for (const Datum& tensor : sources) {
     for (const Size extent : tensor.type().sizes) {
       if (const Size excess = extent - size; excess.is_static())
-        return call("operator.sub", {find_size(extent, siblings, inside_match), Datum::of(excess)});
+        return call("operator.sub", {find_size(extent, sources), Datum::of(excess)});
       if (const std::optional<Size> factor = multiple_of(size, extent))
-        return call("operator.floordiv",
-                    {find_size(extent, siblings, inside_match), Datum::of(*factor)});
+        return call("operator.floordiv", {find_size(extent, sources), Datum::of(*factor)});
     }
   }
   return Datum::unbound();

@@ -211,7 +211,9 @@ def test_write_that_fails_halfway(refusal):
     ],
 )
 def test_flags(report, flags, fired):
-    assert report("--rules", "mine.rules", *flags.split())["fired"] == dict.fromkeys(fired.split(), 1)
+    assert report("--rules", "mine.rules", *flags.split())["fired"] == dict.fromkeys(
+        fired.split(), 1
+    )
 
 
 def test_rule_files_run_in_the_order_given(report, tmp_path):
