@@ -1,12 +1,8 @@
 """`opt` and `split-const` on real architectures, as exported and after `run_decompositions()`."""
 
-import hashlib
 import json
 import subprocess
-import tempfile
 from collections import Counter
-from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 import torch
@@ -16,26 +12,6 @@ import zoo
 
 # For each form, the nodes of the whole zoo, and how many may be left.
 FORMS = {".pt2": (2424, 1480), ".core.pt2": (3975, 2400)}
-
-
-def exported(name, exports):
-    """The directory with both archives of a model. An interrupted run leaves none."""
-    recipe = [
-        Path(zoo.__file__).read_text(),
-        *map(version, ("torch", "torchvision", "transformers")),
-    ]
-    fingerprint = hashlib.sha256("\0".join(recipe).encode()).hexdigest()[:12]
-    directory = exports / f"zoo-{name}-{fingerprint}"
-    if not directory.exists():
-        exports.mkdir(exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=exports))
-        zoo.write(name, partial)
-        partial.rename(directory)
-    return directory
-
-
-def archive_of(name, form, exports):
-    return exported(name, exports) / f"{name}{form}"
 
 
 def check_split(reknit, path, original, scratch):
@@ -66,18 +42,18 @@ def check_split(reknit, path, original, scratch):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("name", zoo.MODELS)
-def test_model(judge, reknit, exports, tmp_path, name, form):
+def test_model(judge, reknit, zoo_archive, tmp_path, name, form):
     """The judge also sees that a second run fires nothing, and that core ATen stays core."""
-    path = archive_of(name, form, exports)
+    path = zoo_archive(name + form)
     check_split(reknit, path, judge.check_archive(path), tmp_path)
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_savings(reknit, exports, tmp_path, form):
+def test_savings(reknit, zoo_archive, tmp_path, form):
     output, report = tmp_path / "out.pt2", tmp_path / "report.json"
     nodes = Counter()
     for name in zoo.MODELS:
-        path = archive_of(name, form, exports)
+        path = zoo_archive(name + form)
         subprocess.run([reknit, "opt", path, "-o", output, "--report", report, "-q"], check=True)
         nodes.update(json.loads(report.read_text())["nodes"])
         assert output.stat().st_size <= 1.02 * path.stat().st_size, name
