@@ -72,8 +72,10 @@ void Relocation::apply(Restructuring& edits) const {
   for (const NodeId call : calls_) {
     const Arguments arguments = graph_.arguments(call);
     const auto named = std::ranges::find(arguments, Datum::Kind::Device, &Datum::kind);
-    if (named != arguments.end() && !named->as_device().is_cpu())
-      edits.set_argument(call, std::size_t(named - arguments.begin()), Datum::of(Device()));
+    if (named != arguments.end() && !named->as_device().is_cpu()) {
+      edits.set_argument(call, static_cast<std::size_t>(named - arguments.begin()),
+                         Datum::of(Device()));
+    }
   }
 }
 

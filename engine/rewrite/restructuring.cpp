@@ -14,8 +14,8 @@ bool is_subgraph(const Datum& argument) { return argument.is(Datum::Kind::Block)
 
 /// How many arguments a call has up to its last subgraph. Its operands follow.
 std::size_t operands_start(Arguments arguments) {
-  return std::size_t(arguments.rend() -
-                     std::find_if(arguments.rbegin(), arguments.rend(), is_subgraph));
+  return static_cast<std::size_t>(
+      arguments.rend() - std::ranges::find_if(arguments | std::views::reverse, is_subgraph));
 }
 
 std::vector<Datum> operands_of(Arguments arguments) {
@@ -95,8 +95,8 @@ std::size_t Restructuring::token_count() const {
     return output.kind == Output::Kind::Other &&
            output.spec.find("\"token\"") != std::string_view::npos;
   };
-  return std::size_t(std::ranges::find_if_not(program_.outputs, is_token) -
-                     program_.outputs.begin());
+  return static_cast<std::size_t>(std::ranges::find_if_not(program_.outputs, is_token) -
+                                  program_.outputs.begin());
 }
 
 Datum Restructuring::add_constant(const std::string& path, std::shared_ptr<const Blob> blob,
@@ -106,8 +106,8 @@ Datum Restructuring::add_constant(const std::string& path, std::shared_ptr<const
     const auto last_state = std::ranges::find_if(inputs | std::views::reverse, [&](ValueId input) {
       return program_.state.contains(input);
     });
-    trailing_arguments_ =
-        std::min(std::size_t(last_state - inputs.rbegin()), inputs.size() - token_count());
+    trailing_arguments_ = std::min(static_cast<std::size_t>(last_state - inputs.rbegin()),
+                                   inputs.size() - token_count());
   }
   const Datum input = add_input(Graph::kMain, type, path, inputs.size() - *trailing_arguments_);
   program_.state[input.id()] = {State::Kind::Constant, path, std::move(blob), &type};
@@ -120,9 +120,10 @@ std::vector<Datum> Restructuring::add_arguments(std::span<const ValueId> models)
   while (position < inputs.size() && program_.state.contains(inputs[position])) ++position;
   trailing_arguments_.reset();
   std::vector<Datum> arguments;
-  for (const ValueId model : models)
+  for (const ValueId model : models) {
     arguments.push_back(
         add_input(Graph::kMain, graph_.type(model), graph_.name(model), position++));
+  }
   return arguments;
 }
 
@@ -191,7 +192,7 @@ void Restructuring::rebuild_call(NodeId call, Arguments operands, Arguments resu
   const Arguments old_arguments = graph_.arguments(call);
   const std::size_t start = operands_start(old_arguments);
   std::vector<Datum> arguments(old_arguments.begin(),
-                               old_arguments.begin() + std::ptrdiff_t(start));
+                               old_arguments.begin() + static_cast<std::ptrdiff_t>(start));
   std::vector<Parameter> parameters = op.parameters;
   if (start < old_arguments.size() && old_arguments[start].is_list()) {
     arguments.push_back(Datum::list(operands));
@@ -261,9 +262,9 @@ void Restructuring::inline_call(NodeId call, BlockId block) {
   graph_.set_outputs(block, {});
   // Results first, since an output may be an input. The strides that flow here are those that did
   // flow at run time, so a user that objects to them has only its record wrong.
-  for (auto seam = pairs.rbegin(); seam != pairs.rend(); ++seam) {
-    const ValueId old_value = seam->old_value.id();
-    const ValueId new_value = seam->new_value.id();
+  for (const Replacement& seam : pairs | std::views::reverse) {
+    const ValueId old_value = seam.old_value.id();
+    const ValueId new_value = seam.new_value.id();
     if (graph_.is_call(graph_.producer(new_value)) && is_output(graph_, old_value) &&
         graph_.producer(old_value) == call && !graph_.name(old_value).empty()) {
       graph_.set_name(new_value, graph_.name(old_value));

@@ -73,8 +73,7 @@ void Budget::find_staying_weights() {
                                   : !cut_.goes(user);
   };
   for (const ValueId input : constants_.inputs()) {
-    const auto uses = graph_.uses(input);
-    if (std::none_of(uses.begin(), uses.end(), reads)) continue;
+    if (std::ranges::none_of(graph_.uses(input), reads)) continue;
     weights_.at(constants_.program().state_of(constants_.state_behind(input))->blob.get()).stays =
         true;
   }
@@ -111,20 +110,9 @@ bool Budget::keep_hopeless() {
   return moved;
 }
 
-/// Settles the account of each connected region, and where it is short gives up its largest
-/// results, or `all` that are not small. A small value with several users, such as a scale,
-/// connects nothing.
-bool Budget::keep_unpaid(bool all) {
-  const std::vector<ValueId> edge = cut_.edge();
-  std::vector<ValueId> large = edge;
-  // Two branches may each take the same view of a weight, which is stored once.
-  std::set<std::pair<ValueId, const Type*>> views;
-  std::erase_if(large, [&](ValueId value) {
-    const ValueId weight = constants_.state_behind(constants_.storages().storage_of(value));
-    return is_small(value) || (weight && !views.emplace(weight, &graph_.type(value)).second);
-  });
-  if (large.empty()) return false;
-
+/// For each node, a number that it shares with the connected calls that go and the weights that
+/// they free. A small value with several users, such as a scale, connects nothing.
+std::vector<std::size_t> Budget::find_regions() const {
   boost::disjoint_sets_with_storage<> regions(graph_.node_capacity());
   for (const NodeId node : constants_.candidates()) {
     if (!cut_.goes(node)) continue;
@@ -141,15 +129,32 @@ bool Budget::keep_unpaid(bool all) {
     }
   }
 
+  std::vector<std::size_t> numbers(graph_.node_capacity());
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = regions.find_set(i);
+  return numbers;
+}
+
+/// Settles the account of each region, and where it is short gives up its largest results, or `all`
+/// that are not small.
+bool Budget::keep_unpaid(bool all) {
+  const std::vector<ValueId> edge = cut_.edge();
+  std::vector<ValueId> large = edge;
+  // Two branches may each take the same view of a weight, which is stored once.
+  std::set<std::pair<ValueId, const Type*>> views;
+  std::erase_if(large, [&](ValueId value) {
+    const ValueId weight = constants_.state_behind(constants_.storages().storage_of(value));
+    return is_small(value) || (weight && !views.emplace(weight, &graph_.type(value)).second);
+  });
+  if (large.empty()) return false;
+
+  const std::vector<std::size_t> regions = find_regions();
   struct Account {
     std::int64_t freed = 0;
     std::int64_t added = 0;
     std::int64_t largest = 0;
   };
   std::unordered_map<std::size_t, Account> accounts;
-  const auto account_of = [&](NodeId node) -> Account& {
-    return accounts[regions.find_set<std::size_t>(node.index())];
-  };
+  const auto account_of = [&](NodeId node) -> Account& { return accounts[regions[node.index()]]; };
   for (const auto& [blob, weight] : weights_) {
     if (!weight.stays) account_of(weight.first_holder).freed += weight.bytes;
   }

@@ -33,6 +33,7 @@ class Budget {
   bool repeats_tied_weight(ValueId value) const;
   void find_staying_weights();
   bool keep_hopeless();
+  std::vector<std::size_t> find_regions() const;
   bool keep_unpaid(bool all);
 
   const ConstantNodes& constants_;

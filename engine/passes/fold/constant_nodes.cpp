@@ -32,17 +32,7 @@ ConstantNodes::ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto)
       exposed_.insert(storages_.class_of(output.id()));
   }
   scan(Graph::kMain, Obstacle::None, veto);
-
-  if (purpose == Purpose::Folding) {
-    std::unordered_map<BlockId, Obstacle> barriers = {{Graph::kMain, Obstacle::None}};
-    const std::vector<BlockId> blocks = graph_.live_blocks();
-    for (const BlockId block : std::span(blocks).subspan(1)) {
-      Obstacle barrier = barriers[graph_.block_of(graph_.block(block).parent)];
-      if (barrier == Obstacle::None && !enter(block)) barrier = Obstacle::Loop;
-      barriers[block] = barrier;
-      scan(block, is_autocast(graph_, block) ? Obstacle::Autocast : barrier, veto);
-    }
-  }
+  if (purpose == Purpose::Folding) scan_subgraphs(veto);
 
   for (const auto& [root, temporary] : temporaries_) {
     if (std::ranges::all_of(temporary.nodes, [&](NodeId node) { return contains(node); })) continue;
@@ -59,6 +49,17 @@ void ConstantNodes::add_input(ValueId input, ValueId state) {
 ValueId ConstantNodes::state_behind(ValueId value) const {
   if (graph_.is_call(graph_.producer(value)) || !contains(value)) return {};
   return states_.at(value);
+}
+
+void ConstantNodes::scan_subgraphs(Veto veto) {
+  std::unordered_map<BlockId, Obstacle> barriers = {{Graph::kMain, Obstacle::None}};
+  const std::vector<BlockId> blocks = graph_.live_blocks();
+  for (const BlockId block : std::span(blocks).subspan(1)) {
+    Obstacle barrier = barriers[graph_.block_of(graph_.block(block).parent)];
+    if (barrier == Obstacle::None && !enter(block)) barrier = Obstacle::Loop;
+    barriers[block] = barrier;
+    scan(block, is_autocast(graph_, block) ? Obstacle::Autocast : barrier, veto);
+  }
 }
 
 /// Carries what is known of a call's operands and results into one of its subgraphs.

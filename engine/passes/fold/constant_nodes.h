@@ -68,6 +68,7 @@ class ConstantNodes {
  private:
   void add_input(ValueId input, ValueId state);
   void scan(BlockId block, Obstacle barrier, Veto veto);
+  void scan_subgraphs(Veto veto);
   bool enter(BlockId block);
   void note_observer(NodeId node);
   bool reads_only_constants(NodeId node) const;

@@ -67,21 +67,19 @@ std::vector<bool> idle_operands(const SubgraphCall& call, const std::vector<bool
     const std::size_t first = first_positions.try_emplace(call.operands[i].id(), i).first->second;
     for (const BlockId block : call.blocks) {
       const std::vector<ValueId>& inputs = graph.block(block).inputs;
-      if (first != i)
-        edits.substitute(
-            std::array{Replacement{graph.value(inputs[i]), graph.value(inputs[first])}});
+      if (first == i) continue;
+      edits.substitute(std::array{Replacement{graph.value(inputs[i]), graph.value(inputs[first])}});
     }
     idle[i] = true;
   }
   for (const BlockId block : call.blocks) {
     const auto counts = [&](UseId use) {
       const NodeId user = graph.user(use);
-      return graph.is_call(user) ||
-             !dropped_results[std::size_t(graph.use(use).argument - graph.outputs(block).data())];
+      return graph.is_call(user) || !dropped_results[static_cast<std::size_t>(
+                                        graph.use(use).argument - graph.outputs(block).data())];
     };
     for (std::size_t i = 0; i < idle.size(); ++i) {
-      const auto uses = graph.uses(graph.block(block).inputs[i]);
-      if (idle[i]) idle[i] = std::none_of(uses.begin(), uses.end(), counts);
+      if (idle[i]) idle[i] = std::ranges::none_of(graph.uses(graph.block(block).inputs[i]), counts);
     }
   }
   return idle;

@@ -126,6 +126,7 @@ class ConstantFolding final : public Pass {
     const std::uint64_t revision = rewriter_.revision();
     for (const FoldPlan::Step& step : steps) {
       std::vector<Replacement> replacements;
+      replacements.reserve(step.values.size());
       for (const FoldPlan::Stored& stored : step.values)
         replacements.push_back({graph.value(stored.value), constants.at(stored.value)});
       // Each layout suits its users, but may not after another has changed.

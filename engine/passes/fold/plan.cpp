@@ -17,9 +17,9 @@ namespace {
 Dims order_in_memory(const Type& type) {
   Dims order(type.rank());
   std::iota(order.begin(), order.end(), 0);
-  const auto stride = [&](int dim) { return type.strides[std::size_t(dim)].value(); };
+  const auto stride = [&](int dim) { return type.strides[static_cast<std::size_t>(dim)].value(); };
   const auto is_stepped = [&](int dim) {
-    return stride(dim) != 0 && type.sizes[std::size_t(dim)] != 1;
+    return stride(dim) != 0 && type.sizes[static_cast<std::size_t>(dim)] != 1;
   };
   Dims stepped;
   std::ranges::copy_if(order, std::back_inserter(stepped), is_stepped);
@@ -167,6 +167,7 @@ std::vector<FoldPlan::Step> FoldPlan::steps() {
   std::vector<Step> all;
   for (auto& [block, step] : joint) {
     std::vector<Replacement> layouts;
+    layouts.reserve(step.values.size());
     for (const Stored& stored : step.values)
       layouts.push_back({graph_.value(stored.value), Datum::value(stored.value, stored.type)});
     if (layouts_.suits_users(layouts)) all.push_back(std::move(step));

@@ -81,13 +81,15 @@ std::vector<std::string> notes_on(const FoldPlan& plan) {
   for (const NodeId node : plan.constants().rejected()) {
     const Obstacle obstacle = plan.obstacle(node);
     if (obstacle == Obstacle::NoKernel) without_kernel.insert(graph.op(node).name());
-    if (obstacle == Obstacle::Failed && notes.size() < kMostFailuresNamed)
+    if (obstacle == Obstacle::Failed && notes.size() < kMostFailuresNamed) {
       notes.push_back(fmt::format("{} is not folded, because {}", label_of(node, graph),
                                   reason_for(node, plan)));
+    }
   }
-  if (!without_kernel.empty())
+  if (!without_kernel.empty()) {
     notes.push_back(
         fmt::format("not folded for want of a kernel: {}", fmt::join(without_kernel, ", ")));
+  }
   return notes;
 }
 
