@@ -1,8 +1,7 @@
-"""What an `ExportedProgram` holds beside its graph: its signature, weights and module calls."""
+"""What an `ExportedProgram` holds beside its graph: its signature and its weights."""
 
 import copy
 import dataclasses
-from collections import defaultdict
 from typing import Any
 
 import torch
@@ -22,6 +21,7 @@ from reknit._examples import Examples
 from reknit._modules import gather
 from reknit._native import StateKind
 from reknit._reader import Reading, Weight
+from reknit._submodules import mend_modules
 from reknit._tags import tags_of
 from reknit._writer import Written
 
@@ -83,6 +83,7 @@ def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgr
             program.graph_signature.output_specs, graph.output_node().args[0], strict=True
         )
     ]
+    state = {spec.arg.name for spec in inputs if spec.kind != InputKind.USER_INPUT}
     root = torch.nn.Module()
     gather(root, program.graph_module, graph, written.attributes)
     result = ExportedProgram(
@@ -91,7 +92,7 @@ def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgr
         ExportGraphSignature(inputs, outputs),
         state_dict,
         dict(program.range_constraints),
-        _module_calls(program, written),
+        mend_modules(program, written, state),
         program.example_inputs,
         constants,
         verifiers=program.verifiers,
@@ -137,31 +138,3 @@ def _rebuild_inputs(
         state_dict.pop(dropped, None)
         constants.pop(dropped, None)
     return specs, state_dict, constants
-
-
-def _module_calls(program: ExportedProgram, written: Written) -> list[Any]:
-    """A submodule keeps its preserved signature only if the same nodes enter and leave it."""
-    entries = copy.deepcopy(program.module_call_graph)
-    preserved = [entry for entry in entries if entry.fqn and entry.signature]
-    if preserved:
-        before = _crossings(program.graph, {node: node for node in program.graph.nodes})
-        after = _crossings(written.graph, written.copies)
-        names = {node.name for node in written.copies.values()}
-        for entry in preserved:
-            arguments = [*entry.signature.inputs, *entry.signature.outputs]
-            named = all(not argument.name or argument.name in names for argument in arguments)
-            path = entry.fqn.partition("@")[0]
-            if not named or before[path] != after[path]:
-                entry.signature = None
-    return list(entries)
-
-
-def _crossings(graph: fx.Graph, originals: dict[fx.Node, fx.Node]) -> dict[str, set[Any]]:
-    crossings = defaultdict(set)
-    for node in graph.nodes:
-        here = node.meta.get("nn_module_stack", {})
-        for operand in node.all_input_nodes:
-            there = operand.meta.get("nn_module_stack", {})
-            for call in here.keys() ^ there.keys() if operand.op == "call_function" else ():
-                crossings[(here | there)[call][0]].add(originals.get(operand))
-    return crossings

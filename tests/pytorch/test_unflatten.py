@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 import module_trees
 from module_trees import SIZE, Branch, Leaf
+from reknit import optimize
 
 X = torch.linspace(-1, 2, SIZE * SIZE).reshape(SIZE, SIZE)
 
@@ -28,9 +29,10 @@ def signatures(module):
 
 @pytest.fixture
 def rewrite(reknit, tmp_path):
-    """Gives the result, unflattened and checked, and what the command said."""
+    """Checks the command and `optimize`. Gives the command's unflattened result and its words."""
 
-    def run(program, *flags):
+    def run(program, **options):
+        flags = [word for name, value in options.items() for word in (f"--{name}", *value)]
         paths = [tmp_path / f"{name}.pt2" for name in ("source", "first", "second")]
         torch.export.save(program, paths[0])
         said, _ = (
@@ -39,7 +41,8 @@ def rewrite(reknit, tmp_path):
         )
         assert paths[1].read_bytes() == paths[2].read_bytes()
         module = torch.export.unflatten(torch.export.load(paths[1]))
-        assert_close(module(X), program.module()(X), rtol=1e-4, atol=1e-4)
+        for result in module, torch.export.unflatten(optimize(program, **options)):
+            assert_close(result(X), program.module()(X), rtol=1e-4, atol=1e-4)
         return module, said
 
     return run
@@ -101,10 +104,10 @@ def test_a_node_that_stands_for_several_splits_no_call(rewrite, tmp_path):
     left = Leaf(lambda x, w: (x @ w).tanh() + x.sin() * w)
     right = Leaf(lambda x, w: (x @ w).relu() - x.cos())
     program = export(Branch(lambda x, f, g: f(x) * g(x), left, right))
-    _, said = rewrite(program, "--rules", rules, "--only", "mine")
+    _, said = rewrite(program, rules=[rules], only=["mine"])
     assert "both" in said
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_tree_of_modules(rewrite, seed):
-    rewrite(module_trees.export(seed), "--enable", "fuse_linears")
+    rewrite(module_trees.export(seed), enable=["fuse_linears"])
