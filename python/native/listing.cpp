@@ -20,7 +20,7 @@ nb::object substitutes_in(const Mirror& mirror, const Mirror::Reading& reading) 
     const ValueId now = operands[i].value().id();
     if (now != read[i]) substitutes[nb::int_(read[i].index())] = now.index();
   }
-  for (std::size_t i = 0; i < read.size() && substitutes.size() > 0; ++i) {
+  for (std::size_t i = 0; i < read.size() && !substitutes.empty(); ++i) {
     const nb::int_ key(read[i].index());
     if (nb::cast<std::size_t>(substitutes.get(key, key)) != operands[i].value().id().index()) {
       return nb::none();

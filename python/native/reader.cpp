@@ -156,7 +156,8 @@ nb::object Reader::add_call(BlockId block, const Candidates& candidates, const F
 
 nb::object Reader::add_sealed(BlockId block, const FxCall& call, bool may_alias) {
   read_call(call);
-  bound_ = {Datum::integer(std::int64_t(mirror_.readings.size())), Datum::list(given_)};
+  bound_ = {Datum::integer(static_cast<std::int64_t>(mirror_.readings.size())),
+            Datum::list(given_)};
   return append(block, sealed_op(may_alias), call.source);
 }
 
@@ -197,7 +198,7 @@ void Reader::set_outputs(BlockId block, const nb::list& outputs) {
 }
 
 void Reader::set_tags(ValueId value, const nb::dict& tags) {
-  Program& program = mirror_.program;
+  engine::Program& program = mirror_.program;
   for (const auto [key, tag] : tags) {
     const std::optional<Datum> literal = mirror_.torch.literal(tag, program.text);
     if (literal && nb::isinstance<nb::str>(key))

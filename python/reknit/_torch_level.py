@@ -268,8 +268,8 @@ def call_steps(node: fx.Node, examples: Examples) -> list[Step]:
     if isinstance(target, torch._ops.OpOverloadPacket):
         space, base = target._qualified_op_name.split("::")
         return [Step(base, args, node.kwargs)] if space == "aten" else []
-    if getattr(torch.Tensor, getattr(target, "__name__", ""), None) is target:
-        return _method(target.__name__, node, examples)
+    if getattr(torch.Tensor, name := getattr(target, "__name__", ""), None) is target:
+        return _method(name, node, examples)
     if node.kwargs or not args:
         return []
     if not _is_tensor(args[0], examples):

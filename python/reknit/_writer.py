@@ -124,10 +124,9 @@ class _BlockWriter:
     def _write_input(self, value: int) -> None:
         source, weight = self._reading.inputs.get(value), self._reading.weights.get(value)
         path, tensor = (weight.path, weight.tensor) if weight else ("", None)
-        moved = weight is not None and not self._mirror.keeps_type(value)
-        if moved:
-            description = self._mirror.describe(value)
-            tensor = _moved(weight.tensor, description[1])  # type: ignore[index,union-attr]
+        moved = not self._mirror.keeps_type(value)
+        if weight is not None and moved:
+            tensor = _moved(weight.tensor, self._mirror.describe(value)[1])
         elif source is None and weight is None and self._block is MAIN:
             path, data, layout = self._mirror.stored(value)
             tensor = tensor_over(data, layout)
@@ -161,7 +160,7 @@ class _BlockWriter:
     def _write_call(self, call: Call) -> None:
         substitutes = self._substitutes(call)
         source = call.source
-        if substitutes is None or source is None:
+        if substitutes is None or source is None or self._lost_operand(source, substitutes):
             self._write_spelled(call, fresh=not call.was_read)
             return
         values = self._reading.values
@@ -176,6 +175,17 @@ class _BlockWriter:
             source, fx.map_arg(source.args, operand), fx.map_arg(source.kwargs, operand)
         )
         self._finish(call, node, renew=bool(substitutes))
+
+    def _lost_operand(self, source: fx.Node, substitutes: dict[int, int]) -> bool:
+        """The engine spells a size that it can prove, so the node that computed it may be gone."""
+        values, inputs = self._reading.values, self._reading.inputs
+        for operand in source.all_input_nodes:
+            value = values[operand]
+            if isinstance(value, int) and not (
+                value in self._nodes or value in substitutes or value in inputs
+            ):
+                return True
+        return False
 
     def _substitutes(self, call: Call) -> dict[int, int] | None:
         """For the call together with the earlier steps of its chain, if that is whole."""

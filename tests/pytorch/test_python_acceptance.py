@@ -80,14 +80,19 @@ class Compiled(torch.nn.Module):
             return torch._dynamo.lookup_backend(then)(module, inputs)
 
         options = {"backend": keep, **options}
-        self.run = torch.compile(
-            self.model.forward, backend=backend, options=options, fullgraph=True
-        )
+        self.run = torch.compile(self.traced, backend=backend, options=options, fullgraph=True)
+        shapes = enumerate(spec.shape for spec in case.inputs)
+        self.batches = [(i, shape.index(BATCH)) for i, shape in shapes if BATCH in shape]
+
+    def traced(self, *inputs):
+        sizes = [inputs[i].shape[dim] for i, dim in self.batches]
+        for size in sizes[1:]:  # As in the exported case, they are one size.
+            torch._check(size == sizes[0])
+        return self.model.forward(*inputs)
 
     def forward(self, *inputs):
-        for spec, tensor in zip(self.case.inputs, inputs, strict=True):
-            if BATCH in spec.shape:
-                torch._dynamo.mark_dynamic(tensor, spec.shape.index(BATCH))
+        for i, dim in self.batches:
+            torch._dynamo.mark_dynamic(inputs[i], dim)
         return self.run(*inputs)
 
 

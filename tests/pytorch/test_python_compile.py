@@ -9,8 +9,10 @@ import pytest
 import torch
 from torch import nn
 from torch._inductor import config
+from torch.utils._pytree import tree_leaves
 
 import reknit
+import zoo
 from python_checks import calls
 from reknit._inductor import backend
 
@@ -127,6 +129,23 @@ def test_training_through_inductor(hook):
     assert any(report.fired for report in reports)
     for expected, actual in zip(eager.parameters(), model.parameters(), strict=True):
         torch.testing.assert_close(actual.grad, expected.grad)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["dlrm", "gpt2", "swin", "t5"])
+def test_real_models_with_dynamic_sizes(name):
+    model, inputs, _ = zoo.build(name)
+    reports = []
+    options = {"backend": "eager", "on_report": reports.append}
+    compiled = torch.compile(model, backend=backend, options=options, dynamic=True)
+
+    def step(each):
+        outputs = tree_leaves(each(*inputs))
+        loss = sum(output.square().mean() for output in outputs)
+        return outputs, torch.autograd.grad(loss, [*model.parameters()], materialize_grads=True)
+
+    torch.testing.assert_close(step(compiled), step(model))
+    assert any(report.fired for report in reports)
 
 
 def test_the_manuals_examples(monkeypatch):

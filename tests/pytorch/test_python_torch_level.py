@@ -110,6 +110,11 @@ def test_an_index_that_is_only_partly_understood(disable):
     )
 
 
+def test_a_size_that_the_engine_spells_as_a_number():
+    module = fx.symbolic_trace(lambda x: x[1 : x.size(0) + 3, x.size(1) - 7].sin())
+    assert torch.equal(reknit.optimize(module, (X,))(X), module(X))
+
+
 def test_attributes_and_submodules_fold():
     def body(m, x):
         return m.head(x @ F.normalize(m.w).t()) + m.inner(m.w).sum(0)
