@@ -190,7 +190,8 @@ class FileParser {
     const auto begin =
         static_cast<std::uint32_t>(std::min(text.find_first_not_of(" \t\n"), text.size()));
     Span line = source_->line_around({begin});
-    while (source_->text(line).starts_with('#') && line.end < text.size()) {
+    while (source_->text(line).starts_with('#')) {
+      if (line.end == text.size()) return prose_of(source_->text({begin, line.end}));
       line = source_->line_around({line.end + 1});
     }
     return is_blank(line) && line.begin > begin ? prose_of(source_->text({begin, line.begin})) : "";

@@ -32,6 +32,11 @@ TEST_CASE("canonical files stay as they are") {
   CHECK(formatted(" \n\n").empty());
 }
 
+TEST_CASE("a file of comments needs no final newline") {
+  CHECK(formatted("# One.") == "# One.\n");
+  CHECK(formatted("# One,\n# two.") == "# One,\n# two.\n");
+}
+
 TEST_CASE("spacing") {
   CHECK(formatted_statement("y=f ( a,- b , * c , k = - 1,... )") == "y = f(a, -b, *c, k=-1, ...)");
   CHECK(formatted_statement("return(a|b) (x) . t ( ) [ 0 ]*-2**n") ==
