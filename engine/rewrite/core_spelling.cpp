@@ -40,9 +40,8 @@ std::optional<Dims> permutation_of(const Op& op, Arguments arguments) {
   if (op.base != "transpose" && op.base != "swapaxes" && op.base != "swapdims") return std::nullopt;
   Dims order(rank);
   std::iota(order.begin(), order.end(), 0);
-  if (rank > 0)
-    std::swap(order[static_cast<std::size_t>(arguments[1].as_int())],
-              order[static_cast<std::size_t>(arguments[2].as_int())]);
+  const auto dim = [&](std::size_t i) { return static_cast<std::size_t>(arguments[i].as_int()); };
+  if (rank > 0) std::swap(order[dim(1)], order[dim(2)]);
   return order;
 }
 

@@ -93,6 +93,7 @@ class Trial {
 
   void check_claims() {
     std::vector<std::string> fired;
+    fired.reserve(report_.fired.size());
     for (const auto& [name, count] : report_.fired) fired.push_back(name);
     for (const std::string& name : case_.fires) {
       if (report_.fired.contains(name)) continue;

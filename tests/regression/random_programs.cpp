@@ -138,9 +138,10 @@ class RandomGraph {
         values_.push_back(value);
     }
     std::string returned = values_.back();
-    for (std::size_t i = 1; i < outputs; ++i)
+    for (std::size_t i = 1; i < outputs; ++i) {
       returned +=
           fmt::format(pick(2) == 0 ? fmt::runtime(", {}") : fmt::runtime(", sub({}, 1)"), any());
+    }
     return returning(returned);
   }
 

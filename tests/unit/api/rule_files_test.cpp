@@ -68,9 +68,10 @@ TEST_CASE("nesting has limits") {
   const Folder folder;
   const auto chain = [](int length, std::string_view body) {
     std::string text = "def f0(x):\n    return x\n";
-    for (int i = 1; i <= length; ++i)
+    for (int i = 1; i <= length; ++i) {
       text +=
           fmt::format("def f{}(x):\n    return {}\n", i, fmt::format(fmt::runtime(body), i - 1));
+    }
     return text;
   };
   CHECK(error_in(folder.write("deep.rules", chain(17, "f{0}(x)"))) ==

@@ -120,14 +120,15 @@ TEST_CASE_FIXTURE(SomeSymbols, "undeclared symbols are known by their names") {
 }
 
 TEST_CASE_FIXTURE(SomeSymbols, "parsed text keeps its spelling, and infix text reads back") {
-  for (const char* srepr :
-       {"Symbol('s2', nonnegative=True, integer=True)",
-        "Mul(Symbol('s0', positive=True, integer=True), Integer(2))",
-        "Pow(Symbol('s0', positive=True, integer=True), Integer(2))",
-        "Mod(Symbol('u0', integer=True), Integer(2))", "Float('1.5', precision=53)",
-        "OpaqueUnaryFn_sqrt(Symbol('zuf0'))", "Integer(-9223372036854775808)", "Rational(-1, 2)",
-        ("Piecewise(ExprCondPair(Integer(1), Equality(Symbol('u0', integer=True), Integer(1))), "
-         "ExprCondPair(Integer(0), true))")}) {
+  const char* const piecewise =
+      "Piecewise(ExprCondPair(Integer(1), Equality(Symbol('u0', integer=True), Integer(1))), "
+      "ExprCondPair(Integer(0), true))";
+  for (const char* srepr : {"Symbol('s2', nonnegative=True, integer=True)",
+                            "Mul(Symbol('s0', positive=True, integer=True), Integer(2))",
+                            "Pow(Symbol('s0', positive=True, integer=True), Integer(2))",
+                            "Mod(Symbol('u0', integer=True), Integer(2))",
+                            "Float('1.5', precision=53)", "OpaqueUnaryFn_sqrt(Symbol('zuf0'))",
+                            "Integer(-9223372036854775808)", "Rational(-1, 2)", piecewise}) {
     const Size size = symbols.parse(srepr);
     CHECK(to_srepr(size) == srepr);
     CHECK(symbols.parse(to_string(size)) == size);

@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(SomeTypes, "a layout that depends on a symbol is unknown") {
 }
 
 TEST_CASE_FIXTURE(SomeTypes, "claims about static layouts agree with their addresses") {
-  std::mt19937 random(1);
+  std::mt19937 random(1 + doctest::getContextOptions()->rand_seed);
   const auto draw = [&](std::size_t count, unsigned limit) {
     std::vector<Size> drawn(count);
     for (Size& size : drawn) size = static_cast<std::int64_t>(random() % limit);

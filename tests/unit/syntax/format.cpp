@@ -91,7 +91,7 @@ TEST_CASE("a damaged file is either refused or formatted without loss") {
   const std::vector<std::string> pieces = {"\n", " ", "\t",    "\\\n", "#",    "(",      ")", "[",
                                            "]",  ":", ",",     "-",    "*",    ".",      "1", "=",
                                            "'",  "@", " not ", "\xC3", "\n\n", "\n#c\n", ""};
-  std::mt19937 random(1);
+  std::mt19937 random(1 + doctest::getContextOptions()->rand_seed);
   int accepted = 0;
   for (int round = 0; round < 1500; ++round) {
     std::string text = tour;

@@ -118,6 +118,7 @@ pattern p(x, n: int = 2,):
 )");
   using enum Declaration::Kind;
   std::vector<Declaration::Kind> kinds;
+  kinds.reserve(file.declarations.size());
   for (const Declaration& declaration : file.declarations) kinds.push_back(declaration.kind);
   REQUIRE(kinds == std::vector{Apply, Import, Import, Ops, Symbol, Symbol, Op, Pattern});
   CHECK(file.comment == "About the file.");
