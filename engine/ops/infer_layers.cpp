@@ -122,6 +122,18 @@ void add_statistics(Call& call, const Type& input, const Sizes& shape) {
   for (int i = 0; i < 2; ++i) call.contiguous(input.dtype, shape);
 }
 
+/// It is made of pointwise ops, whose layout and promotion are simple only for plain operands.
+void infer_rms_norm(Call& call) {
+  const Type& input = call.tensor(0);
+  assume(is_floating(input.dtype) && is_ordinary(input.dtype) && is_pristine(input));
+  assume(call[2].is_none() || (call.tensor(2).dtype == input.dtype && is_pristine(call.tensor(2))));
+  const Sizes normalized = call.sizes(1);
+  require(!normalized.empty() && normalized.size() <= input.rank());
+  require_same_shape(input.sizes.last(normalized.size()), shape_of(normalized));
+  assume_shaped(call, 2, 1, shape_of(normalized));
+  call.contiguous(input.dtype, input.sizes);
+}
+
 void infer_layer_norm(Call& call) {
   const DType dtype = sole_floating_dtype(call);
   const Type& input = call.tensor(0);
@@ -235,6 +247,7 @@ constexpr std::array kLayerRules{
          "native_batch_norm",
          infer_batch_norm},
     Rule{"layer_norm native_layer_norm", infer_layer_norm, LayoutNeed::Nothing},
+    Rule{"rms_norm", infer_rms_norm},
     Rule{"group_norm", infer_group_norm},
     Rule{"native_group_norm", infer_native_group_norm},
     Rule{"_weight_norm", infer_weight_norm},

@@ -327,6 +327,7 @@ void infer_dropout(Call& call) {
     return call.in_place() ? call.overwritten() : call.like(self, self.dtype);
   }
   // In training, each device has a way of its own.
+  assume(call.op().base.starts_with("dropout"));
   assume(is_floating(self.dtype) && is_ordinary(self.dtype) && is_pristine(self));
   call.like(self, self.dtype);
 }
@@ -402,7 +403,7 @@ constexpr std::array kPointwiseRules{
     Rule{"addcdiv", infer_addcdiv},
     Rule{"where.Scalar where.ScalarOther where.ScalarSelf where.self", infer_where},
     Rule{"masked_fill", infer_masked_fill, LayoutNeed::Nothing},
-    Rule{"dropout", infer_dropout},
+    Rule{"alpha_dropout dropout feature_alpha_dropout feature_dropout", infer_dropout},
     Rule{"native_dropout", infer_native_dropout},
 };
 

@@ -155,11 +155,6 @@ def col2im(s, op):
     return [s.tensor(columns.shape[s.flag() :], s.floating()), size, *window]
 
 
-@generates("rms_norm")
-def rms_norm(s, op):
-    return [*generators.layer_norm(s, op)[:3], s.maybe(1e-3)]
-
-
 @generates("_weight_norm _weight_norm_interface")
 def weight_norm(s, op):
     shape = [s.randint(1, 4) for _ in range(s.randint(2, 3))]
@@ -300,7 +295,14 @@ def outcome(run):
         # oneDNN spreads NaN beyond the windows that hold it.
         with warnings.catch_warnings(action="ignore"), torch.backends.mkldnn.flags(enabled=False):
             return run()
-    except (ArithmeticError, IndexError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        ArithmeticError,
+        AssertionError,
+        IndexError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         return error
 
 

@@ -129,7 +129,7 @@ def pointwise(s, op):
     return arguments
 
 
-@generates("dropout native_dropout")
+@generates("dropout native_dropout alpha_dropout feature_dropout feature_alpha_dropout")
 def dropout(s, op):
     return [s.tensor(dtype=s.floating()), s.choice([0.0, 0.1, 0.5, 1.0, 1.5]), s.chance(0.3)]
 
@@ -623,6 +623,11 @@ def attention(s, op):
     q, k, v = operands(s, *shapes)
     mask = s.tensor(s.spoiled([queries, keys]), s.choice([torch.bool, q.dtype]))
     return [q, k, v, s.maybe(mask), 0.0, s.chance(0.2)]
+
+
+@generates("rms_norm")
+def rms_norm(s, op):
+    return [*layer_norm(s, op)[:3], s.maybe(1e-3)]
 
 
 @generates("quantize_per_tensor dequantize_per_tensor")

@@ -174,14 +174,16 @@ void diff(Call& call) {
 constexpr std::array kMovement = std::to_array<Kernel>({
     {"alias as_strided broadcast_to chunk detach diagonal expand expand_as lift_fresh "
      "movedim.int movedim.intlist mT narrow numpy_T permute select.int slice.Tensor split.Tensor "
-     "split.sizes split_with_sizes squeeze squeeze.dim squeeze.dims swapaxes t "
+     "split.sizes split_with_sizes squeeze squeeze.dim squeeze.dims swapaxes swapdims t "
      "tensor_split.indices tensor_split.sections transpose.int unbind.int unflatten.int unfold "
      "unsqueeze view view.dtype view_as _unsafe_view",
      only_a_view},
+    {"moveaxis.int moveaxis.intlist", only_a_view},
     {"dsplit.array dsplit.int hsplit.array hsplit.int vsplit.array vsplit.int", only_a_view},
-    {"clone contiguous dropout flatten.using_ints lift_fresh_copy reshape reshape_as _to_copy "
+    {"clone contiguous flatten.using_ints lift_fresh_copy ravel reshape reshape_as _to_copy "
      "to.device to.dtype to.dtype_layout to.other type_as",
      copy_in_order},
+    {"alpha_dropout dropout feature_alpha_dropout feature_dropout", copy_in_order},
     {"copy", copy_source},
     {"cat concat concatenate", cat},
     {"stack", stack},

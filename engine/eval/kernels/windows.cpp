@@ -28,8 +28,11 @@ struct Sliding {
         counts(std::move(positions)),
         steps(call.integers("stride").empty() ? lengths : call.integers("stride", rank, 1)),
         dilations(call.integers("dilation", rank, 1)),
-        before(call.integers("padding", rank, 0)) {
+        before(call.text("padding").empty() ? call.integers("padding", rank, 0) : Extents(rank)) {
     for (int i = 0; i < rank; ++i) {
+      // The odd element of such a padding goes after the image.
+      if (call.text("padding") == "same")
+        before[i] = product_of({lengths[i] - 1, dilations[i]}) / 2;
       require(steps[i] > 0 && dilations[i] > 0 && before[i] >= 0 && lengths[i] > 0 && counts[i] > 0,
               "a window, a stride or a padding is out of range");
     }
@@ -228,8 +231,8 @@ void adaptive_average_pool(Call& call) {
 }
 
 constexpr std::array kWindows = std::to_array<Kernel>({
-    {"convolution conv1d conv2d conv3d conv_transpose1d conv_transpose2d.input "
-     "conv_transpose3d.input",
+    {"convolution conv1d conv2d conv3d conv1d.padding conv2d.padding conv3d.padding "
+     "conv_transpose1d conv_transpose2d.input conv_transpose3d.input",
      convolution},
     {"col2im", col2im},
     {"max_pool1d max_pool2d max_pool3d max_pool2d_with_indices max_pool3d_with_indices", max_pool},
