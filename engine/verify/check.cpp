@@ -57,28 +57,23 @@ std::set<std::string> untried_ops(const dsl::Rule& rule, const Tally& tally) {
   return names;
 }
 
-std::string why_no_instance(const Tally& tally) {
-  if (tally.unmet != nullptr) {
-    return fmt::format("no instance was found; none satisfied `{}`", tally.unmet->place.text());
-  }
-  if (tally.untyped == nullptr) return "no instance was found";
-  const Op& op = *tally.untyped;
-  if (op.is(Trait::Declared)) return fmt::format("`{}` has no body", op.name());
-  return fmt::format("no instance was found, since the type of `{}` cannot be inferred", op.name());
-}
-
 /// Of a search that found no counterexample.
 Verdict verdict_of(const Tally& tally) {
   using enum Verdict::Kind;
-  const auto lacks_kernel = [&](const auto& entry) { return !tally.ops.contains(entry.second); };
-  const auto lacking = std::ranges::find_if(tally.without_kernel, lacks_kernel);
-  if (tally.instances > 0) {
-    if (lacking == tally.without_kernel.end()) return {Passed, extent_of(tally)};
-    return {Unchecked, fmt::format("{}; without it, {}", lacking->first, extent_of(tally))};
+  const auto was_never_tried = [&](const auto& entry) { return !tally.ops.contains(entry.second); };
+  const auto gap = std::ranges::find_if(tally.out_of_reach, was_never_tried);
+  if (gap != tally.out_of_reach.end()) {
+    if (tally.instances == 0) return {Unchecked, gap->first};
+    return {Unchecked, fmt::format("{}; without it, {}", gap->first, extent_of(tally))};
   }
+  if (tally.instances > 0) return {Passed, extent_of(tally)};
   if (tally.unevaluated > 0) return {Unchecked, tally.obstacle};
   const std::size_t declined = tally.other_type + tally.declined;
-  if (declined == 0) return {Unchecked, why_no_instance(tally)};
+  if (declined == 0) {
+    if (tally.unmet == nullptr) return {Unchecked, "no instance was found"};
+    return {Unchecked,
+            fmt::format("no instance was found; none satisfied `{}`", tally.unmet->place.text())};
+  }
   return {Faulty, fmt::format("it can never fire: the gate declines {}, the first because {}",
                               declined == 1 ? "its one instance"
                                             : fmt::format("all {} instances", declined),
@@ -100,6 +95,11 @@ Verdict search_for_fault(Search& search, const dsl::Rule& rule, const dsl::Setti
   return verdict;
 }
 
+const dsl::Module& module_of(const dsl::Rule& rule, const dsl::Library& library) {
+  return **std::ranges::find(library.modules, rule.place.source,
+                             [](const auto& module) { return module->file.source.get(); });
+}
+
 bool has_plain_inputs(const Graph& graph) {
   return std::ranges::all_of(graph.block(Graph::kMain).inputs, [&](ValueId input) {
     constexpr std::int64_t kMostElements = 1 << 22;
@@ -112,10 +112,8 @@ bool has_plain_inputs(const Graph& graph) {
 /// The fault that a rule's example shows, if it shows one.
 std::optional<Verdict> run_example(const dsl::Library& library, const dsl::Rule& rule,
                                    const dsl::Settings& settings, std::uint64_t seed) {
-  const auto module = std::ranges::find(library.modules, rule.place.source,
-                                        [](const auto& other) { return other->file.source.get(); });
   std::unique_ptr<Program> program =
-      read_graph((*module)->file.source, *rule.example, library.declared_ops);
+      read_graph(module_of(rule, library).file.source, *rule.example, library.declared_ops);
   const CompiledRule compiled = compile(rule);
   if (std::string why_not; !would_fire(compiled, *program, &why_not)) {
     return Verdict{Verdict::Kind::Faulty, "it does not fire on its example: " + why_not};
@@ -138,7 +136,7 @@ std::vector<std::string> warn_of_company(const dsl::Rule& rule, const Search& se
   for (const Recipe& recipe : search.witnesses(kWitnesses)) {
     const std::unique_ptr<Program> program = search.program_of(recipe);
     if (!would_fire(compiled, *program)) {
-      copy_outputs(*program);
+      hide_outputs(*program);
       if (!would_fire(compiled, *program)) continue;
     }
     const auto [fired, ended] = run_rules(company, *program);
@@ -170,16 +168,41 @@ Reload reloader(Options options) {
   };
 }
 
-/// The options of a rule's file that ask for more than the bounds allow, set to what they do.
+/// The same rule, loaded with `lowered` in place of the settings that the user gave.
+Checker::Twin Checker::twin_of(const dsl::Rule& rule, dsl::Settings lowered) const {
+  lowered.insert(settings_.begin(), settings_.end());
+  const std::shared_ptr<const dsl::Library> library = reload_(lowered);
+  const auto position =
+      std::ranges::find(library_.rules, &rule, [](const dsl::Rule& other) { return &other; });
+  const dsl::Rule& same = library->rules.at(std::size_t(position - library_.rules.begin()));
+  return {library, same, std::move(lowered)};
+}
+
+/// Small values for the options that keep a rule from matching small graphs.
 dsl::Settings Checker::lowered_options(const dsl::Rule& rule) const {
   constexpr std::int64_t kSmall = 3;
+  constexpr std::size_t kTrialTries = 200;
   dsl::Settings lowered;
-  for (const std::unique_ptr<dsl::Module>& module : library_.modules) {
-    if (module->file.source.get() != rule.place.source) continue;
-    for (const auto& [name, entity] : module->entities) {
-      if (entity.value.is(Datum::Kind::Int) && entity.value.as_int() > bounds_.max_size) {
-        lowered[entity.module->set + "." + name] = std::to_string(kSmall);
-      }
+  for (const auto& [name, entity] : module_of(rule, library_).entities) {
+    if (entity.value.is(Datum::Kind::Int) && entity.value.as_int() > bounds_.max_size)
+      lowered[entity.module->set + "." + name] = std::to_string(kSmall);
+  }
+  if (lowered.size() < 2) return lowered;
+  // Lowering an upper limit would only cost instances.
+  const auto yield_of = [&](const dsl::Settings& settings) {
+    const Twin twin = twin_of(rule, settings);
+    Bounds brief = bounds_;
+    brief.tries = kTrialTries;
+    Search search(*twin.library, twin.rule, brief);
+    return search.run() ? kTrialTries : search.tally().instances;
+  };
+  std::size_t best = yield_of(lowered);
+  for (const auto& entry : dsl::Settings(lowered)) {
+    dsl::Settings fewer = lowered;
+    fewer.erase(entry.first);
+    if (const std::size_t yield = yield_of(fewer); yield >= best) {
+      best = yield;
+      lowered = std::move(fewer);
     }
   }
   return lowered;
@@ -203,13 +226,9 @@ Verdict Checker::check(const dsl::Rule& rule, const RuleBook* company) const {
     std::string note;
     for (const auto& [name, value] : lowered)
       note += fmt::format("{} {}={}", note.empty() ? "; with" : ",", name, value);
-    lowered.insert(settings_.begin(), settings_.end());
-    const std::shared_ptr<const dsl::Library> library = reload_(lowered);
-    const auto position =
-        std::ranges::find(library_.rules, &rule, [](const dsl::Rule& r) { return &r; });
-    const dsl::Rule& twin = library->rules.at(std::size_t(position - library_.rules.begin()));
-    Search second(*library, twin, bounds_);
-    Verdict other = search_for_fault(second, twin, lowered);
+    const Twin twin = twin_of(rule, std::move(lowered));
+    Search second(*twin.library, twin.rule, bounds_);
+    Verdict other = search_for_fault(second, twin.rule, twin.settings);
     other.text += note;
     if (!other.counterexample.empty()) return other;
     if (other.instances > verdict.instances) verdict = std::move(other);

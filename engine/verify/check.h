@@ -44,6 +44,13 @@ class Checker {
   Verdict check(const dsl::Rule& rule, const RuleBook* company = nullptr) const;
 
  private:
+  struct Twin {
+    std::shared_ptr<const dsl::Library> library;
+    const dsl::Rule& rule;
+    dsl::Settings settings;
+  };
+
+  Twin twin_of(const dsl::Rule& rule, dsl::Settings lowered) const;
   dsl::Settings lowered_options(const dsl::Rule& rule) const;
 
   const dsl::Library& library_;

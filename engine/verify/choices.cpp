@@ -49,6 +49,13 @@ std::size_t Choices::pick(std::size_t count, std::size_t common) {
   return choice.value;
 }
 
+std::size_t Choices::pick_branch(std::size_t count, std::size_t common) {
+  const std::size_t position = made_.size();
+  const std::size_t value = pick(count, common);
+  if (position < made_.size()) made_[position].is_branch = true;
+  return value;
+}
+
 std::size_t Choices::draw(const Choice& choice) {
   const Choice* model = variant_ == 0 ? nullptr : find_choice(made_, choice.key, 0);
   if (model != nullptr && (random_ == nullptr || !random_->one_in(4))) return model->value;

@@ -26,6 +26,7 @@ struct Choice {
   std::uint32_t value = 0;
   std::uint32_t count = 0;
   std::uint32_t common = 0;  // The values below this are gone through systematically.
+  bool is_branch = false;    // Between the ops or the alternatives of a pattern.
 };
 
 /// All the decisions behind one graph. Searching and shrinking edit these, and never a graph.
@@ -53,6 +54,7 @@ class Choices {
   /// A number below `count`, and most often below `common`.
   std::size_t pick(std::size_t count, std::size_t common);
   std::size_t pick(std::size_t count) { return pick(count, count); }
+  std::size_t pick_branch(std::size_t count, std::size_t common);
   bool rarely() { return pick(2, 1) == 1; }
 
   template <class T>

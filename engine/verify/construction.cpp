@@ -5,6 +5,7 @@
 #include "engine/match/matcher.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/inference.h"
+#include "engine/verify/guards.h"
 
 namespace reknit::engine::checking {
 namespace {
@@ -61,16 +62,13 @@ bool Construction::build(dsl::Slot anchor) {
   return true;
 }
 
-/// Names and tags the values, and makes outputs of those that nothing reads.
+/// Names and tags the values.
 void Construction::finish() {
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
     const std::string& name = rule_.variables[slot].name;
     if (slots_[slot].is_value() && !name.empty()) graph_.set_name(slots_[slot].id(), name);
   }
-  const Choices::Topic topic(choices_, &rule_);
-  // Some guards want a result to be unused, or to have several users.
-  const std::size_t odd = choices_.pick(3, 1);
-  Items outputs;
+  const Choices::Topic topic(choices_, &palette_.tags);
   for (const NodeId node : graph_.nodes(Graph::kMain)) {
     for (const Datum& result : graph_.results(node)) {
       for (const std::string_view key : palette_.tags) {
@@ -79,9 +77,25 @@ void Construction::finish() {
         tags.insert(tags.begin(), {Datum::boolean(true), inventor_.number()});
         program_.tags[result.id()][std::string(key)] = choices_.among(tags);
       }
-      if (!graph_.is_call(node)) continue;
+    }
+  }
+  choose_outputs();
+}
+
+/// Makes outputs of the values that nothing reads. Since some guards want a result to be unused, or
+/// to have several users, a few graphs leave some of those out, and a few add others.
+void Construction::choose_outputs() {
+  enum Oddity : std::uint8_t { None, Fewer, More };
+  const Choices::Topic topic(choices_, &rule_);
+  const std::size_t oddity = choices_.pick(3, 1);
+  graph_.set_outputs(Graph::kMain, {});
+  Items outputs;
+  for (const NodeId node : graph_.nodes(Graph::kMain)) {
+    for (const Datum& result : graph_.is_call(node) ? graph_.results(node) : Arguments()) {
+      const Choices::Topic own_topic(choices_, &rule_, 1 + result.id().index());
       const bool used = graph_.is_used(result.id());
-      const bool may_differ = used ? odd == 2 : odd == 1 && graph_.results(node).size() > 1;
+      const bool may_differ =
+          used ? oddity == More : oddity == Fewer && graph_.results(node).size() > 1;
       if (used == (may_differ && choices_.pick(2) == 0)) outputs.push_back(result);
     }
   }
@@ -184,9 +198,9 @@ bool Construction::realize(const dsl::Constraint& constraint, dsl::Slot wanted,
   if (const auto* call = constraint.as<dsl::CallOf>()) return realize(*call, purpose.type);
   if (const auto* result = constraint.as<dsl::ResultOf>()) return realize(*result, purpose);
   const auto* choice = constraint.as<dsl::OneOf>();
-  return choice == nullptr ||
-         enact(choice->alternatives[choices_.pick(choice->alternatives.size())], choice->subject,
-               purpose);
+  if (choice == nullptr) return true;
+  const std::size_t count = choice->alternatives.size();
+  return enact(choice->alternatives[choices_.pick_branch(count, count)], choice->subject, purpose);
 }
 
 bool Construction::realize(const dsl::ValueOf& computed, dsl::Slot wanted, const Purpose& purpose) {
@@ -195,14 +209,18 @@ bool Construction::realize(const dsl::ValueOf& computed, dsl::Slot wanted, const
     return slots_[wanted].is_bound();
   }
   if (slots_[computed.slot].is_bound()) return true;
-  Datum value = interpreter_.evaluate(computed.value, slots_);
+  const auto evaluate = [&] {
+    if (looks_at_users(computed.value)) choose_outputs();
+    return interpreter_.evaluate(computed.value, slots_);
+  };
+  Datum value = evaluate();
   // It may read what is not made yet, as `x.shape` in `view(y, x.shape)` does.
   for (const dsl::Expr* read = interpreter_.failure();
        read != nullptr && read->kind == dsl::Expr::Kind::Read; read = interpreter_.failure()) {
     const bool is_alias = read == &computed.value;
     if (definition_of(read->slot) == nullptr && !(is_alias && wanted == computed.slot)) break;
     if (!make(read->slot, is_alias ? purpose : Purpose()).is_bound()) return false;
-    value = interpreter_.evaluate(computed.value, slots_);
+    value = evaluate();
   }
   slots_[computed.slot] = value;
   return true;
@@ -235,7 +253,8 @@ const dsl::Form* Construction::choose_form(const dsl::CallOf& call) {
   if (forms.empty()) return nullptr;
   const auto others = std::ranges::stable_partition(
       forms, [](const dsl::Form* form) { return !is_other_spelling(*form); });
-  return choices_.among(forms, std::max<std::size_t>(forms.size() - others.size(), 1));
+  const std::size_t common = std::max<std::size_t>(forms.size() - others.size(), 1);
+  return forms[choices_.pick_branch(forms.size(), common)];
 }
 
 Datum Construction::argument(const dsl::CallOf& call, const dsl::Form& form, Site& site,
@@ -318,7 +337,7 @@ bool Construction::find_types(const Op& op, Arguments arguments, std::vector<con
   const auto definition = std::ranges::find(library_.definitions, &op, &dsl::Definition::op);
   if (definition == library_.definitions.end()) {
     const Inference inference = infer(op, arguments, program_.types, types);
-    if (inference == Inference::Unknown) untyped_ = &op;
+    if (!has_inference(op)) untyped_ = &op;
     return inference == Inference::Known;
   }
   const Graph::Checkpoint before = graph_.checkpoint();

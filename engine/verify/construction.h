@@ -37,6 +37,7 @@ class Construction final : private RuleHost {
   Datum known(const dsl::Term& term) const;
   void bind(const dsl::Term& term, const Datum& datum);
   void finish();
+  void choose_outputs();
 
   bool realize(const dsl::Constraint& constraint, dsl::Slot wanted, const Purpose& purpose);
   bool realize(const dsl::ResultOf& result, const Purpose& purpose);

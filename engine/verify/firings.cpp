@@ -28,6 +28,20 @@ class Recorder final : public RewriteListener {
   Firings& firings_;
 };
 
+void wrap_outputs(Program& program, const Op& op, const Datum& setting) {
+  Graph& graph = program.graph;
+  const Arguments old_outputs = graph.outputs(Graph::kMain);
+  std::vector<Datum> outputs(old_outputs.begin(), old_outputs.end());
+  for (Datum& output : outputs) {
+    const std::array arguments{output, setting};
+    std::vector<const Type*> types;
+    if (output.is_tensor() && infer(op, arguments, program.types, types) == Inference::Known) {
+      output = graph.result(graph.append(Graph::kMain, op, arguments, types));
+    }
+  }
+  graph.set_outputs(Graph::kMain, outputs);
+}
+
 }  // namespace
 
 bool would_fire(const CompiledRule& rule, Program& program, std::string* why_not) {
@@ -57,18 +71,11 @@ bool would_fire(const CompiledRule& rule, Program& program, std::string* why_not
 }
 
 void copy_outputs(Program& program) {
-  Graph& graph = program.graph;
-  const Op& clone = builtin_op("aten.clone.default");
-  const Arguments old_outputs = graph.outputs(Graph::kMain);
-  std::vector<Datum> outputs(old_outputs.begin(), old_outputs.end());
-  for (Datum& output : outputs) {
-    const std::array arguments{output, Datum::of(MemoryFormat::Contiguous)};
-    std::vector<const Type*> types;
-    if (output.is_tensor() && infer(clone, arguments, program.types, types) == Inference::Known) {
-      output = graph.result(graph.append(Graph::kMain, clone, arguments, types));
-    }
-  }
-  graph.set_outputs(Graph::kMain, outputs);
+  wrap_outputs(program, builtin_op("aten.clone.default"), Datum::of(MemoryFormat::Contiguous));
+}
+
+void hide_outputs(Program& program) {
+  wrap_outputs(program, builtin_op("aten.flip.default"), Datum::list({}));
 }
 
 Firings run_rules(const RuleBook& book, Program& program) {

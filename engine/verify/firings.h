@@ -18,6 +18,9 @@ bool would_fire(const CompiledRule& rule, Program& program, std::string* why_not
 /// Puts a copy before each output, so that the gate need not keep their memory and layout.
 void copy_outputs(Program& program);
 
+/// The same with a flip of no dimension, which is a copy that rules leave alone.
+void hide_outputs(Program& program);
+
 struct Firings {
   std::vector<const dsl::Rule*> rules;  // In the order in which they fired.
   bool ended = true;

@@ -54,6 +54,15 @@ double gap_between(const Datum& a, const Datum& b) {
   return gap;
 }
 
+double squashed(double gap) { return 1 - (0.5 / (1 + gap)); }
+
+double measure_membership(const Datum& sought, const Datum& list) {
+  double least = 1;
+  for (const Datum& item : list.is_list() ? list.items() : Arguments())
+    least = std::min(least, squashed(gap_between(sought, item)));
+  return least;
+}
+
 class Gauge {
  public:
   Gauge(Interpreter& interpreter, std::span<Datum> slots)
@@ -77,10 +86,11 @@ class Gauge {
     }
     if (applies(expr, Builtin::Equal) || applies(expr, Builtin::Less) ||
         applies(expr, Builtin::AtMost)) {
-      const double gap = gap_between(value_of(parts[0]), value_of(parts[1]));
-      return 1 - (0.5 / (1 + gap));
+      return squashed(gap_between(value_of(parts[0]), value_of(parts[1])));
     }
-    return 1;
+    return applies(expr, Builtin::Contains) && wanted
+               ? measure_membership(value_of(parts[1]), value_of(parts[0]))
+               : 1;
   }
 
  private:
@@ -118,6 +128,11 @@ Mentions mentions_of(const dsl::Rule& rule) {
   };
   gather_branches(gather_branches, rule.rewrite);
   return mentions;
+}
+
+bool looks_at_users(const Expr& expr) {
+  return applies(expr, Builtin::Users) || applies(expr, Builtin::UserCount) ||
+         std::ranges::any_of(expr.operands, looks_at_users);
 }
 
 double shortfall(const Expr& condition, Interpreter& interpreter, std::span<Datum> slots) {

@@ -21,6 +21,8 @@ struct Mentions {
 
 Mentions mentions_of(const dsl::Rule& rule);
 
+bool looks_at_users(const dsl::Expr& expr);
+
 /// How far `condition` is from holding: 0 if it holds, and at most 1. `n == 5` is nearer for 4 than
 /// for 1, and a conjunction is nearer for each part that holds.
 double shortfall(const dsl::Expr& condition, Interpreter& interpreter, std::span<Datum> slots);

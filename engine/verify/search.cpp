@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include <fmt/core.h>
+
 #include "engine/support/hash.h"
 
 namespace reknit::engine::checking {
@@ -50,6 +52,11 @@ void for_each_tensor(const Graph& graph, const Visit& visit) {
       if (result.is_tensor()) visit(result.type(), graph.is_call(node));
     }
   }
+}
+
+std::string why_untyped(const Op& op) {
+  return op.is(Trait::Declared) ? fmt::format("`{}` has no body", op.name())
+                                : fmt::format("the type of `{}` cannot be inferred", op.name());
 }
 
 std::uint64_t weight_of(const Recipe& recipe) {
@@ -132,7 +139,7 @@ Search::Attempt Search::attempt(const Recipe& recipe, Random* random) {
   ++spent_;
   Candidate candidate = generator_.generate(recipe, random);
   if (!candidate.program) {
-    if (candidate.untyped != nullptr) tally_.untyped = candidate.untyped;
+    if (const Op* op = candidate.untyped) tally_.out_of_reach[why_untyped(*op)] = op;
     return {std::move(candidate.recipe), kInvalid - static_cast<double>(candidate.calls)};
   }
   const std::uint64_t fingerprint = fingerprint_of(*candidate.program);
@@ -158,7 +165,7 @@ double Search::judge(Candidate& candidate, std::uint64_t fingerprint) {
       ++tally_.unevaluated;
       if (tally_.obstacle.empty()) tally_.obstacle = outcome.reason;
       if (outcome.without_kernel != nullptr)
-        tally_.without_kernel[outcome.reason] = outcome.without_kernel;
+        tally_.out_of_reach[outcome.reason] = outcome.without_kernel;
       return kSkipped;
     case Outcome::Kind::Differed: refuting_ = candidate.recipe; break;
     case Outcome::Kind::Agreed: count_instance(candidate, outcome); break;
@@ -174,7 +181,8 @@ void Search::count_instance(const Candidate& candidate, const Outcome& outcome) 
   tally_.ops.insert(outcome.ops.begin(), outcome.ops.end());
   for (const NodeId node : graph.nodes(Graph::kMain)) {
     if (!graph.is_call(node)) continue;
-    tally_.operands = std::max(tally_.operands, graph.results(node).size());
+    if (graph.op(node).returns_list())
+      tally_.operands = std::max(tally_.operands, graph.results(node).size());
     if (graph.op(node).is(Trait::Join))
       tally_.operands = std::max(tally_.operands, graph.operands(node).size());
   }
@@ -200,9 +208,10 @@ void Search::count_instance(const Candidate& candidate, const Outcome& outcome) 
   if (is_new || random_.one_in(4)) specimens_[place->second] = candidate.recipe;
 }
 
-Recipe Search::varied(Recipe recipe) {
+Recipe Search::varied(Recipe recipe, bool keeps_branches) {
   for (bool more = !recipe.empty(); more; more = random_.one_in(2)) {
     Choice& choice = recipe[random_.below(recipe.size())];
+    if (keeps_branches && choice.is_branch) continue;
     if (choice.value >= choice.common && random_.one_in(2)) {
       choice.value = 0;
     } else {
@@ -217,10 +226,12 @@ Recipe Search::varied(Recipe recipe) {
 /// Starts from a random graph, and keeps each variation that is no further from an instance.
 std::optional<Recipe> Search::climb() {
   // A rule that has no instance yet needs a long climb, and any other does better to start again.
-  const std::size_t patience = specimens_.empty() ? 150 : 12;
+  const std::size_t patience = specimens_.empty() ? 150 : 20;
+  // Left free, most climbs would end at whichever op is easiest to satisfy.
+  const bool keeps_branches = !specimens_.empty() && random_.one_in(2);
   Attempt best = attempt({}, &random_);
   for (std::size_t idle = 0; best.distance > 0 && idle < patience && !is_over(); ++idle) {
-    Attempt next = attempt(varied(best.recipe), &random_);
+    Attempt next = attempt(varied(best.recipe, keeps_branches), &random_);
     if (next.distance < best.distance) idle = 0;
     if (next.distance <= best.distance) best = std::move(next);
   }

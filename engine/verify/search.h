@@ -30,9 +30,8 @@ struct Tally {
   // Why there were no more.
   std::string decline;
   std::string obstacle;
-  std::map<std::string, const Op*> without_kernel;  // By the sentence that says so.
-  const Op* untyped = nullptr;
-  const dsl::Constraint* unmet = nullptr;  // In the graph that came nearest to a match.
+  std::map<std::string, const Op*> out_of_reach;  // By the sentence that says what each lacks.
+  const dsl::Constraint* unmet = nullptr;         // In the graph that came nearest to a match.
 };
 
 struct Counterexample {
@@ -69,7 +68,7 @@ class Search {
   Attempt attempt(const Recipe& recipe, Random* random);
   double judge(Candidate& candidate, std::uint64_t fingerprint);
   void count_instance(const Candidate& candidate, const Outcome& outcome);
-  Recipe varied(Recipe recipe);
+  Recipe varied(Recipe recipe, bool keeps_branches = false);
   std::optional<Recipe> climb();
   void enumerate(const Recipe& simplest, std::size_t until);
   Counterexample shrink_counterexample(const Recipe& recipe);

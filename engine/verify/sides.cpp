@@ -21,7 +21,7 @@ class Inliner {
     bool inlined = false;
     for (const NodeId node : nodes) {
       const Arguments arguments = copy_of(Datum::list(graph_.arguments(node))).items();
-      Datum outcome = has_body(node) ? expand(*definition_of(node), arguments) : Datum::unbound();
+      Datum outcome = has_body(node) ? expand(node, arguments) : Datum::unbound();
       inlined = inlined || outcome.is_bound();
       if (!outcome.is_bound()) {
         std::vector<const Type*> types;
@@ -52,10 +52,12 @@ class Inliner {
     return found == library_.definitions.end() ? nullptr : &*found;
   }
 
-  Datum expand(const dsl::Definition& definition, Arguments arguments) {
+  /// A last op without inference takes the type of the call that it stands for.
+  Datum expand(NodeId node, Arguments arguments) {
+    const dsl::Definition& definition = *definition_of(node);
     const std::span<Datum> slots = arena_.allocate<Datum>(definition.slot_count);
     std::ranges::copy(arguments, slots.begin());
-    return interpreter_.evaluate(definition.body, slots);
+    return interpreter_.evaluate(definition.body, slots, outcome_of(graph_, node));
   }
 
   Graph& graph_;

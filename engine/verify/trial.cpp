@@ -141,11 +141,12 @@ class Round {
     if (failure.kind == Failure::Kind::Raises || !reach(Kind::Unevaluated)) return;
     if (has_kernel(op, graph_.arguments(failure.node))) {
       outcome_.reason = fmt::format("`{}` cannot be evaluated: {}", op.name(), failure.reason);
+    } else if (std::ranges::count(library_.definitions, &op, &dsl::Definition::op) != 0) {
+      outcome_.reason = fmt::format("the body of `{}` cannot be evaluated", op.name());
     } else {
       outcome_.without_kernel = &op;
-      outcome_.reason = fmt::format(op.is(Trait::Declared) ? fmt::runtime("`{}` has no body")
-                                                           : fmt::runtime("`{}` has no kernel"),
-                                    op.name());
+      outcome_.reason =
+          fmt::format("`{}` has no {}", op.name(), op.is(Trait::Declared) ? "body" : "kernel");
     }
   }
 
