@@ -170,7 +170,11 @@ void add_check(CLI::App& app, Action& action) {
       ->option_text("...");
   check.add_flag("--strict", command.strict, "Fail if a rule is left unchecked");
   add_bound("--seed", command.bounds.seed, 0, INT_MAX, "Where the random choices start");
-  add_bound("--tries", command.bounds.tries, 1, INT_MAX, "Graphs to try for each rule");
+  check
+      .add_option("--tries", command.bounds.tries,
+                  "Graphs for each rule (5000 to 30000, by its size)")
+      ->check(CLI::Range(1, INT_MAX))
+      ->option_text("N");
   add_bound("--max-rank", command.bounds.max_rank, 1, 8, "The greatest rank of an input");
   add_bound("--max-size", command.bounds.max_size, 1, 256, "The greatest size of a dimension");
   add_choice_flags(check, command.options);

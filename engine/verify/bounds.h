@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace reknit::engine::checking {
@@ -7,7 +8,8 @@ namespace reknit::engine::checking {
 /// How far the search for a counterexample goes. A guard that names a greater rank or size gets it.
 struct Bounds {
   std::uint64_t seed = 0;
-  std::size_t tries = 6000;  // Graphs for each rule. A large one counts as several.
+  /// Graphs for each rule; a large one counts as several. 0 goes by the size of the rule's pattern.
+  std::size_t tries = 0;
   std::size_t max_rank = 4;
   std::int64_t max_size = 8;
 };

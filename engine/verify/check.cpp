@@ -30,7 +30,7 @@ std::string extent_of(const Tally& tally) {
   if (tally.settled > 0) text += fmt::format(" ({} for all values)", tally.settled);
   if (!tally.dtypes.empty()) {
     text += fmt::format(" up to rank {}, size {}", tally.rank, tally.size);
-    if (tally.operands > 1) text += fmt::format(", {} pieces", tally.operands);
+    if (tally.pieces > 1) text += fmt::format(", {} pieces", tally.pieces);
     text += fmt::format(", in {}", counted(tally.dtypes.size(), "dtype"));
   }
   std::string skipped;
@@ -133,7 +133,7 @@ std::vector<std::string> warn_of_company(const dsl::Rule& rule, const Search& se
   const CompiledRule compiled = compile(rule);
   std::set<std::string> rivals;
   bool fires = false;
-  for (const Recipe& recipe : search.witnesses(kWitnesses)) {
+  for (const Recipe& recipe : search.specimens().sample(kWitnesses)) {
     const std::unique_ptr<Program> program = search.program_of(recipe);
     if (!would_fire(compiled, *program)) {
       hide_outputs(*program);
@@ -172,9 +172,9 @@ Reload reloader(Options options) {
 Checker::Twin Checker::twin_of(const dsl::Rule& rule, dsl::Settings lowered) const {
   lowered.insert(settings_.begin(), settings_.end());
   const std::shared_ptr<const dsl::Library> library = reload_(lowered);
-  const auto position =
-      std::ranges::find(library_.rules, &rule, [](const dsl::Rule& other) { return &other; });
-  const dsl::Rule& same = library->rules.at(std::size_t(position - library_.rules.begin()));
+  const dsl::Rule& same = *std::ranges::find_if(library->rules, [&](const dsl::Rule& other) {
+    return other.name == rule.name && other.place.source->path() == rule.place.source->path();
+  });
   return {library, same, std::move(lowered)};
 }
 
@@ -221,8 +221,8 @@ Verdict Checker::check(const dsl::Rule& rule, const RuleBook* company) const {
   if (!verdict.counterexample.empty()) return verdict;
   if (by_example) return *by_example;
 
-  const bool has_few = verdict.instances * 20 < bounds_.tries;
-  if (dsl::Settings lowered = has_few ? lowered_options(rule) : dsl::Settings(); !lowered.empty()) {
+  if (dsl::Settings lowered = search.is_starved() ? lowered_options(rule) : dsl::Settings();
+      !lowered.empty()) {
     std::string note;
     for (const auto& [name, value] : lowered)
       note += fmt::format("{} {}={}", note.empty() ? "; with" : ",", name, value);

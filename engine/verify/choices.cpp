@@ -21,17 +21,19 @@ std::uint64_t Random::next() {
   return bits ^ (bits >> 31U);
 }
 
-Choices::Topic::Topic(Choices& choices, const void* subject, std::size_t part)
+Choices::Topic::Topic(Choices& choices, const Subject& subject, std::size_t part)
     : choices_(choices), outer_key_(choices.next_key_) {
-  choices.next_key_ =
-      Random(Random(reinterpret_cast<std::uintptr_t>(subject)).next() + part).next();
+  const std::uint64_t place = Random(reinterpret_cast<std::uintptr_t>(subject.address)).next();
+  choices.next_key_ = Random(place + (subject.ordinal << 32U) + part).next();
 }
 
-// Some graphs are odd in many ways at once, and others in none.
+// Some graphs are odd in many ways at once, and others in none. In the plainest, most sizes are
+// equal, so that dimensions can be mistaken for each other without a change of type.
 Choices::Choices(const Recipe& given, Random* random)
     : given_(given),
       random_(random),
-      odds_against_rare_(random == nullptr ? 1 : std::size_t{2} << random->below(4)) {
+      odds_against_rare_(random == nullptr ? 1 : std::size_t{2} << random->below(4)),
+      is_plain_(random != nullptr && random->one_in(4)) {
   made_.reserve(given.size());
 }
 
@@ -59,7 +61,7 @@ std::size_t Choices::pick_branch(std::size_t count, std::size_t common) {
 std::size_t Choices::draw(const Choice& choice) {
   const Choice* model = variant_ == 0 ? nullptr : find_choice(made_, choice.key, 0);
   if (model != nullptr && (random_ == nullptr || !random_->one_in(4))) return model->value;
-  if (random_ == nullptr) return 0;
+  if (random_ == nullptr || (is_plain_ && random_->one_in(2))) return 0;
   return random_->below(random_->one_in(odds_against_rare_) ? choice.count : choice.common);
 }
 

@@ -36,10 +36,15 @@ using Recipe = std::vector<Choice>;
 /// old one leaves open is drawn from `random`, or without that is the simplest.
 class Choices {
  public:
+  struct Subject {
+    const void* address = nullptr;
+    std::size_t ordinal = 0;  // Among those at that address.
+  };
+
   /// While it lives, questions are about `subject`. The same question gets the same answer.
   class Topic {
    public:
-    Topic(Choices& choices, const void* subject, std::size_t part = 0);
+    Topic(Choices& choices, const Subject& subject, std::size_t part = 0);
     Topic(const Topic&) = delete;
     Topic& operator=(const Topic&) = delete;
     ~Topic() { choices_.next_key_ = outer_key_; }
@@ -79,6 +84,7 @@ class Choices {
   const Recipe& given_;
   Random* random_;
   std::size_t odds_against_rare_;
+  bool is_plain_;
   Recipe made_;
   std::uint64_t next_key_ = 0;
   std::uint32_t variant_ = 0;

@@ -121,7 +121,7 @@ Datum Construction::tensor_list(std::span<const Segment> segments, const Purpose
         continue;
       done[i] = true;
       std::optional<Choices::Topic> topic;
-      if (segments.size() > 1) topic.emplace(choices_, &segment.term);
+      if (segments.size() > 1) topic.emplace(choices_, Choices::Subject{&segment.term});
       if (!fill(segment, parts[i])) return Datum::unbound();
       if (segment.kind != Segment::Kind::Item) bind(segment.term, list_of(parts[i]));
     }
@@ -134,7 +134,12 @@ Datum Construction::tensor_list(std::span<const Segment> segments, const Purpose
 /// The loop variables of each item of a run, unbound where the item is to choose them. `first` is
 /// set to the position at which it starts.
 std::vector<Construction::Items> Construction::loop_values(const Run& run, std::int64_t& first) {
-  std::size_t count = choices_.among<std::size_t>({2, 3, kLongestRun, 1, 4}, 4);
+  // Uneven steps whose mean is the first. A rewrite that takes them for equal gets the size right.
+  if (run.over == Run::Over::Pairwise && is_open(run.lists[0]) && choices_.pick(5) == 4) {
+    const auto step = [](int a, int b) { return Items{Datum::integer(a), Datum::integer(b)}; };
+    return {step(0, 2), step(2, 3), step(3, 6)};
+  }
+  std::size_t count = choices_.among<std::size_t>({2, 3, kLongestRun, 1, 4}, 3);
   std::vector<Datum> lists;
   for (const dsl::Term& term : run.lists) {
     lists.push_back(is_open(term) ? Datum::unbound() : make(term, {}));
@@ -168,7 +173,7 @@ std::vector<Construction::Items> Construction::loop_values(const Run& run, std::
 Datum Construction::run_item(const Run& run, const Purpose& purpose, Items& variables) {
   // The first operand of a join is asked other questions than those that must suit it.
   const bool leads = purpose.site != nullptr && purpose.site->lead == nullptr;
-  const Choices::Topic topic(choices_, &run.body, leads ? 0 : 1);
+  const Choices::Topic topic(choices_, Choices::Subject{&run.body}, leads ? 0 : 1);
   for (std::size_t i = 0; i < variables.size(); ++i) slots_[run.variables[i]] = variables[i];
   ++runs_entered_;
   const Datum item =
@@ -185,7 +190,7 @@ Datum Construction::run_item(const Run& run, const Purpose& purpose, Items& vari
 bool Construction::add_run(const Run& run, const Purpose& purpose, Items& items) {
   std::int64_t first = 0;
   std::vector<Items> rows = loop_values(run, first);
-  const bool alike = choices_.pick(3) != 2;
+  const bool alike = choices_.pick(4) != 3;
   const bool pairwise = run.over == Run::Over::Pairwise;
   const std::uint32_t outer_variant = choices_.variant();
   for (Items& row : rows) {

@@ -68,7 +68,7 @@ void Construction::finish() {
     const std::string& name = rule_.variables[slot].name;
     if (slots_[slot].is_value() && !name.empty()) graph_.set_name(slots_[slot].id(), name);
   }
-  const Choices::Topic topic(choices_, &palette_.tags);
+  const Choices::Topic topic(choices_, Choices::Subject{&palette_.tags});
   for (const NodeId node : graph_.nodes(Graph::kMain)) {
     for (const Datum& result : graph_.results(node)) {
       for (const std::string_view key : palette_.tags) {
@@ -86,13 +86,13 @@ void Construction::finish() {
 /// to have several users, a few graphs leave some of those out, and a few add others.
 void Construction::choose_outputs() {
   enum Oddity : std::uint8_t { None, Fewer, More };
-  const Choices::Topic topic(choices_, &rule_);
+  const Choices::Topic topic(choices_, Choices::Subject{&rule_});
   const std::size_t oddity = choices_.pick(3, 1);
   graph_.set_outputs(Graph::kMain, {});
   Items outputs;
   for (const NodeId node : graph_.nodes(Graph::kMain)) {
     for (const Datum& result : graph_.is_call(node) ? graph_.results(node) : Arguments()) {
-      const Choices::Topic own_topic(choices_, &rule_, 1 + result.id().index());
+      const Choices::Topic own_topic(choices_, Choices::Subject{&rule_}, 1 + result.id().index());
       const bool used = graph_.is_used(result.id());
       const bool may_differ =
           used ? oddity == More : oddity == Fewer && graph_.results(node).size() > 1;
@@ -185,17 +185,31 @@ Datum Construction::invent(const Purpose& purpose) {
   return tensor_list({&anything, 1}, purpose);
 }
 
+/// A named pattern is copied to each of its uses. Going by its text instead keeps what was chosen
+/// for it when a variation reaches it through another alternative.
+Choices::Subject Construction::identify(const dsl::Constraint& constraint) {
+  const char* text = constraint.place.text().data();
+  std::size_t copies = 0;
+  for (const dsl::Constraint* other : identified_) {
+    if (other == &constraint) return {text, copies};
+    copies += other->place.text().data() == text ? 1 : 0;
+  }
+  identified_.push_back(&constraint);
+  return {text, copies};
+}
+
 /// `purpose` is that of the slot `wanted`.
 bool Construction::realize(const dsl::Constraint& constraint, dsl::Slot wanted,
                            const Purpose& purpose) {
   if (const auto* computed = constraint.as<dsl::ValueOf>()) {
     return realize(*computed, wanted, purpose);
   }
-  const Choices::Topic topic(choices_, &constraint);
+  const Choices::Subject subject = identify(constraint);
+  const Choices::Topic topic(choices_, subject);
   if (const auto* list = constraint.as<dsl::ListOf>()) {
     return realize(*list, wanted == list->list ? purpose : Purpose());
   }
-  if (const auto* call = constraint.as<dsl::CallOf>()) return realize(*call, purpose.type);
+  if (const auto* call = constraint.as<dsl::CallOf>()) return realize(*call, subject, purpose.type);
   if (const auto* result = constraint.as<dsl::ResultOf>()) return realize(*result, purpose);
   const auto* choice = constraint.as<dsl::OneOf>();
   if (choice == nullptr) return true;
@@ -233,9 +247,10 @@ bool Construction::realize(const dsl::ResultOf& result, const Purpose& purpose) 
   Datum index = known(result.index);
   if (!index.is_bound()) {
     const Datum last = result.index.is_variable() ? previous_[result.index.slot] : Datum();
-    index = Datum::integer(last.is(Datum::Kind::Int)
-                               ? last.as_int() + 1
-                               : std::int64_t(choices_.pick(std::size_t(count), 2)));
+    index = Datum::integer(
+        last.is(Datum::Kind::Int)
+            ? last.as_int() + 1
+            : std::int64_t(choices_.pick(std::size_t(count), runs_entered_ > 0 ? 1 : 2)));
     bind(result.index, index);
   }
   if (!index.is(Datum::Kind::Int) || index.as_int() < -count || index.as_int() >= count)
@@ -259,7 +274,6 @@ const dsl::Form* Construction::choose_form(const dsl::CallOf& call) {
 
 Datum Construction::argument(const dsl::CallOf& call, const dsl::Form& form, Site& site,
                              std::size_t position) {
-  const Choices::Topic topic(choices_, &call.forms, position);
   if (const Datum rest = known(call.rest); rest.is_list() && position >= call.rest_from) {
     const std::size_t at = position - call.rest_from;
     return at < rest.items().size() ? rest.items()[at] : Datum::unbound();
@@ -273,7 +287,8 @@ Datum Construction::argument(const dsl::CallOf& call, const dsl::Form& form, Sit
   return make(term, purpose);
 }
 
-bool Construction::realize(const dsl::CallOf& call, const Type* wish) {
+bool Construction::realize(const dsl::CallOf& call, const Choices::Subject& subject,
+                           const Type* wish) {
   const dsl::Form* form = choose_form(call);
   if (form == nullptr) return false;
   const Op& op = *form->op;
@@ -284,6 +299,7 @@ bool Construction::realize(const dsl::CallOf& call, const Type* wish) {
   const auto demand = [&](std::size_t position) {
     if (begun[position]) return arguments[position];
     begun[position] = true;
+    const Choices::Topic topic(choices_, subject, 1 + position);
     arguments[position] = argument(call, *form, *site, position);
     for_each_leaf(arguments.subspan(position, 1), [&](const Datum& leaf) {
       if (site->lead == nullptr && leaf.is_tensor()) site->lead = &leaf.type();

@@ -39,10 +39,11 @@ class Construction final : private RuleHost {
   void finish();
   void choose_outputs();
 
+  Choices::Subject identify(const dsl::Constraint& constraint);
   bool realize(const dsl::Constraint& constraint, dsl::Slot wanted, const Purpose& purpose);
   bool realize(const dsl::ResultOf& result, const Purpose& purpose);
   bool realize(const dsl::ValueOf& computed, dsl::Slot wanted, const Purpose& purpose);
-  bool realize(const dsl::CallOf& call, const Type* wish);
+  bool realize(const dsl::CallOf& call, const Choices::Subject& subject, const Type* wish);
   const dsl::Form* choose_form(const dsl::CallOf& call);
   Datum argument(const dsl::CallOf& call, const dsl::Form& form, Site& site, std::size_t position);
   NodeId append(const Op& op, std::span<Datum> arguments);
@@ -84,6 +85,7 @@ class Construction final : private RuleHost {
   std::vector<Datum> slots_;
   std::vector<Datum> previous_;                  // What the locals of a run were for its last item.
   std::vector<const dsl::Constraint*> pending_;  // Null once it is realized.
+  std::vector<const dsl::Constraint*> identified_;
   std::size_t runs_entered_ = 0;
   const Op* untyped_ = nullptr;
 };

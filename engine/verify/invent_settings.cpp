@@ -209,11 +209,13 @@ Inventor::Integers Inventor::factors(std::int64_t product, std::size_t count) {
   Integers values;
   while (values.size() + 1 < count) {
     std::vector<std::int64_t> divisors;
-    for (std::int64_t n = 2; n <= (product == 0 ? 3 : product); ++n) {
+    for (std::int64_t n = 2; n < (product == 0 ? 4 : product); ++n) {
       if (product % n == 0) divisors.push_back(n);
     }
-    divisors.push_back(1);
-    values.push_back(choices_.among(divisors));
+    const std::size_t proper = divisors.size();
+    divisors.insert(divisors.end(), {std::max<std::int64_t>(product, 1), 1});
+    // A unit regroups nothing, so it is rare where there is another way.
+    values.push_back(choices_.among(divisors, proper > 0 ? std::min<std::size_t>(proper, 3) : 2));
     product /= values.back();
   }
   if (count > 0) values.push_back(product);
@@ -233,7 +235,8 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
   for (const Size size : as_wished ? site.wish->sizes : shape) values.push_back(size.value());
   if (as_wished && !length) return values;
 
-  const std::size_t way = length ? std::size_t{Factored} : choices_.pick(4);
+  const Way way =
+      length ? Factored : choices_.among({Factored, WithoutUnit, Reordered, WithUnit, Factored});
   if (way == Factored)
     return factors(count.value(), length ? *length : std::size_t(from(palette_.ranks)));
   if (way == WithUnit) {
@@ -248,17 +251,19 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
   return values;
 }
 
-/// Even pieces, or any, empty ones included.
+/// Pieces may be empty.
 Inventor::Integers Inventor::partition(std::int64_t total, std::size_t count) {
-  const std::size_t way = choices_.pick(3);
-  const std::int64_t even =
-      std::max<std::int64_t>(total / std::max<std::int64_t>(std::int64_t(count), 1), 1);
-  if (way == 2 && total <= 8)
-    return Integers(std::size_t(std::max<std::int64_t>(total, 1)),
-                    std::min<std::int64_t>(total, 1));
+  enum Way : std::uint8_t { Even, Any, Units, NearlyEven };
+  const std::size_t way = choices_.pick(4);
+  if (way == Units && total > 0 && total <= 8) return Integers(std::size_t(total), 1);
+  const auto pieces = std::max<std::int64_t>(std::int64_t(count), 1);
+  const std::int64_t even = std::max<std::int64_t>(total / pieces, 1);
   Integers sizes;
   while (sizes.size() + 1 < count) {
-    sizes.push_back(std::min(way == 0 ? even : choices_.among({1, 2, 3, 0, 4}, 3), total));
+    const bool is_short = way == NearlyEven && sizes.size() + 2 == count;
+    const std::int64_t size =
+        way == Any ? choices_.among({1, 2, 3, 0, 4}, 3) : even - (is_short ? 1 : 0);
+    sizes.push_back(std::min(size, total));
     total -= sizes.back();
   }
   sizes.push_back(total);

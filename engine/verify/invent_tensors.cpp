@@ -90,11 +90,12 @@ Inventor::Inventor(Program& program, Choices& choices, const Palette& palette)
       choices_(choices),
       palette_(palette),
       dtype_(from(palette.dtypes)),
-      device_(from(palette.devices)) {}
+      device_(from(palette.devices)),
+      is_roomy_(palette.wants_room && choices.pick(2) == 1) {}
 
 Sizes Inventor::any_shape(std::optional<std::size_t> rank) {
   Sizes shape(rank ? *rank : static_cast<std::size_t>(from(palette_.ranks)));
-  for (Size& size : shape) size = from(palette_.sizes);
+  for (Size& size : shape) size = from(is_roomy_ ? palette_.composite_sizes : palette_.sizes);
   return shape;
 }
 

@@ -86,6 +86,7 @@ class Inventor {
   const Palette& palette_;
   DType dtype_;  // Of most tensors.
   Device device_;
+  bool is_roomy_;
 };
 
 }  // namespace reknit::engine::checking

@@ -51,6 +51,7 @@ void offer_mentioned(Palette& palette, const Datum& constant) {
 Palette::Palette(const dsl::Rule& rule, const Bounds& bounds)
     : ranks(up_to(static_cast<std::int64_t>(bounds.max_rank), {1, 2, 3})),
       sizes(up_to(bounds.max_size, {2, 1, 3, 4, 6})),
+      composite_sizes(up_to(bounds.max_size, {4, 6, 2, 8})),
       devices{{Device()}, 1} {
   using enum DType;
   dtypes = {{Float32, Int64, Float16, Float64, BFloat16, Int32, Bool, UInt8, Int8, Int16}, 3};
@@ -80,6 +81,11 @@ Palette::Palette(const dsl::Rule& rule, const Bounds& bounds)
     const std::int64_t rank = constant.is(Datum::Kind::Int) ? constant.as_int() : 0;
     if (mentions.ranks && rank > 0 && rank <= kMostMentionedRank) offer(ranks, rank);
   }
+  dsl::for_each_constraint(rule.pattern, [&](const dsl::Constraint& constraint) {
+    const auto* list = constraint.as<dsl::ListOf>();
+    wants_room |= list != nullptr && std::ranges::count(list->segments, dsl::Segment::Kind::Run,
+                                                        &dsl::Segment::kind) != 0;
+  });
   tags = std::move(mentions.tags);
   has_state = mentions.constness;
 }

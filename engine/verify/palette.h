@@ -22,6 +22,7 @@ struct Palette {
 
   Values<std::int64_t> ranks;
   Values<std::int64_t> sizes;
+  Values<std::int64_t> composite_sizes;  // Which can be cut into runs, and regrouped.
   Values<DType> dtypes;
   Values<Device> devices;
   Values<Datum> integers;
@@ -29,7 +30,8 @@ struct Palette {
   Values<Datum> numbers;  // Of any kind.
   std::vector<Datum> strings;
   std::vector<std::string_view> tags;
-  bool has_state = false;  // Whether it matters which inputs are constants.
+  bool wants_room = false;  // Whether the pattern has a run.
+  bool has_state = false;   // Whether it matters which inputs are constants.
 };
 
 }  // namespace reknit::engine::checking

@@ -45,13 +45,11 @@ std::uint64_t fingerprint_of(const Program& program) {
   return hash;
 }
 
-template <class Visit>
-void for_each_tensor(const Graph& graph, const Visit& visit) {
-  for (const NodeId node : graph.nodes(Graph::kMain)) {
-    for (const Datum& result : graph.results(node)) {
-      if (result.is_tensor()) visit(result.type(), graph.is_call(node));
-    }
-  }
+/// A pattern with many parts and alternatives has more corners to look into.
+std::size_t tries_for(const dsl::Rule& rule) {
+  std::size_t constraints = 0;
+  dsl::for_each_constraint(rule.pattern, [&](const dsl::Constraint&) { ++constraints; });
+  return std::clamp<std::size_t>(250 * constraints, 5000, 30000);
 }
 
 std::string why_untyped(const Op& op) {
@@ -105,7 +103,8 @@ Recipe simplify(Recipe best, bool in_pairs,
 }  // namespace
 
 Search::Search(const dsl::Library& library, const dsl::Rule& rule, const Bounds& bounds)
-    : bounds_(bounds),
+    : seed_(bounds.seed),
+      tries_(bounds.tries != 0 ? bounds.tries : tries_for(rule)),
       rule_(compile(rule)),
       generator_(library, rule_, bounds),
       trial_(library, rule_),
@@ -120,16 +119,15 @@ std::optional<Counterexample> Search::run() {
       Attempt simpler = is_over() ? Attempt{.distance = kInvalid} : attempt(recipe, nullptr);
       return simpler.distance == 0 ? std::optional(std::move(simpler.recipe)) : std::nullopt;
     });
-    enumerate(simplest, spent_ + (bounds_.tries / 4));
+    enumerate(simplest, spent_ + (tries_ / 5));
   }
   while (!is_over()) {
     const std::size_t start = spent_;
     climb();
-    // Variations get as many tries as fresh starts do.
-    const std::size_t until = spent_ + (spent_ - start);
-    while (spent_ < until && !is_over() && !specimens_.empty()) {
-      attempt(varied(specimens_[random_.below(specimens_.size())]), &random_);
-    }
+    // Variations get twice as many tries as fresh starts do.
+    const std::size_t until = spent_ + (2 * (spent_ - start));
+    while (spent_ < until && !is_over() && !specimens_.empty())
+      attempt(varied(specimens_.draw(random_)), &random_);
   }
   if (!refuting_) return std::nullopt;
   return shrink_counterexample(*refuting_);
@@ -149,7 +147,11 @@ Search::Attempt Search::attempt(const Recipe& recipe, Random* random) {
 }
 
 double Search::judge(Candidate& candidate, std::uint64_t fingerprint) {
-  const Outcome outcome = trial_.run(*candidate.program, mix(fingerprint, bounds_.seed));
+  const Outcome outcome = trial_.run(*candidate.program, mix(fingerprint, seed_));
+  const Graph& graph = candidate.program->graph;
+  const bool is_telling = outcome.kind == Outcome::Kind::Declined ||
+                          (outcome.kind == Outcome::Kind::Agreed && !outcome.is_empty);
+  if (is_telling) specimens_.add(graph, outcome, candidate.recipe, random_);
   switch (outcome.kind) {
     case Outcome::Kind::Unmatched:
       if (outcome.distance < nearest_.value_or(kInvalid)) {
@@ -168,51 +170,44 @@ double Search::judge(Candidate& candidate, std::uint64_t fingerprint) {
         tally_.out_of_reach[outcome.reason] = outcome.without_kernel;
       return kSkipped;
     case Outcome::Kind::Differed: refuting_ = candidate.recipe; break;
-    case Outcome::Kind::Agreed: count_instance(candidate, outcome); break;
+    case Outcome::Kind::Agreed: count_instance(graph, outcome); break;
   }
   return outcome.is_empty ? kEmpty : 0;
 }
 
-void Search::count_instance(const Candidate& candidate, const Outcome& outcome) {
+void Search::count_instance(const Graph& graph, const Outcome& outcome) {
   constexpr std::int64_t kElementsInATry = 2048;
-  const Graph& graph = candidate.program->graph;
   ++tally_.instances;
   tally_.settled += outcome.settled ? 1 : 0;
-  tally_.ops.insert(outcome.ops.begin(), outcome.ops.end());
-  for (const NodeId node : graph.nodes(Graph::kMain)) {
-    if (!graph.is_call(node)) continue;
-    if (graph.op(node).returns_list())
-      tally_.operands = std::max(tally_.operands, graph.results(node).size());
-    if (graph.op(node).is(Trait::Join))
-      tally_.operands = std::max(tally_.operands, graph.operands(node).size());
-  }
-  std::int64_t elements = 0;
-  std::uint64_t kind = 0;
-  for_each_tensor(graph, [&](const Type& type, bool is_result) {
-    elements += type.numel().value();
-    if (is_result) return;
+  tally_.ops.insert(outcome.new_ops.begin(), outcome.new_ops.end());
+  tally_.ops.insert(outcome.old_ops.begin(), outcome.old_ops.end());
+  for (const ValueId input : graph.block(Graph::kMain).inputs) {
+    const Type& type = graph.type(input);
     tally_.rank = std::max(tally_.rank, type.rank());
     for (const Size size : type.sizes) tally_.size = std::max(tally_.size, size.value());
     tally_.dtypes.insert(type.dtype);
-    kind = mix(
-        kind,
-        std::size_t(std::ranges::count_if(type.sizes, [](Size size) { return size != 1; })) + 1);
-  });
+  }
+  std::int64_t elements = 0;
+  for (const NodeId node : graph.nodes(Graph::kMain)) {
+    for (const Datum& result : graph.results(node))
+      elements += result.is_tensor() ? result.type().numel().value() : 0;
+    if (graph.op(node).returns_list()) {
+      tally_.pieces = std::max(tally_.pieces, graph.results(node).size());
+    } else if (graph.op(node).is(Trait::Join)) {
+      tally_.pieces = std::max(tally_.pieces, graph.operands(node).size());
+    }
+  }
   spent_ += static_cast<std::size_t>(elements / kElementsInATry);
-  if (outcome.is_empty) return;
-
-  // Varying one instance of each kind keeps the easy kinds from crowding out the others.
-  for (const Op* op : outcome.ops) kind = mix(kind, op->id);
-  const auto [place, is_new] = kinds_.try_emplace(kind, specimens_.size());
-  if (is_new) specimens_.emplace_back();
-  if (is_new || random_.one_in(4)) specimens_[place->second] = candidate.recipe;
 }
 
 Recipe Search::varied(Recipe recipe, bool keeps_branches) {
   for (bool more = !recipe.empty(); more; more = random_.one_in(2)) {
-    Choice& choice = recipe[random_.below(recipe.size())];
+    // Many choices only ask whether to be odd, and those get a second draw.
+    std::size_t at = random_.below(recipe.size());
+    if (recipe[at].common < 2) at = random_.below(recipe.size());
+    Choice& choice = recipe[at];
     if (keeps_branches && choice.is_branch) continue;
-    if (choice.value >= choice.common && random_.one_in(2)) {
+    if (choice.value != 0 && random_.one_in(choice.value >= choice.common ? 2 : 4)) {
       choice.value = 0;
     } else {
       const std::uint32_t count =
@@ -226,9 +221,9 @@ Recipe Search::varied(Recipe recipe, bool keeps_branches) {
 /// Starts from a random graph, and keeps each variation that is no further from an instance.
 std::optional<Recipe> Search::climb() {
   // A rule that has no instance yet needs a long climb, and any other does better to start again.
-  const std::size_t patience = specimens_.empty() ? 150 : 20;
+  const std::size_t patience = tally_.instances == 0 ? 150 : 20;
   // Left free, most climbs would end at whichever op is easiest to satisfy.
-  const bool keeps_branches = !specimens_.empty() && random_.one_in(2);
+  const bool keeps_branches = tally_.instances > 0 && random_.one_in(2);
   Attempt best = attempt({}, &random_);
   for (std::size_t idle = 0; best.distance > 0 && idle < patience && !is_over(); ++idle) {
     Attempt next = attempt(varied(best.recipe, keeps_branches), &random_);
@@ -259,7 +254,7 @@ Counterexample Search::shrink_counterexample(const Recipe& recipe) {
   // A smaller graph has fewer elements, and so needs more rounds to meet the same special value.
   constexpr std::size_t kExtraRounds = 24;
   const auto examine = [&](Candidate& candidate) -> Counterexample {
-    const std::uint64_t seed = mix(fingerprint_of(*candidate.program), bounds_.seed);
+    const std::uint64_t seed = mix(fingerprint_of(*candidate.program), seed_);
     Outcome outcome = trial_.run(*candidate.program, seed, kExtraRounds);
     return {std::move(candidate.program), std::move(outcome)};
   };
@@ -275,14 +270,6 @@ Counterexample Search::shrink_counterexample(const Recipe& recipe) {
       });
   found = generator_.generate(simplest);
   return examine(found);
-}
-
-std::vector<Recipe> Search::witnesses(std::size_t count) const {
-  std::vector<Recipe> recipes;
-  count = std::min(count, specimens_.size());
-  for (std::size_t i = 0; i < count; ++i)
-    recipes.push_back(specimens_[i * specimens_.size() / count]);
-  return recipes;
 }
 
 }  // namespace reknit::engine::checking

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/verify/generator.h"
+#include "engine/verify/specimens.h"
 #include "engine/verify/trial.h"
 
 namespace reknit::engine::checking {
@@ -23,7 +24,7 @@ struct Tally {
   // Of the instances.
   std::size_t rank = 0;
   std::int64_t size = 0;
-  std::size_t operands = 0;  // Or results, of one call.
+  std::size_t pieces = 0;  // Of one split or join.
   std::set<DType> dtypes;
   std::set<const Op*> ops;
 
@@ -51,9 +52,10 @@ class Search {
   /// Gives the simplest counterexample that it can find.
   std::optional<Counterexample> run();
 
+  /// Whether instances are so hard to come by that a fault could well hide among them.
+  bool is_starved() const { return tally_.instances * 20 < tries_; }
   const Tally& tally() const { return tally_; }
-  /// Up to `count` instances, of as many different kinds as there are.
-  std::vector<Recipe> witnesses(std::size_t count) const;
+  const Specimens& specimens() const { return specimens_; }
   std::unique_ptr<Program> program_of(const Recipe& recipe) const {
     return generator_.generate(recipe).program;
   }
@@ -64,16 +66,17 @@ class Search {
     double distance = 0;  // Zero for an instance that has elements to compare.
   };
 
-  bool is_over() const { return refuting_ || spent_ >= bounds_.tries; }
+  bool is_over() const { return refuting_ || spent_ >= tries_; }
   Attempt attempt(const Recipe& recipe, Random* random);
   double judge(Candidate& candidate, std::uint64_t fingerprint);
-  void count_instance(const Candidate& candidate, const Outcome& outcome);
+  void count_instance(const Graph& graph, const Outcome& outcome);
   Recipe varied(Recipe recipe, bool keeps_branches = false);
   std::optional<Recipe> climb();
   void enumerate(const Recipe& simplest, std::size_t until);
   Counterexample shrink_counterexample(const Recipe& recipe);
 
-  Bounds bounds_;
+  std::uint64_t seed_;
+  std::size_t tries_;
   CompiledRule rule_;
   Generator generator_;
   Trial trial_;
@@ -82,9 +85,8 @@ class Search {
   std::size_t spent_ = 0;
   Tally tally_;
   std::optional<double> nearest_;
-  std::unordered_map<std::uint64_t, double> distances_;   // By fingerprint.
-  std::vector<Recipe> specimens_;                         // An instance of each kind,
-  std::unordered_map<std::uint64_t, std::size_t> kinds_;  // and where it is.
+  std::unordered_map<std::uint64_t, double> distances_;  // By fingerprint.
+  Specimens specimens_;
   std::optional<Recipe> refuting_;
 };
 

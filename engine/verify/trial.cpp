@@ -67,13 +67,21 @@ class Round {
 
   /// Returns whether `kind` is now what the outcome reports.
   bool reach(Kind kind) {
+    if (kind > outcome_.kind) outcome_.new_ops.clear();
     outcome_.kind = std::max(outcome_.kind, kind);
     return outcome_.kind == kind;
+  }
+
+  void note_new_ops() {
+    for (std::size_t index = rewriter_.firing().start.nodes; index < graph_.node_capacity();
+         ++index)
+      outcome_.new_ops.push_back(&graph_.op(NodeId(index)));
   }
 
   void decline(const Decline& decline) {
     const bool untyped = decline.reason == Decline::Reason::NoInference;
     if (!reach(untyped ? Kind::Unevaluated : Kind::Declined)) return;
+    if (!untyped) note_new_ops();
     outcome_.reason = describe(decline, graph_);
     outcome_.other_type =
         decline.reason == Decline::Reason::Type || decline.reason == Decline::Reason::NotAValue;
@@ -127,9 +135,9 @@ class Round {
         !old_values.empty() && std::ranges::all_of(old_values, [](const Datum& value) {
           return value.is_tensor() && value.type().numel() == 0;
         });
-    for (const auto* nodes : {&rewriter_.firing().matched, &after.nodes}) {
-      for (const NodeId node : *nodes) outcome_.ops.push_back(&graph_.op(node));
-    }
+    for (const NodeId node : rewriter_.firing().matched)
+      outcome_.old_ops.push_back(&graph_.op(node));
+    note_new_ops();
     if (!comparison.difference) return;
     outcome_.difference = std::move(comparison.difference);
     write_down(old_values, new_values);

@@ -22,9 +22,10 @@ struct Outcome {
   bool other_type = false;
   const Op* without_kernel = nullptr;
 
-  bool settled = false;        // For all values.
-  bool is_empty = true;        // What was compared had no elements.
-  std::vector<const Op*> ops;  // Of both sides.
+  bool settled = false;  // For all values.
+  bool is_empty = true;  // What was compared had no elements.
+  std::vector<const Op*> old_ops;
+  std::vector<const Op*> new_ops;
 
   std::optional<Difference> difference;
   std::string old_name;                  // Of the value that differs.

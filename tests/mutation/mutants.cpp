@@ -108,7 +108,9 @@ class Mutator {
 
   void spoil_value(const Expr& expr, const Expr& parent) {
     const bool is_call = expr.is(Expr::Kind::Call);
-    const bool is_sequence = is_call || expr.is(Expr::Kind::List) || expr.is(Expr::Kind::Tuple);
+    const bool is_set = parent.is(Expr::Kind::Comparison) && parent.text.ends_with("in");
+    const bool is_sequence =
+        is_call || (!is_set && (expr.is(Expr::Kind::List) || expr.is(Expr::Kind::Tuple)));
     const bool is_ordered = is_operator(expr, "-") && expr.children.size() == 2;
     for (std::size_t i = 0; i < expr.children.size(); ++i) {
       if (is_bound(expr, i)) {

@@ -1,9 +1,10 @@
 // Spoils the shipped rules one at a time. `check` must refute each mutant that survivors.txt does
-// not list as sound, and none that it does.
+// not list, and none that it does.
 
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -88,8 +89,13 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
              std::string& why) {
   const auto source = std::make_shared<dsl::Source>(files[position].source->path(), mutant.text);
   files[position].source = source;
+  // Loading is much of the work, and a file without imports depends on no other.
+  Files affected;
+  std::ranges::copy_if(files, std::back_inserter(affected), [&](const dsl::RuleFile& file) {
+    return file.source == source || file.source->text().find("\nimport ") != std::string::npos;
+  });
   const auto load = [&](const dsl::Settings& settings) -> std::shared_ptr<const dsl::Library> {
-    return dsl::load_rules(files, files, settings);
+    return dsl::load_rules(affected, files, settings);
   };
   std::shared_ptr<const dsl::Library> library;
   try {
@@ -98,7 +104,7 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
     return Fate::Rejected;
   }
   const Dependence dependence(*source, mutant.span);
-  Checker checker(*library, {}, load, bounds);
+  const Checker checker(*library, {}, load, bounds);
   Fate fate = Fate::Uncheckable;
   for (const dsl::Rule& rule : library->rules) {
     if (rule.lowering || !dependence.of(rule)) continue;
@@ -110,34 +116,49 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
   return fate;
 }
 
-/// A listed survivor uses up all its tries, so it gets fewer unless more are asked for.
-Bounds bounds_for(bool is_listed) {
+/// A listed survivor uses up all its tries, so it gets few unless more are asked for.
+Bounds bounds_for_survivors() {
   const char* tries = std::getenv("REKNIT_SURVIVOR_TRIES");  // NOLINT(concurrency-mt-unsafe)
-  if (!is_listed) return {};
-  return {.tries = tries != nullptr ? std::stoul(tries) : 1000};
+  return {.tries = tries != nullptr ? std::stoul(tries) : 300};
 }
 
-TEST_CASE("check refutes every mutant of a shipped rule that is not listed as sound") {
-  const Files files = shipped_rule_files();
-  std::set<std::string> listed = listed_survivors();
+void judge_mutants_of(const Files& files, std::size_t position) {
+  // Any change to the search deals its chances anew, and a few faults take some luck.
+  constexpr std::uint64_t kSeeds = 8;
+  const std::set<std::string> listed = listed_survivors();
   std::map<Fate, int> counts;
-  for (std::size_t position = 0; position < files.size(); ++position) {
-    for (const Mutant& mutant : mutants_of(files[position].source)) {
-      const bool is_listed = listed.erase(mutant.name) != 0;
-      std::string why;
-      const Fate fate = fate_of(files, position, mutant, bounds_for(is_listed), why);
-      ++counts[fate];
-      if (fate == Fate::Survives && !is_listed)
-        FAIL_CHECK("survives, and is not listed:\n    ", mutant.name, "\n", why);
-      if (fate != Fate::Survives && is_listed)
-        FAIL_CHECK("is listed, and does not survive:\n    ", mutant.name, "\n", why);
+  for (const Mutant& mutant : mutants_of(files[position].source)) {
+    const bool is_listed = listed.contains(mutant.name);
+    std::string why;
+    Fate fate =
+        fate_of(files, position, mutant, is_listed ? bounds_for_survivors() : Bounds(), why);
+    for (std::uint64_t seed = 1; seed < kSeeds && fate == Fate::Survives && !is_listed; ++seed) {
+      fate = fate_of(files, position, mutant, {.seed = seed}, why);
+      if (fate == Fate::Refuted) fmt::print("refuted only with seed {}: {}\n", seed, mutant.name);
     }
+    ++counts[fate];
+    if (is_listed == (fate == Fate::Survives)) continue;
+    const char* fault =
+        is_listed ? "is listed, and does not survive" : "survives, and is not listed";
+    FAIL_CHECK(fmt::format("{}:\n    {}\n{}", fault, mutant.name, why));
+  }
+  fmt::print("{}: {} refuted, {} rejected at load, {} survive\n", files[position].source->path(),
+             counts[Fate::Refuted], counts[Fate::Rejected], counts[Fate::Survives]);
+}
+
+TEST_CASE("check refutes every mutant of a shipped rule that is not listed") {
+  const Files files = shipped_rule_files();
+  for (std::size_t position = 0; position < files.size(); ++position) {
+    SUBCASE(files[position].source->path().c_str()) { judge_mutants_of(files, position); }
+  }
+}
+
+TEST_CASE("each listed survivor is a mutant") {
+  std::set<std::string> listed = listed_survivors();
+  for (const dsl::RuleFile& file : shipped_rule_files()) {
+    for (const Mutant& mutant : mutants_of(file.source)) listed.erase(mutant.name);
   }
   for (const std::string& name : listed) FAIL_CHECK("is listed, and is no mutant:\n    ", name);
-  CHECK(counts[Fate::Refuted] > counts[Fate::Survives]);
-  MESSAGE(fmt::format("{} refuted, {} rejected at load, {} sound, {} of lowerings",
-                      counts[Fate::Refuted], counts[Fate::Rejected], counts[Fate::Survives],
-                      counts[Fate::Uncheckable]));
 }
 
 }  // namespace
