@@ -10,6 +10,7 @@
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 #include "engine/passes/catalog.h"
+#include "reknit/error.h"
 
 namespace reknit::cli {
 namespace {
@@ -95,6 +96,8 @@ ExitStatus run(const CheckCommand& command) {
     ++counts.at(static_cast<std::size_t>(verdict.kind));
   }
   const auto [passed, unchecked, wrong] = counts;
+  if (passed + unchecked + wrong == 0 && !(options.only.empty() && options.disable.empty()))
+    throw Error("`--only` and `--disable` leave no rule to check");
   print(fmt::format("{} passed, {} unchecked, {} wrong\n", passed, unchecked, wrong));
   return wrong > 0 || (command.strict && unchecked > 0) ? kFaultFound : kDone;
 }

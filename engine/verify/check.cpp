@@ -66,6 +66,11 @@ Verdict verdict_of(const Tally& tally) {
     if (tally.instances == 0) return {Unchecked, gap->first};
     return {Unchecked, fmt::format("{}; without it, {}", gap->first, extent_of(tally))};
   }
+  if (tally.instances > 0 && tally.instances == tally.empty && tally.declined_elements) {
+    return {Faulty, fmt::format("it fires only on empty tensors: the gate declines all others, "
+                                "the first because {}",
+                                tally.decline)};
+  }
   if (tally.instances > 0) return {Passed, extent_of(tally)};
   if (tally.unevaluated > 0) return {Unchecked, tally.obstacle};
   const std::size_t declined = tally.other_type + tally.declined;

@@ -27,8 +27,7 @@ Choices::Topic::Topic(Choices& choices, const Subject& subject, std::size_t part
   choices.next_key_ = Random(place + (subject.ordinal << 32U) + part).next();
 }
 
-// Some graphs are odd in many ways at once, and others in none. In the plainest, most sizes are
-// equal, so that dimensions can be mistaken for each other without a change of type.
+// Some graphs are odd in many ways at once, and others are plainer than usual.
 Choices::Choices(const Recipe& given, Random* random)
     : given_(given),
       random_(random),

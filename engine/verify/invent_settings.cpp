@@ -274,8 +274,8 @@ Inventor::Integers Inventor::expansion(Shape shape, std::optional<std::size_t> l
   const std::size_t added =
       length ? *length - std::min(*length, shape.size()) : choices_.pick(3, 2);
   Integers values;
-  for (std::size_t i = 0; i < added; ++i) values.push_back(from(palette_.sizes));
-  for (const Size size : shape) values.push_back(size == 1 ? from(palette_.sizes) : size.value());
+  for (std::size_t i = 0; i < added; ++i) values.push_back(any_size());
+  for (const Size size : shape) values.push_back(size == 1 ? any_size() : size.value());
   return values;
 }
 

@@ -91,11 +91,13 @@ Inventor::Inventor(Program& program, Choices& choices, const Palette& palette)
       palette_(palette),
       dtype_(from(palette.dtypes)),
       device_(from(palette.devices)),
-      is_roomy_(palette.wants_room && choices.pick(2) == 1) {}
+      is_roomy_(palette.wants_room && choices.pick(2) == 1) {
+  if (!is_roomy_ && choices.pick(3) == 2) sole_size_ = choices.among({2, 3});
+}
 
 Sizes Inventor::any_shape(std::optional<std::size_t> rank) {
   Sizes shape(rank ? *rank : static_cast<std::size_t>(from(palette_.ranks)));
-  for (Size& size : shape) size = from(is_roomy_ ? palette_.composite_sizes : palette_.sizes);
+  for (Size& size : shape) size = is_roomy_ ? from(palette_.composite_sizes) : any_size();
   return shape;
 }
 
@@ -106,8 +108,8 @@ Sizes Inventor::broadcast_of(Shape shape) {
   const std::size_t way = choices_.pick(4, 3);
   if (way == Same) return result;
   if (way == Larger) {
-    if (choices_.pick(2) == 0) result.insert(result.begin(), from(palette_.sizes));
-    for (Size& size : result) size = size == 1 ? from(palette_.sizes) : size;
+    if (choices_.pick(2) == 0) result.insert(result.begin(), any_size());
+    for (Size& size : result) size = size == 1 ? any_size() : size;
     return result;
   }
   const std::int64_t kept = rank - 1 - below(rank);
@@ -127,7 +129,7 @@ Sizes Inventor::sibling_shape(const Site& site) {
   if (!dim || shape.empty()) return shape;
   const std::size_t way = choices_.pick(4, 2);
   if (way == 3) return {0};
-  if (way != 0) shape[*dim] = way == 1 ? from(palette_.sizes) : 0;
+  if (way != 0) shape[*dim] = way == 1 ? any_size() : 0;
   return shape;
 }
 
@@ -148,7 +150,7 @@ Sizes Inventor::convolution_shape(const Site& site, std::size_t position) {
   const std::size_t spatial = spatial_rank(site.op).value_or(sizes.size() - 2);
   if (sizes.size() <= spatial) return any_shape();
   const Size inputs = sizes[sizes.size() - spatial - 1];
-  const Size outputs = from(palette_.sizes);
+  const Size outputs = any_size();
   Sizes shape =
       transposed ? Sizes{inputs, outputs} : Sizes{outputs * groups, floor_divide(inputs, groups)};
   for (const Size size : sizes.last(spatial)) shape.push_back(minimum(1 + below(3), size + 1));
@@ -175,7 +177,7 @@ std::optional<Sizes> Inventor::signature_shape(const Site& site, std::size_t pos
   Sizes shape;
   for (const char letter : form) {
     if (letter != '*') {
-      shape.push_back(letters[letter] ? *letters[letter] : from(palette_.sizes));
+      shape.push_back(letters[letter] ? *letters[letter] : any_size());
       continue;
     }
     Sizes more = letters.star ? *letters.star : any_shape(choices_.among({1U, 0U, 2U}));

@@ -62,6 +62,7 @@ class Inventor {
         choices_.pick(static_cast<std::size_t>(std::max<std::int64_t>(count, 1))));
   }
 
+  std::int64_t any_size() { return sole_size_ ? *sole_size_ : from(palette_.sizes); }
   Sizes any_shape(std::optional<std::size_t> rank = {});
   Sizes broadcast_of(std::span<const Size> shape);
   Sizes operand_shape(const Site& site, std::size_t position);
@@ -87,6 +88,8 @@ class Inventor {
   DType dtype_;  // Of most tensors.
   Device device_;
   bool is_roomy_;
+  /// Where all sizes are equal, no change of type gives away a mistaken dimension.
+  std::optional<std::int64_t> sole_size_;
 };
 
 }  // namespace reknit::engine::checking

@@ -45,6 +45,16 @@ std::uint64_t fingerprint_of(const Program& program) {
   return hash;
 }
 
+bool has_empty_tensor(const Graph& graph) {
+  const auto is_empty = [](const Datum& value) {
+    return value.is_tensor() && value.type().numel() == 0;
+  };
+  for (const NodeId node : graph.nodes(Graph::kMain)) {
+    if (std::ranges::any_of(graph.results(node), is_empty)) return true;
+  }
+  return false;
+}
+
 /// A pattern with many parts and alternatives has more corners to look into.
 std::size_t tries_for(const dsl::Rule& rule) {
   std::size_t constraints = 0;
@@ -161,7 +171,10 @@ double Search::judge(Candidate& candidate, std::uint64_t fingerprint) {
       return kUnmatched + outcome.distance;
     case Outcome::Kind::Declined:
       ++(outcome.other_type ? tally_.other_type : tally_.declined);
-      if (tally_.decline.empty()) tally_.decline = outcome.reason;
+      if (tally_.decline.empty() || (!tally_.declined_elements && !has_empty_tensor(graph))) {
+        tally_.decline = outcome.reason;
+        tally_.declined_elements = !has_empty_tensor(graph);
+      }
       return kSkipped;
     case Outcome::Kind::Unevaluated:
       ++tally_.unevaluated;
@@ -178,6 +191,7 @@ double Search::judge(Candidate& candidate, std::uint64_t fingerprint) {
 void Search::count_instance(const Graph& graph, const Outcome& outcome) {
   constexpr std::int64_t kElementsInATry = 2048;
   ++tally_.instances;
+  tally_.empty += outcome.is_empty ? 1 : 0;
   tally_.settled += outcome.settled ? 1 : 0;
   tally_.ops.insert(outcome.new_ops.begin(), outcome.new_ops.end());
   tally_.ops.insert(outcome.old_ops.begin(), outcome.old_ops.end());

@@ -17,6 +17,7 @@ namespace reknit::engine::checking {
 struct Tally {
   std::size_t instances = 0;
   std::size_t settled = 0;  // Instances that hold for all values.
+  std::size_t empty = 0;    // Instances that had no element to compare.
   std::size_t other_type = 0;
   std::size_t declined = 0;  // For any other reason.
   std::size_t unevaluated = 0;
@@ -29,7 +30,8 @@ struct Tally {
   std::set<const Op*> ops;
 
   // Why there were no more.
-  std::string decline;
+  std::string decline;  // Of the first graph without an empty tensor, if there was one.
+  bool declined_elements = false;
   std::string obstacle;
   std::map<std::string, const Op*> out_of_reach;  // By the sentence that says what each lacks.
   const dsl::Constraint* unmet = nullptr;         // In the graph that came nearest to a match.

@@ -82,7 +82,7 @@ class Dependence {
   dsl::Span span_;
 };
 
-enum class Fate : std::uint8_t { Survives, Refuted, Rejected, Uncheckable };
+enum class Fate : std::uint8_t { Survives, Refuted, Idle, Rejected, Uncheckable };
 
 /// Checks the rules that a mutant changes, until one is refuted.
 Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Bounds& bounds,
@@ -110,7 +110,8 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
     if (rule.lowering || !dependence.of(rule)) continue;
     const Verdict verdict = checker.check(rule);
     why = fmt::format("`{}`: {}\n{}", rule.name, verdict.text, verdict.counterexample);
-    if (verdict.kind == Verdict::Kind::Faulty) return Fate::Refuted;
+    if (verdict.kind == Verdict::Kind::Faulty)
+      return verdict.counterexample.empty() ? Fate::Idle : Fate::Refuted;
     fate = Fate::Survives;
   }
   return fate;
@@ -136,14 +137,17 @@ void judge_mutants_of(const Files& files, std::size_t position) {
       fate = fate_of(files, position, mutant, {.seed = seed}, why);
       if (fate == Fate::Refuted) fmt::print("refuted only with seed {}: {}\n", seed, mutant.name);
     }
+    // A brief search may miss the few graphs on which a survivor fires.
+    if (is_listed && fate == Fate::Idle) fate = Fate::Survives;
     ++counts[fate];
     if (is_listed == (fate == Fate::Survives)) continue;
     const char* fault =
         is_listed ? "is listed, and does not survive" : "survives, and is not listed";
     FAIL_CHECK(fmt::format("{}:\n    {}\n{}", fault, mutant.name, why));
   }
-  fmt::print("{}: {} refuted, {} rejected at load, {} survive\n", files[position].source->path(),
-             counts[Fate::Refuted], counts[Fate::Rejected], counts[Fate::Survives]);
+  fmt::print("{}: {} refuted, {} never fire, {} rejected at load, {} listed\n",
+             files[position].source->path(), counts[Fate::Refuted], counts[Fate::Idle],
+             counts[Fate::Rejected], counts[Fate::Survives]);
 }
 
 TEST_CASE("check refutes every mutant of a shipped rule that is not listed") {

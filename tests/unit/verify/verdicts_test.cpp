@@ -106,6 +106,23 @@ TEST_CASE("a replacement of another type is skipped, and a rule with no other is
   CHECK(never.text.c_str() == Contains("can never fire"));
 }
 
+TEST_CASE("a rule that keeps the type only of empty tensors is a fault, unless it asks for them") {
+  const Verdict off_by_one =
+      verdict_on(rule_of("y = slice(x, dim, a, b)", "", "y = slice(x, dim, a + 1, b)"));
+  CHECK(off_by_one.kind == Faulty);
+  CHECK(off_by_one.text.c_str() == Contains("only on empty tensors"));
+  check_passed(verdict_on(rule_of("y = sin(x)", "x.numel() == 0", "y = x")));
+}
+
+TEST_CASE("a deleted assert is evaluated wherever the gate would let it go") {
+  const Verdict verdict =
+      verdict_on(rule_of("check = _assert_tensor_metadata(...)", "", "del check"));
+  check_passed(verdict);
+  CHECK(verdict.text.c_str() == Contains("declined"));
+  const std::string false_claim = "check = _assert_tensor_metadata(x, dtype=int64)";
+  CHECK(verdict_on(rule_of(false_claim, "x.dtype != int64", "del check")).kind == Faulty);
+}
+
 TEST_CASE("a replacement must not raise") {
   check_refuted(verdict_on(rule_of("y = mul(x, 0)", "x.dtype == int64", "y = remainder(x, x)")),
                 "raises");
