@@ -42,10 +42,13 @@ bool is_named(const dsl::Rule& rule, const std::vector<std::string>& names) {
   });
 }
 
-bool is_to_be_checked(const dsl::Rule& rule, const CheckCommand& command) {
+bool is_to_be_checked(const dsl::Rule& rule, const CheckCommand& command,
+                      const engine::Catalog& catalog) {
   const Options& options = command.options;
+  // A shipped file has a path too, which one of the user's may share.
   const bool targeted = std::ranges::any_of(command.targets, [&](const std::string& target) {
-    return is_rule_file(target) ? target == rule.place.source->path() : is_named(rule, {target});
+    if (!is_rule_file(target)) return is_named(rule, {target});
+    return catalog.is_own(rule) && target == rule.place.source->path();
   });
   return targeted && (options.only.empty() || is_named(rule, options.only)) &&
          !is_named(rule, options.disable);
@@ -75,12 +78,12 @@ ExitStatus run(const CheckCommand& command) {
   const engine::Catalog catalog(options);
   for (const dsl::Diagnostic& warning : catalog.library().warnings) print_warning(render(warning));
   const engine::RuleBook company(catalog.chosen_rules());
-  engine::checking::Checker checker(catalog.library(),
-                                    {options.settings.begin(), options.settings.end()},
-                                    engine::checking::reloader(options), command.bounds);
+  const engine::checking::Checker checker(catalog.library(),
+                                          {options.settings.begin(), options.settings.end()},
+                                          engine::checking::reloader(options), command.bounds);
 
   const auto total = std::ranges::count_if(catalog.library().rules, [&](const dsl::Rule& rule) {
-    return is_to_be_checked(rule, command);
+    return is_to_be_checked(rule, command, catalog);
   });
   std::atomic<int> done = 0;
   const Progress progress(command.quiet, "checking", [&] {
@@ -88,7 +91,7 @@ ExitStatus run(const CheckCommand& command) {
   });
   std::array<std::size_t, 3> counts{};
   for (const dsl::Rule& rule : catalog.library().rules) {
-    if (!is_to_be_checked(rule, command)) continue;
+    if (!is_to_be_checked(rule, command, catalog)) continue;
     const bool runs = std::ranges::count(catalog.chosen_rules(), &rule) != 0;
     const Verdict verdict = checker.check(rule, runs ? &company : nullptr);
     print_verdict(rule, verdict);

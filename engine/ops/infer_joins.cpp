@@ -11,11 +11,9 @@ namespace {
 /// Adds pieces of the first operand along its `dim` as results.
 class Cutter {
  public:
-  explicit Cutter(Call& call)
-      : call_(call),
-        self_(call.tensor(0)),
-        dim_(dim_of(call[Slot::Dim], self_.rank())),
-        piece_(self_) {
+  explicit Cutter(Call& call) : Cutter(call, call[Slot::Dim]) {}
+  Cutter(Call& call, const Datum& dim)
+      : call_(call), self_(call.tensor(0)), dim_(dim_of(dim, self_.rank())), piece_(self_) {
     require(self_.rank() > 0);
   }
 
@@ -98,8 +96,7 @@ void infer_chunk(Call& call) {
   cut_by_length(cutter, ceil_divide(cutter.total(), count), count);
 }
 
-void infer_tensor_split(Call& call) {
-  Cutter cutter(call);
+void cut_into_sections(Cutter& cutter, const Call& call) {
   const Size total = cutter.total();
   if (call[1].is_list()) {
     Size start = 0;
@@ -113,6 +110,25 @@ void infer_tensor_split(Call& call) {
   const std::int64_t count = Cutter::counted(call.size(1));
   require(count > 0);
   for (std::int64_t i = 0; i < count; ++i) cutter.take(ceil_divide(total - i, count));
+}
+
+void infer_tensor_split(Call& call) {
+  Cutter cutter(call);
+  cut_into_sections(cutter, call);
+}
+
+/// `vsplit`, `hsplit` and `dsplit`. Only `hsplit` takes a vector.
+template <std::size_t kDim>
+void infer_axis_split(Call& call) {
+  const std::size_t rank = call.tensor(0).rank();
+  require(rank >= (kDim == 1 ? 1 : std::max<std::size_t>(kDim + 1, 2)));
+  Cutter cutter(call, Datum::integer(std::int64_t(std::min(kDim, rank - 1))));
+  if (!call[1].is_list()) {
+    const std::int64_t count = Cutter::counted(call.size(1));
+    require(count > 0);
+    require(equal(floor_divide(cutter.total(), count) * count, cutter.total()));
+  }
+  cut_into_sections(cutter, call);
 }
 
 void infer_unbind(Call& call) { Cutter(call).take_rows(); }
@@ -197,13 +213,48 @@ void infer_stack(Call& call) {
   call.fresh(agreement.dtype(), viewed(tensor_with(concatenated), shape_of(shape)));
 }
 
+/// `hstack` and its kin pad each shape with ones up to `kRank`, and join along `kDim`. A vector
+/// comes to lie along `kVectorDim`.
+template <std::size_t kRank, std::size_t kVectorDim, std::size_t kDim>
+void infer_axis_stack(Call& call) {
+  const Arguments operands = joined_operands(call);
+  Agreement agreement(Call::type_of(operands.front()));
+  Sizes shape;
+  for (const Datum& item : operands) {
+    const Type& operand = call.operand(item);
+    assume(kRank > 1 || !is_legacy_empty(operand));
+    agreement.add(operand.dtype, operand);
+    Sizes own = copy_of(operand.sizes);
+    if (own.size() == 1) own.insert(own.begin(), kVectorDim, Size(1));
+    own.resize(std::max(own.size(), kRank), Size(1));
+    if (shape.empty()) {
+      shape = own;
+      continue;
+    }
+    require(own.size() == shape.size());
+    const std::size_t dim = std::min(kDim, shape.size() - 1);
+    shape[dim] += own[dim];
+    for (std::size_t other = 0; other < shape.size(); ++other) {
+      if (other != dim) require(equal(own[other], shape[other]));
+    }
+  }
+  call.fresh(agreement.dtype(), formatted(shape_of(shape), agreement.format()));
+}
+
 constexpr std::array kJoinRules{
     Rule{"split split_with_sizes unsafe_split unsafe_split_with_sizes", infer_split},
     Rule{"chunk unsafe_chunk", infer_chunk},
     Rule{"tensor_split.indices tensor_split.sections", infer_tensor_split},
+    Rule{"vsplit", infer_axis_split<0>},
+    Rule{"hsplit", infer_axis_split<1>},
+    Rule{"dsplit", infer_axis_split<2>},
     Rule{"unbind", infer_unbind},
     Rule{"cat concat concatenate", infer_cat, LayoutNeed::Format},
     Rule{"stack", infer_stack},
+    Rule{"hstack", infer_axis_stack<1, 0, 1>},
+    Rule{"row_stack vstack", infer_axis_stack<2, 1, 0>},
+    Rule{"column_stack", infer_axis_stack<2, 0, 1>},
+    Rule{"dstack", infer_axis_stack<3, 1, 2>},
 };
 
 }  // namespace

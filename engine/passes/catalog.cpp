@@ -130,17 +130,20 @@ void Catalog::choose() {
     const auto named_in = [&](const Names& list) {
       return !list.empty() && (names(list, rule.name) || names(list, rule.set + "." + rule.name));
     };
-    const bool own = std::ranges::any_of(own_files_, [&](const dsl::RuleFile& file) {
-      return file.source.get() == rule.place.source;
-    });
     const bool wanted = named_in(options_.only) || named_in(options_.enable) ||
-                        is_chosen(rule.set, own || is_default_set(rule.set), options_);
+                        is_chosen(rule.set, is_own(rule) || is_default_set(rule.set), options_);
     if (wanted && !named_in(options_.disable) && !(rule.approx && options_.exact))
       chosen_rules_.push_back(&rule);
   }
   for (const PassInfo& pass : all_passes()) {
     if (is_chosen(pass.name, true, options_)) chosen_passes_.push_back(&pass);
   }
+}
+
+bool Catalog::is_own(const dsl::Rule& rule) const {
+  return std::ranges::any_of(own_files_, [&](const dsl::RuleFile& file) {
+    return file.source.get() == rule.place.source;
+  });
 }
 
 bool Catalog::runs(std::string_view pass) const {

@@ -23,6 +23,8 @@ class Catalog {
   /// Earliest first.
   const std::vector<const dsl::Rule*>& chosen_rules() const { return chosen_rules_; }
   const std::vector<const PassInfo*>& chosen_passes() const { return chosen_passes_; }
+  /// Whether it is the user's, as opposed to a shipped one.
+  bool is_own(const dsl::Rule& rule) const;
   bool runs(std::string_view pass) const;
   /// The value of a pass's option, by `pass.option`.
   const Datum& setting(std::string_view name) const;

@@ -82,7 +82,9 @@ std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
 
   std::string text = fmt::format("== {} keeps the values\n", rule.name);
   const dsl::Source& source = *rule.place.source;
-  const auto is_source = [&](const ShippedFile& file) { return file.text == source.text(); };
+  const auto is_source = [&](const ShippedFile& file) {
+    return file.set == rule.set && file.text == source.text();
+  };
   if (std::ranges::none_of(shipped_files(), is_source))
     text += fmt::format("load: {}\n", source.path());
   text += fmt::format("only: {}.{}\n", rule.set, rule.name);

@@ -47,18 +47,6 @@ def as_strided(s, op):
     return [s.tensor([5, 5]), shape, [s.randint(0, 3) for _ in shape], s.maybe(s.randint(0, 9))]
 
 
-@generates("hstack vstack row_stack dstack column_stack")
-def axis_stack(s, op):
-    shape = s.shape()
-    return [generators.alike(s, [s.spoiled(shape) for _ in range(s.randint(1, 3))])]
-
-
-@generates("hsplit vsplit dsplit")
-def axis_split(s, op):
-    indices = [s.randint(-3, 4) for _ in range(s.randint(0, 3))]
-    return [s.tensor(s.shape(1)), indices if op._overloadname == "array" else s.randint(1, 3)]
-
-
 @generates("outer")
 def outer(s, op):
     return [s.tensor([s.size()]), s.tensor([s.size()])]

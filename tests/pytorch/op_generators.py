@@ -625,6 +625,18 @@ def attention(s, op):
     return [q, k, v, s.maybe(mask), 0.0, s.chance(0.2)]
 
 
+@generates("hstack vstack row_stack dstack column_stack")
+def axis_stack(s, op):
+    shape = s.shape()
+    return [alike(s, [s.spoiled(shape) for _ in range(s.randint(1, 3))])]
+
+
+@generates("hsplit vsplit dsplit")
+def axis_split(s, op):
+    indices = [s.randint(-3, 4) for _ in range(s.randint(0, 3))]
+    return [s.tensor(s.shape(1)), indices if op._overloadname == "array" else s.randint(1, 3)]
+
+
 @generates("rms_norm")
 def rms_norm(s, op):
     return [*layer_norm(s, op)[:3], s.maybe(1e-3)]
