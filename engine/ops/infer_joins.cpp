@@ -122,7 +122,7 @@ template <std::size_t kDim>
 void infer_axis_split(Call& call) {
   const std::size_t rank = call.tensor(0).rank();
   require(rank >= (kDim == 1 ? 1 : std::max<std::size_t>(kDim + 1, 2)));
-  Cutter cutter(call, Datum::integer(std::int64_t(std::min(kDim, rank - 1))));
+  Cutter cutter(call, Datum::integer(static_cast<std::int64_t>(std::min(kDim, rank - 1))));
   if (!call[1].is_list()) {
     const std::int64_t count = Cutter::counted(call.size(1));
     require(count > 0);

@@ -46,10 +46,10 @@ bool labels_settle(const Graph& graph, const Side& before, const Side& after) {
 }
 
 /// That of the coarsest floats that a side computes with.
-double epsilon_of(const Graph& graph, const Side& side) {
+double coarsest_epsilon(const Graph& graph, const Side& side) {
   double epsilon = 0;
   for_each_type(graph, side, [&](const Type& type) {
-    if (type.is_tensor()) epsilon = std::max(epsilon, checking::epsilon_of(type.dtype));
+    if (type.is_tensor()) epsilon = std::max(epsilon, epsilon_of(type.dtype));
   });
   return epsilon;
 }
@@ -111,7 +111,7 @@ std::vector<double> Comparer::sensitivity(const Graph& graph, const Side& side,
   Random random(0);
   for (int sample = 0; sample < kSamples; ++sample) {
     const Results results =
-        evaluate(graph, side, perturbed(inputs, 4 * epsilon_of(graph, side), random));
+        evaluate(graph, side, perturbed(inputs, 4 * coarsest_epsilon(graph, side), random));
     for (std::size_t i = 0; i < moves.size() && !results.failure; ++i) {
       const auto at = static_cast<std::int64_t>(i);
       moves[i] = std::max(moves[i], distance_between(usual.get(at), results.values[value].get(at)));
@@ -130,7 +130,7 @@ std::optional<Difference> Comparer::find_difference(const Graph& graph, const Si
     std::vector<double> moves;
     for (std::int64_t i = 0, count = a.numel(); i < count; ++i) {
       if (is_identical(a.get(i), b.get(i))) continue;
-      if (!tolerance) tolerance = tolerance_for(a, epsilon_of(graph, before));
+      if (!tolerance) tolerance = tolerance_for(a, coarsest_epsilon(graph, before));
       const double distance = distance_between(a.get(i), b.get(i));
       bool is_rounding = distance <= *tolerance;
       if (approximate_ && !is_rounding) {

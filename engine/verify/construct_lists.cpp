@@ -13,7 +13,32 @@ using dsl::Segment;
 constexpr std::size_t kLongestRun = 12;
 
 std::size_t count_items(std::span<const Segment> segments) {
-  return std::size_t(std::ranges::count(segments, Segment::Kind::Item, &Segment::kind));
+  return static_cast<std::size_t>(
+      std::ranges::count(segments, Segment::Kind::Item, &Segment::kind));
+}
+
+bool is_counted(const Run& run) {
+  return run.over == Run::Over::Range || run.over == Run::Over::Results;
+}
+
+/// Up to `count` steps of a run through those of its `lists` that exist, from position `first`.
+std::vector<std::vector<Datum>> rows_over(const Run& run, Arguments lists, std::int64_t first,
+                                          std::size_t count) {
+  const bool counted = is_counted(run);
+  std::vector<std::vector<Datum>> rows;
+  for (std::int64_t at = first; rows.size() < count; ++at) {
+    std::vector<Datum> row(run.variables.size(), Datum::unbound());
+    if (run.over == Run::Over::Range) row[0] = Datum::integer(at);
+    for (std::size_t column = 0; column < row.size() && !lists.empty(); ++column) {
+      const bool pairwise = run.over == Run::Over::Pairwise;
+      const Datum& list = lists[pairwise ? 0 : column];
+      const std::size_t index = static_cast<std::size_t>(at) + (pairwise ? column : 0);
+      if (list.is_list() ? index >= list.items().size() : counted) return rows;
+      if (list.is_list()) row[column] = list.items()[index];
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
 }
 
 }  // namespace
@@ -94,25 +119,26 @@ bool Construction::add_tensor(const dsl::Term& term, const Purpose& purpose, Ite
   return item.is_bound();
 }
 
+bool Construction::add_segment(const Segment& segment, bool is_whole, const Purpose& purpose,
+                               Items& items) {
+  if (segment.kind == Segment::Kind::Item) return add_tensor(segment.term, purpose, items);
+  if (segment.kind == Segment::Kind::Run) return add_run(segment.run, purpose, items);
+  if (!is_open(segment.term)) {
+    const Datum stretch = make(segment.term, purpose);
+    return stretch.is_list() && std::ranges::all_of(stretch.items(), [&](const Datum& item) {
+             return add_tensor(dsl::Term::of(item), purpose, items);
+           });
+  }
+  const std::size_t count = is_whole ? choices_.among({2U, 1U, 3U, 4U}, 3) : choices_.pick(4, 2);
+  while (items.size() < count) {
+    if (!add_tensor({}, purpose, items)) return false;
+  }
+  return true;
+}
+
 Datum Construction::tensor_list(std::span<const Segment> segments, const Purpose& purpose) {
   std::vector<Items> parts(segments.size());
   std::vector<bool> done(segments.size());
-  const auto fill = [&](const Segment& segment, Items& items) {
-    if (segment.kind == Segment::Kind::Item) return add_tensor(segment.term, purpose, items);
-    if (segment.kind == Segment::Kind::Run) return add_run(segment.run, purpose, items);
-    if (!is_open(segment.term)) {
-      const Datum stretch = make(segment.term, purpose);
-      return stretch.is_list() && std::ranges::all_of(stretch.items(), [&](const Datum& item) {
-               return add_tensor(dsl::Term::of(item), purpose, items);
-             });
-    }
-    const std::size_t count =
-        segments.size() == 1 ? choices_.among({2U, 1U, 3U, 4U}, 3) : choices_.pick(4, 2);
-    while (items.size() < count) {
-      if (!add_tensor({}, purpose, items)) return false;
-    }
-    return true;
-  };
   // What is open has to suit the rest, so it comes last.
   for (const bool open : {false, true}) {
     for (std::size_t i = 0; i < segments.size(); ++i) {
@@ -122,7 +148,7 @@ Datum Construction::tensor_list(std::span<const Segment> segments, const Purpose
       done[i] = true;
       std::optional<Choices::Topic> topic;
       if (segments.size() > 1) topic.emplace(choices_, Choices::Subject{&segment.term});
-      if (!fill(segment, parts[i])) return Datum::unbound();
+      if (!add_segment(segment, segments.size() == 1, purpose, parts[i])) return Datum::unbound();
       if (segment.kind != Segment::Kind::Item) bind(segment.term, list_of(parts[i]));
     }
   }
@@ -139,35 +165,24 @@ std::vector<Construction::Items> Construction::loop_values(const Run& run, std::
     const auto step = [](int a, int b) { return Items{Datum::integer(a), Datum::integer(b)}; };
     return {step(0, 2), step(2, 3), step(3, 6)};
   }
-  std::size_t count = choices_.among<std::size_t>({2, 3, kLongestRun, 1, 4}, 3);
+  auto count = choices_.among<std::size_t>({2, 3, kLongestRun, 1, 4}, 3);
   std::vector<Datum> lists;
+  lists.reserve(run.lists.size());
   for (const dsl::Term& term : run.lists) {
     lists.push_back(is_open(term) ? Datum::unbound() : make(term, {}));
   }
   const Datum from = known(run.from);
   const Datum to = known(run.to);
-  const bool counted = run.over == Run::Over::Range || run.over == Run::Over::Results;
+  const bool counted = is_counted(run);
   first =
-      from.is(Datum::Kind::Int) ? from.as_int() : std::int64_t(counted ? choices_.pick(3, 2) : 0);
+      counted && !from.is(Datum::Kind::Int) ? static_cast<std::int64_t>(choices_.pick(3, 2)) : 0;
+  if (from.is(Datum::Kind::Int)) first = from.as_int();
   if (to.is(Datum::Kind::Int))
-    count = std::size_t(std::clamp<std::int64_t>(to.as_int() - first, 0, 256));
+    count = static_cast<std::size_t>(std::clamp<std::int64_t>(to.as_int() - first, 0, 256));
   if (!lists.empty() && lists[0].is_list() && (run.to_end || !counted))
     count = lists[0].items().size();
 
-  std::vector<Items> rows;
-  for (std::int64_t at = first; rows.size() < count; ++at) {
-    Items row(run.variables.size(), Datum::unbound());
-    if (run.over == Run::Over::Range) row[0] = Datum::integer(at);
-    for (std::size_t column = 0; column < row.size() && !lists.empty(); ++column) {
-      const bool pairwise = run.over == Run::Over::Pairwise;
-      const Datum& list = lists[pairwise ? 0 : column];
-      const std::size_t index = std::size_t(at) + (pairwise ? column : 0);
-      if (list.is_list() ? index >= list.items().size() : counted) return rows;
-      if (list.is_list()) row[column] = list.items()[index];
-    }
-    rows.push_back(std::move(row));
-  }
-  return rows;
+  return rows_over(run, lists, first, count);
 }
 
 Datum Construction::run_item(const Run& run, const Purpose& purpose, Items& variables) {
@@ -196,7 +211,7 @@ bool Construction::add_run(const Run& run, const Purpose& purpose, Items& items)
   for (Items& row : rows) {
     const std::size_t index = items.size();
     if (pairwise && index > 0) row[0] = rows[index - 1][1];
-    if (!alike) choices_.set_variant((outer_variant * 32) + std::uint32_t(index));
+    if (!alike) choices_.set_variant((outer_variant * 32) + static_cast<std::uint32_t>(index));
     const Datum item = run_item(run, purpose, row);
     if (!item.is_bound() || !std::ranges::all_of(row, &Datum::is_bound)) break;
     if (pairwise && alike && index > 0 && row[0] == row[1] && rows[0][0] != rows[0][1]) break;

@@ -232,7 +232,7 @@ bool Construction::realize(const dsl::ValueOf& computed, dsl::Slot wanted, const
   for (const dsl::Expr* read = interpreter_.failure();
        read != nullptr && read->kind == dsl::Expr::Kind::Read; read = interpreter_.failure()) {
     const bool is_alias = read == &computed.value;
-    if (definition_of(read->slot) == nullptr && !(is_alias && wanted == computed.slot)) break;
+    if (definition_of(read->slot) == nullptr && (!is_alias || wanted != computed.slot)) break;
     if (!make(read->slot, is_alias ? purpose : Purpose()).is_bound()) return false;
     value = evaluate();
   }
@@ -247,15 +247,16 @@ bool Construction::realize(const dsl::ResultOf& result, const Purpose& purpose) 
   Datum index = known(result.index);
   if (!index.is_bound()) {
     const Datum last = result.index.is_variable() ? previous_[result.index.slot] : Datum();
-    index = Datum::integer(
-        last.is(Datum::Kind::Int)
-            ? last.as_int() + 1
-            : std::int64_t(choices_.pick(std::size_t(count), runs_entered_ > 0 ? 1 : 2)));
+    index = Datum::integer(last.is(Datum::Kind::Int)
+                               ? last.as_int() + 1
+                               : static_cast<std::int64_t>(choices_.pick(
+                                     static_cast<std::size_t>(count), runs_entered_ > 0 ? 1 : 2)));
     bind(result.index, index);
   }
   if (!index.is(Datum::Kind::Int) || index.as_int() < -count || index.as_int() >= count)
     return false;
-  bind(dsl::Term::of(result.item), results.items()[std::size_t((index.as_int() + count) % count)]);
+  bind(dsl::Term::of(result.item),
+       results.items()[static_cast<std::size_t>((index.as_int() + count) % count)]);
   return true;
 }
 

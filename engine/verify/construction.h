@@ -52,6 +52,8 @@ class Construction final : private RuleHost {
   // Lists; see construct_lists.cpp.
   bool realize(const dsl::ListOf& list, const Purpose& purpose);
   Datum tensor_list(std::span<const dsl::Segment> segments, const Purpose& purpose);
+  bool add_segment(const dsl::Segment& segment, bool is_whole, const Purpose& purpose,
+                   Items& items);
   bool add_tensor(const dsl::Term& term, const Purpose& purpose, Items& items);
   Datum setting_list(std::span<const dsl::Segment> segments, const Purpose& purpose);
   void take_apart(std::span<const dsl::Segment> segments, Arguments items);

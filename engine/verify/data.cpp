@@ -26,7 +26,8 @@ std::int64_t greatest_integer(DType dtype) {
 
 /// Decimal fractions are short to read, and yet use all the digits of a float.
 double ordinary_real(Random& random, int least, int most) {
-  return (least + static_cast<int>(random.below(std::size_t(most - least) + 1))) / 100.0;
+  return (least + static_cast<int>(random.below(static_cast<std::size_t>(most - least) + 1))) /
+         100.0;
 }
 
 Datum real_element(DType dtype, Fill fill, Random& random) {

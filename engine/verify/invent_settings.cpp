@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <ranges>
 
 #include "engine/ops/op.h"
 #include "engine/ops/shapes.h"
@@ -117,7 +118,7 @@ Datum Inventor::integer(const Site& site, const Parameter& parameter) {
   const auto rank = std::ssize(shape);
   const auto up_from = [&](std::int64_t start) {
     const std::int64_t room = extent_along_dim(site) - start;
-    const std::int64_t width = choices_.among<std::int64_t>({1, 2, room, 3, 0, 4, 5}, 4);
+    const auto width = choices_.among<std::int64_t>({1, 2, room, 3, 0, 4, 5}, 4);
     return std::max<std::int64_t>(std::min(width, room), 0);
   };
   switch (parameter.role) {
@@ -126,8 +127,10 @@ Datum Inventor::integer(const Site& site, const Parameter& parameter) {
     case Role::Index:
     case Role::Start: {
       // Early positions leave room for a run.
-      const auto count = std::size_t(extent_along_dim(site)) + (name == "start" ? 1 : 0);
-      return Datum::integer(std::int64_t(choices_.pick(std::max<std::size_t>(count, 1), 2)));
+      const auto count =
+          static_cast<std::size_t>(extent_along_dim(site)) + (name == "start" ? 1 : 0);
+      return Datum::integer(
+          static_cast<std::int64_t>(choices_.pick(std::max<std::size_t>(count, 1), 2)));
     }
     case Role::End: {
       const std::int64_t start = integer_or(site["start"], 0);
@@ -173,10 +176,18 @@ Inventor::Integers Inventor::integers(const Site& site, const Parameter& paramet
     return copied ? values_in(model->sizes) : values_in(shape_of(any_shape(length)));
   }
 
+  return plain_integers(parameter, rank, length);
+}
+
+/// A list that has no role, such as the strides of a window.
+Inventor::Integers Inventor::plain_integers(const Parameter& parameter, std::size_t rank,
+                                            std::optional<std::size_t> length) {
+  const std::string_view name = parameter.name;
   std::size_t count = length.value_or(parameter.type.fixed_length);
   if (!length && count == 0) {
     const bool spatial = window_setting(name) && rank > 2 && !is_among(name, {"pad", "repeats"});
-    count = spatial ? rank - 2 : some(rank + 1) * (name == "pad" ? 2 : 1);
+    const std::size_t per_dimension = name == "pad" ? 2 : 1;
+    count = spatial ? rank - 2 : (1 + choices_.pick(rank + 1)) * per_dimension;
     if (name == "repeats") count = rank + choices_.pick(2, 1);
   }
   Integers values(count);
@@ -197,7 +208,7 @@ Inventor::Integers Inventor::dimensions(std::size_t rank, std::size_t count) {
     orders = std::min(orders * (left.size() - i), kMostOrders);
   Integers chosen;
   for (std::size_t order = choices_.pick(orders); chosen.size() < count;) {
-    const auto next = left.begin() + std::ptrdiff_t(order % left.size());
+    const auto next = left.begin() + static_cast<std::ptrdiff_t>(order % left.size());
     order /= left.size();
     chosen.push_back(*next);
     left.erase(next);
@@ -237,16 +248,19 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
 
   const Way way =
       length ? Factored : choices_.among({Factored, WithoutUnit, Reordered, WithUnit, Factored});
-  if (way == Factored)
-    return factors(count.value(), length ? *length : std::size_t(from(palette_.ranks)));
+  if (way == Factored) {
+    return factors(count.value(),
+                   length ? *length : static_cast<std::size_t>(from(palette_.ranks)));
+  }
   if (way == WithUnit) {
     values.insert(values.begin() + below(std::ssize(values) + 1), 1);
   } else if (way == Reordered) {
     values = dimensions(shape.size(), shape.size());
-    for (std::int64_t& value : values) value = shape[std::size_t(value)].value();
+    for (std::int64_t& value : values) value = shape[static_cast<std::size_t>(value)].value();
   } else if (const auto unit = std::ranges::find(values, 1); unit != values.end()) {
-    values.erase(choices_.pick(2) == 0 ? unit
-                                       : std::find(values.rbegin(), values.rend(), 1).base() - 1);
+    values.erase(choices_.pick(2) == 0
+                     ? unit
+                     : std::ranges::find(std::views::reverse(values), 1).base() - 1);
   }
   return values;
 }
@@ -255,8 +269,8 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
 Inventor::Integers Inventor::partition(std::int64_t total, std::size_t count) {
   enum Way : std::uint8_t { Even, Any, Units, NearlyEven };
   const std::size_t way = choices_.pick(4);
-  if (way == Units && total > 0 && total <= 8) return Integers(std::size_t(total), 1);
-  const auto pieces = std::max<std::int64_t>(std::int64_t(count), 1);
+  if (way == Units && total > 0 && total <= 8) count = static_cast<std::size_t>(total);
+  const auto pieces = std::max<std::int64_t>(static_cast<std::int64_t>(count), 1);
   const std::int64_t even = std::max<std::int64_t>(total / pieces, 1);
   Integers sizes;
   while (sizes.size() + 1 < count) {

@@ -43,7 +43,9 @@ struct Letters {
   std::array<std::optional<Size>, 26> sizes;
   std::optional<Sizes> star;
 
-  std::optional<Size>& operator[](char letter) { return sizes.at(std::size_t(letter - 'a')); }
+  std::optional<Size>& operator[](char letter) {
+    return sizes.at(static_cast<std::size_t>(letter - 'a'));
+  }
 
   void learn(std::string_view form, Shape shape) {
     const std::size_t at = form.find('*');
@@ -115,7 +117,8 @@ Sizes Inventor::broadcast_of(Shape shape) {
   const std::int64_t kept = rank - 1 - below(rank);
   const std::int64_t dropped = way == OneDimension ? kept - below(kept + 1) : below(rank + 1);
   for (std::int64_t dim = 0; dim < rank; ++dim) {
-    if (way == OneDimension ? dim != kept : choices_.pick(2) == 1) result[std::size_t(dim)] = 1;
+    if (way == OneDimension ? dim != kept : choices_.pick(2) == 1)
+      result[static_cast<std::size_t>(dim)] = 1;
   }
   result.erase(result.begin(), result.begin() + std::max<std::int64_t>(dropped, 0));
   return result;

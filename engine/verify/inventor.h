@@ -74,6 +74,8 @@ class Inventor {
   Datum integer(const Site& site, const Parameter& parameter);
   Integers integers(const Site& site, const Parameter& parameter,
                     std::optional<std::size_t> length);
+  Integers plain_integers(const Parameter& parameter, std::size_t rank,
+                          std::optional<std::size_t> length);
   Integers dimensions(std::size_t rank, std::size_t count);
   Integers reshaping(const Site& site, std::optional<std::size_t> length);
   Integers factors(std::int64_t product, std::size_t count);

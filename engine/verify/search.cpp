@@ -33,7 +33,7 @@ std::uint64_t fingerprint_of(const Program& program) {
     }
     for (const Datum& result : graph.results(node)) {
       const Type& type = result.type();
-      hash = mix(mix(hash, std::uint64_t(type.dtype)), type.device.kind);
+      hash = mix(mix(hash, static_cast<std::uint64_t>(type.dtype)), type.device.kind);
       hash = mix(hash, program.state.count(result.id()));
       for (const Size size : type.sizes) hash = mix(hash, size.hash());
       for (const Size stride : type.strides) hash = mix(hash, stride.hash());
@@ -49,10 +49,9 @@ bool has_empty_tensor(const Graph& graph) {
   const auto is_empty = [](const Datum& value) {
     return value.is_tensor() && value.type().numel() == 0;
   };
-  for (const NodeId node : graph.nodes(Graph::kMain)) {
-    if (std::ranges::any_of(graph.results(node), is_empty)) return true;
-  }
-  return false;
+  return std::ranges::any_of(graph.nodes(Graph::kMain), [&](NodeId node) {
+    return std::ranges::any_of(graph.results(node), is_empty);
+  });
 }
 
 /// A pattern with many parts and alternatives has more corners to look into.
@@ -226,7 +225,8 @@ Recipe Search::varied(Recipe recipe, bool keeps_branches) {
     } else {
       const std::uint32_t count =
           choice.common < 2 || random_.one_in(3) ? choice.count : choice.common;
-      choice.value = (choice.value + 1 + std::uint32_t(random_.below(count - 1))) % count;
+      choice.value =
+          (choice.value + 1 + static_cast<std::uint32_t>(random_.below(count - 1))) % count;
     }
   }
   return recipe;

@@ -16,7 +16,7 @@ constexpr std::size_t kMany = 4;  // Greater counts are not told apart.
 std::size_t spread_of(const Datum& value) {
   if (!value.is_tensor()) return 0;
   const auto count = std::ranges::count_if(value.type().sizes, [](Size size) { return size != 1; });
-  return std::min(std::size_t(count), kMany);
+  return std::min(static_cast<std::size_t>(count), kMany);
 }
 
 /// Tells apart the branches of a rewrite, but not long lists from longer ones.
@@ -62,7 +62,7 @@ std::vector<std::uint64_t> traits_of(const Graph& graph, const Outcome& outcome)
   }
   traits.push_back(mix(route_through(outcome.new_ops), last_spread));
   // A match that is declined for its type is often one step from a match that is wrong.
-  for (std::uint64_t& trait : traits) trait = mix(trait, std::uint64_t(outcome.kind));
+  for (std::uint64_t& trait : traits) trait = mix(trait, static_cast<std::uint64_t>(outcome.kind));
   return traits;
 }
 

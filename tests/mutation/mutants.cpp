@@ -103,7 +103,7 @@ class Mutator {
     if (expr.is(Expr::Kind::Slice)) return true;
     const bool cuts =
         expr.is(Expr::Kind::Call) && (expr[0].text == "slice" || expr[0].text == "select");
-    return cuts && position >= (expr[0].is(Expr::Kind::Attribute) ? 2 : 3);
+    return cuts && position >= (expr[0].is(Expr::Kind::Attribute) ? 2U : 3U);
   }
 
   void spoil_value(const Expr& expr, const Expr& parent) {
@@ -118,7 +118,7 @@ class Mutator {
       } else {
         spoil_value(expr[i], expr);
       }
-      if ((is_sequence || is_ordered) && i > (is_call ? 1 : 0)) swap(expr[i - 1], expr[i]);
+      if ((is_sequence || is_ordered) && i > (is_call ? 1U : 0U)) swap(expr[i - 1], expr[i]);
     }
   }
 
