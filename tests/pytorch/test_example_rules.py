@@ -139,6 +139,5 @@ def test_quantize_pairs(rewrite, quantized, form):
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.rules")), ids=lambda path: path.stem)
 def test_is_formatted_and_checked(run, path):
-    strict = [] if path.stem == "quantize_pairs" else ["--strict"]  # Its ops have no kernels.
     run("fmt", "--check", path)
-    run("check", path, "--tries", "2000", *strict)
+    run("check", path, "--tries", "2000", "--strict")
