@@ -103,7 +103,7 @@ def test_the_examples_in_the_help_run(run, tmp_path):
         for example in examples:
             arguments = shlex.split(example)
             if arguments[0] == "check":  # A full search is too long here.
-                arguments = [*re.sub(r" --tries \d+| --strict", "", example).split(), "--tries=20"]
+                arguments = [*re.sub(r" --tries \d+| --strict", "", example).split(), "--tries=300"]
             run(*arguments)
 
 
