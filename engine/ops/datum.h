@@ -58,10 +58,14 @@ class Datum {
   }
   static Datum value(ValueId id, const Type* type) { return {Kind::Value, id.index(), type}; }
 
-  static constexpr Datum of(DType dtype) { return {Kind::DType, 0, std::int64_t(dtype)}; }
-  static constexpr Datum of(Layout layout) { return {Kind::Layout, 0, std::int64_t(layout)}; }
+  static constexpr Datum of(DType dtype) {
+    return {Kind::DType, 0, static_cast<std::int64_t>(dtype)};
+  }
+  static constexpr Datum of(Layout layout) {
+    return {Kind::Layout, 0, static_cast<std::int64_t>(layout)};
+  }
   static constexpr Datum of(MemoryFormat format) {
-    return {Kind::MemoryFormat, 0, std::int64_t(format)};
+    return {Kind::MemoryFormat, 0, static_cast<std::int64_t>(format)};
   }
   static constexpr Datum of(Device device) { return {Kind::Device, device.kind, device.index}; }
   static constexpr Datum of(BlockId block) { return {Kind::Block, block.index(), 0}; }
