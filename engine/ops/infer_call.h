@@ -157,6 +157,10 @@ class Call {
   void overwritten();
   void scalar(Type::Kind kind, Size value) { results_.push_back(types_.scalar(kind, value)); }
 
+  /// As `reject`, for a verdict that is too common to be worth an exception.
+  void refuse() { verdict_ = Inference::Invalid; }
+  Inference verdict() const { return verdict_; }
+
  private:
   void written(DType dtype, Shape sizes);
 
@@ -165,6 +169,7 @@ class Call {
   Types& types_;
   std::vector<const Type*>& results_;
   std::optional<Device> device_;
+  Inference verdict_ = Inference::Known;
 };
 
 struct Rule {

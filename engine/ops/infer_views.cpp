@@ -45,7 +45,11 @@ void infer_view(Call& call) {
   Sizes shape = shape_argument(call);
   require(complete_shape(shape, self.numel()));
   if (call.op().is(Trait::ViewCopy)) return call.contiguous(self.dtype, shape);
-  call.view(self, viewed(self, shape_of(shape)));
+  Geometry geometry(shape_of(shape), {});
+  geometry.offset = self.offset;
+  // The gate ends here whenever it finds that a `clone` must stay.
+  if (!decided(view_strides(self, shape_of(shape), geometry.strides).always)) return call.refuse();
+  call.view(self, geometry);
 }
 
 void infer_flatten(Call& call) {

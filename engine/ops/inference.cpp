@@ -50,7 +50,7 @@ Inference infer(const Op& op, Arguments arguments, Types& types,
   try {
     inferring::Call call(op, arguments, types, results);
     op.semantics->infer(call);
-    return Inference::Known;
+    return call.verdict();
   } catch (const inferring::Verdict& verdict) {
     results.clear();
     return verdict.inference;
