@@ -1,4 +1,4 @@
-"""Runs the examples of the tutorial, the language reference and the page on the command.
+"""Runs the examples of the README, the tutorial, the language reference and the page on the command.
 
 A `python NAME` block is written to that file, or added to it if `continued` follows. A `console`
 block holds commands and what they print, where `...` stands for anything.
@@ -72,6 +72,22 @@ def follow(shell, tmp_path):
                 path.write_text(f"{path.read_text()}\n{text}" if "continued" in file else text)
 
     return follow
+
+
+def test_readme(follow, reknit, tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    assert blocks(readme)[0][1] in (ROOT / "rules/split_cat/joins.rules").read_text()
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/reknit").symlink_to(reknit)
+    follow(readme.replace("$ make", f"$ make --file '{ROOT}/Makefile' --assume-old all"))
+
+
+def test_links_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("rules/*.md")]:
+        prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
+        for link in re.findall(r"\]\((?!https:)([^)#]+)", prose):
+            assert (page.parent / link).exists(), f"{page}: {link}"
 
 
 def test_tutorial(follow, zoo_archive, tmp_path):
