@@ -9,14 +9,14 @@
 namespace reknit::engine::eval {
 namespace {
 
-// The CPU's rates are near those of bench/fold.py. The GPU's are cautious estimates that have not
-// been measured; `make gpu-check` prints times to correct them by.
+// The rates are those that `make bench` and `make gpu-check` print, in docs/benchmarks.md. An H200
+// multiplies over 1,000 times as fast as a core; the speed-up here leaves room for small GPUs.
 constexpr double kCpuElementsPerSecond = 1e9;
 constexpr double kCpuMultiplicationsPerSecond = 4e10;
-constexpr double kGpuSpeedUp = 50;  // Over one core.
-constexpr double kTransferBytesPerSecond = 5e9;
+constexpr double kGpuSpeedUp = 200;  // Over one core.
+constexpr double kTransferBytesPerSecond = 1e10;
 constexpr double kSecondsPerGpuNode = 5e-5;
-constexpr double kSecondsToOpenGpu = 0.5;
+constexpr double kSecondsToOpenGpu = 0.4;
 
 double elements_in(const Type& type) {
   double count = type.is_tensor() ? 1 : 0;

@@ -73,6 +73,14 @@ def test_a_flag_that_is_written_moves(optimize, name):
     assert [module(X)[0].tolist() for _ in range(2)] == [[1, 2, 3, 4], [0, 2, 6, 12]]
 
 
+def test_a_moved_flag_is_not_stored_as_a_byte_that_python_shares(optimize):
+    result, _ = optimize(SAMPLES / "cond-cuda-mutated.pt2")
+    with zipfile.ZipFile(result) as archive:
+        sizes = [entry.file_size for entry in archive.infolist() if "/tensor_" in entry.filename]
+    assert sizes
+    assert min(sizes) > 1
+
+
 def test_a_kept_flag_moves(optimize):
     result, module = optimize(SAMPLES / "cond-cuda-const.pt2", "--keep", "initialized")
     assert_only_flags_on_cpu(result)
@@ -129,3 +137,24 @@ def test_a_cross_attention_cache(optimize, tmp_path):
                 torch.testing.assert_close(module(x, encoded), original(x, encoded))
             # Only the first call's encoder output counts.
             torch.testing.assert_close(module(x, -encoded), original(x, encoded))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("decomposed", [False, True])
+def test_a_gpu_no_longer_waits(optimize, tmp_path, decomposed):
+    calls = [(torch.randn(1, 2, 4).cuda(), torch.randn(1, 3, 4).cuda()) for _ in range(3)]
+    with torch.no_grad():
+        exported = torch.export.export(CrossAttention().cuda(), calls[0])
+    source = tmp_path / "in.pt2"
+    torch.export.save(exported.run_decompositions() if decomposed else exported, source)
+    before, after = (torch.export.load(path).module() for path in (source, optimize(source)[0]))
+    with torch.no_grad():
+        expected = [before(*call) for call in calls]
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            results = [after(*call) for call in calls]
+            with pytest.raises(RuntimeError, match="synchronizing"):
+                before(*calls[0])
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    torch.testing.assert_close(results, expected)

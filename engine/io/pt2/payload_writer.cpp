@@ -117,12 +117,21 @@ void PayloadWriter::describe(std::size_t folder, const ConfigItem& item, bool is
   Type type = *item.stored;
   if (device != item.graph_device) type.device = device;
   const std::string name = payload_name(folder, key_of(*item.blob, type));
-  include(folder, name, *item.blob);
+  const bool reaches_cpu = type.device.is_cpu() && !item.graph_device.is_cpu();
+  include(folder, name, reaches_cpu ? safe_to_write(*item.blob) : *item.blob);
   JsonWriter& out = contents_[folder].config;
   out.begin("path_name").text(name).key("is_param").boolean(is_parameter);
   out.key("use_pickle").boolean(false).key("tensor_meta");
   TypeWriter(*archive_).write_tensor(out, type, item.meta_rest);
   out.raw(item.rest).end_object();
+}
+
+/// torch 2.11 lays a CPU tensor over the `bytes` that it has read. Python has one such object for
+/// each single byte, so setting a flag would change that byte for the whole process.
+const Blob& PayloadWriter::safe_to_write(const Blob& blob) {
+  if (blob.size() != 1) return blob;
+  return *padded_.emplace_back(
+      std::make_unique<OwnedBlob>(std::vector{blob.bytes().front(), std::byte{0}}));
 }
 
 /// Writes an item as it was read. One that comes from a pickle has no JSON yet.
