@@ -22,6 +22,9 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 
+# Without its bytecode, PyTorch is compiled again by every process that imports it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: all configure everything install deb demo test test-pretrained refresh sanitize fuzz lint bench gpu-check
 .PHONY: python python-needs wheel test-slow test-executorch
 .NOTPARALLEL:
