@@ -4,7 +4,6 @@
 
 #include "engine/passes/catalog.h"
 #include "engine/verify/check.h"
-#include "rules/shipped.h"
 
 namespace reknit::engine::checking {
 namespace {
@@ -26,7 +25,8 @@ void check_set(const std::string& set) {
 TEST_CASE("every shipped rule passes, unless it is a lowering" * doctest::test_suite("shipped") *
           doctest::skip()) {
   std::set<std::string> sets;
-  for (const ShippedFile& file : shipped_files()) sets.emplace(file.set);
+  const Catalog all(Options(), Catalog::Extent::Whole);
+  for (const dsl::Rule& rule : all.library().rules) sets.insert(rule.set);
   REQUIRE(sets.contains("split_cat"));
   for (const std::string& set : sets) check_set(set);
 }

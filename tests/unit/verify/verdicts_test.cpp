@@ -83,7 +83,7 @@ TEST_CASE("a narrow guard is aimed at") {
       "x.ndim == 5 and x.shape[1] == 11 and x.shape[3] == x.shape[4] and x.dtype == int8";
   check_refuted(verdict_on(rule_of("y = flip(x, [1])", narrow, "y = x"), {}));
   check_refuted(
-      verdict_on(rule_of("y = neg(x)", "x.device.type == \"cuda\" and x.meta[\"mark\"]", "y = x")));
+      verdict_on(rule_of("y = neg(x)", R"(x.device.type == "cuda" and x.meta["mark"])", "y = x")));
 }
 
 TEST_CASE("an option that asks for large sizes is lowered") {
