@@ -14,7 +14,7 @@ bool returns_tensors(const Op& op) {
 }
 
 bool is_storable(const Type* type) {
-  return type->is_tensor() && type->is_static() && is_computable(type->dtype);
+  return type->is_tensor() && type->is_static() && is_ordinary(type->dtype);
 }
 
 /// Infers the result types, or else takes the recorded ones. Returns whether they were inferred.

@@ -13,7 +13,7 @@ namespace {
 
 std::size_t needed_bytes(DType dtype, const Extents& sizes, const Extents& strides,
                          std::int64_t offset) {
-  if (!is_computable(dtype)) throw Error("cannot compute with " + name_of(dtype));
+  if (!is_ordinary(dtype)) throw Error("cannot compute with " + name_of(dtype));
   const std::optional<std::size_t> size = eval::storage_size(dtype, sizes, strides, offset);
   if (!size) throw Error("a tensor's sizes, strides or offset are negative or too large");
   return *size;
@@ -42,11 +42,6 @@ Extents row_major(const Extents& sizes) {
     }
   }
   return strides;
-}
-
-bool is_computable(DType dtype) {
-  return (dtype >= DType::UInt8 && dtype <= DType::Float64) || dtype == DType::Bool ||
-         dtype == DType::BFloat16;
 }
 
 Tensor::Tensor(std::shared_ptr<const Blob> blob, DType dtype, Extents sizes, Extents strides,

@@ -20,10 +20,6 @@ Extents extents_of(std::span<const Size> sizes);
 /// The strides of a contiguous tensor.
 Extents row_major(const Extents& sizes);
 
-/// Whether tensors can have this dtype: bool, uint8, the signed integers, float16, bfloat16,
-/// float32 and float64.
-bool is_computable(DType dtype);
-
 /// Elements in host memory. Copies share their storage.
 ///
 /// What makes a tensor throws Error if the dtype is not computable, a size or a stride is negative

@@ -43,6 +43,12 @@ enum class Category : std::uint8_t { Bool, Integer, Floating, Complex, Unknown }
 Category category(DType dtype);
 /// Bytes in an element; 0 for a dtype that is newer than this table.
 int element_size(DType dtype);
+/// Whether it is one of the real dtypes that PyTorch's arithmetic covers in full: bool, uint8, the
+/// signed integers, float16, bfloat16, float32 and float64.
+constexpr bool is_ordinary(DType dtype) {
+  return (dtype >= DType::UInt8 && dtype <= DType::Float64) || dtype == DType::Bool ||
+         dtype == DType::BFloat16;
+}
 /// `torch.promote_types`; absent where PyTorch refuses.
 std::optional<DType> promote(DType a, DType b);
 

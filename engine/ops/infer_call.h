@@ -58,10 +58,6 @@ inline bool has_dim(std::uint64_t mask, std::size_t dim) { return ((mask >> dim)
 
 inline bool is_floating(DType dtype) { return category(dtype) == Category::Floating; }
 inline DType as_floating(DType dtype) { return is_floating(dtype) ? dtype : DType::Float32; }
-/// Whether it is one of the real dtypes that PyTorch's arithmetic covers in full.
-inline bool is_ordinary(DType dtype) {
-  return dtype <= DType::Float64 || dtype == DType::Bool || dtype == DType::BFloat16;
-}
 
 /// What a number counts as in a promotion, and what a factory makes of it.
 DType dtype_of_number(const Datum& number);

@@ -96,8 +96,8 @@ bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& li
   const Arguments models = like.is_list() ? like.items() : Arguments(&like, 1);
   const bool fresh = aliasing(op, arguments) == Aliasing::Fresh;
   const bool as_many = op.returns_list() || models.size() == op.returns.size();
-  // A view whose inference has no answer might not even be possible.
-  if (like.is_list() != op.returns_many() || !as_many || (!fresh && has_inference(op)) ||
+  // A call for which inference has no answer might not even be valid.
+  if (has_inference(op) || like.is_list() != op.returns_many() || !as_many ||
       !std::ranges::all_of(models, &Datum::is_value)) {
     return fail(Reason::NoInference, op), false;
   }

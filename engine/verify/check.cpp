@@ -109,7 +109,7 @@ bool has_plain_inputs(const Graph& graph) {
   return std::ranges::all_of(graph.block(Graph::kMain).inputs, [&](ValueId input) {
     constexpr std::int64_t kMostElements = 1 << 22;
     const Type& type = graph.type(input);
-    return type.is_tensor() && type.is_static() && is_computable(type.dtype) &&
+    return type.is_tensor() && type.is_static() && is_ordinary(type.dtype) &&
            type.numel().value() <= kMostElements;
   });
 }

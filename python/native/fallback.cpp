@@ -27,7 +27,7 @@ std::optional<Contents> PythonEvaluator::borrow(nb::handle result) {
   }
   const nb::object tensor = result[1];
   const engine::Type& layout = *mirror_.torch.type_of(tensor);
-  if (!layout.is_tensor() || !engine::is_computable(layout.dtype)) return std::nullopt;
+  if (!layout.is_tensor() || !engine::is_ordinary(layout.dtype)) return std::nullopt;
   return Tensor(nb::cast<Storage>(result[0]).blob, layout);
 }
 

@@ -33,9 +33,8 @@ std::string examples(std::span<const Size> sizes) {
 
 std::string json_of(const Type& type) {
   if (!type.is_tensor()) return std::to_string(example(type.scalar));
-  return fmt::format(R"({{"dtype":"{}","sizes":{},"strides":{},"offset":{}}})",
-                     name_of(type.dtype), examples(type.sizes), examples(type.strides),
-                     example(type.offset));
+  return fmt::format(R"({{"dtype":"{}","sizes":{},"strides":{},"offset":{}}})", name_of(type.dtype),
+                     examples(type.sizes), examples(type.strides), example(type.offset));
 }
 
 std::string inferred(const Op& op, Arguments arguments, Types& types) {

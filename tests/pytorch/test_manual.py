@@ -1,4 +1,4 @@
-"""Runs the examples of the README, the tutorial, the language reference and the page on the command.
+"""Runs the examples of the README and the manual.
 
 A `python NAME` block is written to that file, or added to it if `continued` follows. A `console`
 block holds commands and what they print, where `...` stands for anything.

@@ -59,13 +59,13 @@ Route find_route(const Op& op) {
 
 bool is_within_reach(const Datum& argument) {
   switch (argument.kind()) {
-    case Datum::Kind::DType: return is_computable(argument.as_dtype());
+    case Datum::Kind::DType: return is_ordinary(argument.as_dtype());
     case Datum::Kind::Layout: return argument.as_layout() == Layout::Strided;
     case Datum::Kind::Device: return argument.as_device().kind_name() != "meta";
     case Datum::Kind::Value: {
       const Type& type = argument.type();
       if (!type.is_tensor()) return type.kind != Type::Kind::Opaque;
-      return is_computable(type.dtype) && type.layout == Layout::Strided;
+      return is_ordinary(type.dtype) && type.layout == Layout::Strided;
     }
     default: return !argument.is(Datum::Kind::Opaque);
   }

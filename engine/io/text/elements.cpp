@@ -45,11 +45,6 @@ double with_digits(double value, int digits) {
 
 }  // namespace
 
-bool has_literals(DType dtype) {
-  return (dtype >= DType::UInt8 && dtype <= DType::Float64) || dtype == DType::Bool ||
-         dtype == DType::BFloat16;
-}
-
 std::optional<Element> element_for(DType dtype, const Datum& number) {
   if (category(dtype) == Category::Floating) return rounded_to(dtype, number.to_double());
   if (number.is(Datum::Kind::Float)) return std::nullopt;

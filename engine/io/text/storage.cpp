@@ -126,7 +126,7 @@ bool lies_within(const Type& stored, std::size_t bytes) {
 }
 
 std::shared_ptr<const Blob> read_elements(const Expr& elements, const Type& stored) {
-  if (!has_literals(stored.dtype)) {
+  if (!is_ordinary(stored.dtype)) {
     throw Mistake(elements.span, fmt::format("the data of a {} tensor is written as `bytes=`",
                                              name_of(stored.dtype)));
   }
@@ -149,7 +149,7 @@ std::shared_ptr<const Blob> read_elements(const Expr& elements, const Type& stor
 
 std::optional<std::string> print_elements(const Blob& blob, const Type& stored) {
   const auto bytes = static_cast<std::int64_t>(blob.size());
-  if (!has_literals(stored.dtype) || storage_needed(stored) != bytes || stored.bytes() != bytes)
+  if (!is_ordinary(stored.dtype) || storage_needed(stored) != bytes || stored.bytes() != bytes)
     return std::nullopt;
   const Size count = stored.numel();
   const bool is_flat = count == 0 || stored.rank() > kMaxNestedRank;

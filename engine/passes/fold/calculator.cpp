@@ -10,7 +10,7 @@ namespace {
 
 bool fits_in_contents(const Type& type) {
   if (!type.is_tensor()) return type.kind != Type::Kind::Opaque;
-  return is_computable(type.dtype) && type.layout == Layout::Strided &&
+  return is_ordinary(type.dtype) && type.layout == Layout::Strided &&
          type.device.kind_name() != "meta";
 }
 
@@ -60,7 +60,7 @@ class Calculator::Run {
   std::optional<Contents> contents_of(ValueId value) const {
     if (const ValueId input = constants_.state_behind(value)) {
       const State& state = *constants_.program().state_of(input);
-      if (is_computable(state.stored->dtype)) return Tensor(state.blob, *state.stored);
+      if (is_ordinary(state.stored->dtype)) return Tensor(state.blob, *state.stored);
     }
     const auto found = carried_.find(value);
     return found == carried_.end() ? std::nullopt : std::optional(found->second);

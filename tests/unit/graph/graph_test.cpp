@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(Sketch, "a subgraph goes with its call, unless another has tak
 TEST_CASE_FIXTURE(Sketch, "ranks stay in order under a million insertions") {
   const Datum x = input();
   const NodeId middle = node(relu(x));
-  std::mt19937 random(1);
+  std::mt19937 random(1 + doctest::getContextOptions()->rand_seed);
   // Each way of choosing the next place halves one gap again and again.
   NodeId before = middle;
   bool ordered = true;
