@@ -20,7 +20,11 @@ import torch
 
 import op_generators as generators
 from op_calls import Call, Source, describe, encode, type_name
-from op_generators import along, generates, image, indices, operands, resized, spatial_rank
+from op_generators import along, image, indices, operands, resized, spatial_rank
+
+# A copy, since the test of inference may run in the same process.
+GENERATORS = dict(generators.GENERATORS)
+generates = partial(generators.generates, table=GENERATORS)
 
 # Ops that op_generators lacks, or for which it leaves out what only values can show.
 
@@ -173,7 +177,7 @@ def redraw(bases, share, **methods):
         return draw
 
     for base in bases.split():
-        generators.GENERATORS[base] = wrap(generators.GENERATORS[base])
+        GENERATORS[base] = wrap(GENERATORS[base])
 
 
 # At these sizes the evaluator changes its method.
@@ -306,7 +310,7 @@ def case_of(call, recorded=None):
 
 def tensor_cases(name, count, seed):
     s = Source(f"{name} values {seed}")
-    for call in generators.calls_of(name, count, seed):
+    for call in generators.calls_of(name, count, seed, GENERATORS):
         if name == "aten.view.dtype":
             call.arguments[1] = s.choice([torch.int32, torch.int16, torch.float32, torch.uint8])
         for position, parameter in enumerate(call.op._schema.arguments):

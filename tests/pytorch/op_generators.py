@@ -11,20 +11,20 @@ GENERATORS = {}
 OPEN_END = 2**63 - 1
 
 
-def generates(bases):
+def generates(bases, table=GENERATORS):
     def register(generator):
-        GENERATORS.update(dict.fromkeys(bases.split(), generator))
+        table.update(dict.fromkeys(bases.split(), generator))
         return generator
 
     return register
 
 
-def calls_of(name, count, seed=0):
+def calls_of(name, count, seed=0, table=GENERATORS):
     """Calls of an op such as `aten.add.Tensor`. Twins share a generator."""
     op = find_op(name)
     base = name.split(".")[1]
     spellings = [base, base.removesuffix("_"), base.removesuffix("_copy")]
-    generator = next((GENERATORS[key] for key in spellings if key in GENERATORS), pointwise)
+    generator = next((table[key] for key in spellings if key in table), pointwise)
     source = Source(f"{name} {seed}")
     for _ in range(count):
         drawn = generator(source, op)
