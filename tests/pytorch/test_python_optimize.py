@@ -89,6 +89,18 @@ def test_pytorch_folds_what_has_no_kernel(build_directory, tmp_path):
     assert "linalg_inv" in calls(torch.export.load(file)), "this needs an op with no kernel"
 
 
+@pytest.mark.parametrize("reader", [torch.special.i0e, lambda t: t, lambda t: t[0]])
+def test_writes_to_what_pytorch_has_folded_are_seen(reader):
+    def body(m, x):
+        made = torch.special.i0e(m.w)
+        made[0].mul_(2.0)
+        made[1].add_(torch.special.i1e(m.w)[1])
+        return x + reader(made).sum(0)
+
+    model = Function(body, w=weight(6, 6))
+    torch.testing.assert_close(reknit.optimize(export(model, (X,))).module()(X), model(X))
+
+
 def test_a_call_that_raises_is_not_folded():
     model = Function(lambda m, x: x @ torch.linalg.inv(m.w), w=torch.zeros(6, 6))
     with pytest.raises(torch.linalg.LinAlgError):

@@ -79,6 +79,8 @@ class Calculator::Run {
       if (!given.insert(value).second) return;
       if (std::optional<Contents> contents = contents_of(value))
         region.given.push_back({value, std::move(*contents)});
+      // The stretch writes to a copy of its own, which leaves a result of the fallback stale.
+      if (constants_.temporary_of(value) != nullptr) carried_.erase(value);
     };
     for (const ValueId value : std::exchange(undelivered_, {})) {
       give(value);
@@ -115,6 +117,14 @@ class Calculator::Run {
     }
   }
 
+  /// A write to such a result would not reach the memory that it may share.
+  bool may_view_temporary(NodeId node) const {
+    return aliasing(graph_.op(node), graph_.arguments(node)) != Aliasing::Fresh &&
+           std::ranges::any_of(graph_.results(node), [&](const Datum& result) {
+             return constants_.temporary_of(result.id()) != nullptr;
+           });
+  }
+
   void fall_back(NodeId node) {
     std::vector<Contents> operands;
     for (const Use& operand : graph_.operands(node)) {
@@ -124,7 +134,7 @@ class Calculator::Run {
       if (--reads_left_[value] == 0) carried_.erase(value);
     }
     const Arguments results = graph_.results(node);
-    const auto given = operands.size() == graph_.operands(node).size()
+    const auto given = operands.size() == graph_.operands(node).size() && !may_view_temporary(node)
                            ? calculator_.fallback_->evaluate(graph_, node, operands)
                            : std::nullopt;
     if (!given || !std::ranges::equal(*given, results, has_type)) {
