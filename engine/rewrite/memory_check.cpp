@@ -6,6 +6,7 @@
 #include "engine/ops/inference.h"
 #include "engine/ops/strides.h"
 #include "engine/rewrite/layout_check.h"
+#include "engine/rewrite/passage.h"
 
 namespace reknit::engine {
 namespace {
@@ -31,6 +32,13 @@ bool fixes_contents(const Graph& graph, NodeId node) {
 
 bool occurs_twice(const std::vector<ValueId>& sorted, ValueId value) {
   return std::ranges::equal_range(sorted, value).size() > 1;
+}
+
+/// The inputs of a subgraph may be views of one another.
+bool may_share(const Graph& graph, const Storages& storages, ValueId a, ValueId b) {
+  return storages.class_of(a) == storages.class_of(b) ||
+         (graph.block_of(graph.producer(a)) != Graph::kMain &&
+          (storages.facts(a) & storages.facts(b) & Storages::kExternal) != 0);
 }
 
 }  // namespace
@@ -231,7 +239,16 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
     if (writer || any_storage(new_value, is_written))
       return {.reason = Reason::WrittenLater, .node = writer};
   }
-  if ((facts & Storages::kEscapes) == 0 || !replacement.old_value.is_tensor()) return {};
+  if (!replacement.old_value.is_tensor()) return {};
+  const Passage passage = passage_of(old_value, graph_, storages_);
+  for (const ValueId companion : passage.companions) {
+    const auto is_passed_too = [&](ValueId source) {
+      return !firing_.is_new(source) && may_share(graph_, storages_, companion, source);
+    };
+    if (shared || any_storage(new_value, is_passed_too))
+      return {.reason = Reason::OutputAlias, .node = producer, .op = &graph_.op(passage.call)};
+  }
+  if ((facts & Storages::kEscapes) == 0) return {};
   const auto is_visible = [&](ValueId source) {
     return !firing_.is_new(source) &&
            (storages_.facts(source) & (Storages::kExternal | Storages::kEscapes)) != 0;

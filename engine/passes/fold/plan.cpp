@@ -9,6 +9,7 @@
 #include "engine/ops/effects.h"
 #include "engine/ops/strides.h"
 #include "engine/passes/fold/budget.h"
+#include "engine/rewrite/passage.h"
 
 namespace reknit::engine {
 namespace {
@@ -107,6 +108,7 @@ bool FoldPlan::compute_edge(const Budget& budget) {
   for (const ValueId value : cut_->edge()) {
     Stored& stored = stored_.at(value);
     if (stored.blob && stored.is_computed) continue;
+    stored.stays_apart = !passage_of(value, graph_, constants_.storages()).is_plain;
     stored.blob = data_to_take_over(value, budget);
     stored.is_computed =
         !stored.blob ||

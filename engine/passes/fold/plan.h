@@ -22,7 +22,8 @@ class FoldPlan {
     ValueId value;
     const Type* type = nullptr;  // Dense.
     std::shared_ptr<const Blob> blob;
-    bool is_computed = true;  // If not, it is a weight's own data, seen in another way.
+    bool is_computed = true;   // If not, it is a weight's own data, seen in another way.
+    bool stays_apart = false;  // From equal constants, which a `cond` or a loop may take too.
   };
 
   /// Values that can only be replaced together, and the calls that must then go although they

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/rewrite/passage.h"
+
 namespace reknit::engine {
 namespace {
 
@@ -19,7 +21,8 @@ ConstantPool::ConstantPool(const ConstantNodes& constants, Restructuring& edits)
     if (state == nullptr) continue;
     paths_.insert(state->path);
     if (state->kind == State::Kind::Constant && constants.contains(input) &&
-        !constants.is_exposed(input) && state->stored == &program_.graph.type(input)) {
+        !constants.is_exposed(input) && state->stored == &program_.graph.type(input) &&
+        passage_of(input, program_.graph, constants.storages()).is_plain) {
       shelves_[state->stored].unhashed.push_back(input);
     }
   }
@@ -35,6 +38,7 @@ Datum ConstantPool::constant_for(const FoldPlan::Stored& stored) {
     if (is_new) entry->second = add(stored);
     return entry->second;
   }
+  if (stored.stays_apart) return add(stored);
   Shelf& shelf = shelves_[stored.type];
   if (shelf.unhashed.empty() && shelf.by_hash.empty()) {
     const Datum constant = add(stored);
