@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "engine/io/text/text.h"
 #include "engine/verify/firings.h"
@@ -49,14 +50,21 @@ std::string spell_index(const Tensor& tensor, std::int64_t index) {
   return text.empty() ? text : '[' + text + ']';
 }
 
-/// Makes the inputs constants, which is how graph text holds data.
-void store_inputs(Program& program, const Inputs& inputs) {
+/// Makes the inputs constants, which is how graph text holds data. Returns comments with the data
+/// that it cannot hold, or holds only as bytes.
+std::string store_inputs(Program& program, const Inputs& inputs) {
   NodePrinter printer(program);
+  std::string comments;
   for (const auto& [input, contents] : inputs) {
-    program.state[input] = {.path = printer.spell(program.graph.value(input)),
-                            .blob = std::get<Tensor>(contents).blob(),
-                            .stored = &program.graph.type(input)};
+    const Type& type = program.graph.type(input);
+    const auto& data = std::get<Tensor>(contents);
+    const std::string name = printer.spell(program.graph.value(input));
+    if (type.is_static())
+      program.state[input] = {.path = name, .blob = data.blob(), .stored = &type};
+    if (type.is_static() && type.dtype == data.dtype()) continue;
+    comments += fmt::format("# Input:  {} = {}\n", name_of_data(name, type), spell_tensor(data, 0));
   }
+  return comments;
 }
 
 }  // namespace
@@ -64,6 +72,11 @@ void store_inputs(Program& program, const Inputs& inputs) {
 std::string summary_of(const Outcome& outcome) {
   const Difference& difference = *outcome.difference;
   if (difference.raised) return outcome.reason;
+  if (difference.before->sizes() != difference.after->sizes()) {
+    return fmt::format("`{}` has the shape [{}] before and [{}] after", outcome.old_name,
+                       fmt::join(difference.before->sizes(), ", "),
+                       fmt::join(difference.after->sizes(), ", "));
+  }
   return fmt::format("`{}{}` is {} before and {} after{}", outcome.old_name,
                      spell_index(*difference.before, difference.element),
                      spell_element(*difference.before, difference.element),
@@ -77,7 +90,7 @@ std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
   Program& program = *counterexample.program;
   const Outcome& outcome = counterexample.outcome;
   const Difference& difference = *outcome.difference;
-  store_inputs(program, difference.inputs);
+  const std::string unstored = store_inputs(program, difference.inputs);
   if (!would_fire(compile(rule), program)) copy_outputs(program);
 
   std::string text = fmt::format("== {} keeps the values\n", rule.name);
@@ -91,6 +104,7 @@ std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
   for (const auto& [name, value] : settings) text += fmt::format("set: {}={}\n", name, value);
   text += "# The rule rewrites:\n";
   for (const std::string& line : outcome.replacement) text += fmt::format("#     {}\n", line);
+  text += unstored;
   if (difference.raised) {
     text += fmt::format("# Then {}\n", outcome.reason);
   } else {

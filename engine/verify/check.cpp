@@ -32,6 +32,7 @@ std::string extent_of(const Tally& tally) {
     text += fmt::format(" up to rank {}, size {}", tally.rank, tally.size);
     if (tally.pieces > 1) text += fmt::format(", {} pieces", tally.pieces);
     text += fmt::format(", in {}", counted(tally.dtypes.size(), "dtype"));
+    if (tally.dynamic > 0) text += fmt::format(", {} with dynamic sizes", tally.dynamic);
   }
   std::string skipped;
   const auto skip = [&](std::size_t count, std::string_view why) {
@@ -58,31 +59,39 @@ std::set<std::string> untried_ops(const dsl::Rule& rule, const Tally& tally) {
 }
 
 /// Of a search that found no counterexample.
-Verdict verdict_of(const Tally& tally) {
+Verdict verdict_of(const Search& search) {
   using enum Verdict::Kind;
+  const Tally& tally = search.tally();
   const auto was_never_tried = [&](const auto& entry) { return !tally.ops.contains(entry.second); };
   const auto gap = std::ranges::find_if(tally.out_of_reach, was_never_tried);
   if (gap != tally.out_of_reach.end()) {
     if (tally.instances == 0) return {Unchecked, gap->first};
     return {Unchecked, fmt::format("{}; without it, {}", gap->first, extent_of(tally))};
   }
-  if (tally.instances > 0 && tally.instances == tally.empty && tally.declined_elements) {
+  const std::size_t declined = tally.other_type + tally.declined;
+  const bool only_empty =
+      tally.instances > 0 && tally.instances == tally.empty && tally.declined_elements;
+  const bool only_declined = tally.instances == 0 && tally.unevaluated == 0 && declined > 0;
+  if ((only_empty || only_declined) && !search.is_conclusive()) {
+    return {Unchecked,
+            fmt::format("too few graphs were tried: the gate declines {}, the first because {}",
+                        counted(declined, "instance"), tally.decline)};
+  }
+  if (only_empty) {
     return {Faulty, fmt::format("it fires only on empty tensors: the gate declines all others, "
                                 "the first because {}",
                                 tally.decline)};
   }
   if (tally.instances > 0) return {Passed, extent_of(tally)};
   if (tally.unevaluated > 0) return {Unchecked, tally.obstacle};
-  const std::size_t declined = tally.other_type + tally.declined;
   if (declined == 0) {
     if (tally.unmet == nullptr) return {Unchecked, "no instance was found"};
     return {Unchecked,
             fmt::format("no instance was found; none satisfied `{}`", tally.unmet->place.text())};
   }
-  return {Faulty, fmt::format("it can never fire: the gate declines {}, the first because {}",
-                              declined == 1 ? "its one instance"
-                                            : fmt::format("all {} instances", declined),
-                              tally.decline)};
+  return {Faulty,
+          fmt::format("it can never fire: the gate declines all {} instances, the first because {}",
+                      declined, tally.decline)};
 }
 
 Verdict search_for_fault(Search& search, const dsl::Rule& rule, const dsl::Settings& settings) {
@@ -92,7 +101,7 @@ Verdict search_for_fault(Search& search, const dsl::Rule& rule, const dsl::Setti
     return {Verdict::Kind::Faulty, std::move(summary),
             write_case(rule, std::move(*found), settings)};
   }
-  Verdict verdict = verdict_of(search.tally());
+  Verdict verdict = verdict_of(search);
   verdict.instances = search.tally().instances;
   const std::set<std::string> untried = untried_ops(rule, search.tally());
   if (verdict.kind == Verdict::Kind::Passed && !untried.empty())

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "engine/ops/effects.h"
+#include "engine/verify/hints.h"
 
 namespace reknit::engine::checking {
 namespace {
@@ -39,7 +40,8 @@ bool labels_settle(const Graph& graph, const Side& before, const Side& after) {
   const DType dtype = graph.type(before.values.front()).dtype;
   std::int64_t count = 0;
   for (const ValueId input : graph.block(Graph::kMain).inputs) {
-    count += graph.type(input).numel().value();
+    const Type& type = graph.type(input);
+    count += element_count(type) * (category(type.dtype) == Category::Complex ? 2 : 1);
   }
   return holds_labels(dtype, count) && only_moves(graph, before, dtype) &&
          only_moves(graph, after, dtype);
@@ -93,6 +95,8 @@ Tensor tensor_of(const Contents& contents) {
 Comparer::Results Comparer::evaluate(const Graph& graph, const Side& side, const Inputs& inputs) {
   Region region{.nodes = side.nodes, .given = inputs};
   for (const ValueId value : side.values) region.wanted.push_back({value, {}});
+  for (const auto& [input, value] : side.stand_ins)
+    std::ranges::find(region.given, input, &Region::Given::value)->value = value;
   Evaluation evaluation = evaluator_.evaluate(graph, region);
   if (!evaluation.failures.empty()) return {.failure = std::move(evaluation.failures.front())};
   Results results;
@@ -126,6 +130,7 @@ std::optional<Difference> Comparer::find_difference(const Graph& graph, const Si
   for (std::size_t value = 0; value < old_results.values.size(); ++value) {
     const Tensor& a = old_results.values[value];
     const Tensor& b = new_results.values[value];
+    if (a.sizes() != b.sizes()) return Difference{std::move(inputs), {}, value, 0, a, b};
     std::optional<double> tolerance;
     std::vector<double> moves;
     for (std::int64_t i = 0, count = a.numel(); i < count; ++i) {

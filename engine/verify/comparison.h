@@ -9,8 +9,14 @@ namespace reknit::engine::checking {
 
 /// One side of a rule: some values, and the calls that compute them from the inputs.
 struct Side {
+  struct StandIn {
+    ValueId input;
+    ValueId value;  // Which is given the input's data in its place.
+  };
+
   std::vector<NodeId> nodes;
   std::vector<ValueId> values;
+  std::vector<StandIn> stand_ins;
 };
 
 /// Inputs on which the two sides of a rule part.

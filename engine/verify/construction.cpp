@@ -5,6 +5,7 @@
 #include "engine/match/matcher.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/inference.h"
+#include "engine/verify/complex.h"
 #include "engine/verify/guards.h"
 
 namespace reknit::engine::checking {
@@ -351,6 +352,10 @@ NodeId Construction::append(const Op& op, std::span<Datum> arguments) {
 
 bool Construction::find_types(const Op& op, Arguments arguments, std::vector<const Type*>& types) {
   if (op.returns.empty()) return true;
+  if (const Type* type = complex_result(op, arguments, program_.types)) {
+    types = {type};
+    return true;
+  }
   const auto definition = std::ranges::find(library_.definitions, &op, &dsl::Definition::op);
   if (definition == library_.definitions.end()) {
     const Inference inference = infer(op, arguments, program_.types, types);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/verify/hints.h"
+
 namespace reknit::engine::checking {
 namespace {
 
@@ -62,7 +64,35 @@ Datum integer_element(DType dtype, Fill fill, Random& random) {
   return Datum::integer(specials.at(random.below(specials.size())));
 }
 
+Tensor zeros_for(const Type& type) {
+  Extents sizes = at_hints(type.sizes);
+  Extents strides = at_hints(type.strides);
+  std::int64_t offset = at_hint(type.offset);
+  if (category(type.dtype) == Category::Complex) {
+    offset *= 2;
+    for (std::int64_t& stride : strides) stride *= 2;
+    sizes.push_back(2);
+    strides.push_back(1);
+  }
+  return Tensor::zeros(part_dtype(type.dtype), std::move(sizes), std::move(strides), offset);
+}
+
 }  // namespace
+
+DType part_dtype(DType dtype) {
+  switch (dtype) {
+    case DType::Complex32: return DType::Float16;
+    case DType::Complex64: return DType::Float32;
+    case DType::Complex128: return DType::Float64;
+    default: return dtype;
+  }
+}
+
+std::string name_of_data(const std::string& name, const Type& type) {
+  return category(type.dtype) == Category::Complex ? "view_as_real(" + name + ")" : name;
+}
+
+std::shared_ptr<const Blob> zero_storage(const Type& type) { return zeros_for(type).blob(); }
 
 double epsilon_of(DType dtype) {
   return category(dtype) == Category::Floating ? std::ldexp(1.0, 1 - format_of(dtype).digits) : 0;
@@ -77,10 +107,13 @@ Inputs fill_inputs(const Program& program, Fill fill, Random& random) {
   Inputs inputs;
   std::int64_t label = 0;
   for (const ValueId input : program.graph.block(Graph::kMain).inputs) {
-    Tensor tensor = Tensor::zeros(program.graph.type(input));
+    const Type& type = program.graph.type(input);
+    Tensor tensor = zeros_for(type);
     const DType dtype = tensor.dtype();
-    const Fill own =
-        fill == Fill::Tame && program.state_of(input) != nullptr ? Fill::Positive : fill;
+    Fill own = fill;
+    // An infinity in one part spreads to the other, or does not, by the order of the steps.
+    if (fill == Fill::Tame && dtype != type.dtype) own = Fill::Signed;
+    if (fill == Fill::Tame && program.state_of(input) != nullptr) own = Fill::Positive;
     const auto element = category(dtype) == Category::Floating ? real_element : integer_element;
     for (std::int64_t i = 0, count = tensor.numel(); i < count; ++i) {
       tensor.set(i, own == Fill::Labels ? Datum::integer(++label) : element(dtype, own, random));

@@ -1,6 +1,7 @@
 #include "engine/verify/generator.h"
 
 #include "engine/verify/construction.h"
+#include "engine/verify/dynamic_sizes.h"
 
 namespace reknit::engine::checking {
 
@@ -9,15 +10,19 @@ Candidate Generator::generate(const Recipe& recipe, Random* random) const {
   Choices choices(recipe, random);
   Construction construction(library_, *rule_.rule, palette_, *program, choices);
   bool built = false;
+  std::unique_ptr<Program> dynamic;
   try {
     built = construction.build(rule_.anchor);
+    const Choices::Topic topic(choices, Choices::Subject{&rule_});
+    if (built && choices.pick(3, 1) == 2) dynamic = with_dynamic_sizes(*program, choices);
   } catch (const SizeError&) {
     built = false;
   } catch (const WorkLimitExceeded&) {
     built = false;
   }
   const std::size_t calls = program->graph.call_count();
-  return {built ? std::move(program) : nullptr, std::move(choices).finish(), calls,
+  std::unique_ptr<Program>& chosen = dynamic ? dynamic : program;
+  return {built ? std::move(chosen) : nullptr, std::move(choices).finish(), calls,
           construction.untyped()};
 }
 

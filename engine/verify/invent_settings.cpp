@@ -216,6 +216,27 @@ Inventor::Integers Inventor::dimensions(std::size_t rank, std::size_t count) {
   return chosen;
 }
 
+/// The last of at most four takes what is left. They repeat, and line up with few dimensions.
+Inventor::Integers Inventor::prime_factors(std::int64_t product) {
+  Integers values;
+  for (std::int64_t prime = 2; prime < product && values.size() < 3;) {
+    if (product % prime == 0) {
+      values.push_back(prime);
+      product /= prime;
+    } else {
+      ++prime;
+    }
+  }
+  values.push_back(product);
+  return values;
+}
+
+Inventor::Integers Inventor::shuffled(const Integers& values) {
+  Integers result = dimensions(values.size(), values.size());
+  for (std::int64_t& value : result) value = values[static_cast<std::size_t>(value)];
+  return result;
+}
+
 Inventor::Integers Inventor::factors(std::int64_t product, std::size_t count) {
   Integers values;
   while (values.size() + 1 < count) {
@@ -234,7 +255,7 @@ Inventor::Integers Inventor::factors(std::int64_t product, std::size_t count) {
 }
 
 Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size_t> length) {
-  enum Way : std::uint8_t { Factored, WithoutUnit, Reordered, WithUnit };
+  enum Way : std::uint8_t { Factored, WithoutUnit, Reordered, WithUnit, Primes };
   if (site.op.position_of("dim")) {
     return factors(extent_along_dim(site), length ? *length : choices_.among({2U, 1U, 3U}));
   }
@@ -247,7 +268,8 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
   if (as_wished && !length) return values;
 
   const Way way =
-      length ? Factored : choices_.among({Factored, WithoutUnit, Reordered, WithUnit, Factored});
+      length ? Factored
+             : choices_.among({Factored, WithoutUnit, Reordered, WithUnit, Primes, Factored});
   if (way == Factored) {
     return factors(count.value(),
                    length ? *length : static_cast<std::size_t>(from(palette_.ranks)));
@@ -255,8 +277,9 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
   if (way == WithUnit) {
     values.insert(values.begin() + below(std::ssize(values) + 1), 1);
   } else if (way == Reordered) {
-    values = dimensions(shape.size(), shape.size());
-    for (std::int64_t& value : values) value = shape[static_cast<std::size_t>(value)].value();
+    values = shuffled(values);
+  } else if (way == Primes) {
+    values = shuffled(prime_factors(count.value()));
   } else if (const auto unit = std::ranges::find(values, 1); unit != values.end()) {
     values.erase(choices_.pick(2) == 0
                      ? unit

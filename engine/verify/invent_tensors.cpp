@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/eval/tensor.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/shapes.h"
+#include "engine/verify/data.h"
 #include "engine/verify/inventor.h"
 
 namespace reknit::engine::checking {
@@ -94,7 +94,8 @@ Inventor::Inventor(Program& program, Choices& choices, const Palette& palette)
       dtype_(from(palette.dtypes)),
       device_(from(palette.devices)),
       is_roomy_(palette.wants_room && choices.pick(2) == 1) {
-  if (!is_roomy_ && choices.pick(3) == 2) sole_size_ = choices.among({2, 3});
+  if (is_roomy_ || choices.pick(3) != 2) return;
+  few_sizes_ = choices.among<std::vector<std::int64_t>>({{2}, {3}, {2, 3}});
 }
 
 Sizes Inventor::any_shape(std::optional<std::size_t> rank) {
@@ -244,7 +245,7 @@ Datum Inventor::input(const Type* type) {
   }
   const Datum value = program_.graph.add_input(Graph::kMain, type);
   if (palette_.has_state && !choices_.rarely()) {
-    program_.state[value.id()] = {.blob = Tensor::zeros(*type).blob(), .stored = type};
+    program_.state[value.id()] = {.blob = zero_storage(*type), .stored = type};
   }
   return value;
 }

@@ -62,7 +62,9 @@ class Inventor {
         choices_.pick(static_cast<std::size_t>(std::max<std::int64_t>(count, 1))));
   }
 
-  std::int64_t any_size() { return sole_size_ ? *sole_size_ : from(palette_.sizes); }
+  std::int64_t any_size() {
+    return few_sizes_.empty() ? from(palette_.sizes) : choices_.among(few_sizes_);
+  }
   Sizes any_shape(std::optional<std::size_t> rank = {});
   Sizes broadcast_of(std::span<const Size> shape);
   Sizes operand_shape(const Site& site, std::size_t position);
@@ -79,6 +81,8 @@ class Inventor {
   Integers dimensions(std::size_t rank, std::size_t count);
   Integers reshaping(const Site& site, std::optional<std::size_t> length);
   Integers factors(std::int64_t product, std::size_t count);
+  static Integers prime_factors(std::int64_t product);
+  Integers shuffled(const Integers& values);
   Integers partition(std::int64_t total, std::size_t count);
   Integers expansion(std::span<const Size> shape, std::optional<std::size_t> length);
   std::optional<std::int64_t> window_setting(std::string_view name);
@@ -90,8 +94,8 @@ class Inventor {
   DType dtype_;  // Of most tensors.
   Device device_;
   bool is_roomy_;
-  /// Where all sizes are equal, no change of type gives away a mistaken dimension.
-  std::optional<std::int64_t> sole_size_;
+  /// If any, the only ones. Where sizes repeat, no change of type gives away a mistaken dimension.
+  std::vector<std::int64_t> few_sizes_;
 };
 
 }  // namespace reknit::engine::checking

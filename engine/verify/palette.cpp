@@ -54,7 +54,8 @@ Palette::Palette(const dsl::Rule& rule, const Bounds& bounds)
       composite_sizes(up_to(bounds.max_size, {4, 6, 2, 8})),
       devices{{Device()}, 1} {
   using enum DType;
-  dtypes = {{Float32, Int64, Float16, Float64, BFloat16, Int32, Bool, UInt8, Int8, Int16}, 3};
+  dtypes = {
+      {Float32, Int64, Float16, Float64, BFloat16, Int32, Bool, UInt8, Int8, Int16, Complex64}, 3};
   for (const int value : {1, 2, 0, 3, -1, -2, 4}) offer(integers, Datum::integer(value));
   integers.common = 4;
   for (const double value : {0.5, 0.0, 1.0, 0.1, 2.0, -1.5, -0.0, -1.0, 3.0, 1e-5}) {

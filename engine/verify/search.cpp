@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "engine/support/hash.h"
+#include "engine/verify/hints.h"
 
 namespace reknit::engine::checking {
 namespace {
@@ -21,10 +22,16 @@ std::uint64_t hash_of(std::string_view text, std::uint64_t hash) {
   return hash;
 }
 
+std::uint64_t hash_of(Size size, std::uint64_t hash) {
+  return size.is_static() ? mix(hash, size.hash()) : hash_of(to_string(size), hash);
+}
+
 /// Tells graphs apart, and is the same in every run.
 std::uint64_t fingerprint_of(const Program& program) {
   const Graph& graph = program.graph;
   std::uint64_t hash = 0;
+  for (const Symbol* symbol : program.types.symbols().declared())
+    hash = hash_of(symbol->min.value_or(0), hash_of(symbol->hint.value_or(0), hash));
   for (const NodeId node : graph.nodes(Graph::kMain)) {
     hash = hash_of(graph.op(node).target, hash);
     for (const Datum& argument : graph.arguments(node)) {
@@ -35,23 +42,14 @@ std::uint64_t fingerprint_of(const Program& program) {
       const Type& type = result.type();
       hash = mix(mix(hash, static_cast<std::uint64_t>(type.dtype)), type.device.kind);
       hash = mix(hash, program.state.count(result.id()));
-      for (const Size size : type.sizes) hash = mix(hash, size.hash());
-      for (const Size stride : type.strides) hash = mix(hash, stride.hash());
+      for (const Size size : type.sizes) hash = hash_of(size, hash);
+      for (const Size stride : type.strides) hash = hash_of(stride, hash);
       if (!program.tags.contains(result.id())) continue;
       for (const auto& [key, tag] : program.tags.at(result.id()))
         hash = mix(hash_of(key, hash), tag.hash());
     }
   }
   return hash;
-}
-
-bool has_empty_tensor(const Graph& graph) {
-  const auto is_empty = [](const Datum& value) {
-    return value.is_tensor() && value.type().numel() == 0;
-  };
-  return std::ranges::any_of(graph.nodes(Graph::kMain), [&](NodeId node) {
-    return std::ranges::any_of(graph.results(node), is_empty);
-  });
 }
 
 /// A pattern with many parts and alternatives has more corners to look into.
@@ -142,6 +140,12 @@ std::optional<Counterexample> Search::run() {
   return shrink_counterexample(*refuting_);
 }
 
+bool Search::is_conclusive() const {
+  constexpr std::size_t kFewestDeclined = 10;
+  return tally_.other_type + tally_.declined >= kFewestDeclined &&
+         tries_ >= tries_for(*rule_.rule) / 5;
+}
+
 Search::Attempt Search::attempt(const Recipe& recipe, Random* random) {
   ++spent_;
   Candidate candidate = generator_.generate(recipe, random);
@@ -191,19 +195,20 @@ void Search::count_instance(const Graph& graph, const Outcome& outcome) {
   constexpr std::int64_t kElementsInATry = 2048;
   ++tally_.instances;
   tally_.empty += outcome.is_empty ? 1 : 0;
+  tally_.dynamic += has_dynamic_input(graph) ? 1 : 0;
   tally_.settled += outcome.settled ? 1 : 0;
   tally_.ops.insert(outcome.new_ops.begin(), outcome.new_ops.end());
   tally_.ops.insert(outcome.old_ops.begin(), outcome.old_ops.end());
   for (const ValueId input : graph.block(Graph::kMain).inputs) {
     const Type& type = graph.type(input);
     tally_.rank = std::max(tally_.rank, type.rank());
-    for (const Size size : type.sizes) tally_.size = std::max(tally_.size, size.value());
+    for (const Size size : type.sizes) tally_.size = std::max(tally_.size, at_hint(size));
     tally_.dtypes.insert(type.dtype);
   }
   std::int64_t elements = 0;
   for (const NodeId node : graph.nodes(Graph::kMain)) {
     for (const Datum& result : graph.results(node))
-      elements += result.is_tensor() ? result.type().numel().value() : 0;
+      elements += result.is_tensor() ? element_count(result.type()) : 0;
     if (graph.op(node).returns_list()) {
       tally_.pieces = std::max(tally_.pieces, graph.results(node).size());
     } else if (graph.op(node).is(Trait::Join)) {

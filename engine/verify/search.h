@@ -17,6 +17,7 @@ namespace reknit::engine::checking {
 struct Tally {
   std::size_t instances = 0;
   std::size_t settled = 0;  // Instances that hold for all values.
+  std::size_t dynamic = 0;  // Instances with dynamic sizes.
   std::size_t empty = 0;    // Instances that had no element to compare.
   std::size_t other_type = 0;
   std::size_t declined = 0;  // For any other reason.
@@ -56,6 +57,8 @@ class Search {
 
   /// Whether instances are so hard to come by that a fault could well hide among them.
   bool is_starved() const { return tally_.instances * 20 < tries_; }
+  /// Whether it saw enough of a rule being declined to tell that the rule always is.
+  bool is_conclusive() const;
   const Tally& tally() const { return tally_; }
   const Specimens& specimens() const { return specimens_; }
   std::unique_ptr<Program> program_of(const Recipe& recipe) const {

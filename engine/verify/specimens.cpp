@@ -4,11 +4,12 @@
 #include <set>
 
 #include "engine/support/hash.h"
+#include "engine/verify/hints.h"
 
 namespace reknit::engine::checking {
 namespace {
 
-enum Aspect : std::uint8_t { kOp, kRoute, kInput, kRanks, kJoin };
+enum Aspect : std::uint8_t { kOp, kRoute, kInput, kRanks, kJoin, kDynamic };
 
 constexpr std::size_t kMany = 4;  // Greater counts are not told apart.
 
@@ -33,11 +34,14 @@ std::uint64_t route_through(const std::vector<const Op*>& ops) {
 /// How many operands a join has, and how many sizes they come in.
 std::uint64_t variety_of(Arguments operands) {
   std::set<std::int64_t> sizes;
-  for (const Datum& operand : operands) sizes.insert(operand.type().numel().value());
+  for (const Datum& operand : operands) sizes.insert(element_count(operand.type()));
   return mix(mix(kJoin, std::min(operands.size(), kMany)), std::min(sizes.size(), kMany));
 }
 
 std::vector<std::uint64_t> traits_of(const Graph& graph, const Outcome& outcome) {
+  const auto kind = static_cast<std::uint64_t>(outcome.kind);
+  // Few guards hold for dynamic sizes, so those must not displace the others.
+  if (has_dynamic_input(graph)) return {mix(kDynamic, kind)};
   std::vector<std::uint64_t> traits;
   std::size_t input_spread = 0;
   for (const ValueId input : graph.block(Graph::kMain).inputs) {
@@ -62,7 +66,7 @@ std::vector<std::uint64_t> traits_of(const Graph& graph, const Outcome& outcome)
   }
   traits.push_back(mix(route_through(outcome.new_ops), last_spread));
   // A match that is declined for its type is often one step from a match that is wrong.
-  for (std::uint64_t& trait : traits) trait = mix(trait, static_cast<std::uint64_t>(outcome.kind));
+  for (std::uint64_t& trait : traits) trait = mix(trait, kind);
   return traits;
 }
 
@@ -77,9 +81,21 @@ void Specimens::add(const Graph& graph, const Outcome& outcome, const Recipe& re
     if (is_new || random.one_in(3)) specimen.recipe = recipe;
     ++specimen.attention;
   }
+  if (has_dynamic_input(graph)) return;
+  const std::uint64_t route = route_through(outcome.new_ops);
+  if (outcome.kind == Outcome::Kind::Agreed) {
+    confirmed_.insert(route);
+    suspects_.erase(route);
+  } else if (outcome.other_type && !has_empty_tensor(graph) && !confirmed_.contains(route)) {
+    suspects_[route] = recipe;
+  }
 }
 
 const Recipe& Specimens::draw(Random& random) {
+  if (!suspects_.empty() && random.one_in(3)) {
+    const auto position = static_cast<std::ptrdiff_t>(random.below(suspects_.size()));
+    return std::next(suspects_.begin(), position)->second;
+  }
   constexpr int kRivals = 2;
   Specimen* rarest = &all_[random.below(all_.size())];
   for (int i = 0; i < kRivals; ++i) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -29,6 +31,11 @@ class Specimens {
 
   std::vector<Specimen> all_;
   std::unordered_map<std::uint64_t, std::size_t> positions_;  // By trait.
+
+  /// By way through the rewrite, those that have only ever given another type. Such a branch is
+  /// wrong wherever the sizes happen to fit, so it gets a share of its own.
+  std::map<std::uint64_t, Recipe> suspects_;
+  std::set<std::uint64_t> confirmed_;
 };
 
 }  // namespace reknit::engine::checking

@@ -6,7 +6,9 @@
 
 #include "engine/io/text/text.h"
 #include "engine/ops/effects.h"
+#include "engine/verify/complex.h"
 #include "engine/verify/guards.h"
+#include "engine/verify/hints.h"
 #include "engine/verify/sides.h"
 
 namespace reknit::engine::checking {
@@ -72,16 +74,17 @@ class Round {
     return outcome_.kind == kind;
   }
 
-  void note_new_ops() {
-    for (std::size_t index = rewriter_.firing().start.nodes; index < graph_.node_capacity();
-         ++index)
+  void note_new_ops(std::size_t end) {
+    for (std::size_t index = rewriter_.firing().start.nodes; index < end; ++index)
       outcome_.new_ops.push_back(&graph_.op(NodeId(index)));
   }
 
   void decline(const Decline& decline) {
-    const bool untyped = decline.reason == Decline::Reason::NoInference;
+    // Dynamic sizes and complex numbers often leave a type open, which tells nothing of the op.
+    const bool untyped = decline.reason == Decline::Reason::NoInference &&
+                         !has_dynamic_input(graph_) && !has_complex_input(graph_);
     if (!reach(untyped ? Kind::Unevaluated : Kind::Declined)) return;
-    if (!untyped) note_new_ops();
+    if (!untyped) note_new_ops(graph_.node_capacity());
     outcome_.reason = describe(decline, graph_);
     outcome_.other_type =
         decline.reason == Decline::Reason::Type || decline.reason == Decline::Reason::NotAValue;
@@ -124,23 +127,31 @@ class Round {
     if (const Decline refusal = stage_rewrite(old_values, new_values)) return decline(refusal);
     // A deleted assert must hold, just as a new call must not raise.
     const std::vector<NodeId>& deleted = rewriter_.firing().deleted;
-    const Side before = side_of(graph_, old_values, {}, library_, runner_.interpreter());
-    const Side after = side_of(graph_, new_values, deleted, library_, runner_.interpreter());
+    Side before = side_of(graph_, old_values, {}, library_, runner_.interpreter());
+    Side after = side_of(graph_, new_values, deleted, library_, runner_.interpreter());
+    const std::size_t new_nodes_end = graph_.node_capacity();
+    if (!make_real(before) || !make_real(after)) return;
     Comparison comparison = comparer_.compare(program_, before, after, random, extra_rounds);
     if (!comparison.evaluated) return note_obstacle(*comparison.obstacle);
 
     reach(comparison.difference ? Kind::Differed : Kind::Agreed);
     outcome_.settled = comparison.settled;
-    outcome_.is_empty &=
-        !old_values.empty() && std::ranges::all_of(old_values, [](const Datum& value) {
-          return value.is_tensor() && value.type().numel() == 0;
-        });
+    outcome_.is_empty &= !old_values.empty() && std::ranges::all_of(old_values, is_empty_tensor);
     for (const NodeId node : rewriter_.firing().matched)
       outcome_.old_ops.push_back(&graph_.op(node));
-    note_new_ops();
+    note_new_ops(new_nodes_end);
     if (!comparison.difference) return;
     outcome_.difference = std::move(comparison.difference);
     write_down(old_values, new_values);
+  }
+
+  bool make_real(Side& side) {
+    const NodeId obstacle = split_complex(program_, side);
+    if (obstacle && reach(Kind::Unevaluated)) {
+      outcome_.reason =
+          fmt::format("`{}` cannot be evaluated on complex numbers", graph_.op(obstacle).name());
+    }
+    return !obstacle;
   }
 
   void note_obstacle(const Failure& failure) {
@@ -173,7 +184,8 @@ class Round {
     for (std::size_t i = 0; i < old_values.size(); ++i) {
       const std::string name = printer.spell(old_values[i]);
       outcome_.replacement.push_back(fmt::format("{} = {}", name, printer.spell(new_values[i])));
-      if (i == outcome_.difference->value) outcome_.old_name = name;
+      if (i == outcome_.difference->value)
+        outcome_.old_name = name_of_data(name, old_values[i].type());
     }
     for (const NodeId node : rewriter_.firing().deleted) {
       outcome_.replacement.push_back("del " + printer.line(node));

@@ -39,7 +39,8 @@ class Trial {
   Trial(const dsl::Library& library, const CompiledRule& rule)
       : library_(library), rule_(rule), comparer_(rule.rule->approx) {}
 
-  /// The program's inputs must be static tensors. Their data follows from `seed`.
+  /// The program's inputs must be tensors with known sizes or hints. Their data follows from
+  /// `seed`.
   Outcome run(Program& program, std::uint64_t seed, std::size_t extra_rounds = 0);
 
  private:

@@ -66,7 +66,49 @@ TEST_CASE("arithmetic meets NaN, infinities, signed zero and integers") {
   check_refuted(verdict_on(rule_of("y = add(x, 0)", "", "y = x")), "is 0.0 before and -0.0 after");
   check_refuted(
       verdict_on(rule_of("y = floor_divide(mul(x, 2), 2)", "not x.is_floating_point()", "y = x")));
-  check_passed(verdict_on(rule_of("y = add(x, 0)", "not x.is_floating_point()", "y = x")));
+  check_passed(verdict_on(
+      rule_of("y = add(x, 0)", "not (x.is_floating_point() or x.is_complex())", "y = x")));
+}
+
+TEST_CASE("in complex arithmetic, an infinity in one part spoils the other") {
+  const auto on_complex = [](const std::string& match, const std::string& rewrite) {
+    return verdict_on(rule_of(match, "y.is_complex()", rewrite));
+  };
+  for (const char* match : {"y = mul(x, 1)", "y = div(x, 1)"}) {
+    const Verdict verdict = on_complex(match, "y = x");
+    check_refuted(verdict, "`view_as_real(y)[");
+    CHECK(verdict.counterexample.c_str() == Contains("# Input:  view_as_real(x) = ["));
+  }
+  check_refuted(on_complex("y = sub(x, 0)", "y = x"));
+  check_passed(on_complex("y = neg(flip(neg(x), [0]))", "y = flip(x, [0])"));
+  check_refuted(on_complex("y = flip(x, [0])", "y = x"));
+  const Verdict unknown = on_complex("y = zeros_like(x)", "y = x");
+  CHECK(unknown.kind == Unchecked);
+  CHECK(unknown.text.c_str() == Contains("cannot be evaluated on complex numbers"));
+}
+
+TEST_CASE("a complex quotient undoes a product") {
+  const auto verdict_for = [](const std::string& match) {
+    const std::string where = "is_tensor(z) and x.dtype == complex64 and z.dtype == complex64";
+    return verdict_on("@approx\n" + rule_of(match, where, "y = x"), {.tries = 2000});
+  };
+  check_passed(verdict_for("y = div(mul(x, z), z)"));
+  check_refuted(verdict_for("y = div(mul(z, z), x)"));
+}
+
+TEST_CASE("some instances have dynamic sizes") {
+  const Verdict right = verdict_on(
+      rule_of("y = select(flip(x, [0]), 0, k)", "", "y = select(x, 0, x.shape[0] - 1 - k)"));
+  check_passed(right);
+  CHECK(right.text.c_str() == Contains("with dynamic sizes"));
+
+  const std::string unproved = "not proved(x.shape[0] == 2) and not proved(x.shape[0] > 2)";
+  const Verdict wrong = verdict_on(rule_of("y = flip(x, [0])", unproved, "y = x"), {});
+  check_refuted(wrong);
+  const std::string& text = wrong.counterexample;
+  CHECK(text.c_str() == Contains("# Input:  x = [1.0, 2.0]"));
+  const auto graph = std::make_shared<dsl::Source>("case", text.substr(text.find("symbol ")));
+  CHECK(read_graph(graph)->types.symbols().declared().size() == 1);
 }
 
 TEST_CASE("only @approx allows rounding, and it allows nothing more") {
@@ -104,6 +146,12 @@ TEST_CASE("a replacement of another type is skipped, and a rule with no other is
   const Verdict never = verdict_on(rule_of("y = unsqueeze(x, _)", "", "y = x"));
   CHECK(never.kind == Faulty);
   CHECK(never.text.c_str() == Contains("can never fire"));
+}
+
+TEST_CASE("a few declined instances are no fault") {
+  const Verdict verdict = verdict_on(rule_of("y = unsqueeze(x, _)", "", "y = x"), {.tries = 20});
+  CHECK(verdict.kind == Unchecked);
+  CHECK(verdict.text.c_str() == Contains("too few graphs were tried"));
 }
 
 TEST_CASE("a rule that keeps the type only of empty tensors is a fault, unless it asks for them") {
