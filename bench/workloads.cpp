@@ -187,6 +187,14 @@ std::size_t weights(Program& program, std::size_t nodes) {
   return nodes / 2;
 }
 
+/// `datum` with each value replaced by its twin.
+Datum translated(const Datum& datum, const Values& twins, Arena& scratch) {
+  if (!datum.is_list()) return datum.is_value() ? twins[datum.id().index()] : datum;
+  const std::span<Datum> items = scratch.copy(datum.items());
+  for (Datum& item : items) item = translated(item, twins, scratch);
+  return Datum::list(items);
+}
+
 }  // namespace
 
 std::size_t repeat(Program& program, std::size_t nodes) {
@@ -197,16 +205,11 @@ std::size_t repeat(Program& program, std::size_t nodes) {
   Values outputs(graph.outputs(Graph::kMain).begin(), graph.outputs(Graph::kMain).end());
   Values twins(graph.value_capacity());
   Arena scratch;
-  const auto translate = [&](const Datum& datum, const auto& self) -> Datum {
-    if (!datum.is_list()) return datum.is_value() ? twins[datum.id().index()] : datum;
-    const std::span<Datum> items = scratch.copy(datum.items());
-    for (Datum& item : items) item = self(item, self);
-    return Datum::list(items);
-  };
   for (std::size_t copy = 1; copy < copies; ++copy) {
     for (const NodeId node : originals) {
       scratch.clear();
-      const Arguments arguments = translate(Datum::list(graph.arguments(node)), translate).items();
+      const Arguments arguments =
+          translated(Datum::list(graph.arguments(node)), twins, scratch).items();
       const Arguments results = graph.results(node);
       if (graph.is_call(node)) {
         std::vector<const Type*> types;

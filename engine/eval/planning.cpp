@@ -49,7 +49,7 @@ void run_over(const Extents& sizes, const Recipe& recipe,
             .function = recipe.function,
             .domain = recipe.domain,
             .arity = static_cast<int>(std::ranges::find(operands, nullptr) - operands.begin()),
-            .initial = recipe.initial};
+            .initial = recipe.initial};  // NOLINT(*-invalid-enum-*): Operand sets its dtype.
 
   Axes lanes;
   Axes steps;

@@ -39,7 +39,8 @@ std::size_t step_count(std::int64_t start, std::int64_t stop, std::int64_t step)
 Datum item_at(const Datum& list, const Datum& index) {
   std::optional<std::int64_t> at = static_integer(index);
   if (at && *at < 0) *at += length_of(list);
-  return at && *at >= 0 && *at < length_of(list) ? list.items()[std::size_t(*at)] : kFailure;
+  return at && *at >= 0 && *at < length_of(list) ? list.items()[static_cast<std::size_t>(*at)]
+                                                 : kFailure;
 }
 
 Datum slice_of(const Datum& list, Arguments bounds, Workspace& workspace) {
@@ -55,9 +56,11 @@ Datum slice_of(const Datum& list, Arguments bounds, Workspace& workspace) {
   const auto start = clamped(bounds[0], *step > 0 ? low : high);
   const auto stop = clamped(bounds[1], *step > 0 ? high : low);
   if (!start || !stop) return kFailure;
-  if (*step == 1) return list.slice(std::size_t(*start), std::size_t(std::max(*start, *stop)));
+  if (*step == 1)
+    return list.slice(static_cast<std::size_t>(*start),
+                      static_cast<std::size_t>(std::max(*start, *stop)));
   return generate(step_count(*start, *stop, *step), workspace, [&](std::size_t i) {
-    return list.items()[std::size_t(*start + (std::int64_t(i) * *step))];
+    return list.items()[static_cast<std::size_t>(*start + (static_cast<std::int64_t>(i) * *step))];
   });
 }
 
@@ -67,7 +70,7 @@ Datum range_of(Arguments arguments, Workspace& workspace) {
   const auto step = arguments.size() > 2 ? static_integer(arguments[2]) : 1;
   if (!start || !stop || !step || *step == 0) return kFailure;
   return generate(step_count(*start, *stop, *step), workspace, [&](std::size_t i) {
-    return Datum::integer(*start + (std::int64_t(i) * *step));
+    return Datum::integer(*start + (static_cast<std::int64_t>(i) * *step));
   });
 }
 
@@ -84,7 +87,7 @@ Datum extreme(Builtin op, Arguments items, Workspace& workspace) {
 Datum zip(Arguments lists, Workspace& workspace) {
   if (!std::ranges::all_of(lists, &Datum::is_list)) return kFailure;
   const std::int64_t length = length_of(std::ranges::min(lists, {}, length_of));
-  return generate(std::size_t(length), workspace, [&](std::size_t row) {
+  return generate(static_cast<std::size_t>(length), workspace, [&](std::size_t row) {
     return generate(lists.size(), workspace, [&](std::size_t i) { return lists[i].items()[row]; });
   });
 }
@@ -110,7 +113,7 @@ Datum seam(const Datum& sizes, const Datum& offset) {
   const std::size_t k = *std::ranges::partition_point(seams, [&](std::size_t at) {
     return !compare(at, [](Size total, Size goal) { return at_most(goal, total); });
   });
-  return compare(k, equal) ? Datum::integer(std::int64_t(k)) : kFailure;
+  return compare(k, equal) ? Datum::integer(static_cast<std::int64_t>(k)) : kFailure;
 }
 
 Datum sorted(const Datum& list, Workspace& workspace) {
@@ -133,8 +136,8 @@ Datum concatenate(Arguments first, const Datum& second, Workspace& workspace) {
 Datum repeat(Arguments items, const Datum& times, Workspace& workspace) {
   const std::optional<std::int64_t> count = static_integer(times);
   if (!count) return kFailure;
-  const Size total = maximum(*count, 0) * std::int64_t(items.size());
-  return generate(std::size_t(total.value()), workspace,
+  const Size total = maximum(*count, 0) * static_cast<std::int64_t>(items.size());
+  return generate(static_cast<std::size_t>(total.value()), workspace,
                   [&](std::size_t i) { return items[i % items.size()]; });
 }
 
@@ -154,7 +157,7 @@ Datum apply_to_list(Builtin function, Arguments arguments, Workspace& workspace)
     case Builtin::Contains: return Datum::of(search(items, arguments[1], workspace).second);
     case Builtin::Index: {
       const auto [index, found] = search(items, arguments[1], workspace);
-      return proved(found) ? Datum::integer(std::int64_t(index)) : kFailure;
+      return proved(found) ? Datum::integer(static_cast<std::int64_t>(index)) : kFailure;
     }
     case Builtin::Sum: {
       const std::optional<Size> total = list.sum();
@@ -179,7 +182,7 @@ Datum apply_to_list(Builtin function, Arguments arguments, Workspace& workspace)
     }
     case Builtin::Enumerate:
       return generate(items.size(), workspace, [&](std::size_t i) {
-        return workspace.list(std::array{Datum::integer(std::int64_t(i)), items[i]});
+        return workspace.list(std::array{Datum::integer(static_cast<std::int64_t>(i)), items[i]});
       });
     case Builtin::Pairwise:
       return generate(std::max<std::size_t>(items.size(), 1) - 1, workspace,

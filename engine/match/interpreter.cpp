@@ -238,10 +238,11 @@ Datum Interpreter::attribute(Builtin attribute, Arguments arguments) {
     default: break;
   }
   if (!object.is_value()) return kNoAnswer;
-  if (attribute == Builtin::Users) return users(object.id(), std::size_t(-1));
+  if (attribute == Builtin::Users) return users(object.id(), static_cast<std::size_t>(-1));
   if (attribute == Builtin::UserCount) {
-    const std::size_t limit = std::size_t(std::max<std::int64_t>(arguments[1].as_int(), 0)) + 1;
-    return Datum::integer(std::int64_t(users(object.id(), limit).items().size()));
+    const std::size_t limit =
+        static_cast<std::size_t>(std::max<std::int64_t>(arguments[1].as_int(), 0)) + 1;
+    return Datum::integer(static_cast<std::int64_t>(users(object.id(), limit).items().size()));
   }
   if (attribute == Builtin::Meta) {
     if (!arguments[1].is(Datum::Kind::String)) return kNoAnswer;
@@ -259,7 +260,7 @@ Datum Interpreter::attribute(Builtin attribute, Arguments arguments) {
     case Builtin::IsFloatingPoint:
       return Datum::boolean(category(type.dtype) == Category::Floating);
     case Builtin::IsContiguous: return Datum::of(is_contiguous(type));
-    case Builtin::Ndim: return Datum::integer(std::int64_t(type.rank()));
+    case Builtin::Ndim: return Datum::integer(static_cast<std::int64_t>(type.rank()));
     case Builtin::Numel: return Datum::of(type.numel());
     default: break;
   }

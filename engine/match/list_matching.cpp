@@ -141,7 +141,7 @@ bool Matcher::close_run(const Run& run, Arguments history) {
   if (run.over == Run::Over::Range || run.over == Run::Over::Results) {
     const Datum end = successor(position_in(run, history.back()));
     if (!run.to_end) return end.is_bound() && unify(run.to, end);
-    return std::size_t(end.as_int()) == known(run.lists[0]).items().size();
+    return static_cast<std::size_t>(end.as_int()) == known(run.lists[0]).items().size();
   }
   for (std::size_t column = 0; column < run.lists.size(); ++column) {
     const std::span<Datum> list =

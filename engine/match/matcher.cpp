@@ -179,7 +179,7 @@ bool Matcher::result(Steps steps, Accept accept) {
     const Datum index = known(constraint.index);
     auto position = static_cast<std::int64_t>(graph_.position(item.id()));
     if (index.is(Datum::Kind::Int) && index.as_int() < 0)
-      position -= std::int64_t(results.items().size());
+      position -= static_cast<std::int64_t>(results.items().size());
     return tentatively([&] {
       return unify(constraint.item, item) && unify(constraint.results, results) &&
              unify(constraint.index, Datum::integer(position)) && run(steps.subspan(1), accept);

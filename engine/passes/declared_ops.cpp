@@ -19,7 +19,7 @@ std::optional<std::vector<Datum>> rebind(const Op& spelled, Arguments given, con
   for (const int source : placement.sources) {
     const std::optional<Datum>& omitted = declared.parameters[arguments.size()].default_value;
     arguments.push_back(source == Placement::kOmitted ? omitted.value_or(Datum())
-                                                      : given[std::size_t(source)]);
+                                                      : given[static_cast<std::size_t>(source)]);
   }
   return fits(declared, arguments) ? std::optional(arguments) : std::nullopt;
 }

@@ -48,9 +48,8 @@ std::string cause(const Decline& decline, const Graph& graph) {
     case StorageObserved:
       return fmt::format("an op such as `as_strided` depends on the storage of {}", node);
     case Reshaped: return fmt::format("the sizes of an operand of {} are changed in place", node);
+    case OperandAlias: return fmt::format("operands of `{}` would share memory", decline.op->base);
     case OutputAlias:
-      if (decline.op != nullptr)
-        return fmt::format("operands of `{}` would share memory", decline.op->base);
       return fmt::format("an output that comes from {} would share other memory than it did", node);
     case Layout: return fmt::format("{} needs the strides that it has now", node);
     case Dearer:

@@ -38,6 +38,7 @@ struct Decline {
     StorageObserved,
     Reshaped,
     OutputAlias,
+    OperandAlias,  // Of a call of `op`.
     Layout,
     // About the whole firing, with the bytes added in `new_value` and removed in `old_value`.
     Dearer,

@@ -246,7 +246,7 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
       return !firing_.is_new(source) && may_share(graph_, storages_, companion, source);
     };
     if (shared || any_storage(new_value, is_passed_too))
-      return {.reason = Reason::OutputAlias, .node = producer, .op = &graph_.op(passage.call)};
+      return {.reason = Reason::OperandAlias, .node = producer, .op = &graph_.op(passage.call)};
   }
   if ((facts & Storages::kEscapes) == 0) return {};
   const auto is_visible = [&](ValueId source) {

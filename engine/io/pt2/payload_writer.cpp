@@ -118,7 +118,7 @@ void PayloadWriter::describe(std::size_t folder, const ConfigItem& item, bool is
   if (device != item.graph_device) type.device = device;
   const std::string name = payload_name(folder, key_of(*item.blob, type));
   const bool reaches_cpu = type.device.is_cpu() && !item.graph_device.is_cpu();
-  include(folder, name, reaches_cpu ? safe_to_write(*item.blob) : *item.blob);
+  include(folder, name, reaches_cpu && item.blob->size() == 1 ? padded(*item.blob) : *item.blob);
   JsonWriter& out = contents_[folder].config;
   out.begin("path_name").text(name).key("is_param").boolean(is_parameter);
   out.key("use_pickle").boolean(false).key("tensor_meta");
@@ -128,10 +128,9 @@ void PayloadWriter::describe(std::size_t folder, const ConfigItem& item, bool is
 
 /// torch 2.11 lays a CPU tensor over the `bytes` that it has read. Python has one such object for
 /// each single byte, so setting a flag would change that byte for the whole process.
-const Blob& PayloadWriter::safe_to_write(const Blob& blob) {
-  if (blob.size() != 1) return blob;
+const Blob& PayloadWriter::padded(const Blob& byte) {
   return *padded_.emplace_back(
-      std::make_unique<OwnedBlob>(std::vector{blob.bytes().front(), std::byte{0}}));
+      std::make_unique<OwnedBlob>(std::vector{byte.bytes().front(), std::byte{0}}));
 }
 
 /// Writes an item as it was read. One that comes from a pickle has no JSON yet.

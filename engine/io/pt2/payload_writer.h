@@ -55,7 +55,7 @@ class PayloadWriter {
   void plan_folder(std::size_t folder, const std::vector<ValueId>& inputs);
   void plan_tensor(std::size_t folder, ValueId input);
   void describe(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);
-  const Blob& safe_to_write(const Blob& blob);
+  const Blob& padded(const Blob& byte);
   void pass_through(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);
   std::string payload_name(std::size_t folder, const PayloadKey& key);
   void include(std::size_t folder, const std::string& name, const Blob& blob);

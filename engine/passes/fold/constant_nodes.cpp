@@ -165,10 +165,11 @@ void ConstantNodes::join_temporaries(NodeId node) {
     Temporary& temporary = entry->second;
     if (is_new) {
       const auto none = [](NodeId /*writer*/) { return false; };
-      for (NodeId from = graph_.block(graph_.block_of(node)).first;
-           const NodeId writer = storages_.next_write(result.id(), from, none);
-           from = graph_.next(writer)) {
-        temporary.nodes.push_back(temporary.last_write = writer);
+      NodeId from = graph_.block(graph_.block_of(node)).first;
+      while (const NodeId writer = storages_.next_write(result.id(), from, none)) {
+        temporary.nodes.push_back(writer);
+        temporary.last_write = writer;
+        from = graph_.next(writer);
       }
     }
     if (graph_.precedes(node, temporary.last_write)) temporary.nodes.push_back(node);

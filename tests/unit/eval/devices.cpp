@@ -110,7 +110,7 @@ TEST_CASE("planned buffers never overlap, and freed ones merge again") {
   EmulatedGpu gpu(counters, 2 * MemoryPlanner::kSlabSize);
   MemoryPlanner planner(gpu);
   std::map<std::byte*, std::size_t> live;
-  std::minstd_rand random(1);
+  std::minstd_rand random(1 + doctest::getContextOptions()->rand_seed);
   int overlaps = 0;
   for (int round = 0; round < 2000; ++round) {
     if (live.size() > 40) {
