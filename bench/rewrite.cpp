@@ -27,11 +27,18 @@ double resident_bytes() {
   return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
-/// Copies of a real model, each of which should come out as one does alone.
+/// Copies of a real model. They share work on their weights, so each should add as much to the
+/// result as the second does.
 Workload repeat_archive(const std::string& path, std::size_t nodes, const Optimizer& optimizer) {
-  Program alone = Program::load(path);
-  Workload workload{engine::read_pt2(path), optimizer.run(alone).nodes_after};
-  workload.calls_after *= repeat(*workload.program, nodes);
+  const auto calls_after = [&](std::size_t copies) {
+    std::unique_ptr<engine::Program> few = engine::read_pt2(path);
+    repeat(*few, copies * few->graph.call_count());
+    Program program = engine::Access::wrap(std::move(few));
+    return optimizer.run(program).nodes_after;
+  };
+  Workload workload{engine::read_pt2(path), calls_after(1)};
+  workload.calls_after +=
+      (repeat(*workload.program, nodes) - 1) * (calls_after(2) - workload.calls_after);
   return workload;
 }
 

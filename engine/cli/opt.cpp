@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <future>
 #include <unordered_set>
 
 #include <fmt/core.h>
@@ -101,9 +102,9 @@ std::string summary(const Report& report, const OptCommand& command) {
   return text;
 }
 
-Program read_input(const OptCommand& command) {
+Program await_input(std::future<Program>& reading, const OptCommand& command) {
   const Progress progress(command.quiet, "reading");
-  return Program::load(command.input);
+  return reading.get();
 }
 
 Report rewrite(Program& program, const Optimizer& optimizer, const OptCommand& command) {
@@ -132,6 +133,8 @@ ExitStatus run(const OptCommand& command) {
   Stopwatch stopwatch;
   Seconds seconds;
   require_report_apart(command);
+  // On a thread of its own, if one can be had, while the rules load.
+  std::future<Program> reading = std::async([&] { return Program::load(command.input); });
   const Optimizer optimizer = load_optimizer(command.options);
   // Opened now, so that a report that cannot be written stops the run before the output is
   // replaced.
@@ -139,7 +142,7 @@ ExitStatus run(const OptCommand& command) {
   if (!command.report.empty()) report_file.emplace(command.report);
   seconds.rules = stopwatch.lap();
 
-  Program program = read_input(command);
+  Program program = await_input(reading, command);
   seconds.read = stopwatch.lap();
   Report report = rewrite(program, optimizer, command);
   seconds.rewrite = stopwatch.lap();

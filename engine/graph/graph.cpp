@@ -162,7 +162,8 @@ void Graph::move(NodeId node, NodeId before) {
 void Graph::erase(NodeId node) {
   assert(use_count(node) == 0);
   unlink(node);
-  if (&op(node) == &input_op()) std::erase(blocks_[block_of(node)].inputs, result(node).id());
+  if (!is_call(node) && &op(node) == &input_op())
+    std::erase(blocks_[block_of(node)].inputs, result(node).id());
   if (!has_blocks(node)) return;
   for_each_block(arguments(node), [&](BlockId inner) {
     // A subgraph that another node has taken over lives on.

@@ -26,19 +26,7 @@ bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
 
 void Matcher::undo(Mark mark) {
   for (; trail_.size() > mark.bindings; trail_.pop_back()) slots_[trail_.back()] = Datum::unbound();
-  nodes_.resize(mark.nodes);
-}
-
-bool Matcher::unify(dsl::Slot slot, const Datum& datum) {
-  if (slots_[slot].is_bound()) return proved(same(slots_[slot], datum));
-  slots_[slot] = datum;
-  trail_.push_back(slot);
-  return true;
-}
-
-bool Matcher::unify(const dsl::Term& term, const Datum& datum) {
-  if (term.is_variable()) return unify(term.slot, datum);
-  return term.kind == dsl::Term::Kind::Any || proved(same(term.constant, datum));
+  while (nodes_.size() > mark.nodes) nodes_.pop_back();
 }
 
 Datum Matcher::known(const dsl::Term& term) const {

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/match/arithmetic.h"
 #include "engine/match/interpreter.h"
 #include "engine/match/plan.h"
 #include "engine/support/function_ref.h"
@@ -68,8 +69,20 @@ class Matcher {
     undo(start);
     return false;
   }
-  bool unify(dsl::Slot slot, const Datum& datum);
-  bool unify(const dsl::Term& term, const Datum& datum);
+  [[gnu::always_inline]] bool unify(dsl::Slot slot, const Datum& datum) {
+    Datum& bound = slots_[slot];
+    if (bound.is_bound()) {
+      return (bound.is_value() && datum.is_value() && bound.id() == datum.id()) ||
+             proved(same(bound, datum));
+    }
+    bound = datum;
+    trail_.push_back(slot);
+    return true;
+  }
+  [[gnu::always_inline]] bool unify(const dsl::Term& term, const Datum& datum) {
+    if (term.is_variable()) return unify(term.slot, datum);
+    return term.kind == dsl::Term::Kind::Any || proved(same(term.constant, datum));
+  }
   /// What a term is known to be; unbound if it is open.
   Datum known(const dsl::Term& term) const;
   bool miss(const Miss& miss) const;

@@ -9,6 +9,17 @@ void add_once(std::vector<std::uint32_t>& rules, std::uint32_t rule) {
   if (rules.empty() || rules.back() != rule) rules.push_back(rule);
 }
 
+/// `some` may lie in `storage`.
+[[gnu::noinline]] RuleIndex::Candidates united(RuleIndex::Candidates some,
+                                               RuleIndex::Candidates others,
+                                               RuleIndex::Rules& storage) {
+  if (some.data() != storage.data()) storage.assign(some.begin(), some.end());
+  storage.insert(storage.end(), others.begin(), others.end());
+  std::ranges::sort(storage);
+  storage.erase(std::ranges::unique(storage).begin(), storage.end());
+  return storage;
+}
+
 }  // namespace
 
 RuleIndex::RuleIndex(std::span<const CompiledRule> rules) {
@@ -49,26 +60,20 @@ void RuleIndex::add(std::uint32_t rule, const dsl::Pattern& pattern, const dsl::
   add_once(entry.unconditional, rule);
 }
 
-void RuleIndex::find(const Graph& graph, NodeId node, Candidates& candidates) const {
-  candidates.clear();
+RuleIndex::Candidates RuleIndex::find(const Graph& graph, NodeId node, Rules& scratch) const {
   const std::uint32_t op = graph.op(node).id;
-  if (op >= root_of_op_.size()) return;
+  if (op >= root_of_op_.size()) return {};
   const Root& entry = roots_[root_of_op_[op]];
-  bool merged = false;
-  const auto take = [&](const Rules& rules) {
-    merged = !candidates.empty();
-    for (const std::uint32_t rule : rules) candidates.push_back(rule);
-  };
-  take(entry.unconditional);
+  Candidates candidates = entry.unconditional;
   for (const Probe& probe : entry.probes) {
     const Datum& argument = graph.arguments(node)[probe.argument];
     if (!argument.is_value()) continue;
     const auto found = probe.by_producer.find(graph.op(graph.producer(argument.id())).id);
-    if (found != probe.by_producer.end()) take(found->second);
+    if (found == probe.by_producer.end()) continue;
+    candidates =
+        candidates.empty() ? Candidates(found->second) : united(candidates, found->second, scratch);
   }
-  if (!merged) return;
-  std::ranges::sort(candidates);
-  candidates.erase(std::ranges::unique(candidates).begin(), candidates.end());
+  return candidates;
 }
 
 }  // namespace reknit::engine

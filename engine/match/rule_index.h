@@ -5,7 +5,6 @@
 #include <vector>
 
 #include <boost/container/flat_map.hpp>
-#include <boost/container/small_vector.hpp>
 
 #include "engine/graph/graph.h"
 #include "engine/match/plan.h"
@@ -17,15 +16,15 @@ namespace reknit::engine {
 class RuleIndex {
  public:
   /// Positions among the indexed rules, in ascending order.
-  using Candidates = boost::container::small_vector<std::uint32_t, 16>;
+  using Rules = std::vector<std::uint32_t>;
+  using Candidates = std::span<const std::uint32_t>;
 
   explicit RuleIndex(std::span<const CompiledRule> rules);
 
-  void find(const Graph& graph, NodeId node, Candidates& candidates) const;
+  /// The result may lie in `scratch`.
+  Candidates find(const Graph& graph, NodeId node, Rules& scratch) const;
 
  private:
-  using Rules = std::vector<std::uint32_t>;
-
   /// The rules that need one argument to come from a certain op, by that op's id.
   struct Probe {
     std::size_t argument = 0;

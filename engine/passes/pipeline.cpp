@@ -1,7 +1,8 @@
 #include "engine/passes/pipeline.h"
 
 #include <algorithm>
-#include <unordered_map>
+
+#include <boost/container/flat_map.hpp>
 
 #include "engine/graph/verifier.h"
 #include "engine/ops/effects.h"
@@ -37,8 +38,8 @@ class Scorekeeper final : public RewriteListener {
 
   const Graph& graph_;
   Report& report_;
-  std::unordered_map<const char*, std::size_t*>
-      totals_;  // By address, which spares comparing names.
+  // By address, which spares comparing names.
+  boost::container::flat_map<const char*, std::size_t*> totals_;
 };
 
 /// Runs the rules and then each pass, until all have seen the graph as it is.

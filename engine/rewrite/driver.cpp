@@ -42,8 +42,7 @@ void Driver::sweep(BlockId block) {
 
 /// Tries the rules from `first_rule` on. Unless it is `its_turn`, that rule may have to wait too.
 void Driver::visit(NodeId node, std::uint32_t first_rule, bool its_turn) {
-  book_.index().find(graph_, node, candidates_);
-  for (const std::uint32_t rule : candidates_) {
+  for (const std::uint32_t rule : book_.index().find(graph_, node, candidates_)) {
     if (rule < first_rule) continue;
     if ((!its_turn || rule != first_rule) && must_wait(node, rule)) return postpone(node, rule);
     anchor_ = node;

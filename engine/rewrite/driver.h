@@ -54,7 +54,7 @@ class Driver final : private RewriteListener {
   std::vector<std::vector<NodeId>> postponed_;  // By rule: where it waits for earlier rules.
   std::size_t first_postponed_ = 0;
   std::vector<std::uint32_t> awaited_;  // By node: the rule that is postponed there.
-  RuleIndex::Candidates candidates_;
+  RuleIndex::Rules candidates_;
 };
 
 }  // namespace reknit::engine

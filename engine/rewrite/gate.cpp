@@ -1,6 +1,7 @@
 #include "engine/rewrite/gate.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "engine/ops/effects.h"
 #include "engine/ops/shapes.h"
@@ -9,6 +10,8 @@ namespace reknit::engine {
 namespace {
 
 using Reason = Decline::Reason;
+
+bool is_squeeze(const Op& op) { return std::string_view(op.base).starts_with("squeeze"); }
 
 /// A `squeeze` of a size that is 1 for only some inputs has no one type, whatever is recorded.
 bool rank_varies(const Graph& graph, NodeId node) {
@@ -36,6 +39,36 @@ Decline check_ranks(const Graph& graph, std::span<const NodeId> nodes) {
 }  // namespace
 
 Decline Gate::decide() {
+  if (!only_forwards()) return check_all();
+  assert(!check_all() && added().empty() && retypings().empty());
+  position_ = graph_.producer(firing_.replacements.front().old_value.id());
+  turnover_.update();
+  dropped_writers_.clear();
+  layout_.reset();
+  return {};
+}
+
+/// The commonest firing, against which no check has anything: a private value gives way to an
+/// earlier one of the very same type, in a program without writes or subgraphs.
+bool Gate::only_forwards() const {
+  if (firing_.replacements.size() != 1 || !firing_.deleted.empty() ||
+      graph_.node_capacity() != firing_.start.nodes || graph_.block_capacity() != 1 ||
+      storages_.any_writes()) {
+    return false;
+  }
+  const auto& [old_value, new_value] = firing_.replacements.front();
+  const NodeId producer = graph_.producer(old_value.id());
+  const auto is_plain = [&](NodeId node) {
+    return !graph_.op(node).is(Trait::Mutating) && !is_squeeze(graph_.op(node));
+  };
+  return &old_value.type() == &new_value.type() && graph_.is_used(old_value.id()) &&
+         storages_.facts(old_value.id()) == 0 && graph_.is_call(producer) &&
+         graph_.precedes(graph_.producer(new_value.id()), producer) &&
+         is_pure(graph_.op(producer), graph_.arguments(producer)) &&
+         std::ranges::all_of(firing_.matched, is_plain);
+}
+
+Decline Gate::check_all() {
   copied_.clear();
   mended_ = {};
   if (Decline decline = check_dataflow()) return decline;

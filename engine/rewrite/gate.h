@@ -17,6 +17,7 @@ class Gate {
   Gate(Program& program, const Storages& storages, Firing& firing, Builder& builder,
        bool relax_strides)
       : graph_(program.graph),
+        storages_(storages),
         firing_(firing),
         builder_(builder),
         turnover_(graph_, firing),
@@ -36,6 +37,8 @@ class Gate {
   const std::vector<LayoutCheck::Retyping>& retypings() const { return layout_.retypings(); }
 
  private:
+  bool only_forwards() const;
+  [[gnu::noinline]] Decline check_all();
   Decline check_dataflow();
   Decline check_replacements();
   Decline check_effects();
@@ -45,6 +48,7 @@ class Gate {
   bool mend_with_copy(Replacement& replacement, const Decline& fault);
 
   const Graph& graph_;
+  const Storages& storages_;
   Firing& firing_;
   Builder& builder_;
   Turnover turnover_;

@@ -44,7 +44,7 @@ bool same_layout(const Type& a, const Type& b) {
 std::optional<LayoutCheck::Objection> LayoutCheck::run(const Firing& firing, Turnover& turnover) {
   if (!changes_.empty()) changes_ = {};
   pending_.clear();
-  retypings_.clear();
+  reset();
   objection_.reset();
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];

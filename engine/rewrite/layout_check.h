@@ -36,6 +36,8 @@ class LayoutCheck {
 
   /// The values downstream that get other strides, after a run without objection.
   const std::vector<Retyping>& retypings() const { return retypings_; }
+  /// Forgets those of the last run.
+  void reset() { retypings_.clear(); }
 
  private:
   struct Change {

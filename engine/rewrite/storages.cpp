@@ -8,6 +8,13 @@
 #include "engine/ops/op_table.h"
 
 namespace reknit::engine {
+namespace {
+
+bool has_effects(const Op& op) {
+  return op.is(Trait::Mutating) || op.is(Trait::Opaque) || op.is(Trait::SeesStorage);
+}
+
+}  // namespace
 
 void Storages::analyze() {
   cells_.truncate(0);
@@ -15,7 +22,7 @@ void Storages::analyze() {
   writers_.clear();
   const std::vector<BlockId> blocks = graph_.live_blocks();
   for (const BlockId block : blocks | std::views::reverse) {
-    for (const NodeId node : graph_.nodes(block)) placed(node);
+    for (const NodeId node : graph_.nodes(block)) add(node);
   }
   // Only now, so that a call is charged with no more than its subgraph does.
   for (const BlockId block : blocks) {
@@ -52,8 +59,7 @@ void Storages::merge_inputs(BlockId block) {
   }
 }
 
-ValueId Storages::class_of(ValueId value) const {
-  ValueId at = cells_[value].storage;
+ValueId Storages::root_of(ValueId at) const {
   while (const ValueId parent = cells_[at].parent) {
     if (const ValueId grandparent = cells_[parent].parent) cells_[at].parent = grandparent;
     at = parent;
@@ -92,6 +98,10 @@ void Storages::note_write(ValueId value, NodeId writer) {
 
 void Storages::placed(NodeId node) {
   cells_.grow_to(graph_.value_capacity());
+  add(node);
+}
+
+void Storages::add(NodeId node) {
   const Op& op = graph_.op(node);
   const Arguments arguments = graph_.arguments(node);
   const Aliasing sharing = op.is(Trait::Boundary) ? Aliasing::Fresh : aliasing(op, arguments);
@@ -99,6 +109,14 @@ void Storages::placed(NodeId node) {
   for (const Datum& result : graph_.results(node)) {
     cells_[result.id()] = {.storage = views ? storage_of(arguments.front().id()) : result.id()};
   }
+  if (sharing == Aliasing::Maybe || op.is(Trait::Boundary) || graph_.has_blocks(node) ||
+      has_effects(op))
+    add_relations(node, sharing);
+}
+
+/// What only a few nodes have: more to say than where their results lie.
+void Storages::add_relations(NodeId node, Aliasing sharing) {
+  const Op& op = graph_.op(node);
   if (op.is(Trait::Boundary)) {
     for (const Datum& input : graph_.results(node)) note(input.id(), kExternal);
     for (const Use& output : graph_.operands(node)) note(output.value().id(), kEscapes);
@@ -108,8 +126,7 @@ void Storages::placed(NodeId node) {
     if (const auto call = subgraph_call(graph_, node)) return add_subgraph_call(node, *call);
   }
   if (sharing == Aliasing::Maybe) merge_all(node);
-  if (op.is(Trait::Mutating) || op.is(Trait::Opaque) || op.is(Trait::SeesStorage))
-    add_effects(node);
+  if (has_effects(op)) add_effects(node);
 }
 
 void Storages::add_effects(NodeId node) {
@@ -185,9 +202,7 @@ void Storages::replacing(ValueId old_value, ValueId new_value) {
     merge(new_value, old_value);
     if (whole && certain == 0) cells_[class_of(new_value)].facts &= ~unsigned{kMerged};
   }
-  for (pending_.assign(1, old_value); !pending_.empty();) {
-    const ValueId value = pending_.back();
-    pending_.pop_back();
+  for (ValueId value = old_value;; pending_.pop_back()) {
     for (const UseId use : graph_.uses(value)) {
       const NodeId user = graph_.user(use);
       if (!graph_.is_call(user)) note(new_value, kEscapes);
@@ -199,6 +214,8 @@ void Storages::replacing(ValueId old_value, ValueId new_value) {
         pending_.push_back(view.id());
       }
     }
+    if (pending_.empty()) return;
+    value = pending_.back();
   }
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "engine/graph/program.h"
+#include "engine/ops/effects.h"
 #include "engine/support/function_ref.h"
 
 namespace reknit::engine {
@@ -38,7 +39,10 @@ class Storages {
   void analyze();
 
   ValueId storage_of(ValueId value) const { return cells_[value].storage; }
-  ValueId class_of(ValueId value) const;
+  ValueId class_of(ValueId value) const {
+    const ValueId storage = storage_of(value);
+    return cells_[storage].parent ? root_of(storage) : storage;
+  }
   unsigned facts(ValueId value) const { return cells_[class_of(value)].facts; }
   /// Whether any class is written or reshaped. If not, the order of reads is free.
   bool any_writes() const { return !writers_.empty(); }
@@ -67,6 +71,9 @@ class Storages {
   };
   using Writers = std::set<NodeId, InOrder>;
 
+  [[gnu::noinline]] ValueId root_of(ValueId at) const;
+  void add(NodeId node);
+  [[gnu::noinline]] void add_relations(NodeId node, Aliasing sharing);
   void note(ValueId value, unsigned facts) { cells_[class_of(value)].facts |= facts; }
   void note_write(ValueId value, NodeId writer);
   void merge(ValueId a, ValueId b);

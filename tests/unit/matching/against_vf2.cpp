@@ -127,10 +127,9 @@ std::vector<std::multiset<Embedding>> found_by_matcher(const RuleBook& book, Pro
   Rewriter rewriter(program, {});
   RuleRunner runner(rewriter);
   std::vector<std::multiset<Embedding>> found(book.rules().size());
-  RuleIndex::Candidates candidates;
+  RuleIndex::Rules scratch;
   for (const NodeId node : program.graph.nodes(Graph::kMain)) {
-    book.index().find(program.graph, node, candidates);
-    for (const std::uint32_t position : candidates) {
+    for (const std::uint32_t position : book.index().find(program.graph, node, scratch)) {
       const CompiledRule& compiled = book.rules()[position];
       runner.match(compiled, node, [&] {
         if (auto embedding = embedding_of(*compiled.rule, runner.matcher().slots(), view))
