@@ -27,8 +27,8 @@ Path dotted_path(const syntax::Expr& expr) {
 
 Ops ops_named(const Module& module, std::string_view space, std::string_view base) {
   Ops ops;
-  for (const DeclaredOp& declared : module.ops) {
-    if (declared.op->space == space && declared.op->base == base) ops.push_back(declared.op);
+  for (auto [entry, end] = module.ops.equal_range(base); entry != end; ++entry) {
+    if (entry->second.op->space == space) ops.push_back(entry->second.op);
   }
   return ops.empty() ? engine::overloads_of(space, base) : ops;
 }
@@ -55,8 +55,8 @@ void report_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& 
   const Path path = qualified ? dotted_path(callee) : Path{callee.text};
   const std::string_view owner = path.size() > 1 ? path[path.size() - 2] : "aten";
   std::vector<std::string_view> known = engine::op_names(owner == "torch" ? "aten" : owner);
-  for (const DeclaredOp& declared : scope.module().ops) {
-    if (declared.op->space == owner) known.emplace_back(declared.op->base);
+  for (const auto& [base, declared] : scope.module().ops) {
+    if (declared.op->space == owner) known.push_back(base);
   }
   for (const Op* op : engine::overloads_of("aten", owner)) known.emplace_back(op->overload);
   std::string hint = "; an op from outside PyTorch needs a declaration: op \"schema\"";
@@ -181,8 +181,8 @@ bool collect_arguments(const syntax::Expr& call, Scope& scope, CallSite& site) {
 }
 
 const Definition* definition_of(const Op* op, const Module& module) {
-  const auto found = std::ranges::find(module.ops, op, &DeclaredOp::op);
-  return found == module.ops.end() ? nullptr : found->definition;
+  const DeclaredOp* found = module.find(*op);
+  return found == nullptr ? nullptr : found->definition;
 }
 
 }  // namespace

@@ -159,8 +159,8 @@ class Loader {
       return error(module, what.span, "the files import each other");
     }
     for (const auto& entry : imported.entities) add_entity(entry.second, module, what.span);
-    for (const DeclaredOp& op : imported.ops) {
-      if (std::ranges::count(module.ops, op.op, &DeclaredOp::op) == 0) module.ops.push_back(op);
+    for (const auto& entry : imported.ops) {
+      if (module.find(*entry.second.op) == nullptr) module.ops.insert(entry);
     }
   }
 
@@ -185,8 +185,9 @@ class Loader {
                    fmt::format("`{}` is already declared with another schema", op->name()));
     }
     // The op joins the module after its body is checked, which rules out recursion.
-    module.ops.push_back(
-        {op, declaration.body.empty() ? nullptr : &define_op(*op, declaration, module)});
+    const Definition* body =
+        declaration.body.empty() ? nullptr : &define_op(*op, declaration, module);
+    module.ops.emplace(op->base, DeclaredOp{op, body});
   }
 
   const Definition& define_op(const engine::Op& op, const Declaration& declaration,

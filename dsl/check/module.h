@@ -31,11 +31,17 @@ struct Module {
   syntax::File file;
   std::string set;
   std::map<std::string, Entity, std::less<>> entities;
-  std::vector<DeclaredOp> ops;
+  std::multimap<std::string_view, DeclaredOp> ops;  // By `Op::base`.
 
   const Entity* find(std::string_view name) const {
     const auto found = entities.find(name);
     return found == entities.end() ? nullptr : &found->second;
+  }
+  const DeclaredOp* find(const engine::Op& op) const {
+    for (auto [entry, end] = ops.equal_range(op.base); entry != end; ++entry) {
+      if (entry->second.op == &op) return &entry->second;
+    }
+    return nullptr;
   }
 };
 

@@ -97,7 +97,8 @@ bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& li
   const bool fresh = aliasing(op, arguments) == Aliasing::Fresh;
   const bool as_many = op.returns_list() || models.size() == op.returns.size();
   // A call for which inference has no answer might not even be valid.
-  if (has_inference(op) || like.is_list() != op.returns_many() || !as_many ||
+  const bool is_doubted = has_inference(op) && !(fresh && firing_.policy.presumes_valid);
+  if (is_doubted || like.is_list() != op.returns_many() || !as_many ||
       !std::ranges::all_of(models, &Datum::is_value)) {
     return fail(Reason::NoInference, op), false;
   }

@@ -76,6 +76,9 @@ struct Firing {
   struct Policy {
     bool cheaper = false;
     bool lowering = false;
+    /// For a trial that computes the result: a final call is taken to be valid where inference
+    /// cannot tell, so that the evaluator shows whether it is.
+    bool presumes_valid = false;
   };
 
   Policy policy;

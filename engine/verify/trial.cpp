@@ -36,7 +36,7 @@ class Round {
     runner_.matcher().observe_misses(&observer);
     std::size_t matches = 0;
     const auto on_match = [&] {
-      rewriter_.begin({});
+      rewriter_.begin({.presumes_valid = !has_dynamic_input(graph_) && !has_complex_input(graph_)});
       rewriter_.add_matched(runner_.matcher().nodes());
       apply(random, extra_rounds);
       rewriter_.abandon();
