@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from figure import Figure
@@ -9,6 +10,7 @@ from programs import Timing, run_peer, run_reknit, short
 
 RULES = Path(__file__).with_name("peephole.rules")
 EXTRA_RULES = 200
+ROUNDS = 3  # The two sides take turns, since a shared machine changes its pace.
 
 
 def idle_rules(count: int) -> str:
@@ -21,6 +23,11 @@ def idle_rules(count: int) -> str:
         text.append(f'op "bench::absent{k}(Tensor x) -> Tensor"\n')
         text.append(f"rule idle{k}:\n    match: y = {pattern}\n    rewrite: y = x\n")
     return "\n".join(text)
+
+
+def _best(timings: list[Timing]) -> Timing:
+    fastest = min(timings, key=lambda timing: timing.seconds)
+    return replace(fastest, load_seconds=min(timing.load_seconds for timing in timings))
 
 
 def _a_node(work: str, ours: Timing, name: str, peer: Timing | None, goal: float | None) -> Figure:
@@ -36,8 +43,13 @@ def figures(build: Path, quick: bool) -> Iterator[Figure]:
         many.write_text(idle_rules(EXTRA_RULES) + "\n" + RULES.read_text())
         for extra, rules in ((0, RULES), (EXTRA_RULES, many)):
             work = f"Peephole, {short(nodes)} nodes" + (f", {extra} more rules" if extra else "")
-            ours = run_reknit(build, "peephole", nodes, rules)
-            pdl = run_peer(mlir, "pdl", nodes, extra)
+            rounds = [
+                (run_reknit(build, "peephole", nodes, rules), run_peer(mlir, "pdl", nodes, extra))
+                for _ in range(ROUNDS)
+            ]
+            ours = _best([timing for timing, _ in rounds])
+            peers = [timing for _, timing in rounds if timing]
+            pdl = _best(peers) if peers else None
             yield _a_node(work, ours, "MLIR PDL", pdl, 5)
             yield _a_node(
                 work, ours, "MLIR C++ patterns", run_peer(mlir, "native", nodes, extra), None
