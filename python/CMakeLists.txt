@@ -38,6 +38,9 @@ endforeach()
 # The wheel holds the extension, the command, and the shared libraries that a system may lack.
 set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
 set_property(TARGET reknit APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
+# CMake otherwise leaves room for these paths with empty ones, which name the working directory.
+set_target_properties(reknit reknit_python PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS reknit_python reknit
   LIBRARY DESTINATION reknit ${in_wheel}
   RUNTIME DESTINATION reknit/bin ${in_wheel})

@@ -186,6 +186,11 @@ def test_bad_usage(run):
     assert "nowhere/out.pt2" in run("opt", SAMPLE, "-o", "nowhere/out.pt2", status=2).stderr
 
 
+def test_libraries_do_not_come_from_the_working_directory(run, tmp_path):
+    (tmp_path / "libstdc++.so.6").write_text("not a library")
+    assert run("--version").stdout.startswith("reknit ")
+
+
 def test_write_that_fails_halfway(refusal):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
