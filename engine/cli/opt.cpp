@@ -127,6 +127,12 @@ void write_output(Program& program, const OptCommand& command) {
   program.save(command.output);
 }
 
+/// The exit frees everything at once, where destructors would take milliseconds.
+void keep_until_exit(Optimizer optimizer, Program program) {
+  [[maybe_unused]] static const auto* volatile kept =
+      new std::pair(std::move(optimizer), std::move(program));
+}
+
 }  // namespace
 
 ExitStatus run(const OptCommand& command) {
@@ -135,7 +141,7 @@ ExitStatus run(const OptCommand& command) {
   require_report_apart(command);
   // On a thread of its own, if one can be had, while the rules load.
   std::future<Program> reading = std::async([&] { return Program::load(command.input); });
-  const Optimizer optimizer = load_optimizer(command.options);
+  Optimizer optimizer = load_optimizer(command.options);
   // Opened now, so that a report that cannot be written stops the run before the output is
   // replaced.
   std::optional<engine::OutputFile> report_file;
@@ -156,6 +162,7 @@ ExitStatus run(const OptCommand& command) {
   }
   for (const std::string& warning : report.warnings) print_warning(warning);
   if (!command.quiet) print(summary(report, command));
+  keep_until_exit(std::move(optimizer), std::move(program));
   return kDone;
 }
 

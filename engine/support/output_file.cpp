@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kBufferSize = std::size_t{1} << 16U;
+constexpr std::size_t kBufferSize = std::size_t{1} << 18U;
 constexpr mode_t kDefaultMode = 0666;
 
 std::atomic<std::uint64_t>& total_size() {
@@ -107,24 +107,29 @@ void OutputFile::copy(const MappedFile& source, std::string_view bytes) {
     write(bytes);
     return;
   }
-  flush();
   size_ += bytes.size();
   total_size() += bytes.size();
   off_t offset = bytes.data() - source.text().data();
   const off_t end = offset + std::ssize(bytes);
   const auto left = [&] { return static_cast<std::size_t>(end - offset); };
-  while (offset < end) {
-    if (::copy_file_range(source.descriptor(), &offset, descriptor_, nullptr, left(), 0) <= 0)
-      break;
+  if (bytes.size() > kBufferSize) {
+    flush();
+    while (offset < end) {
+      if (::copy_file_range(source.descriptor(), &offset, descriptor_, nullptr, left(), 0) <= 0)
+        break;
+    }
   }
-  // The kernel declines between some file systems. Any real fault shows again below.
-  std::string block(std::min(left(), 16 * kBufferSize), '\0');
+  // Small pieces are quicker to write together, and the kernel declines to copy between some file
+  // systems. Any real fault above shows again here.
   while (offset < end) {
-    const ssize_t count =
-        ::pread(source.descriptor(), block.data(), std::min(left(), block.size()), offset);
+    const std::size_t wanted = std::min(left(), kBufferSize);
+    if (buffer_.size() + wanted > kBufferSize) flush();
+    const std::size_t held = buffer_.size();
+    buffer_.resize(held + wanted);
+    const ssize_t count = ::pread(source.descriptor(), &buffer_[held], wanted, offset);
     if (count == 0) errno = ENODATA;
     if (count <= 0) fail();
-    write_through({block.data(), static_cast<std::size_t>(count)});
+    buffer_.resize(held + static_cast<std::size_t>(count));
     offset += count;
   }
 }

@@ -92,6 +92,24 @@ TEST_CASE("a zip holds more than 65,535 entries, each aligned") {
   }));
 }
 
+TEST_CASE("copied ranges of every size keep their place among written bytes") {
+  const Scratch scratch;
+  std::string numbers;
+  for (int i = 0; numbers.size() < 2'000'000; ++i) numbers += std::to_string(i);
+  write_file(scratch / "source", numbers);
+  const MappedFile source(scratch / "source");
+  OutputFile file(scratch / "target");
+  std::string expected;
+  for (std::size_t size = 1; 2 * size < numbers.size(); size += 1 + (size / 4)) {
+    const std::string_view range = source.text().substr(size, size);
+    file.copy(source, range);
+    file.write("|");
+    expected.append(range).append("|");
+  }
+  file.commit();
+  CHECK(std::ranges::equal(contents(scratch / "target"), expected));
+}
+
 TEST_CASE("deflated entries are inflated within a limit") {
   const Scratch scratch;
   const MappedFile plain(pack({{"a", "aaaaaaaaaa"}}, scratch / "plain.zip"));
