@@ -1,11 +1,13 @@
 """Folding beside eager PyTorch, at equal thread counts."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
@@ -45,7 +47,8 @@ def operation(name: str, side: int) -> Callable[[], torch.Tensor]:
     return lambda: w @ second
 
 
-def time_torch(run: Callable[[], torch.Tensor], threads: int, repeats: int) -> dict[str, float]:
+def _time_here(name: str, side: int, threads: int, repeats: int) -> dict[str, float]:
+    run = operation(name, side)
     torch.set_num_threads(threads)
     wall, cpu = [], []
     for _ in range(repeats):
@@ -55,6 +58,12 @@ def time_torch(run: Callable[[], torch.Tensor], threads: int, repeats: int) -> d
         cpu.append(time.process_time() - cpu_start)
         del result  # Neither side counts freeing.
     return {"wall": min(wall), "cpu": min(cpu)}
+
+
+def time_torch(name: str, side: int, threads: int, repeats: int) -> dict[str, float]:
+    """In a new process, like reknit: the time depends on what free memory the heap holds."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_time_here, name, side, threads, repeats).result()
 
 
 def time_reknit(build: Path, arguments: list[object], expected: torch.Tensor) -> dict[str, float]:
@@ -69,14 +78,12 @@ def time_reknit(build: Path, arguments: list[object], expected: torch.Tensor) ->
 def figures(build: Path, quick: bool) -> Iterator[Figure]:
     """One thread is judged by CPU time, which a busy machine disturbs least; more, by wall time."""
     side, repeats = (1024, 3) if quick else (4096, 7)
-    threads_before = torch.get_num_threads()
     for name, description in WORKLOADS.items():
-        run = operation(name, side)
+        expected = operation(name, side)()
         for threads in sorted({1, len(os.sched_getaffinity(0))}):
             clock = "cpu" if threads == 1 else "wall"
-            peer = time_torch(run, threads, repeats)[clock]
-            ours = time_reknit(build, [name, side, threads, repeats], run())[clock]
+            peer = time_torch(name, side, threads, repeats)[clock]
+            ours = time_reknit(build, [name, side, threads, repeats], expected)[clock]
             work = f"Folding {description}, {threads} thread{'s' * (threads > 1)}"
             goal = 1 / 1.5 if name == "product" else 1
             yield Figure(work, "ms", 1000 * ours, "PyTorch", 1000 * peer, goal)
-    torch.set_num_threads(threads_before)
