@@ -56,9 +56,10 @@ Datum slice_of(const Datum& list, Arguments bounds, Workspace& workspace) {
   const auto start = clamped(bounds[0], *step > 0 ? low : high);
   const auto stop = clamped(bounds[1], *step > 0 ? high : low);
   if (!start || !stop) return kFailure;
-  if (*step == 1)
+  if (*step == 1) {
     return list.slice(static_cast<std::size_t>(*start),
                       static_cast<std::size_t>(std::max(*start, *stop)));
+  }
   return generate(step_count(*start, *stop, *step), workspace, [&](std::size_t i) {
     return list.items()[static_cast<std::size_t>(*start + (static_cast<std::int64_t>(i) * *step))];
   });
