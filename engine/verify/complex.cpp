@@ -31,6 +31,16 @@ bool is_arithmetic(const Op& op, Arguments arguments) {
   return op.base == "neg" || op.base == "mul" || (op.base == "div" && !rounds);
 }
 
+/// One answer holds for all calls, so that a rule is not refuted for changing an operand's size.
+bool fills_vector_loop(const Graph& graph) {
+  constexpr std::int64_t kElementsInOneTurn = 16;
+  return std::ranges::any_of(graph.block(Graph::kMain).inputs, [&](ValueId input) {
+    if (!is_complex(graph.value(input))) return false;
+    const Size count = graph.type(input).numel();
+    return count.is_static() && count.value() >= kElementsInOneTurn;
+  });
+}
+
 /// Whether the call does to a complex tensor what it would do to each of its parts.
 bool moves_parts_alike(const Graph& graph, NodeId node) {
   const Op& op = graph.op(node);
@@ -136,6 +146,12 @@ class Splitter {
     return {real, call("aten.zeros_like.default", {real})};
   }
 
+  /// The vector loop subtracts from zero, so it never gives -0.0.
+  Datum negated(const Datum& part) {
+    if (!fills_vector_loop(graph_)) return call("aten.neg.default", {part});
+    return minus(call("aten.zeros_like.default", {part}), part);
+  }
+
   Parts product(const Parts& x, const Parts& y) {
     return {minus(times(x.real, y.real), times(x.imaginary, y.imaginary)),
             plus(times(x.real, y.imaginary), times(x.imaginary, y.real))};
@@ -171,7 +187,7 @@ class Splitter {
   Parts arithmetic(const Op& op, Arguments arguments, DType dtype) {
     if (op.base == "neg") {
       const auto [real, imaginary] = parts_of(arguments[0]);
-      return Parts{call("aten.neg.default", {real}), call("aten.neg.default", {imaginary})};
+      return {negated(real), negated(imaginary)};
     }
     const Parts x = promoted(arguments[0], dtype);
     const Parts y = promoted(arguments[1], dtype);

@@ -92,7 +92,7 @@ def test_progress_bar(terminal, tmp_path):
 def test_the_examples_in_the_help_run(run, tmp_path):
     shutil.copy(DEMO, tmp_path / "model.pt2")
     (tmp_path / "mine.rules").write_text(
-        "rule my_rule:\n    match:   y = neg(neg(x))\n    rewrite: y = x\n"
+        "rule my_rule:\n    match:   y = t(t(x))\n    rewrite: y = x\n"
     )
     overview = run("--help").stdout
     commands = re.findall(r"^  ([a-z-]+)  ", overview.split("Subcommands")[1], re.MULTILINE)

@@ -80,7 +80,9 @@ TEST_CASE("in complex arithmetic, an infinity in one part spoils the other") {
     CHECK(verdict.counterexample.c_str() == Contains("# Input:  view_as_real(x) = ["));
   }
   check_refuted(on_complex("y = sub(x, 0)", "y = x"));
-  check_passed(on_complex("y = neg(flip(neg(x), [0]))", "y = flip(x, [0])"));
+  check_passed(verdict_on(rule_of("y = neg(flip(neg(x), [0]))", "y.is_complex() and x.numel() < 16",
+                                  "y = flip(x, [0])")));
+  check_refuted(on_complex("y = neg(neg(x))", "y = x"), "is 0.0 before and -0.0 after");
   check_refuted(on_complex("y = flip(x, [0])", "y = x"));
   const Verdict unknown = on_complex("y = zeros_like(x)", "y = x");
   CHECK(unknown.kind == Unchecked);
@@ -215,9 +217,9 @@ TEST_CASE("an example must fire, and keep its values") {
 }
 
 TEST_CASE("shadows and loops are warned of") {
-  const std::string twice = "rule first:\n    match: y = neg(neg(x))\n    rewrite: y = x\n";
+  const std::string twice = "rule first:\n    match: y = t(t(x))\n    rewrite: y = x\n";
   CHECK(verdict_on(twice).warnings.empty());
-  const Verdict shadowed = verdict_on(twice + rule_of("y = neg(neg(x))", "x.ndim == 2", "y = x"));
+  const Verdict shadowed = verdict_on(twice + rule_of("y = t(t(x))", "x.ndim == 2", "y = x"));
   REQUIRE(shadowed.warnings.size() == 1);
   CHECK(shadowed.warnings[0].c_str() == Contains("is shadowed"));
   CHECK(shadowed.warnings[0].c_str() == Contains("`first`"));
