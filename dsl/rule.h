@@ -38,6 +38,7 @@ struct Rule {
   bool approx = false;
   bool lowering = false;
   bool cheaper = false;
+  bool shipped = false;  // It knows nothing of the tags and the quantization in a user's program.
 
   std::vector<Variable> variables;  // By slot.
   Pattern pattern;

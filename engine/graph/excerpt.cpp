@@ -36,6 +36,10 @@ class Copier {
     const OriginId origin = graph.origin(call);
     const NodeId copy =
         to_.graph.append(block, graph.op(call), copy_all(graph.arguments(call)), types, origin);
+    if (from_.spellings.contains(call) && !graph.has_blocks(call))
+      to_.spellings[copy] = copy_all(from_.spelled_arguments(call, to_.text));
+    if (const auto pin = from_.pins.find(call); pin != from_.pins.end())
+      to_.pins[copy] = pin->second;
     if (origin && from_.origins[origin].node == call) to_.origins[origin].node = copy;
     for (std::size_t i = 0; i < results.size(); ++i)
       adopt(results[i].id(), to_.graph.results(copy)[i]);
@@ -89,6 +93,8 @@ std::unique_ptr<Program> excerpt(const Program& program, std::span<const ValueId
                                  std::span<const NodeId> calls, std::span<const ValueId> outputs) {
   auto part = std::make_unique<Program>();
   part->functional = program.functional;
+  part->fixed_dim_orders = program.fixed_dim_orders;
+  part->gradients = program.gradients;
   part->path = program.path;
   part->container = program.container;
 

@@ -72,6 +72,42 @@ NodeId Graph::append(BlockId block, const Op& op, Arguments arguments,
   return node;
 }
 
+NodeId Graph::append_spelled(BlockId block, const Op& op, Arguments arguments,
+                             std::span<const Type* const> result_types, OriginId origin) {
+  const NodeId node = stage(op, arguments, result_types, false);
+  place(node, blocks_[block].last, origin);
+  return node;
+}
+
+Arguments Graph::normalize_arguments(NodeId node) {
+  Node& n = nodes_[node];
+  scratch_.clear();
+  const std::span<Datum> normal = scratch_.copy(arguments(node));
+  n.implicit_sizes = normalize(*n.op, normal, scratch_);
+  if (std::ranges::equal(normal, arguments(node))) return {};
+  const std::span<Datum> spelled = interned_.copy(arguments(node));
+  for (std::size_t i = 0; i < normal.size(); ++i) {
+    if (!is_literal(spelled[i]) && spelled[i].is_list())
+      spelled[i] = Datum::list(interned_.copy(spelled[i].items()));
+    if (!respell(n.data[i], normal[i])) n.implicit_sizes = true;
+  }
+  return spelled;
+}
+
+/// Changes the literals in an argument. Returns whether it then equals `spelling`.
+bool Graph::respell(Datum& argument, const Datum& spelling) {
+  if (argument == spelling) return true;
+  if (is_literal(argument) && is_literal(spelling)) return argument = intern(spelling), true;
+  if (!argument.is_list() || !spelling.is_list()) return false;
+  bool whole = true;
+  for (std::size_t i = 0; i < spelling.items().size(); ++i) {
+    // A list that holds a value is the node's own.
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
+    whole &= respell(const_cast<Datum&>(argument.items()[i]), spelling.items()[i]);
+  }
+  return whole;
+}
+
 void Graph::set_outputs(BlockId block, Arguments outputs) {
   const NodeId node = stage(output_op(), std::array{Datum::list(outputs)}, {});
   if (const NodeId old = blocks_[block].last) unlink(old);
@@ -83,19 +119,21 @@ void Graph::set_name(ValueId value, std::string_view name) {
   names_[value] = interned_.copy(name);
 }
 
-NodeId Graph::stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types) {
+NodeId Graph::stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types,
+                    bool normalizes) {
   assert(arguments.size() == op.parameters.size());
   const std::span<Datum> data = data_.allocate<Datum>(arguments.size() + result_types.size());
   const std::span<Datum> own_arguments = data.first(arguments.size());
   std::ranges::copy(arguments, data.begin());
   scratch_.clear();
-  const NodeId id = nodes_.push({.op = &op,
-                                 .data = data.data(),
-                                 .first_operand = UseId(uses_.size()),
-                                 .first_result = ValueId(values_.size()),
-                                 .result_count = static_cast<std::uint32_t>(result_types.size()),
-                                 .arity = static_cast<std::uint16_t>(arguments.size()),
-                                 .implicit_sizes = normalize(op, own_arguments, scratch_)});
+  const NodeId id =
+      nodes_.push({.op = &op,
+                   .data = data.data(),
+                   .first_operand = UseId(uses_.size()),
+                   .first_result = ValueId(values_.size()),
+                   .result_count = static_cast<std::uint32_t>(result_types.size()),
+                   .arity = static_cast<std::uint16_t>(arguments.size()),
+                   .implicit_sizes = normalizes && normalize(op, own_arguments, scratch_)});
   for (Datum& argument : own_arguments) adopt(argument, id);
   for (std::size_t i = 0; i < result_types.size(); ++i) {
     data[arguments.size() + i] = Datum::value(values_.push({.producer = id}), result_types[i]);
@@ -157,6 +195,13 @@ void Graph::place(NodeId staged, NodeId before, OriginId origin) {
 void Graph::move(NodeId node, NodeId before) {
   unlink(node);
   link(node, block_of(before), before);
+}
+
+void Graph::reorder_inputs(BlockId block, std::vector<ValueId> inputs) {
+  if (inputs == blocks_[block].inputs) return;
+  const NodeId after = next(producer(blocks_[block].inputs.back()));
+  for (const ValueId input : inputs) move(producer(input), after);
+  blocks_[block].inputs = std::move(inputs);
 }
 
 void Graph::erase(NodeId node) {

@@ -164,6 +164,12 @@ class Graph {
   /// Stages a node and places it last in `block`.
   NodeId append(BlockId block, const Op& op, Arguments arguments,
                 std::span<const Type* const> result_types, OriginId origin = {});
+  /// The same with the arguments as they are spelled, for a node whose operands' types cannot yet
+  /// be believed. It awaits `normalize_arguments`.
+  NodeId append_spelled(BlockId block, const Op& op, Arguments arguments,
+                        std::span<const Type* const> result_types, OriginId origin = {});
+  /// Leaves the operands as they are. If anything changes, returns the arguments as they were.
+  Arguments normalize_arguments(NodeId node);
   void set_outputs(BlockId block, Arguments outputs);
   void set_name(ValueId value, std::string_view name);
 
@@ -180,7 +186,9 @@ class Graph {
     return {nodes_.size(), values_.size(), uses_.size(), data_.mark()};
   }
   /// Copies and normalizes the arguments.
-  NodeId stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types);
+  NodeId stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types) {
+    return stage(op, arguments, result_types, true);
+  }
   /// Forgets the nodes that were staged since `checkpoint`. None of them may have been placed.
   void roll_back(const Checkpoint& checkpoint);
   void place(NodeId staged, NodeId before, OriginId origin);
@@ -197,6 +205,9 @@ class Graph {
       return true;
     });
   }
+
+  /// `inputs` are those of the block, in another order.
+  void reorder_inputs(BlockId block, std::vector<ValueId> inputs);
 
   void replace_uses(ValueId old_value, Datum new_value);
   void set_operand(UseId use, Datum value);
@@ -235,6 +246,9 @@ class Graph {
     std::size_t operator()(const Datum& datum) const { return datum.hash(); }
   };
 
+  NodeId stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types,
+               bool normalizes);
+  bool respell(Datum& argument, const Datum& spelling);
   Arguments resolve_into(NodeId node, Arena& scratch) const;
   void adopt(Datum& argument, NodeId user);
   Datum intern(const Datum& literal);

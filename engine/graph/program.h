@@ -22,6 +22,8 @@ struct State {
   std::string path;                  // Its qualified name in the module: `layers.0.weight`.
   std::shared_ptr<const Blob> blob;  // Null if nothing is stored.
   const Type* stored = nullptr;  // How the tensor lies in the blob; null if that cannot be read.
+
+  bool is_in_state_dict() const { return kind == Kind::Parameter || kind == Kind::Buffer; }
 };
 
 /// What an output of the main graph is for.
@@ -53,8 +55,17 @@ class Container {
   virtual ~Container() = default;
 };
 
+/// Why a call must be left as it is.
+enum class Pin : std::uint8_t {
+  InputCheck,  // It rejects inputs that nothing else does.
+  OtherDtype,  // It was recorded with another dtype than it gives, as under an outer autocast.
+};
+
+/// Whether a backward pass follows a call of the program.
+enum class Gradients : std::uint8_t { Never, Possibly, Surely };
+
 struct Program {
-  Types types;
+  mutable Types types;  // Interning a type changes nothing that the program means.
   Graph graph;
   std::unordered_map<ValueId, State> state;  // The main graph's other inputs are the caller's.
   std::vector<Output> outputs;               // One for each output of the main graph.
@@ -62,6 +73,20 @@ struct Program {
   IdVector<OriginId, Origin> origins;
   /// Whether it claims to hold no in-place op, as it does after `run_decompositions()`.
   bool functional = false;
+  /// Whether its runtime lays each tensor out as recorded, and takes memory for what it expects, as
+  /// ExecuTorch does.
+  bool fixed_dim_orders = false;
+  Gradients gradients = Gradients::Never;
+
+  // What `audit` leaves.
+
+  /// Whether some type would say too much if it were written as sure.
+  bool has_unsure_records = false;
+  std::unordered_map<NodeId, Pin> pins;
+  /// The arguments of calls as they were read, where normalizing changed them.
+  std::unordered_map<NodeId, Arguments> spellings;
+  /// The recorded type, and the true one, of each value whose sizes were not as recorded.
+  std::unordered_map<ValueId, std::pair<const Type*, const Type*>> corrections;
 
   std::string path;  // For messages.
   Arena text;
@@ -71,6 +96,11 @@ struct Program {
     const auto found = state.find(input);
     return found == state.end() ? nullptr : &found->second;
   }
+
+  /// A call's arguments for a file: as they were spelled, if it was read and not made.
+  Arguments spelled_arguments(NodeId call, Arena& arena) const;
+  /// A value's type for a file: as it was recorded, or as tracing would record it.
+  const Type& recorded_type(ValueId value) const;
 
   const Datum* tag_of(ValueId value, std::string_view key) const {
     const auto all = tags.find(value);

@@ -33,6 +33,14 @@ std::optional<SubgraphCall> subgraph_call(const Graph& graph, NodeId node) {
   return std::ranges::all_of(call.blocks, takes_operands) ? std::optional(call) : std::nullopt;
 }
 
+bool passes_through(const Graph& graph, NodeId holder, const SubgraphCall& call,
+                    std::size_t position) {
+  if (call.control != Control::Loop) return position < call.operands.size();
+  const Datum& last = graph.arguments(holder).back();
+  return last.is_list() && position < call.operands.size() &&
+         position + last.items().size() >= call.operands.size();
+}
+
 bool is_autocast(const Graph& graph, BlockId block) {
   constexpr std::size_t kEnabled = 2;  // After the device and the dtype.
   for (NodeId call; (call = graph.block(block).parent); block = graph.block_of(call)) {

@@ -25,6 +25,10 @@ struct SubgraphCall {
 /// Absent for a node that has no subgraph, or calls it in a way that is not known.
 std::optional<SubgraphCall> subgraph_call(const Graph& graph, NodeId node);
 
+/// Whether subgraphs see an operand as it is. A loop's last list holds those that never change.
+bool passes_through(const Graph& graph, NodeId holder, const SubgraphCall& call,
+                    std::size_t position);
+
 /// Whether ops in `block` may run in another dtype than their operands have.
 bool is_autocast(const Graph& graph, BlockId block);
 

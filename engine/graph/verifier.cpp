@@ -26,7 +26,10 @@ bool agrees_with_inferred(const Type& recorded, const Type& inferred) {
   if (recorded.kind != inferred.kind) return false;
   // Export simplifies scalars with guards that it does not record.
   if (recorded.is_scalar()) return !refuted(equal(recorded.scalar, inferred.scalar));
-  return interchangeable(recorded, inferred) && same_steps(recorded, inferred);
+  // What is unsure claims nothing.
+  if (!recorded.dtype_is_sure || !recorded.rank_is_sure() || !inferred.rank_is_sure()) return true;
+  return interchangeable(recorded, inferred) &&
+         (recorded.stride_certainty == Certainty::Guessed || same_steps(recorded, inferred));
 }
 
 class Verifier {

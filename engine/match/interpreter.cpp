@@ -255,10 +255,14 @@ Datum Interpreter::attribute(Builtin attribute, Arguments arguments) {
   const Type& type = object.type();
   switch (attribute) {
     case Builtin::Device: return Datum::of(type.device);
-    case Builtin::DType: return Datum::of(type.dtype);
+    case Builtin::DType: return type.dtype_is_sure ? Datum::of(type.dtype) : kNoAnswer;
     case Builtin::IsComplex: return Datum::boolean(category(type.dtype) == Category::Complex);
     case Builtin::IsFloatingPoint:
       return Datum::boolean(category(type.dtype) == Category::Floating);
+    default: break;
+  }
+  if (!type.rank_is_sure()) return kNoAnswer;
+  switch (attribute) {
     case Builtin::IsContiguous: return Datum::of(is_contiguous(type));
     case Builtin::Ndim: return Datum::integer(static_cast<std::int64_t>(type.rank()));
     case Builtin::Numel: return Datum::of(type.numel());

@@ -32,7 +32,9 @@ Truth has_options(const Type& type, const Op& op, Arguments arguments) {
     const Datum wanted = argument_in(slot, op, arguments);
     return wanted.is_value() ? Truth::Unknown : truth(wanted.is_none() || wanted == actual);
   };
-  return agrees(Slot::DType, Datum::of(type.dtype)) & agrees(Slot::Layout, Datum::of(type.layout)) &
+  const bool may_differ = !type.dtype_is_sure && !argument_in(Slot::DType, op, arguments).is_none();
+  return (may_differ ? Truth::Unknown : agrees(Slot::DType, Datum::of(type.dtype))) &
+         agrees(Slot::Layout, Datum::of(type.layout)) &
          is_on(type, argument_in(Slot::Device, op, arguments));
 }
 
@@ -42,6 +44,7 @@ Truth converts_nothing(const Op& op, Arguments arguments) {
   const Type& self = arguments[0].type();
   if (!arguments[1].is_tensor()) return has_options(self, op, arguments);
   const Type& other = arguments[1].type();
+  if (!self.dtype_is_sure || !other.dtype_is_sure) return Truth::Unknown;
   return truth(self.dtype == other.dtype && self.layout == other.layout &&
                self.device == other.device);
 }
@@ -147,7 +150,39 @@ Truth is_active(const Op& op, Arguments arguments) {
          is_truthy(argument_in(Slot::DropRate, op, arguments), Truth::True);
 }
 
+bool views_by_strides(const Op& op, Arguments arguments) {
+  const Sharing sharing = op.is(Trait::StrictView) ? Sharing::IfViewable : op.semantics->sharing;
+  switch (sharing) {
+    case Sharing::IfContiguous: return true;
+    case Sharing::IfUnconverted: {
+      const Datum format = argument_in(Slot::MemoryFormat, op, arguments);
+      return !format.is_none() && format != Datum::of(MemoryFormat::Preserve) &&
+             !refuted(converts_nothing(op, arguments));
+    }
+    case Sharing::IfViewable:
+    case Sharing::IfViewableAs:
+    case Sharing::IfFlattenable: break;
+    default: return false;
+  }
+  if (!arguments[0].is_tensor() || !arguments[0].type().rank_is_sure()) return true;
+  try {
+    const std::optional<Sizes> shape = requested_shape(sharing, arguments);
+    return !shape || !only_splits(arguments[0].type().sizes, shape_of(*shape));
+  } catch (const SizeError&) {
+    return true;
+  }
+}
+
 Aliasing aliasing(const Op& op, Arguments arguments) {
+  const Sharing sharing = op.semantics->sharing;
+  if (sharing == Sharing::Never) return Aliasing::Fresh;
+  if (sharing == Sharing::Always) return Aliasing::View;
+  const bool is_open = sharing != Sharing::Unknown && arguments[0].is_tensor() &&
+                       !arguments[0].type().strides_are_sure() && views_by_strides(op, arguments);
+  return is_open ? Aliasing::Maybe : recorded_aliasing(op, arguments);
+}
+
+Aliasing recorded_aliasing(const Op& op, Arguments arguments) {
   switch (op.semantics->sharing) {
     case Sharing::Never: return Aliasing::Fresh;
     case Sharing::Always: return Aliasing::View;
@@ -191,6 +226,10 @@ Truth assertion_holds(const Op& op, Arguments arguments) {
   }
   if (!arguments[0].is_tensor()) return Truth::Unknown;
   const Type& type = arguments[0].type();
+  if ((!type.rank_is_sure() && !arguments[1].is_none()) ||
+      (!type.strides_are_sure() && !arguments[2].is_none())) {
+    return Truth::Unknown;
+  }
   return has_sizes(type.sizes, arguments[1]) & has_sizes(type.strides, arguments[2]) &
          has_options(type, op, arguments);
 }

@@ -17,6 +17,11 @@ enum class Aliasing : std::uint8_t {
 /// Exact where the operands' strides settle it, as they mostly do for `reshape`, `contiguous` and
 /// `to`.
 Aliasing aliasing(const Op& op, Arguments arguments);
+/// The same if the operands have the strides in their types, however unsure those are.
+Aliasing recorded_aliasing(const Op& op, Arguments arguments);
+/// Whether the strides of the first operand decide if the call gives a view of it. If not, a
+/// StrictView raises, and other ops copy.
+bool views_by_strides(const Op& op, Arguments arguments);
 
 /// Whether the call may write to the argument at `position`.
 bool writes(const Op& op, Arguments arguments, std::size_t position);
@@ -29,7 +34,7 @@ bool is_pure(const Op& op, Arguments arguments);
 Truth assertion_holds(const Op& op, Arguments arguments);
 
 /// Whether the call only moves data, such as `cat`, `clone` or a `reshape` that cannot be a view.
-/// It then copies the bytes of its results.
+/// It then copies the bytes of its results. This is a cost, and so goes by the recorded strides.
 Truth copies(const Op& op, Arguments arguments);
 
 /// Whether swapping the first two arguments of a Commutative op keeps every bit of the result.

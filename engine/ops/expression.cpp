@@ -36,7 +36,7 @@ bool gives_integer(std::string_view function, std::span<const Size> operands) {
        "LShift", "RShift", "ModularIndexing", "Piecewise", "BitwiseFn_bitwise_and",
        "BitwiseFn_bitwise_or", "BitwiseFn_bitwise_xor"});
   if (operands.empty()) return false;
-  if (function == "ExprCondPair") return is_integer(operands.front());
+  if (function == "ExprCondPair" || function == kUnsure) return is_integer(operands.front());
   if (function == "Where") return std::ranges::all_of(operands.subspan(1), is_integer);
   return std::ranges::count(kFromAnything, function) != 0 ||
          (std::ranges::count(kFromIntegers, function) != 0 &&
@@ -47,6 +47,7 @@ void inherit(Expression& whole, const Expression& part) {
   whole.depth = std::max(whole.depth, part.depth + 1);
   whole.weight += part.weight;
   whole.from_data |= part.from_data;
+  whole.unsure |= part.unsure;
 }
 
 }  // namespace
@@ -90,7 +91,8 @@ Size Symbols::Table::intern(Expression expression) {
   expression.table = this;
   expression.id = expressions.size();
   expression.bounds = {derive_bounds(expression, Trust::Inputs),
-                       derive_bounds(expression, Trust::InputsAndAsserts)};
+                       derive_bounds(expression, Trust::InputsAndAsserts),
+                       derive_bounds(expression, Trust::Records)};
   const Expression& stored = expressions.emplace_back(std::move(expression));
   index.insert(&stored);
   return Size(stored);
@@ -132,7 +134,8 @@ Size Symbols::Table::opaque(std::string_view function, std::span<const Size> ope
   return intern({.kind = Expression::Kind::Opaque,
                  .text = std::string(function),
                  .operands = {operands.begin(), operands.end()},
-                 .integer = symbolic::gives_integer(function, operands)});
+                 .integer = symbolic::gives_integer(function, operands),
+                 .unsure = function == symbolic::kUnsure});
 }
 
 Size Symbols::Table::verbatim(std::string srepr, bool integer) {

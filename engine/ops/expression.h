@@ -28,7 +28,14 @@ struct Interval {
 
 /// Which ranges an argument may rest on. Expressions are simplified with those of inputs alone, or
 /// an assert could come to prove itself.
-enum class Trust : std::uint8_t { Inputs, InputsAndAsserts };
+enum class Trust : std::uint8_t {
+  Inputs,
+  InputsAndAsserts,
+  Records,  // Also what export assumed and nothing checks.
+};
+
+/// The function that `Symbols::unsure` applies.
+constexpr std::string_view kUnsure = "Unsure";
 
 }  // namespace symbolic
 
@@ -44,6 +51,7 @@ struct Expression {
 
   bool integer = true;  // Otherwise a float, a boolean or unknown, and no algebra applies.
   bool from_data = false;
+  bool unsure = false;  // It has a part that `Symbols::unsure` made.
   const Symbol* symbol = nullptr;
 
   // Filled in when it is interned.
@@ -51,7 +59,7 @@ struct Expression {
   std::size_t id = 0;  // Increases with age, which gives an order that addresses would not.
   std::size_t depth = 1;
   std::size_t weight = 1;                    // Its size when written out as a tree.
-  std::array<symbolic::Interval, 2> bounds;  // By Trust.
+  std::array<symbolic::Interval, 3> bounds;  // By Trust.
 
   mutable std::string spelling;  // The shortest `srepr` that it was parsed from.
 };

@@ -13,6 +13,7 @@ std::uint64_t dim_mask(const Datum& dims, std::size_t rank) {
   std::uint64_t mask = 0;
   for (const Datum& item : items_of(dims)) {
     const std::size_t dim = dim_of(item, rank);
+    assume(dim < Call::kMaxRank);
     require(!has_dim(mask, dim));
     mask |= std::uint64_t{1} << dim;
   }
@@ -82,6 +83,7 @@ void Call::view(const Type& source, const Geometry& geometry) {
 
 void Call::fresh(DType dtype, Shape sizes, Shape strides, Size offset) {
   if (in_place()) return written(dtype, sizes);
+  assume(sizes.size() <= kMaxRank);
   results_.push_back(types_.intern({.dtype = dtype,
                                     .device = device_.value_or(Device()),
                                     .sizes = sizes,

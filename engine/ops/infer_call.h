@@ -32,7 +32,11 @@ inline bool decided(Truth condition) {
   assume(condition != Truth::Unknown);
   return proved(condition);
 }
-inline void require(Truth valid) { require(decided(valid)); }
+/// `InferenceOptions::presumes_valid`, for the helpers that are given no call.
+inline thread_local bool presumes_valid = false;
+inline void require(Truth valid) {
+  if (valid != Truth::Unknown || !presumes_valid) require(decided(valid));
+}
 
 template <class T>
 T known(std::optional<T> value) {
@@ -92,8 +96,9 @@ class Call {
  public:
   static constexpr std::size_t kMaxRank = 64;
 
-  Call(const Op& op, Arguments arguments, Types& types, std::vector<const Type*>& results)
-      : op_(op), arguments_(arguments), types_(types), results_(results) {}
+  Call(const Op& op, Arguments arguments, Types& types, std::vector<const Type*>& results,
+       bool guesses)
+      : op_(op), arguments_(arguments), types_(types), results_(results), guesses_(guesses) {}
 
   const Op& op() const { return op_; }
   Arguments arguments() const { return arguments_; }
@@ -102,12 +107,15 @@ class Call {
   Datum operator[](Slot slot) const { return argument_in(slot, op_, arguments_); }
   bool in_place() const { return op_.semantics->in_place; }
 
+  /// A condition without which the inference knows all of the results but their strides.
+  void assume_for_strides(bool known) const { assume(known || guesses_); }
+
   /// A tensor of which only the type matters.
   static const Type& type_of(const Datum& datum) {
     assume(datum.is_tensor());
     const Type& type = datum.type();
     assume(type.layout == Layout::Strided && type.strides.size() == type.rank() &&
-           type.rank() < kMaxRank);
+           type.rank() <= kMaxRank);
     return type;
   }
   /// A tensor that passes on its device.
@@ -164,6 +172,7 @@ class Call {
   Arguments arguments_;
   Types& types_;
   std::vector<const Type*>& results_;
+  bool guesses_;
   std::optional<Device> device_;
   Inference verdict_ = Inference::Known;
 };

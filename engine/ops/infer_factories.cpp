@@ -169,7 +169,7 @@ void infer_to_copy(Call& call) {
 }
 
 void infer_to(Call& call) {
-  const Aliasing shares = aliasing(call.op(), call.arguments());
+  const Aliasing shares = recorded_aliasing(call.op(), call.arguments());
   assume(shares != Aliasing::Maybe);
   if (shares == Aliasing::Fresh) return infer_to_copy(call);
   const Type& self = call.tensor(0);

@@ -164,6 +164,7 @@ void infer_cat(Call& call) {
   const Arguments operands = joined_operands(call);
   Agreement agreement(Call::type_of(operands.front()));
   Sizes shape;
+  Sizes dynamic_widths;
   std::size_t dim = 0;
   for (const Datum& item : operands) {
     const Type& operand = call.operand(item);
@@ -176,12 +177,17 @@ void infer_cat(Call& call) {
       continue;
     }
     require(operand.rank() == shape.size());
-    shape[dim] += operand.sizes[dim];
+    if (const Size width = operand.sizes[dim]; width.is_static()) {
+      shape[dim] += width;
+    } else {
+      dynamic_widths.push_back(width);
+    }
     for (std::size_t other = 0; other < shape.size(); ++other) {
       if (other != dim) require(equal(operand.sizes[other], shape[other]));
     }
   }
   if (shape.empty()) return call.contiguous(agreement.dtype(), std::array{Size(0)});
+  shape[dim] += sum_of(shape_of(dynamic_widths));
   call.fresh(agreement.dtype(), formatted(shape_of(shape), agreement.format()));
 }
 

@@ -44,7 +44,8 @@ void infer_matmul(Call& call) {
   const Sizes shape = product_shape(left.sizes, right.sizes);
   // This product may be computed transposed, which shows in strides that are never stepped along.
   if (left.rank() == 2 && right.rank() > 2) {
-    assume(left.sizes[0] != 1 && shape.back() != 1 && product_of(shape_of(shape)) != 0);
+    call.assume_for_strides(left.sizes[0] != 1 && shape.back() != 1 &&
+                            product_of(shape_of(shape)) != 0);
   }
   call.contiguous(sole_dtype(call), shape);
 }
@@ -189,18 +190,41 @@ void infer_attention(Call& call) {
   const Type& key = call.tensor(1);
   const Type& value = call.tensor(2);
   const Type* mask = call.optional_tensor(3);
-  assume(query.device.is_cpu() && is_floating(query.dtype) && query.rank() >= 2);
-  assume(key.dtype == query.dtype && value.dtype == query.dtype && key.rank() == query.rank());
+  const std::size_t rank = query.rank();
+  assume(is_floating(query.dtype) && rank >= 2 && key.rank() == rank && value.rank() == rank);
+  assume(key.dtype == query.dtype && value.dtype == query.dtype);
   assume(call[4].is_number() && call[4].to_double() == 0 && query.numel() != 0 && key.numel() != 0);
-  Sizes shape = copy_of(query.sizes);
-  shape[query.rank() - 2] = key.sizes[query.rank() - 2];
-  assume_shaped(call, 1, 2, shape_of(shape));
+  Sizes scores = copy_of(query.sizes);
+  scores.back() = key.sizes[rank - 2];
+  require(equal(key.sizes.back(), query.sizes.back()) &
+          equal(value.sizes[rank - 2], scores.back()));
+  const bool groups_heads = Call::flag(call[7]);
+  assume(!groups_heads || rank > 2);
+  for (const Shape other : {key.sizes, value.sizes}) {
+    Sizes batch = copy_of(other.first(rank - 2));
+    if (groups_heads) {
+      const Size heads = query.sizes[rank - 3];
+      require(less(0, batch.back()));
+      require(equal(modulo(heads, std::exchange(batch.back(), heads)), 0));
+    }
+    assume(std::ranges::equal(batch, query.sizes.first(rank - 2),
+                              [](Size size, Size whole) { return size == whole || size == 1; }));
+  }
   if (mask != nullptr) {
     assume(!Call::flag(call[5]) && (mask->dtype == DType::Bool || mask->dtype == query.dtype));
-    assume(mask->rank() == 2 || mask->rank() == query.rank());
-    Sizes scores = copy_of(query.sizes);
-    scores.back() = key.sizes[query.rank() - 2];
+    assume(mask->rank() >= 2);
     require_broadcasts_to(mask->sizes, shape_of(scores));
+  }
+
+  Sizes plain = copy_of(query.sizes);
+  plain[rank - 2] = scores.back();
+  const bool is_plain = query.device.is_cpu() && std::ranges::equal(key.sizes, plain) &&
+                        std::ranges::equal(value.sizes, plain) &&
+                        (mask == nullptr || mask->rank() == 2 || mask->rank() == rank);
+  call.assume_for_strides(is_plain);
+  if (!is_plain) {
+    scores.back() = value.sizes.back();
+    return call.contiguous(query.dtype, scores);
   }
   const bool fused = (query.rank() == 3 || query.rank() == 4) && query.strides.back() == 1 &&
                      key.strides.back() == 1 && value.strides.back() == 1;
@@ -241,8 +265,8 @@ constexpr std::array kLayerRules{
     Rule{"bmm.default", infer_product<3, 3>, LayoutNeed::Nothing},
     Rule{"addmm.default", infer_added_product<2>, LayoutNeed::Nothing},
     Rule{"baddbmm.default", infer_added_product<3>, LayoutNeed::Nothing},
-    Rule{"matmul", infer_matmul},
-    Rule{"linear", infer_linear},
+    Rule{"matmul", infer_matmul, LayoutNeed::Nothing},
+    Rule{"linear", infer_linear, LayoutNeed::Nothing},
     Rule{"_native_batch_norm_legit _native_batch_norm_legit_no_training batch_norm "
          "native_batch_norm",
          infer_batch_norm},

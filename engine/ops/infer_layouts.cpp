@@ -56,7 +56,7 @@ Geometry nested(Shape shape, const Nesting& order, EmptyDims empty) {
   Size step = 1;
   for (const std::size_t dim : order) {
     geometry.strides[dim] = step;
-    step *= empty == EmptyDims::CountAsOne ? maximum(shape[dim], 1) : shape[dim];
+    step *= empty == EmptyDims::CountAsOne ? stride_factor(shape[dim]) : shape[dim];
   }
   return geometry;
 }
@@ -113,6 +113,10 @@ void broadcast_into(Sizes& shape, Shape other) {
     } else if (other[dim] != size && other[dim] != 1) {
       require(equal(size, other[dim]) | (equal(size, 1) & Truth::Unknown) |
               (equal(other[dim], 1) & Truth::Unknown));
+      // If the call is only presumed valid, either size may be the one that is broadcast.
+      if (proved(equal(size, other[dim]))) continue;
+      if (other[dim].is_static()) size = other[dim];
+      assume(size.is_static());
     }
   }
 }
@@ -258,6 +262,7 @@ Geometry expanded(const Type& source, Shape shape) {
       geometry.strides[dim] = dim < added ? extent : source.strides[dim - added];
     } else {
       require((equal(old, 1) | equal(size, old)) & at_most(0, size));
+      assume(proved(equal(old, 1)));
     }
     extent = size * geometry.strides[dim];
   }

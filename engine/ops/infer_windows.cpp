@@ -57,7 +57,8 @@ Sizes convolved_sizes(const Call& call, const ConvolutionForm& form, Shape input
       const Size extra = call.sizes(form.output_padding, rank)[i];
       sizes.push_back(((input[i] - 1) * window.stride) + window.reach() + extra -
                       (window.padding * 2));
-      assume(proved(at_most(0, extra) & less(extra, window.stride) & less(0, sizes.back())));
+      assume(
+          proved(at_most(0, extra) & less(extra, window.stride) & generally_less(0, sizes.back())));
     } else {
       sizes.push_back(window.positions(input[i]));
     }
@@ -73,7 +74,7 @@ MemoryFormat convolved_format(const Call& call, const ConvolutionForm& form, con
     const auto is_plain = [](const Type& type) {
       return format_of(tensor_with(unsqueezed(type, 2))) == MemoryFormat::Contiguous;
     };
-    assume(is_plain(weight) && (!is_packed(input) || is_plain(input)));
+    call.assume_for_strides(is_plain(weight) && (!is_packed(input) || is_plain(input)));
     return MemoryFormat::Contiguous;
   }
   if (format_of(input) == MemoryFormat::Contiguous &&

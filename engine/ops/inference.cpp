@@ -2,6 +2,8 @@
 
 #include <initializer_list>
 
+#include "engine/ops/doubts.h"
+#include "engine/ops/effects.h"
 #include "engine/ops/infer_call.h"
 
 namespace reknit::engine {
@@ -29,6 +31,29 @@ const inferring::Rule* rule_for(const Op& op, std::string_view base) {
       base, op.overload);
 }
 
+Inference attempt(const Op& op, Arguments arguments, Types& types,
+                  std::vector<const Type*>& results, bool guesses) {
+  try {
+    inferring::Call call(op, arguments, types, results, guesses);
+    op.semantics->infer(call);
+    return call.verdict();
+  } catch (const inferring::Verdict& verdict) {
+    results.clear();
+    return verdict.inference;
+  }
+}
+
+Datum made_contiguous(const Datum& argument, Types& types, Arena& arena) {
+  if (argument.is_tensor() && argument.type().layout == Layout::Strided) {
+    const Type& type = argument.type();
+    return Datum::value(argument.id(), types.contiguous(type.dtype, type.sizes, type.device));
+  }
+  if (!argument.is_list()) return argument;
+  const std::span<Datum> items = arena.copy(argument.items());
+  for (Datum& item : items) item = made_contiguous(item, types, arena);
+  return Datum::list(items);
+}
+
 }  // namespace
 
 void attach_inference(const Op& op, Semantics& semantics) {
@@ -43,17 +68,22 @@ void attach_inference(const Op& op, Semantics& semantics) {
   }
 }
 
-Inference infer(const Op& op, Arguments arguments, Types& types,
-                std::vector<const Type*>& results) {
+Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<const Type*>& results,
+                InferenceOptions options) {
   results.clear();
   if (!has_inference(op)) return Inference::Unknown;
+  inferring::presumes_valid = options.presumes_valid;
   try {
-    inferring::Call call(op, arguments, types, results);
-    op.semantics->infer(call);
-    return call.verdict();
-  } catch (const inferring::Verdict& verdict) {
-    results.clear();
-    return verdict.inference;
+    Inference verdict = attempt(op, arguments, types, results, false);
+    const bool guesses = verdict == Inference::Unknown && options.guesses_strides &&
+                         recorded_aliasing(op, arguments) == Aliasing::Fresh;
+    if (guesses) {
+      Arena arena;
+      const Datum plain = made_contiguous(Datum::list(arguments), types, arena);
+      verdict = attempt(op, plain.items(), types, results, true);
+    }
+    if (verdict == Inference::Known) pass_on_doubts(op, arguments, guesses, types, results);
+    return verdict;
   } catch (const SizeError&) {
     results.clear();
     return Inference::Unknown;

@@ -13,9 +13,18 @@ enum class Inference : std::uint8_t {
   Invalid,  // PyTorch would raise.
 };
 
-/// Replaces `results` with the types of a call's results. `arguments` fit the op; they need not be
-/// normalized. Never throws SizeError.
-Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<const Type*>& results);
+struct InferenceOptions {
+  /// The call is known not to raise, as one in a recorded program is.
+  bool presumes_valid = false;
+  /// Where only the strides of a new tensor are open, it is Known, and they are Guessed.
+  bool guesses_strides = false;
+};
+
+/// Replaces `results` with the types of a call's results, which are no surer than those of the
+/// operands that they follow from. `arguments` fit the op; they need not be normalized. Never
+/// throws SizeError.
+Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<const Type*>& results,
+                InferenceOptions options = {});
 
 /// Whether `infer` can ever answer for this op.
 bool has_inference(const Op& op);

@@ -14,11 +14,12 @@ namespace {
 /// The tensor whose dimensions a call's arguments count, if there is one.
 const Type* counted_operand(const Op& op, Arguments arguments) {
   const Datum& first = arguments.front();
-  if (!first.is_list()) return first.is_tensor() ? &first.type() : nullptr;
+  const auto is_countable = [](const Datum& x) { return x.is_tensor() && x.type().rank_is_sure(); };
+  if (!first.is_list()) return is_countable(first) ? &first.type() : nullptr;
   const bool skips_empty = op.parameters[1].role == Parameter::Role::Dim;
   const Type* operand = nullptr;
   for (const Datum& item : first.items()) {
-    if (!item.is_tensor()) return nullptr;
+    if (!is_countable(item)) return nullptr;
     operand = &item.type();
     if (!skips_empty || !is_legacy_empty(*operand)) break;
   }

@@ -71,10 +71,20 @@ enum class Trait : std::uint8_t {
   Reshaping,    // Changes an argument's sizes or strides in place.
   Random,
   Assertion,
-  Join,         // `cat`, `stack` and their other names.
-  ViewCopy,     // `view_copy` and its kin.
-  SeesStorage,  // Can reach beyond its operand's elements, as `as_strided` does.
-  ReadsNoData,  // Needs only its operands' types: a pure view, `sym_size`, `zeros_like`.
+  Join,          // `cat`, `stack` and their other names.
+  ViewCopy,      // `view_copy` and its kin.
+  SeesStorage,   // Can reach beyond its operand's elements, as `as_strided` does.
+  ReadsNoData,   // Needs only its operands' types: a pure view, `sym_size`, `zeros_like`.
+  SeesStrides,   // Its values depend on its operand's strides.
+  SeesIdentity,  // Acts on a tensor as an object: `requires_grad_`, or Python that may add a hook.
+  StrictView,    // Raises where `reshape` would copy.
+  MultiView,     // Returns several views, to which autograd forbids writing.
+  LazyView,      // May set the conjugate or the negative bit.
+  SavesResult,   // Autograd may keep its result for the backward pass.
+  Squeezes,      // The rank of its result depends on which sizes are 1.
+  ClampsSizes,   // The sizes that export records for it may not hold where a size is 0 or 1.
+  Quantization,  // Quantizes, dequantizes or chooses how to.
+  Steps,         // A step function of floats, such as `floor`.
 };
 
 struct Semantics;

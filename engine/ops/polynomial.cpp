@@ -10,6 +10,7 @@
 namespace reknit::engine::symbolic {
 namespace {
 
+// Of a product or a quotient. A sum grows no faster than the program that computes it.
 constexpr std::size_t kMaxTerms = 512;
 constexpr std::size_t kMaxDegree = 32;
 
@@ -46,7 +47,6 @@ Polynomial::Polynomial(std::vector<Monomial> terms) : terms_(std::move(terms)) {
     terms_[i].coefficient = (like + terms_[i].coefficient).value();
   }
   std::erase_if(terms_, [](const Monomial& term) { return term.coefficient == 0; });
-  if (terms_.size() > kMaxTerms) throw SizeError("a size is too complex");
 }
 
 Polynomial::Polynomial(Size size) {
@@ -136,13 +136,16 @@ Polynomial operator-(const Polynomial& a, const Polynomial& b) {
 
 Polynomial operator*(const Polynomial& a, const Polynomial& b) {
   const std::size_t count = a.terms().size() * b.terms().size();
-  if (count > 4 * kMaxTerms) throw SizeError("a size is too complex");
+  const bool only_scales = a.terms().size() == 1 || b.terms().size() == 1;
+  if (count > 4 * kMaxTerms && !only_scales) throw SizeError("a size is too complex");
   std::vector<Monomial> terms;
   terms.reserve(count);
   for (const Monomial& left : a.terms()) {
     for (const Monomial& right : b.terms()) terms.push_back(times(left, right));
   }
-  return Polynomial(std::move(terms));
+  Polynomial product(std::move(terms));
+  if (product.terms().size() > kMaxTerms && !only_scales) throw SizeError("a size is too complex");
+  return product;
 }
 
 }  // namespace reknit::engine::symbolic

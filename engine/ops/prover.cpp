@@ -206,6 +206,10 @@ Interval derive_bounds(const Expression& expression, Trust trust) {
   switch (expression.kind) {
     case Expression::Kind::Symbol:
       if (expression.from_data && trust == Trust::Inputs) return {};
+      if (trust == Trust::Records && expression.symbol->recorded_min) {
+        return enclose(*expression.symbol->recorded_min,
+                       expression.symbol->max.value_or(Interval::kNoHigh));
+      }
       return enclose(expression.symbol->min.value_or(Interval::kNoLow),
                      expression.symbol->max.value_or(Interval::kNoHigh));
     case Expression::Kind::Polynomial:
@@ -214,7 +218,10 @@ Interval derive_bounds(const Expression& expression, Trust trust) {
     case Expression::Kind::Mod: return interval_remainder(operand(0), operand(1));
     case Expression::Kind::Min: return extremum(std::ranges::min);
     case Expression::Kind::Max: return extremum(std::ranges::max);
-    default: return {};
+    default:
+      return trust == Trust::Records && expression.text == kUnsure && !expression.operands.empty()
+                 ? operand(0)
+                 : Interval();
   }
 }
 

@@ -86,7 +86,7 @@ constexpr std::array<std::pair<Check, std::string_view>, 4> kCheckFacts{{
     {Check::Metadata, "_assert_tensor_metadata"},
 }};
 
-constexpr std::array<std::pair<Trait, std::string_view>, 6> kTraitFacts{{
+constexpr auto kTraitFacts = std::to_array<std::pair<Trait, std::string_view>>({
     // Other names of ops that PyTorch tags.
     {Trait::Pointwise,
      "__and__ __or__ absolute divide floor_divide greater greater_equal hardswish less less_equal "
@@ -108,8 +108,51 @@ constexpr std::array<std::pair<Trait, std::string_view>, 6> kTraitFacts{{
     {Trait::ReadsNoData,
      "_assert_tensor_metadata empty_like full_like new_empty new_empty_strided new_full new_ones "
      "new_zeros ones_like sym_numel sym_size sym_storage_offset sym_stride zeros_like"},
+    {Trait::SeesStrides,
+     "_reshape_alias _reshape_alias_copy as_strided as_strided_ as_strided_copy as_strided_scatter "
+     "is_contiguous is_non_overlapping_and_dense is_strides_like_format storage_offset stride "
+     "sym_is_contiguous sym_storage_offset sym_stride"},
+    {Trait::SeesIdentity, "detach_ requires_grad_ retain_grad set_data"},
+    {Trait::StrictView, "_unsafe_view view.default view_as"},
+    {Trait::MultiView, "chunk split split_with_sizes unbind"},
+    {Trait::LazyView, "_conj _neg_view adjoint conj mH matrix_H"},
+    // Of the ops that have inference; any other is taken to.
+    {Trait::SavesResult,
+     "_log_softmax _safe_softmax _softmax amax amin celu_ copysign cumprod elu_ exp exp2 exp2_ "
+     "exp_ expm1 expm1_ hypot leaky_relu_ linalg_vector_norm log_softmax logsumexp max.default "
+     "min.default pow.Scalar pow.Tensor_Tensor prod reciprocal reciprocal_ relu relu_ rsqrt "
+     "rsqrt_ scaled_dot_product_attention scatter_reduce selu_ sgn sigmoid sigmoid_ softmax "
+     "special_erfcx special_exp2 special_expit special_expm1 special_i0e special_i1 special_i1e "
+     "special_log_ndtr special_ndtri sqrt sqrt_ std std_mean tan tan_ tanh tanh_"},
+    {Trait::Squeezes, "corrcoef cov squeeze squeeze_ squeeze_copy"},
+    {Trait::Steps,
+     "ceil ceil_ div.Scalar_mode div.Tensor_mode div_.Scalar_mode div_.Tensor_mode fix floor "
+     "floor_ floor_divide floor_divide_ fmod fmod_ frac frac_ heaviside histc remainder remainder_ "
+     "round round_ sgn sign sign_ trunc trunc_"},
+});
 
+// With their in-place and copying twins, and all of `linalg`.
+constexpr std::string_view kClampSizes =
+    "_linalg_svd chunk combinations cumulative_trapezoid diag diagonal diff dsplit geqrf hsplit "
+    "lu_unpack narrow qr slice split svd tensor_split tril_indices triu_indices unsafe_chunk "
+    "unsafe_split vander vsplit";
+
+constexpr std::array<std::pair<LayoutRule, std::string_view>, 4> kLayoutFacts{{
+    {LayoutRule::Elementwise, "_to_copy clone to type_as"},
+    {LayoutRule::Formatted, "conv2d conv3d conv_transpose2d conv_transpose3d convolution"},
+    {LayoutRule::KeepsFormat,
+     "_native_batch_norm_legit _native_batch_norm_legit_no_training batch_norm native_batch_norm"},
+    {LayoutRule::KeepsGaps, "copy select_scatter slice_scatter"},
 }};
+
+// With their in-place twins. Each rounds once, as IEEE 754 says, or not at all.
+constexpr std::string_view kRoundOnce =
+    "abs add amax amin arange ceil clamp clamp_max clamp_min clip copysign div embedding empty "
+    "empty_like empty_strided eye fill floor fmax fmin full full_like gather hardtanh index "
+    "index_copy masked_fill masked_scatter masked_select max maximum min minimum mul neg new_empty "
+    "new_full new_ones new_zeros ones ones_like outer relu relu6 repeat_interleave round.default "
+    "rsub scalar_tensor scatter.src scatter.value sgn sign sort square sub topk tril triu "
+    "true_divide trunc where zero zeros zeros_like";
 
 constexpr std::string_view kViewsThatRead = "narrow.Tensor tensor_split.tensor_indices_or_sections";
 
@@ -181,7 +224,22 @@ void assign_traits(Op& op, unsigned tags) {
   add_trait(op, Trait::ViewCopy,
             is_aten(op) && op.base.ends_with("_copy") && !op.base.starts_with("_foreach") &&
                 !takes_out(op) && !names_op(kNotViewCopies, op));
+  add_trait(op, Trait::ClampsSizes,
+            op.is(Trait::Declared) || op.base.starts_with("linalg_") ||
+                (is_aten(op) && lists(kClampSizes, functional_base(op))));
   for (const auto& [trait, names] : kTraitFacts) add_trait(op, trait, names_op(names, op));
+}
+
+/// Those that hold with or without a schema.
+void assign_traits_by_name(Op& op) {
+  const auto mentions = [&](std::string_view word) {
+    return op.base.find(word) != std::string::npos;
+  };
+  add_trait(op, Trait::Quantization,
+            mentions("quantize_") || mentions("dequantize") || mentions("choose_qparams"));
+  if (!op.is(Trait::Opaque)) return;
+  add_trait(op, Trait::ClampsSizes);
+  add_trait(op, Trait::SeesIdentity, !op.target.starts_with("torch.ops.") || mentions("hook"));
 }
 
 void find_slots(const Op& op, Semantics& semantics) {
@@ -275,6 +333,7 @@ Semantics annotate(Op& op, unsigned tags, std::size_t aliased_returns) {
     assign_roles(op);
     attach_inference(op, semantics);
   }
+  assign_traits_by_name(op);
   find_slots(op, semantics);
   find_effects(op, semantics);
   semantics.sharing =
@@ -288,6 +347,13 @@ Semantics annotate(Op& op, unsigned tags, std::size_t aliased_returns) {
       op.is(Trait::Opaque) || op.space == "prims" || names_op(kTakeNumbers, op);
   semantics.moves_data = op.is(Trait::Join) || op.is(Trait::ViewCopy) || names_op(kMoveData, op);
   semantics.converts = names_op("_to_copy to type_as", op);
+  semantics.layout_rule =
+      fact_about(op, kLayoutFacts)
+          .value_or(op.is(Trait::Pointwise) ? LayoutRule::Elementwise : LayoutRule::Other);
+  semantics.needs_packed_operand = names_op("_weight_norm native_group_norm", op);
+  semantics.rounds_once = is_aten(op) && lists(kRoundOnce, functional_base(op), op.overload);
+  add_trait(op, Trait::SavesResult,
+            is_aten(op) && semantics.infer == nullptr && semantics.sharing != Sharing::Always);
   return semantics;
 }
 

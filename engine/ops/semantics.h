@@ -58,6 +58,15 @@ enum class Sharing : std::uint8_t {
   IfOneOperand,  // `einsum`, which may then give a view.
 };
 
+/// How the layout of a new tensor follows from those of the operands, whatever they are.
+enum class LayoutRule : std::uint8_t {
+  Other,
+  Elementwise,  // It is dense, in the order of the first operand that has one.
+  Formatted,    // It is contiguous or channels-last.
+  KeepsFormat,  // The same, and like the first operand if that is either.
+  KeepsGaps,    // It has the very strides of the first operand.
+};
+
 enum class Check : std::uint8_t { None, Condition, Range, SizeRange, Metadata };
 
 struct Semantics {
@@ -72,9 +81,12 @@ struct Semantics {
   bool converts = false;           // It may change the dtype or the device.
   bool has_effects = false;        // For some arguments, at least.
   bool needs_training = false;     // It has no effects unless the call is active.
+  bool rounds_once = false;        // For plain arguments, at least.
   std::uint8_t hidden_writes = 0;  // A bit for each parameter that is written when active.
 
   LayoutNeed layout_need = LayoutNeed::Strides;
+  bool needs_packed_operand = false;  // Its kernel raises on some strides.
+  LayoutRule layout_rule = LayoutRule::Other;
   inferring::Function infer = nullptr;
   bool in_place = false;  // It is inferred as its functional twin is, and returns its operand.
 

@@ -84,6 +84,21 @@ Size product_of(Shape sizes) {
   return total;
 }
 
+Size sum_of(Shape sizes) {
+  if (sizes.size() < 2) return sizes.empty() ? 0 : sizes.front();
+  const std::size_t half = sizes.size() / 2;
+  return sum_of(sizes.first(half)) + sum_of(sizes.subspan(half));
+}
+
+bool only_splits(Shape from, Shape to) {
+  auto next = to.begin();
+  return std::ranges::all_of(from, [&](Size size) {
+    Size covered = 1;
+    while (covered != size && next != to.end()) covered *= *next++;
+    return covered == size;
+  });
+}
+
 std::optional<Sizes> sizes_in(const Datum& list) {
   if (!list.is_list()) return std::nullopt;
   Sizes sizes;
@@ -147,12 +162,12 @@ Sizes flattened(Shape sizes, std::size_t first, std::size_t last) {
 }
 
 Truth generally_less(Size a, Size b) {
-  const Truth always = less(a, b);
-  if (always != Truth::Unknown) return always;
+  const Truth recorded = less_as_recorded(a, b);
+  if (recorded != Truth::Unknown) return recorded;
   a = general_form(a);
   b = general_form(b);
   if (a == b || is_general_multiple(a, b)) return Truth::False;
-  return is_general_multiple(b, a) ? Truth::True : less(a, b);
+  return is_general_multiple(b, a) ? Truth::True : less_as_recorded(a, b);
 }
 
 Truth generally_equal(Size a, Size b) {

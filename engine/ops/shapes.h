@@ -17,6 +17,12 @@ inline Shape shape_of(const Sizes& sizes) { return {sizes.data(), sizes.size()};
 inline Sizes copy_of(Shape shape) { return {shape.begin(), shape.end()}; }
 
 Size product_of(Shape sizes);
+/// By halves, so that many symbols make few partial sums.
+Size sum_of(Shape sizes);
+
+/// Whether `to` only splits the dimensions of `from`, and adds or drops those of size 1. Such a
+/// reshape is a view whatever the strides.
+bool only_splits(Shape from, Shape to);
 
 /// Absent unless `list` is a list of sizes.
 std::optional<Sizes> sizes_in(const Datum& list);

@@ -5,6 +5,8 @@
 #include <iterator>
 #include <numeric>
 
+#include "engine/ops/shapes.h"
+
 namespace reknit::engine {
 namespace {
 
@@ -93,10 +95,15 @@ Dims all_dims(const Type& type) {
 
 }  // namespace
 
+// An empty tensor's strides are never stepped along, so export's assumption does no harm here.
+Size stride_factor(Size size) {
+  return proved(less_as_recorded(0, size)) ? size : maximum(size, 1);
+}
+
 Sizes contiguous_strides(std::span<const Size> sizes) {
   Sizes strides(sizes.size(), Size(1));
   for (std::size_t dim = sizes.size(); dim-- > 1;) {
-    strides[dim - 1] = strides[dim] * maximum(sizes[dim], 1);
+    strides[dim - 1] = strides[dim] * stride_factor(sizes[dim]);
   }
   return strides;
 }
@@ -104,7 +111,7 @@ Sizes contiguous_strides(std::span<const Size> sizes) {
 Sizes dense_strides(std::span<const Size> sizes, std::span<const int> order) {
   Sizes strides(sizes.size(), Size(1));
   for (std::size_t i = order.size(); i-- > 1;) {
-    strides[order[i - 1]] = strides[order[i]] * maximum(sizes[order[i]], 1);
+    strides[order[i - 1]] = strides[order[i]] * stride_factor(sizes[order[i]]);
   }
   return strides;
 }
@@ -175,6 +182,20 @@ std::optional<MemoryFormat> suggested_format(const Type& type) {
   if (channels_last == Truth::Unknown) return std::nullopt;
   if (refuted(channels_last)) return MemoryFormat::Contiguous;
   return type.rank() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+}
+
+Dims dim_order(const Type& type) {
+  Dims order = all_dims(type);
+  if (!has_strides(type)) return order;
+  // By insertion, since symbolic strides may have only a partial order.
+  for (std::size_t next = 1; next < order.size(); ++next) {
+    for (std::size_t at = next;
+         at > 0 && proved(generally_less(type.strides[order[at - 1]], type.strides[order[at]]));
+         --at) {
+      std::swap(order[at - 1], order[at]);
+    }
+  }
+  return order;
 }
 
 bool same_steps(const Type& a, const Type& b) {

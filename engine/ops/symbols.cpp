@@ -159,6 +159,19 @@ Size Symbols::apply(std::string_view function, std::span<const Size> operands) {
   return table_->opaque(function, operands);
 }
 
+Size Symbols::unsure(Size recorded, std::uint64_t key) {
+  return table_->opaque(symbolic::kUnsure, std::array{as_recorded(recorded),
+                                                      Size(static_cast<std::int64_t>(key / 2))});
+}
+
+Size Symbols::as_recorded(Size size) {
+  if (size.is_static() || !size.expression().unsure) return size;
+  Term term = decompose(size);
+  for (Size& operand : term.operands) operand = as_recorded(operand);
+  return term.text == symbolic::kUnsure && !term.operands.empty() ? term.operands.front()
+                                                                  : apply(term.text, term.operands);
+}
+
 Term decompose(Size size) {
   const Expression& expression = size.expression();
   switch (expression.kind) {
@@ -208,6 +221,11 @@ Truth holds(Size condition) {
   if (name == "Not" && operands.size() == 1) return !holds(operands[0]);
   if (operands.size() != 2) return Truth::Unknown;
   return symbolic::decide_relation(name, operands[0], operands[1]);
+}
+
+Truth less_as_recorded(Size a, Size b) {
+  if (a.is_static() && b.is_static()) return less(a, b);
+  return !decide_at_most(b, a, symbolic::Trust::Records);
 }
 
 Size assuming_elements(Size size, std::span<const Size> shape) {

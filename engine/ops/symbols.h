@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/ops/size.h"
@@ -18,6 +19,13 @@ struct Symbol {
   std::optional<std::int64_t> max;
   std::optional<std::int64_t> hint;  // The example's size, which proves nothing.
   bool from_data = false;            // Its range holds only because the program asserts it.
+  /// The bound that export traced with, where `min` is lower because nothing checks that one.
+  std::optional<std::int64_t> recorded_min;
+
+  /// PyTorch checks no lower bound of 2 or less, so such a size may be 0 or 1.
+  void lower_unchecked_bound() {
+    if (!from_data && min > 0 && min <= 2) recorded_min = std::exchange(min, 0);
+  }
 };
 
 /// An expression of one of the forms that sympy has, taken apart one level deep.
@@ -47,6 +55,12 @@ class Symbols {
   /// stays opaque, and equals only itself.
   Size apply(std::string_view function, std::span<const Size> operands);
 
+  /// A value that tracing took to be `recorded`, but that may be anything. It equals only one with
+  /// the same `key`.
+  Size unsure(Size recorded, std::uint64_t key);
+  /// `size` with what was recorded in the place of each part that is unsure.
+  Size as_recorded(Size size);
+
   /// Reads sympy's `srepr`, or infix text, and declares the symbols that are new without a range.
   /// Throws Error on malformed text.
   Size parse(std::string_view text);
@@ -70,6 +84,9 @@ std::optional<std::int64_t> hint(Size size);
 bool depends_on_data(Size size);
 /// Whether a symbolic boolean holds, without relying on what the program's own asserts establish.
 Truth holds(Size condition);
+
+/// `less` over the ranges that export traced with.
+Truth less_as_recorded(Size a, Size b);
 
 /// A size that equals `size` whenever a tensor of this shape is not empty, in a form of which more
 /// can be proved: `s0` and `Max(1, s0)` become the same. It is for comparisons only.

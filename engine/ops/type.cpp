@@ -19,11 +19,14 @@ std::uint64_t type_header(const Type& type) {
          static_cast<std::uint64_t>(type.layout) << 16U |
          static_cast<std::uint64_t>(type.requires_grad) << 24U |
          std::uint64_t{type.device.kind} << 32U |
-         std::uint64_t{static_cast<std::uint16_t>(type.device.index)} << 40U;
+         std::uint64_t{static_cast<std::uint16_t>(type.device.index)} << 40U |
+         static_cast<std::uint64_t>(type.stride_certainty) << 56U |
+         static_cast<std::uint64_t>(type.dtype_is_sure) << 60U;
 }
 
 std::uint64_t type_hash(const Type& type) {
-  std::uint64_t hash = mix(mix(mix(0, type_header(type)), type.offset.hash()), type.scalar.hash());
+  std::uint64_t hash =
+      mix(mix(mix(type.shape_key, type_header(type)), type.offset.hash()), type.scalar.hash());
   for (const Size size : type.sizes) hash = mix(hash, size.hash());
   for (const Size stride : type.strides) hash = mix(hash, stride.hash());
   return type.text.empty() ? hash : mix(hash, std::hash<std::string_view>()(type.text));
@@ -32,7 +35,7 @@ std::uint64_t type_hash(const Type& type) {
 bool identical_types(const Type& a, const Type& b) {
   return type_header(a) == type_header(b) && a.offset == b.offset && a.scalar == b.scalar &&
          std::ranges::equal(a.sizes, b.sizes) && std::ranges::equal(a.strides, b.strides) &&
-         a.text == b.text;
+         a.text == b.text && a.shape_key == b.shape_key;
 }
 
 }  // namespace
@@ -45,7 +48,8 @@ Size Type::numel() const {
 }
 
 bool Type::is_static() const {
-  return offset.is_static() && scalar.is_static() && std::ranges::all_of(sizes, &Size::is_static) &&
+  return rank_is_sure() && offset.is_static() && scalar.is_static() &&
+         std::ranges::all_of(sizes, &Size::is_static) &&
          std::ranges::all_of(strides, &Size::is_static);
 }
 
@@ -55,6 +59,7 @@ bool interchangeable(const Type& a, const Type& b) {
   if (a.is_scalar()) return proved(equal(a.scalar, b.scalar));
   if (!a.is_tensor()) return a.text == b.text;
   return a.dtype == b.dtype && a.device == b.device && a.layout == b.layout &&
+         a.dtype_is_sure == b.dtype_is_sure && a.shape_key == b.shape_key &&
          std::ranges::equal(a.sizes, b.sizes, [](Size x, Size y) { return proved(equal(x, y)); });
 }
 
@@ -69,8 +74,10 @@ std::string describe(const Type& type) {
   }
   std::string shape;
   for (const Size size : type.sizes) shape += (shape.empty() ? "" : ", ") + to_string(size);
-  return fmt::format("{}[{}]{}", name_of(type.dtype), shape,
-                     type.device.is_cpu() ? "" : " on " + name_of(type.device));
+  return fmt::format("{}[{}]{}{}{}", name_of(type.dtype), shape,
+                     type.device.is_cpu() ? "" : " on " + name_of(type.device),
+                     type.rank_is_sure() ? "" : " of unknown rank",
+                     type.dtype_is_sure ? "" : " of unknown dtype");
 }
 
 /// Open addressing with linear probing, at most half full.

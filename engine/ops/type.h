@@ -12,6 +12,13 @@
 
 namespace reknit::engine {
 
+/// How far the strides in a type can be relied on, from most to least.
+enum class Certainty : std::uint8_t {
+  Sure,
+  Recorded,  // They hold if the program's inputs have the recorded strides.
+  Guessed,   // They may not hold even then.
+};
+
 /// What is known of a value before the program runs. Types are interned, so equal types are one
 /// object.
 struct Type {
@@ -29,6 +36,11 @@ struct Type {
   Layout layout = Layout::Strided;
   bool requires_grad = false;
   Device device;
+  Certainty stride_certainty = Certainty::Sure;
+  bool dtype_is_sure = true;
+  /// Unless it is 0, the rank depends on whether a dynamic size is 1, and `sizes` are those of the
+  /// general case. Tensors with one key have one shape.
+  std::uint64_t shape_key = 0;
   std::span<const Size> sizes;
   std::span<const Size> strides;  // In elements.
   Size offset;                    // In elements, from the start of the storage.
@@ -37,10 +49,13 @@ struct Type {
 
   bool is_tensor() const { return kind == Kind::Tensor; }
   bool is_scalar() const { return kind == Kind::Int || kind == Kind::Float || kind == Kind::Bool; }
+  bool rank_is_sure() const { return shape_key == 0; }
+  bool strides_are_sure() const { return stride_certainty == Certainty::Sure; }
+  bool is_sure() const { return rank_is_sure() && strides_are_sure() && dtype_is_sure; }
   std::size_t rank() const { return sizes.size(); }
   Size numel() const;
   Size bytes() const { return numel() * element_size(dtype); }
-  /// Whether no size, stride or offset is symbolic.
+  /// Whether the rank is sure, and no size, stride or offset is symbolic.
   bool is_static() const;
 };
 

@@ -90,6 +90,7 @@ void Catalog::load(Extent extent) {
   }
   const dsl::Settings settings(options_.settings.begin(), options_.settings.end());
   library_ = dsl::load_rules(files, shipped, settings);
+  for (dsl::Rule& rule : library_->rules) rule.shipped = !is_own(rule);
 
   for (const PassInfo& pass : all_passes()) {
     for (const auto& [name, description, default_value] : pass.options) {

@@ -9,6 +9,7 @@
 #include "engine/passes/declared_ops.h"
 #include "engine/passes/fold/hooks.h"
 #include "engine/passes/fold/settings.h"
+#include "engine/passes/fold/weight_check.h"
 #include "engine/rewrite/driver.h"
 
 namespace reknit::engine {
@@ -41,6 +42,13 @@ class Scorekeeper final : public RewriteListener {
   // By address, which spares comparing names.
   boost::container::flat_map<const char*, std::size_t*> totals_;
 };
+
+/// The keys that a rewrite spells out. What an earlier run has tagged with them is closed too.
+void gather_keys(const dsl::Expr& expr, const std::string& set, LoweringKeys& keys) {
+  for (const dsl::Expr& operand : expr.operands) gather_keys(operand, set, keys);
+  if (expr.kind == dsl::Expr::Kind::Tag && expr.operands[1].constant.is(Datum::Kind::String))
+    keys.try_emplace(std::string(expr.operands[1].constant.text()), set);
+}
 
 /// Runs the rules and then each pass, until all have seen the graph as it is.
 void run_to_fixed_point(Rewriter& rewriter, Driver& driver,
@@ -77,14 +85,30 @@ Pipeline::Pipeline(const Options& options, Catalog::Extent extent)
     : options_(options),
       catalog_(options, extent),
       book_(catalog_.chosen_rules()),
-      folds_weights_(FoldSettings(catalog_, options).folds_weight_arithmetic() &&
-                     catalog_.runs("fold")) {}
+      fold_settings_(catalog_, options) {
+  for (const dsl::Rule* rule : catalog_.chosen_rules()) {
+    if (rule->lowering) gather_keys(rule->rewrite, rule->set, lowering_keys_);
+  }
+}
 
-Rewriter::Options Pipeline::rewriter_options() const {
-  Rewriter::Options options{.relax_strides = options_.relax_strides,
-                            .constants = {.keep = options_.keep, .folding = folds_weights_}};
+Rewriter::Options Pipeline::rewriter_options(FallbackEvaluator* fallback) const {
+  Rewriter::Options options{.gate = {.relax_strides = options_.relax_strides,
+                                     .lowering_keys = lowering_keys_,
+                                     .weights = make_weight_check(fold_settings_, fallback)},
+                            .constants = {.keep = options_.keep, .folding = catalog_.runs("fold")}};
   options.fuel = options_.fuel.value_or(options.fuel);
   return options;
+}
+
+std::vector<std::string> Pipeline::idle_globs(const Program& program) const {
+  std::vector<std::string> warnings;
+  for (const std::string& glob : options_.keep) {
+    const auto is_named = [&](const auto& entry) { return matches_glob(glob, entry.second); };
+    // Where nothing is held, as under `torch.compile`, nothing can be frozen by mistake.
+    if (!program.state.empty() && std::ranges::none_of(program.state, is_named))
+      warnings.push_back("nothing is kept by `" + glob + "`, which names no parameter or buffer");
+  }
+  return warnings;
 }
 
 Report Pipeline::run(Program& program, RewriteListener* listener) const {
@@ -93,8 +117,9 @@ Report Pipeline::run(Program& program, RewriteListener* listener) const {
 
 Report Pipeline::run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const {
   Report report{.nodes_before = program.graph.call_count()};
+  report.warnings = idle_globs(program);
   adopt_declared_ops(program, catalog_.library().declared_ops);
-  Rewriter::Options options = rewriter_options();
+  Rewriter::Options options = rewriter_options(hooks.fallback);
   options.constants.keep_parameters = hooks.keep_parameters;
   Rewriter rewriter(program, options);
   Scorekeeper scorekeeper(program.graph, report);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "engine/passes/catalog.h"
+#include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/settings.h"
 #include "engine/rewrite/rule_book.h"
 
 namespace reknit::engine {
@@ -12,7 +14,10 @@ class Pipeline {
 
   const Catalog& catalog() const { return catalog_; }
   const RuleBook& book() const { return book_; }
-  Rewriter::Options rewriter_options() const;
+  Rewriter::Options rewriter_options(FallbackEvaluator* fallback = nullptr) const;
+
+  /// A warning for each glob of `keep` that names nothing in the program.
+  std::vector<std::string> idle_globs(const Program& program) const;
 
   /// `listener`, if there is one, hears of every edit.
   Report run(Program& program, RewriteListener* listener = nullptr) const;
@@ -22,7 +27,8 @@ class Pipeline {
   Options options_;
   Catalog catalog_;
   RuleBook book_;
-  bool folds_weights_;
+  FoldSettings fold_settings_;
+  LoweringKeys lowering_keys_;
 };
 
 }  // namespace reknit::engine

@@ -23,15 +23,6 @@ Arguments region_outputs(const Graph& graph, NodeId holder) {
   return outputs.size() == graph.results(holder).size() ? outputs : Arguments();
 }
 
-/// Whether subgraphs see an operand as it is. A loop's last list holds those that never change.
-bool passes_through(const Graph& graph, NodeId holder, const SubgraphCall& call,
-                    std::size_t position) {
-  if (call.control != Control::Loop) return position < call.operands.size();
-  const Datum& last = graph.arguments(holder).back();
-  return last.is_list() && position < call.operands.size() &&
-         position + last.items().size() >= call.operands.size();
-}
-
 }  // namespace
 
 ValueId memory_behind(ValueId value, const Rewriter& rewriter) {

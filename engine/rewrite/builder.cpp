@@ -7,18 +7,23 @@
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/inference.h"
+#include "engine/ops/layout_flow.h"
 #include "engine/ops/op_table.h"
 #include "engine/ops/strides.h"
+#include "engine/rewrite/layout_equality.h"
 
 namespace reknit::engine {
 namespace {
 
 using Reason = Decline::Reason;
 
+// Of the matched nodes, the anchor comes first, and long runs last.
+constexpr std::size_t kMostCompared = 32;
+
 /// Whether a call's result differs from its operand in nothing but what types show.
 bool is_plain_view(const Op& op, Arguments arguments) {
   return has_inference(op) && op.base != "detach" && !op.is(Trait::SeesStorage) &&
-         !op.is(Trait::Mutating) && aliasing(op, arguments) == Aliasing::View;
+         !op.is(Trait::Mutating) && recorded_aliasing(op, arguments) == Aliasing::View;
 }
 
 bool computes(const Op& op, Arguments arguments) {
@@ -54,6 +59,16 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   if (!infer_or_borrow(op, arguments, like)) return Datum::unbound();
   if (const Datum same = passed_through(op, arguments); same.is_bound()) return same;
 
+  if (!dialect_.copying_views && !arguments.empty() && arguments.front().is_tensor() &&
+      !arguments.front().type().strides_are_sure()) {
+    // The match shows that the tensor has such a view, whatever its strides.
+    const bool is_view = views_by_strides(op, arguments) && is_plain_view(op, arguments) &&
+                         is_matched_view(arguments.front(), *types_.front());
+    if (is_view && !op.is(Trait::StrictView))
+      return call("aten.view.default",
+                  {arguments.front(), Datum::of(types_.front()->sizes, scratch_)});
+    if (!is_view && may_raise(op, arguments)) return fail(Reason::UnknownStrides, op);
+  }
   if (!dialect_.allows(op)) {
     const Datum spelled = op.returns_many() || types_.empty()
                               ? Datum::unbound()
@@ -63,6 +78,24 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   const Op* twin = dialect_.copying_views ? copying_twin(op) : nullptr;
   if (twin != nullptr && !infer_or_borrow(*twin, arguments, like)) return Datum::unbound();
   return stage(twin != nullptr ? *twin : op, arguments, scratch_.copy<const Type*>(types_));
+}
+
+bool Builder::is_matched_view(const Datum& source, const Type& type) const {
+  return std::ranges::any_of(
+      std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostCompared)),
+      [&](NodeId node) {
+        return graph_.results(node).size() == 1 &&
+               shows_same_elements(graph_.result(node), source, type, graph_, storages_, firing_);
+      });
+}
+
+/// Whether a call takes only some strides in its first operand, and the match had no such call.
+bool Builder::may_raise(const Op& op, Arguments arguments) const {
+  if (op.is(Trait::StrictView)) return views_by_strides(op, arguments);
+  return (op.is(Trait::SeesStorage) || (has_inference(op) && needs_strides(op, arguments))) &&
+         std::ranges::none_of(firing_.matched, [&](NodeId node) {
+           return &graph_.op(node) == &op && graph_.arguments(node).front() == arguments.front();
+         });
 }
 
 /// The value that a call would only give back: the lone operand of a join, or what the new views up
@@ -78,8 +111,10 @@ Datum Builder::passed_through(const Op& op, Arguments arguments) const {
   for (bool view = is_plain_view(op, arguments); view;) {
     const Datum& source = arguments.front();
     const Type& type = source.type();
-    if (interchangeable(type, result) && type.offset == result.offset && same_steps(type, result))
+    if (interchangeable(type, result) && type.offset == result.offset && same_steps(type, result) &&
+        (type.strides_are_sure() || !may_overlap(type))) {
       return source;
+    }
     const NodeId node = graph_.producer(source.id());
     arguments = graph_.arguments(node);
     view = firing_.is_new(node) && is_plain_view(graph_.op(node), arguments);
@@ -89,7 +124,8 @@ Datum Builder::passed_through(const Op& op, Arguments arguments) const {
 
 /// Leaves the types of the call's results in `types_`.
 bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& like) {
-  const Inference inference = infer(op, arguments, program_.types, types_);
+  const Inference inference =
+      infer(op, arguments, program_.types, types_, {.guesses_strides = true});
   if (inference == Inference::Known) return true;
   if (inference == Inference::Invalid) return fail(Reason::Invalid, op), false;
 
@@ -106,6 +142,9 @@ bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& li
   for (const Datum& model : models) {
     Type type = model.type();
     if (fresh) type.offset = 0;
+    // Only the author of a custom op can vouch for its strides.
+    if (!op.is(Trait::Declared) && type.rank() > 1 && !program_.fixed_dim_orders)
+      type.stride_certainty = std::max(type.stride_certainty, Certainty::Recorded);
     const bool loose = fresh && type.is_tensor() && !dense_order(type);
     types_.push_back(loose ? program_.types.contiguous(type.dtype, type.sizes, type.device)
                            : program_.types.intern(type));
@@ -128,7 +167,6 @@ Datum Builder::stage(const Op& op, std::span<Datum> arguments, std::span<const T
 /// The matched node that a staged one repeats. Using it again is how a firing whose result equals
 /// its match comes to change nothing.
 NodeId Builder::find_matched(NodeId staged) const {
-  constexpr std::size_t kMostCompared = 32;  // The anchor comes first, and long runs last.
   const auto candidates =
       std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostCompared));
   const auto found = std::ranges::find_if(candidates, [&](NodeId node) {

@@ -7,6 +7,7 @@
 #include "engine/graph/program.h"
 #include "engine/rewrite/dialect.h"
 #include "engine/rewrite/firing.h"
+#include "engine/rewrite/storages.h"
 #include "engine/support/function_ref.h"
 
 namespace reknit::engine {
@@ -15,8 +16,12 @@ namespace reknit::engine {
 /// Each function gives the call's outcome, or an unbound datum and the reason in `Firing::decline`.
 class Builder {
  public:
-  Builder(Program& program, Firing& firing, Dialect dialect)
-      : program_(program), graph_(program.graph), firing_(firing), dialect_(dialect) {}
+  Builder(Program& program, const Storages& storages, Firing& firing, Dialect dialect)
+      : program_(program),
+        graph_(program.graph),
+        storages_(storages),
+        firing_(firing),
+        dialect_(dialect) {}
 
   /// Arguments may hold symbolic sizes. An op without inference takes the types of `like`, if that
   /// is bound.
@@ -38,6 +43,8 @@ class Builder {
   Datum fail(Decline::Reason reason, const Op& op, const Datum& detail = {});
   bool infer_or_borrow(const Op& op, Arguments arguments, const Datum& like);
   Datum passed_through(const Op& op, Arguments arguments) const;
+  bool is_matched_view(const Datum& source, const Type& type) const;
+  bool may_raise(const Op& op, Arguments arguments) const;
   Datum stage(const Op& op, std::span<Datum> arguments, std::span<const Type* const> types);
   NodeId find_matched(NodeId staged) const;
   Datum permute(const Datum& value, std::span<const int> order);
@@ -54,6 +61,7 @@ class Builder {
 
   Program& program_;
   Graph& graph_;
+  const Storages& storages_;
   Firing& firing_;
   Dialect dialect_;
   Arena scratch_;

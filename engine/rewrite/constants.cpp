@@ -14,6 +14,15 @@ void Constants::forget() {
   surveyed_ = false;
 }
 
+bool matches_glob(const std::string& glob, const State& state) {
+  return fnmatch(glob.c_str(), state.path.c_str(), 0) == 0;
+}
+
+bool Constants::is_kept(const State& state) const {
+  return std::ranges::any_of(policy_.keep,
+                             [&](const std::string& glob) { return matches_glob(glob, state); });
+}
+
 void Constants::survey_state() {
   if (std::exchange(surveyed_, true)) return;
   updated_classes_.clear();
@@ -25,12 +34,8 @@ void Constants::survey_state() {
     if (output.mutated) updated_classes_.push_back(storages_.class_of(output.mutated));
   }
   for (const auto& [input, state] : program_.state) {
-    const auto names_it = [&path = state.path](const std::string& glob) {
-      return fnmatch(glob.c_str(), path.c_str(), 0) == 0;
-    };
     // What is kept may be changed from outside, under any of its names.
-    if ((keeps_parameters && state.kind == State::Kind::Parameter) ||
-        std::ranges::any_of(policy_.keep, names_it))
+    if ((keeps_parameters && state.kind == State::Kind::Parameter) || is_kept(state))
       updated_classes_.push_back(storages_.class_of(input));
     if (program_.graph.is_used(input)) ++holders_[state.blob.get()];
   }
@@ -65,6 +70,7 @@ bool Constants::is_constant(ValueId value) {
   const Graph& graph = program_.graph;
   if (!graph.is_live(graph.producer(value))) return false;
   answers_.grow_to(graph.value_capacity());
+  if (answers_[value] != Answer::Open) return answers_[value] == Answer::Yes;
   std::vector<ValueId> path = {value};
   std::vector<ValueId> sources;
   while (!path.empty()) {

@@ -9,13 +9,15 @@
 
 namespace reknit::engine {
 
+bool matches_glob(const std::string& glob, const State& state);
+
 /// Which values are known before the program runs.
 class Constants {
  public:
   struct Policy {
     std::vector<std::string> keep;  // Globs for the state that must be treated as changing.
     bool keep_parameters = false;
-    bool folding = true;  // Whether constant arithmetic will be computed and stored.
+    bool folding = true;  // Whether `fold` runs.
   };
 
   Constants(const Program& program, const Storages& storages, Policy policy)
@@ -28,6 +30,9 @@ class Constants {
 
   /// Whether an input of the main graph is state that is not kept, and that no output updates.
   bool is_fixed_state(ValueId input);
+
+  /// Whether `keep` names a piece of state.
+  bool is_kept(const State& state) const;
 
   /// Drops the remembered answers, which edits can leave too cautious.
   void forget();

@@ -62,7 +62,7 @@ Datum Builder::spell_in_core(const Op& op, Arguments arguments, const Type& resu
   if (op.base == "contiguous") return call("aten.clone.default", {operand, arguments[1]});
   if (!only_reshapes(op)) return Datum::unbound();
   const Datum source =
-      aliasing(op, arguments) == Aliasing::View
+      (dialect_.copying_views ? recorded_aliasing : aliasing)(op, arguments) == Aliasing::View
           ? operand
           : call("aten.clone.default", {operand, Datum::of(MemoryFormat::Contiguous)});
   return call("aten.view.default", {source, Datum::of(result.sizes, scratch_)});

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/rewrite/layout_check.h"
+
 namespace reknit::engine {
 namespace {
 
@@ -36,6 +38,22 @@ std::string cause(const Decline& decline, const Graph& graph) {
       return "one value would be replaced twice, or by a value that is itself replaced";
     case RankVaries:
       return fmt::format("the rank of the `{}` depends on whether a dynamic size is 1", op);
+    case UnknownStrides:
+      return fmt::format("`{}` depends on strides that are not known, as an input's are not", op);
+    case DimOrder: return fmt::format("the new `{}` would get an operand in another dim order", op);
+    case Unfoldable: return fmt::format("`fold` would leave the new `{}` for run time", op);
+    case WeightOverflows:
+      return fmt::format("the weight that `{}` makes would be infinite or NaN in its dtype", op);
+    case WeightUnderflows:
+      return fmt::format("the weight that `{}` makes would underflow in its dtype", op);
+    case InputCheck: return fmt::format("{} checks an input, which nothing else does", node);
+    case OtherDtype:
+      return fmt::format("{} is recorded with another dtype than it gives outside autocast", node);
+    case Closed: return fmt::format("{} has a tag of a lowering in another set", node);
+    case TagsDiffer: return fmt::format("the tags of {} would be lost, or spread to other calls", node);
+    case Quantized: return fmt::format("back ends match {} together with its neighbours", node);
+    case Identity:
+      return fmt::format("{} may get a hook or a gradient of its own, as that very tensor", node);
     case Effect:
       return fmt::format("{} has an effect, so it can be neither dropped nor merged", node);
     case AssertNotProved: return fmt::format("{} cannot be proved to hold", node);
@@ -52,6 +70,15 @@ std::string cause(const Decline& decline, const Graph& graph) {
     case OutputAlias:
       return fmt::format("an output that comes from {} would share other memory than it did", node);
     case Layout: return fmt::format("{} needs the strides that it has now", node);
+    case LayoutReach:
+      return fmt::format("its strides would change those of more than {} calls, up to {}",
+                         LayoutCheck::kMostNodesRetyped, node);
+    case Saved:
+      return fmt::format("{} may be written to, and would be saved for the backward pass", node);
+    case MultiView:
+      return fmt::format(
+          "{} would be one of several views, whose memory autograd forbids writing to", node);
+    case LazyBit: return fmt::format("the conjugate or negative bit of {} might change", node);
     case Dearer:
       return fmt::format("it would copy {} bytes in place of {}", to_string(decline.new_value),
                          to_string(decline.old_value));

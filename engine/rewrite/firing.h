@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "dsl/rule.h"
 #include "engine/graph/graph.h"
 
 namespace reknit::engine {
@@ -24,11 +25,22 @@ struct Decline {
     NoSize,
     // About a call of `op`, new or matched.
     RankVaries,
+    UnknownStrides,
+    DimOrder,
+    Unfoldable,
+    WeightOverflows,
+    WeightUnderflows,
     // About `old_value` and `new_value`.
     NotAValue,
     Type,
     ReplacedTwice,
     // About `node`.
+    InputCheck,
+    OtherDtype,
+    Closed,
+    TagsDiffer,
+    Quantized,
+    Identity,
     Effect,
     AssertNotProved,
     WriteIsSeen,
@@ -40,6 +52,10 @@ struct Decline {
     OutputAlias,
     OperandAlias,  // Of a call of `op`.
     Layout,
+    LayoutReach,
+    Saved,
+    MultiView,
+    LazyBit,
     // About the whole firing, with the bytes added in `new_value` and removed in `old_value`.
     Dearer,
   };
@@ -74,11 +90,16 @@ struct Tagging {
 /// An edit that is proposed. Its new nodes are staged in the graph, after `start`.
 struct Firing {
   struct Policy {
+    const dsl::Rule* rule = nullptr;  // Null for a pass, which only merges equal calls.
     bool cheaper = false;
     bool lowering = false;
+    /// The rule has asked that weights be stored, so what it computes from them must fold.
+    bool expects_folding = false;
     /// For a trial that computes the result: a final call is taken to be valid where inference
     /// cannot tell, so that the evaluator shows whether it is.
     bool presumes_valid = false;
+
+    bool is_users() const { return rule != nullptr && !rule->shipped; }
   };
 
   Policy policy;

@@ -4,34 +4,31 @@
 #include <cassert>
 
 #include "engine/ops/effects.h"
-#include "engine/ops/shapes.h"
+#include "engine/ops/strides.h"
 
 namespace reknit::engine {
 namespace {
 
 using Reason = Decline::Reason;
 
-bool is_squeeze(const Op& op) { return std::string_view(op.base).starts_with("squeeze"); }
-
-/// A `squeeze` of a size that is 1 for only some inputs has no one type, whatever is recorded.
-bool rank_varies(const Graph& graph, NodeId node) {
-  const std::string_view base = graph.op(node).base;
-  if (base != "squeeze" && base != "squeeze_copy") return false;
-  const Arguments arguments = graph.arguments(node);
-  const std::span<const Size> sizes = arguments.front().type().sizes;
-  const auto may_be_one = [](Size size) { return equal(size, 1) == Truth::Unknown; };
-  if (arguments.size() == 1 || sizes.empty()) return std::ranges::any_of(sizes, may_be_one);
-  bool varies = false;
-  for_each_leaf(arguments.subspan(1), [&](const Datum& listed) {
-    const std::optional<std::size_t> dim = wrap_dim(listed, sizes.size());
-    varies = varies || !dim || may_be_one(sizes[*dim]);
-  });
-  return varies;
-}
-
-Decline check_ranks(const Graph& graph, std::span<const NodeId> nodes) {
+/// A rule reads dimensions by the recorded rank, and strides as they are recorded.
+Decline check_facts(const Graph& graph, std::span<const NodeId> nodes) {
+  const auto has_unsure_rank = [](const Datum& value) { return !value.type().rank_is_sure(); };
+  NodeId previous;
   for (const NodeId node : nodes) {
-    if (rank_varies(graph, node)) return {.reason = Reason::RankVaries, .op = &graph.op(node)};
+    const Op& op = graph.op(node);
+    if (std::exchange(previous, node) == node || graph.operands(node).empty()) continue;
+    const Type& operand = graph.operands(node).front().value().type();
+    if (op.is(Trait::SeesStrides) && !operand.strides_are_sure())
+      return {.reason = Reason::UnknownStrides, .op = &op};
+    if (operand.rank_is_sure() && !op.is(Trait::Squeezes)) continue;
+    const auto counts_dims = [](const Parameter& parameter) {
+      return parameter.role != Parameter::Role::Plain && parameter.role != Parameter::Role::Shape;
+    };
+    if (op.is(Trait::Squeezes) ? std::ranges::any_of(graph.results(node), has_unsure_rank)
+                               : std::ranges::any_of(op.parameters, counts_dims)) {
+      return {.reason = Reason::RankVaries, .op = &op};
+    }
   }
   return {};
 }
@@ -40,7 +37,7 @@ Decline check_ranks(const Graph& graph, std::span<const NodeId> nodes) {
 
 Decline Gate::decide() {
   if (!only_forwards()) return check_all();
-  assert(!check_all() && added().empty() && retypings().empty());
+  assert(!check_all() && added().empty() && layout_.retypings().empty());
   position_ = graph_.producer(firing_.replacements.front().old_value.id());
   turnover_.update();
   dropped_writers_.clear();
@@ -49,21 +46,25 @@ Decline Gate::decide() {
 }
 
 /// The commonest firing, against which no check has anything: a private value gives way to an
-/// earlier one of the very same type, in a program without writes or subgraphs.
+/// earlier one of the very same and sure type, in a program without writes, subgraphs or tags.
 bool Gate::only_forwards() const {
   if (firing_.replacements.size() != 1 || !firing_.deleted.empty() ||
       graph_.node_capacity() != firing_.start.nodes || graph_.block_capacity() != 1 ||
-      storages_.any_writes()) {
+      storages_.any_writes() || !form_.is_idle()) {
     return false;
   }
   const auto& [old_value, new_value] = firing_.replacements.front();
   const NodeId producer = graph_.producer(old_value.id());
   const auto is_plain = [&](NodeId node) {
-    return !graph_.op(node).is(Trait::Mutating) && !is_squeeze(graph_.op(node));
+    const Op& op = graph_.op(node);
+    return !op.is(Trait::Mutating) && !op.is(Trait::SeesStrides) && !graph_.results(node).empty() &&
+           graph_.result(node).type().is_sure() &&
+           (graph_.operands(node).empty() ||
+            graph_.operands(node).front().value().type().rank_is_sure());
   };
-  return &old_value.type() == &new_value.type() && graph_.is_used(old_value.id()) &&
-         storages_.facts(old_value.id()) == 0 && graph_.is_call(producer) &&
-         graph_.precedes(graph_.producer(new_value.id()), producer) &&
+  return &old_value.type() == &new_value.type() && old_value.type().is_sure() &&
+         graph_.is_used(old_value.id()) && storages_.facts(old_value.id()) == 0 &&
+         graph_.is_call(producer) && graph_.precedes(graph_.producer(new_value.id()), producer) &&
          is_pure(graph_.op(producer), graph_.arguments(producer)) &&
          std::ranges::all_of(firing_.matched, is_plain);
 }
@@ -73,18 +74,23 @@ Decline Gate::check_all() {
   mended_ = {};
   if (Decline decline = check_dataflow()) return decline;
   if (Decline decline = check_memory_and_layout()) return decline;
-  return check_cost();
+  if (Decline decline = check_cost()) return decline;
+  return check_added();
 }
 
 /// All that a copy cannot mend, and must not break.
 Decline Gate::check_dataflow() {
   if (Decline decline = check_replacements()) return decline;
   turnover_.update();
-  if (Decline decline = check_ranks(graph_, firing_.matched)) return decline;
-  if (Decline decline = check_ranks(graph_, turnover_.added())) return decline;
+  if (firing_.policy.rule != nullptr) {
+    if (Decline decline = check_facts(graph_, firing_.matched)) return decline;
+    if (Decline decline = check_facts(graph_, turnover_.added())) return decline;
+  }
+  if (Decline decline = form_.check_match()) return decline;
   if (Decline decline = check_order()) return decline;
   if (Decline decline = check_effects()) return decline;
-  return memory_.check_reads(position_);
+  if (Decline decline = memory_.check_reads(position_)) return decline;
+  return autograd_.check_identities();
 }
 
 Decline Gate::check_replacements() {
@@ -174,17 +180,35 @@ Decline Gate::check_effects() {
 Decline Gate::check_memory_and_layout() {
   for (Replacement& replacement : firing_.replacements) {
     if (Decline decline = memory_.check_borrowed_type(replacement)) return decline;
-    const Decline fault = memory_.check_sharing(replacement);
+    const Decline fault = check_sharing(replacement);
     if (!fault) continue;
     if (!mend_with_copy(replacement, fault)) return fault;
-    if (memory_.check_sharing(replacement)) return fault;
+    if (check_sharing(replacement)) return fault;
   }
   while (const auto objection = layout_.run(firing_, turnover_)) {
-    const Decline fault{.reason = Reason::Layout, .node = objection->user};
+    const Decline fault{.reason = objection->reason, .node = objection->user};
     Replacement& replacement = firing_.replacements[objection->replacement];
-    if (!mend_with_copy(replacement, fault) || memory_.check_sharing(replacement)) return fault;
+    if (!mend_with_copy(replacement, fault) || check_sharing(replacement)) return fault;
   }
   return {};
+}
+
+Decline Gate::check_sharing(const Replacement& replacement) {
+  if (Decline decline = memory_.check_sharing(replacement)) return decline;
+  return autograd_.check_writes(replacement);
+}
+
+/// Where only the strides are in doubt, `contiguous` copies nothing if they are as recorded.
+Datum Gate::copy_for(const Replacement& replacement, const Decline& fault) {
+  const auto& [old_value, new_value] = replacement;
+  const bool may_share =
+      storages_.facts(old_value.id()) == 0 ||
+      (firing_.is_new(new_value.id()) && new_value.type().stride_certainty == Certainty::Guessed);
+  if (fault.reason == Reason::Layout && may_share && !new_value.type().strides_are_sure() &&
+      proved(is_contiguous(old_value.type()) & is_contiguous(new_value.type()))) {
+    return builder_.call("aten.contiguous.default", {new_value});
+  }
+  return builder_.copy_as(new_value, old_value.type());
 }
 
 bool Gate::mend_with_copy(Replacement& replacement, const Decline& fault) {
@@ -193,7 +217,7 @@ bool Gate::mend_with_copy(Replacement& replacement, const Decline& fault) {
   if (copied_.size() == kMostCopies || std::ranges::count(copied_, old_value.id()) != 0)
     return false;
   if (!old_value.is_tensor() || !interchangeable(old_value.type(), new_value.type())) return false;
-  const Datum copy = builder_.copy_as(new_value, old_value.type());
+  const Datum copy = copy_for(replacement, fault);
   if (!copy.is_bound() || copy == old_value) return false;
   replacement.new_value = copy;
   copied_.push_back(old_value.id());
@@ -217,6 +241,24 @@ Decline Gate::check_cost() {
   return {.reason = Reason::Dearer,
           .old_value = Datum::of(removed.bytes),
           .new_value = Datum::of(added.bytes)};
+}
+
+/// It comes last, since it may compute weights.
+Decline Gate::check_added() {
+  constant_.clear();
+  varying_.clear();
+  const auto is_constant = [&](const Use& operand) {
+    const ValueId value = operand.value().id();
+    return firing_.is_new(value) ? std::ranges::binary_search(constant_, graph_.producer(value))
+                                 : constants_.is_constant(value);
+  };
+  for (const NodeId node : turnover_.added())
+    (std::ranges::all_of(graph_.operands(node), is_constant) ? constant_ : varying_)
+        .push_back(node);
+  if (Decline decline = form_.check_dim_orders(firing_.policy.expects_folding ? varying_ : added()))
+    return decline;
+  return weights_ && !constant_.empty() ? weights_->check(program_, firing_, constant_, varying_)
+                                        : Decline();
 }
 
 }  // namespace reknit::engine

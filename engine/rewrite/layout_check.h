@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/graph/program.h"
+#include "engine/rewrite/layout_demand.h"
 #include "engine/rewrite/storages.h"
 #include "engine/rewrite/turnover.h"
 
@@ -12,13 +13,17 @@ namespace reknit::engine {
 
 /// Follows a change of strides forwards, by inferring each user again, until the types agree with
 /// those that are recorded. It visits only values whose types must be updated anyway if the firing
-/// goes ahead.
+/// goes ahead. Strides that are not known may change only where nothing depends on them.
 class LayoutCheck {
  public:
+  /// Beyond this, a change is taken to matter. That bounds what a declined firing can cost.
+  static constexpr std::size_t kMostNodesRetyped = 4096;
+
   /// A user that the new strides would break, and the replacement that they come from.
   struct Objection {
     NodeId user;
     std::size_t replacement = 0;
+    Decline::Reason reason = Decline::Reason::Layout;
   };
 
   struct Retyping {
@@ -26,18 +31,26 @@ class LayoutCheck {
     const Type* type = nullptr;
   };
 
-  LayoutCheck(Program& program, const Storages& storages, bool relax_strides)
+  LayoutCheck(Program& program, const Storages& storages, LayoutDemand& demand, bool relax_strides)
       : program_(program),
         graph_(program.graph),
         storages_(storages),
+        demand_(demand),
         relax_strides_(relax_strides) {}
 
   std::optional<Objection> run(const Firing& firing, Turnover& turnover);
+  /// For replacements that are the very tensors that they replace, and only have other records.
+  std::optional<Objection> follow(const Firing& firing, Turnover& turnover);
 
   /// The values downstream that get other strides, after a run without objection.
   const std::vector<Retyping>& retypings() const { return retypings_; }
+  /// The calls that were sure to copy, and may then give views.
+  const std::vector<NodeId>& new_views() const { return new_views_; }
   /// Forgets those of the last run.
-  void reset() { retypings_.clear(); }
+  void reset() {
+    retypings_.clear();
+    new_views_.clear();
+  }
 
  private:
   struct Change {
@@ -45,6 +58,9 @@ class LayoutCheck {
     std::size_t replacement;
   };
 
+  NodeId unknown_strides_matter(const Replacement& replacement, const Firing& firing,
+                                Turnover& turnover);
+  bool may_share_otherwise(NodeId user, Arguments after);
   bool change(const Datum& value, Change change, Turnover& turnover);
   bool suits_output(UseId use, const Type& before, const Type& after) const;
   bool revisit(NodeId user, Turnover& turnover);
@@ -55,11 +71,13 @@ class LayoutCheck {
   Program& program_;
   const Graph& graph_;
   const Storages& storages_;
+  LayoutDemand& demand_;
   bool relax_strides_;
 
   std::unordered_map<ValueId, Change> changes_;
   std::vector<NodeId> pending_;  // A heap, earliest on top.
   std::vector<Retyping> retypings_;
+  std::vector<NodeId> new_views_;
   std::optional<Objection> objection_;
   std::vector<const Type*> inferred_;
   Arena scratch_;

@@ -9,8 +9,8 @@
 namespace reknit::engine {
 namespace {
 
-// A rule that moves one op past many others of its own making needs a generation for each.
-constexpr int kMostGenerations = 4000;
+// A rule that moves one op past many others needs a generation for each.
+constexpr std::size_t kFreeGenerations = 4000;
 // A decomposition may turn one op into dozens, and a list into a node for each item.
 constexpr std::size_t kMostGrowth = 64;
 constexpr std::size_t kFreeGrowth = std::size_t{1} << 18U;
@@ -19,7 +19,8 @@ constexpr std::size_t kFreeGrowth = std::size_t{1} << 18U;
 
 LoopGuard::LoopGuard(const Program& program)
     : program_(program),
-      most_calls_(kFreeGrowth + (kMostGrowth * program.graph.value_capacity())) {}
+      most_calls_(kFreeGrowth + (kMostGrowth * program.graph.value_capacity())),
+      most_generations_(kFreeGenerations + program.graph.value_capacity()) {}
 
 void LoopGuard::fired(std::string_view name, NodeId anchor) {
   latest_[firings_++ % latest_.size()] = name;
@@ -30,11 +31,11 @@ void LoopGuard::fired(std::string_view name, NodeId anchor) {
     placed_.push_back(anchor);
   }
   if (placed_.empty()) return;
-  const int generation = parent == kNone ? 1 : parent + 1;
-  if (generation > kMostGenerations) fail("never come to an end");
+  const Generation generation = parent == kNone ? 1 : parent + 1;
+  if (generation > most_generations_) fail("never come to an end");
   if (program_.graph.call_count() > most_calls_) fail("grow the graph without end");
   generations_.grow_to(program_.graph.node_capacity());
-  for (const NodeId node : placed_) generations_[node] = static_cast<Generation>(generation);
+  for (const NodeId node : placed_) generations_[node] = generation;
   placed_.clear();
 }
 

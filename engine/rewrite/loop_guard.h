@@ -14,7 +14,7 @@ namespace reknit::engine {
 ///
 /// A new node is one generation younger than the oldest node that its firing removed. Rules that
 /// make progress use up old nodes, so generations stay low however long the run is; a loop feeds on
-/// its own results, and is caught within a few thousand firings however large the graph is.
+/// its own results, and so comes to more generations than the graph had calls.
 class LoopGuard {
  public:
   explicit LoopGuard(const Program& program);
@@ -28,8 +28,8 @@ class LoopGuard {
   [[noreturn]] void fail(std::string_view symptom) const;
 
  private:
-  using Generation = std::uint16_t;
-  static constexpr Generation kNone = 0xFFFF;
+  using Generation = std::uint32_t;
+  static constexpr Generation kNone = 0xFFFF'FFFF;
 
   Generation generation_of(NodeId node) const {
     return generations_.contains(node) ? generations_[node] : 0;
@@ -37,6 +37,7 @@ class LoopGuard {
 
   const Program& program_;
   std::size_t most_calls_;
+  std::size_t most_generations_;
   IdVector<NodeId, Generation> generations_;
   std::vector<NodeId> placed_;
   Generation oldest_erased_ = kNone;

@@ -194,7 +194,7 @@ Decline MemoryCheck::check_sharing(const Replacement& replacement) {
     const bool alike = storage == new_value.id() &&
                        storages_.storage_of(old_value.id()) == old_value.id() &&
                        same_steps(old_value.type(), new_value.type());
-    if ((facts & Storages::kObserved) == 0 || alike) return {};
+    if ((facts & Storages::kLazy) == 0 && ((facts & Storages::kObserved) == 0 || alike)) return {};
   }
   return check_other_memory(replacement, shared);
 }
@@ -249,6 +249,11 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
       return {.reason = Reason::OperandAlias, .node = producer, .op = &graph_.op(passage.call)};
   }
   if ((facts & Storages::kEscapes) == 0) return {};
+  const auto may_be_lazy = [&](ValueId source) {
+    return !firing_.is_new(source) && (storages_.facts(source) & Storages::kLazy) != 0;
+  };
+  if (may_be_lazy(old_value) || any_storage(new_value, may_be_lazy))
+    return {.reason = Reason::LazyBit, .node = producer};
   const auto is_visible = [&](ValueId source) {
     return !firing_.is_new(source) &&
            (storages_.facts(source) & (Storages::kExternal | Storages::kEscapes)) != 0;

@@ -40,14 +40,15 @@ Restructuring::Restructuring(Rewriter& rewriter)
       program_(rewriter.program()),
       graph_(program_.graph),
       turnover_(graph_, firing_),
-      layout_(program_, rewriter.storages(), false) {}
+      layout_(program_, rewriter.storages(), rewriter.demand_, false) {}
 
-bool Restructuring::suits_users(std::span<const Replacement> replacements) {
+bool Restructuring::suits_users(std::span<const Replacement> replacements, Relation relation) {
   firing_.start = graph_.checkpoint();
   firing_.replacements.assign(replacements.begin(), replacements.end());
   turnover_.update();
   try {
-    return !layout_.run(firing_, turnover_);
+    return !(relation == Relation::SameTensor ? layout_.follow(firing_, turnover_)
+                                              : layout_.run(firing_, turnover_));
   } catch (const SizeError&) {
     return false;
   }
@@ -57,10 +58,10 @@ bool Restructuring::suits_users(const Datum& value, const Type& layout) {
   return suits_users(std::array{Replacement{value, Datum::value(value.id(), &layout)}});
 }
 
-bool Restructuring::substitute(std::span<const Replacement> replacements) {
-  if (!suits_users(replacements)) return false;
+bool Restructuring::substitute(std::span<const Replacement> replacements, Relation relation) {
+  if (!suits_users(replacements, relation)) return false;
   for (const Replacement& replacement : replacements) redirect(replacement);
-  for (const auto& [value, type] : layout_.retypings()) graph_.retype(value, type);
+  rewriter_.retype(layout_);
   return true;
 }
 
@@ -72,6 +73,7 @@ void Restructuring::redirect(const Replacement& replacement) {
     Tags inherited = tags->second;
     program_.tags[new_value].merge(inherited);
   }
+  rewriter_.demand_.replacing(old_value, new_value);
   graph_.replace_uses(old_value, graph_.value(new_value));
   rewriter_.orphans_.push_back(graph_.producer(old_value));
 }
@@ -99,8 +101,7 @@ std::size_t Restructuring::token_count() const {
                                   program_.outputs.begin());
 }
 
-Datum Restructuring::add_constant(const std::string& path, std::shared_ptr<const Blob> blob,
-                                  const Type& type) {
+Datum Restructuring::add_state(State state) {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
   if (!trailing_arguments_) {
     const auto last_state = std::ranges::find_if(inputs | std::views::reverse, [&](ValueId input) {
@@ -109,9 +110,36 @@ Datum Restructuring::add_constant(const std::string& path, std::shared_ptr<const
     trailing_arguments_ = std::min(static_cast<std::size_t>(last_state - inputs.rbegin()),
                                    inputs.size() - token_count());
   }
-  const Datum input = add_input(Graph::kMain, type, path, inputs.size() - *trailing_arguments_);
-  program_.state[input.id()] = {State::Kind::Constant, path, std::move(blob), &type};
+  const Datum input =
+      add_input(Graph::kMain, *state.stored, state.path, inputs.size() - *trailing_arguments_);
+  program_.state[input.id()] = std::move(state);
   return input;
+}
+
+void Restructuring::sort_state() {
+  const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
+  std::vector<ValueId> state;
+  std::ranges::copy_if(inputs, std::back_inserter(state),
+                       [&](ValueId input) { return program_.state.contains(input); });
+  std::ranges::stable_sort(state, {}, [&](ValueId input) { return program_.state.at(input).kind; });
+  std::vector<ValueId> sorted = inputs;
+  auto next = state.begin();
+  for (ValueId& input : sorted) input = program_.state.contains(input) ? *next++ : input;
+  graph_.reorder_inputs(Graph::kMain, std::move(sorted));
+}
+
+void Restructuring::rename_state(ValueId input, std::string path) {
+  program_.state.at(input).path = std::move(path);
+}
+
+void Restructuring::freeze(ValueId parameter) {
+  const auto frozen = [&](Type type) {
+    type.requires_grad = false;
+    return program_.types.intern(type);
+  };
+  graph_.retype(parameter, frozen(graph_.type(parameter)));
+  State& state = program_.state.at(parameter);
+  if (state.stored != nullptr) state.stored = frozen(*state.stored);
 }
 
 std::vector<Datum> Restructuring::add_arguments(std::span<const ValueId> models) {
@@ -215,7 +243,10 @@ void Restructuring::rebuild(NodeId node, const Op& op, Arguments arguments, Argu
   const OriginId origin = graph_.origin(node);
   graph_.place(rebuilt, node, origin);
   if (origin && program_.origins[origin].node == node) program_.origins[origin].node = rebuilt;
+  if (const auto pin = program_.pins.find(node); pin != program_.pins.end())
+    program_.pins.emplace(rebuilt, pin->second);
   rewriter_.storages_.placed(rebuilt);
+  rewriter_.demand_.placed(rebuilt);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Datum& result = graph_.results(rebuilt)[i];
     graph_.set_name(result.id(), graph_.name(results[i].id()));
@@ -245,7 +276,7 @@ bool Restructuring::can_inline(NodeId call, BlockId block) {
   return std::ranges::all_of(seams(call, block), [&](const Replacement& seam) {
     return seam.new_value.is_value() &&
            interchangeable(seam.old_value.type(), seam.new_value.type()) &&
-           suits_users(std::array{seam});
+           suits_users(std::array{seam}, Relation::SameTensor);
   });
 }
 
@@ -270,7 +301,7 @@ void Restructuring::inline_call(NodeId call, BlockId block) {
       graph_.set_name(new_value, graph_.name(old_value));
     }
     const std::array current = {Replacement{graph_.value(old_value), graph_.value(new_value)}};
-    if (!substitute(current)) redirect(current.front());
+    if (!substitute(current, Relation::SameTensor)) redirect(current.front());
   }
   for (const NodeId node : moved) {
     for (RewriteListener* listener : rewriter_.listeners_) listener->placed(node);

@@ -19,11 +19,16 @@ class Restructuring {
  public:
   explicit Restructuring(Rewriter& rewriter);
 
+  /// What a new value is to the old one at run time.
+  enum class Relation : std::uint8_t { EqualTensor, SameTensor };
+
   /// Whether the users of each old value would accept the strides of the new one.
-  bool suits_users(std::span<const Replacement> replacements);
+  bool suits_users(std::span<const Replacement> replacements,
+                   Relation relation = Relation::EqualTensor);
   bool suits_users(const Datum& value, const Type& layout);
   /// Gives the uses of each old value to the new one, unless that does not suit them.
-  bool substitute(std::span<const Replacement> replacements);
+  bool substitute(std::span<const Replacement> replacements,
+                  Relation relation = Relation::EqualTensor);
   /// Erases a call whose results are unused, whatever its effects.
   void erase(NodeId node) { rewriter_.erase(node); }
   /// Erases what the edits since the last such call orphaned, and reports them as `count` firings.
@@ -31,8 +36,13 @@ class Restructuring {
 
   // State.
 
-  /// A new lifted constant, after the other state.
-  Datum add_constant(const std::string& path, std::shared_ptr<const Blob> blob, const Type& type);
+  /// A new input after the other state, of the type that it is stored with.
+  Datum add_state(State state);
+  /// Parameters, then buffers, then constants, as PyTorch orders them.
+  void sort_state();
+  void rename_state(ValueId input, std::string path);
+  /// Makes a parameter require no gradient.
+  void freeze(ValueId parameter);
   /// New user inputs ahead of the others, with the types and the names of `models`.
   std::vector<Datum> add_arguments(std::span<const ValueId> models);
   /// The inputs must be unused.

@@ -10,15 +10,17 @@ Rewriter::Rewriter(Program& program, const Options& options)
     : program_(program),
       graph_(program.graph),
       storages_(program),
+      demand_(graph_, storages_),
       constants_(program, storages_, options.constants),
-      builder_(program, firing_, Dialect::of(program)),
-      gate_(program, storages_, firing_, builder_, options.relax_strides),
+      builder_(program, storages_, firing_, Dialect::of(program)),
+      gate_(program, {storages_, demand_, constants_}, firing_, builder_, options.gate),
       fuel_(options.fuel),
       dry_run_(options.dry_run) {}
 
 bool Rewriter::refresh() {
   if (std::exchange(analyzed_revision_, revision_) == revision_) return false;
   storages_.analyze();
+  demand_.forget();
   constants_.forget();
   return true;
 }
@@ -91,17 +93,20 @@ void Rewriter::apply() {
                                    : graph_.producer(firing_.replacements.front().old_value.id()));
   // Staged nodes count as no use, so one that reads a replaced value goes on reading it.
   for (const NodeId node : gate_.added()) storages_.placed(node);
+  gate_.form().note_firing(gate_.added());
   for (const Replacement& replacement : firing_.replacements) {
     const auto& [old_value, new_value] = replacement;
     for (RewriteListener* listener : listeners_) listener->replacing(replacement);
     if (new_value.is_tensor()) storages_.replacing(old_value.id(), new_value.id());
+    demand_.replacing(old_value.id(), new_value.id());
     if (firing_.is_new(new_value.id())) inherit(replacement);
     graph_.replace_uses(old_value.id(), new_value);
     orphans_.push_back(graph_.producer(old_value.id()));
   }
   for (const NodeId node : gate_.added()) graph_.place(node, position, origin);
-  for (const auto& [value, type] : gate_.retypings()) graph_.retype(value, type);
+  retype(gate_.layout());
   for (const NodeId node : gate_.added()) {
+    demand_.placed(node);
     for (RewriteListener* listener : listeners_) listener->placed(node);
   }
   for (const Tagging& tagging : firing_.tags) apply(tagging);
@@ -115,6 +120,11 @@ void Rewriter::apply() {
     }
   }
   erase_orphans(gate_.dropped_writers());
+}
+
+void Rewriter::retype(const LayoutCheck& layout) {
+  for (const auto& [value, type] : layout.retypings()) graph_.retype(value, type);
+  for (const NodeId node : layout.new_views()) storages_.may_view(node);
 }
 
 void Rewriter::apply(const Tagging& tagging) {

@@ -32,7 +32,7 @@ class RewriteListener {
 class Rewriter {
  public:
   struct Options {
-    bool relax_strides = false;
+    Gate::Options gate;
     std::uint64_t fuel = std::numeric_limits<std::uint64_t>::max();  // Firings.
     Constants::Policy constants;
     bool dry_run = false;  // `commit` gives the gate's verdict, and makes no edit.
@@ -44,6 +44,8 @@ class Rewriter {
   const Graph& graph() const { return graph_; }
   const Storages& storages() const { return storages_; }
   Constants& constants() { return constants_; }
+  /// Whether a `@lowering` rule has tagged the call, so that it means what its back end says.
+  bool is_lowered(NodeId node) { return gate_.form().closing_set(node) != nullptr; }
   std::uint64_t fuel() const { return fuel_; }
   /// Grows with every edit.
   std::uint64_t revision() const { return revision_; }
@@ -82,6 +84,7 @@ class Rewriter {
 
   void apply();
   void apply(const Tagging& tagging);
+  void retype(const LayoutCheck& layout);
   void inherit(const Replacement& replacement);
   void erase(NodeId node);
   void erase_orphans(std::span<const NodeId> dropped_writers = {});
@@ -91,6 +94,7 @@ class Rewriter {
   Program& program_;
   Graph& graph_;
   Storages storages_;
+  LayoutDemand demand_;
   Constants constants_;
   Firing firing_;
   Builder builder_;

@@ -35,6 +35,7 @@ bool RuleRunner::match(const CompiledRule& rule, NodeId node, Matcher::Accept ac
 
 bool RuleRunner::fire(const CompiledRule& rule, NodeId node) {
   wasted_ = 0;
+  found_stored_ = false;
   return rule.rule->splice ? fire_splices(rule, node) : fire_one(rule, node);
 }
 
@@ -57,7 +58,10 @@ bool RuleRunner::has_wasted_enough() const {
 }
 
 void RuleRunner::begin(const dsl::Rule& rule) {
-  rewriter_.begin({.cheaper = rule.cheaper, .lowering = rule.lowering});
+  rewriter_.begin({.rule = &rule,
+                   .cheaper = rule.cheaper,
+                   .lowering = rule.lowering,
+                   .expects_folding = found_stored_});
 }
 
 bool RuleRunner::conclude(const dsl::Rule& rule, bool built, std::size_t count) {
@@ -80,6 +84,7 @@ bool RuleRunner::is_constant(ValueId value) {
 bool RuleRunner::is_stored(ValueId value) {
   const bool stored = rewriter_.constants().is_stored(value);
   refusals_ += stored ? 0 : 1;
+  found_stored_ |= stored;
   return stored;
 }
 

@@ -65,7 +65,9 @@ class RuleRunner final : public RuleHost {
   std::size_t graph_size_;
   const DeclineObserver* observer_ = nullptr;
   std::uint64_t refusals_ = 0;
-  std::size_t wasted_ = 0;  // What declined firings have built, for this rule at this node.
+  // For this rule at this node: what declined firings have built, and whether `is_stored` held.
+  std::size_t wasted_ = 0;
+  bool found_stored_ = false;
 
   std::vector<Stretch> stretches_;
   std::vector<Datum> host_slots_;

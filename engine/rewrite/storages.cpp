@@ -11,7 +11,8 @@ namespace reknit::engine {
 namespace {
 
 bool has_effects(const Op& op) {
-  return op.is(Trait::Mutating) || op.is(Trait::Opaque) || op.is(Trait::SeesStorage);
+  return op.is(Trait::Mutating) || op.is(Trait::Opaque) || op.is(Trait::SeesStorage) ||
+         op.is(Trait::LazyView);
 }
 
 }  // namespace
@@ -42,21 +43,28 @@ void Storages::observe_outputs(BlockId block) {
     note(output.value().id(), kObserved);
 }
 
-/// Tied weights are one memory, and a caller may pass one tensor twice, which matters if it is
-/// written.
+/// Tied weights are one memory. A caller may pass one tensor twice, or a view of state, which
+/// matters if that memory is written. It gets hold of state that is not written only through an
+/// output.
 void Storages::merge_inputs(BlockId block) {
   const std::vector<ValueId>& inputs = graph_.block(block).inputs;
-  const auto written_argument = std::ranges::find_if(inputs, [&](ValueId input) {
-    return (facts(input) & kWritten) != 0 && program_.state_of(input) == nullptr;
-  });
   std::unordered_map<const Blob*, ValueId> holders;
+  std::vector<ValueId> arguments;
   for (const ValueId input : inputs) {
     if (const State* state = program_.state_of(input)) {
       if (state->blob) merge(holders.try_emplace(state->blob.get(), input).first->second, input);
-    } else if (written_argument != inputs.end() && graph_.type(input).is_tensor()) {
-      merge(*written_argument, input);
+    } else if (graph_.type(input).is_tensor()) {
+      arguments.push_back(input);
     }
   }
+  const auto is_written = [&](ValueId input) { return (facts(input) & kWritten) != 0; };
+  if (arguments.empty() || std::ranges::none_of(inputs, is_written)) return;
+  const unsigned shared =
+      std::ranges::any_of(arguments, is_written) ? kWritten | kEscapes : kWritten;
+  std::ranges::copy_if(inputs, std::back_inserter(arguments), [&](ValueId input) {
+    return program_.state_of(input) != nullptr && (facts(input) & shared) != 0;
+  });
+  for (const ValueId input : arguments) merge(arguments.front(), input);
 }
 
 ValueId Storages::root_of(ValueId at) const {
@@ -94,6 +102,22 @@ void Storages::merge_all(NodeId node) {
 void Storages::note_write(ValueId value, NodeId writer) {
   note(value, kWritten);
   writers_.try_emplace(class_of(value), InOrder{&graph_}).first->second.insert(writer);
+}
+
+/// Calls such as `contiguous` and `add_` may return the very object that they are given.
+void Storages::identify(ValueId value) {
+  while (!std::exchange(cells_[value].identified, true)) {
+    const NodeId node = graph_.producer(value);
+    if (!graph_.is_call(node) || graph_.operands(node).empty()) return;
+    const Op& op = graph_.op(node);
+    const bool is_new_view = op.is(Trait::ReadsNoData) && !op.is(Trait::LazyView);
+    const Datum& operand = graph_.operands(node).front().value();
+    if (is_new_view || aliasing(op, graph_.arguments(node)) == Aliasing::Fresh ||
+        !interchangeable(operand.type(), graph_.type(value))) {
+      return;
+    }
+    value = operand.id();
+  }
 }
 
 void Storages::placed(NodeId node) {
@@ -139,6 +163,8 @@ void Storages::add_effects(NodeId node) {
     for_each_leaf(arguments.subspan(i, 1), [&](const Datum& operand) {
       if (!operand.is_value() || operand.type().is_scalar()) return;
       if (written) note_write(operand.id(), node);
+      if (op.is(Trait::SeesIdentity)) identify(operand.id());
+      if (op.is(Trait::LazyView)) note(operand.id(), kLazy);
       if (op.is(Trait::Reshaping)) note(operand.id(), kReshaped);
       if (op.is(Trait::SeesStorage) || &op == &detach_in_place) note(operand.id(), kObserved);
     });
@@ -166,12 +192,15 @@ void Storages::add_subgraph_call(NodeId node, const SubgraphCall& call) {
       const ValueId input = graph_.block(block).inputs[i];
       const ValueId operand = call.operands[i].id();
       link(input, operand);
-      note(operand, facts(input) & (kObserved | kReshaped));
+      note(operand, facts(input) & (kObserved | kReshaped | kLazy));
+      if (is_identified(input)) identify(operand);
       if ((facts(input) & kWritten) != 0) note_write(operand, node);
     }
     const Arguments outputs = graph_.outputs(block);
     for (std::size_t i = 0; i < std::min(outputs.size(), results.size()); ++i) {
-      if (outputs[i].is_tensor()) link(outputs[i].id(), results[i].id());
+      if (!outputs[i].is_tensor()) continue;
+      link(outputs[i].id(), results[i].id());
+      note(results[i].id(), facts(outputs[i].id()) & kLazy);
     }
   }
 }
@@ -192,10 +221,12 @@ void Storages::erasing(NodeId node) {
 }
 
 void Storages::replacing(ValueId old_value, ValueId new_value) {
+  if (is_identified(old_value)) identify(new_value);
   const ValueId storage = storage_of(new_value);
   if (storage_of(old_value) == storage) return;
   // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
   const unsigned old_facts = facts(old_value);
+  note(new_value, old_facts & kLazy);
   if ((old_facts & (kWritten | kObserved | kMerged)) != 0) {
     const unsigned certain = (old_facts | facts(new_value)) & kMerged;
     const bool whole = storage_of(old_value) == old_value;

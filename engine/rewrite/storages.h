@@ -29,6 +29,7 @@ class Storages {
     kObserved = 1U << 3U,  // An op such as `as_strided` sees more than its operand's elements.
     kReshaped = 1U << 4U,  // An op changes sizes in place, so recorded types hold only for a while.
     kMerged = 1U << 5U,    // Holds several storages.
+    kLazy = 1U << 6U,      // Holds a view whose conjugate or negative bit may be set.
   };
 
   explicit Storages(const Program& program) : program_(program), graph_(program.graph) {
@@ -44,6 +45,8 @@ class Storages {
     return cells_[storage].parent ? root_of(storage) : storage;
   }
   unsigned facts(ValueId value) const { return cells_[class_of(value)].facts; }
+  /// Whether some call acts on this very tensor as an object, as `register_hook` does.
+  bool is_identified(ValueId value) const { return cells_[value].identified; }
   /// Whether any class is written or reshaped. If not, the order of reads is free.
   bool any_writes() const { return !writers_.empty(); }
 
@@ -54,6 +57,8 @@ class Storages {
 
   void placed(NodeId node);
   void erasing(NodeId node);
+  /// The strides of the node's operand have become unknown, and with them whether it copies.
+  void may_view(NodeId node) { merge_all(node); }
   /// The uses of `old_value` are about to go to `new_value`, and so its views will be views of
   /// that.
   void replacing(ValueId old_value, ValueId new_value);
@@ -63,6 +68,7 @@ class Storages {
     ValueId storage;
     mutable ValueId parent;  // Of a storage, towards the root of its class; none at the root.
     std::uint8_t facts = 0;  // At the root of a class.
+    bool identified = false;
   };
 
   struct InOrder {
@@ -76,6 +82,7 @@ class Storages {
   [[gnu::noinline]] void add_relations(NodeId node, Aliasing sharing);
   void note(ValueId value, unsigned facts) { cells_[class_of(value)].facts |= facts; }
   void note_write(ValueId value, NodeId writer);
+  void identify(ValueId value);
   void merge(ValueId a, ValueId b);
   void merge_all(NodeId node);
   void add_effects(NodeId node);

@@ -104,6 +104,11 @@ bool Turnover::is_removed(NodeId node) {
   return tally != nullptr && tally->uses == 0;
 }
 
+bool Turnover::takes_part(NodeId node) {
+  find_removed();
+  return firing_.is_new(node) || tally_of(node) != nullptr;
+}
+
 Movement Turnover::cost_added() const { return movement_of(graph_, added_, true); }
 
 Movement Turnover::cost_removed() {

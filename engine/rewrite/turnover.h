@@ -28,6 +28,9 @@ class Turnover {
   /// it had no effect.
   bool is_removed(NodeId node);
 
+  /// Whether a node is new or matched.
+  bool takes_part(NodeId node);
+
   /// Where a copy is in doubt, the added nodes are taken to make it and the removed ones not to.
   Movement cost_added() const;
   Movement cost_removed();

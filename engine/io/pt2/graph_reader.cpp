@@ -238,12 +238,7 @@ class BlockReader final : ArgumentContext {
 
     result_types_.clear();
     for (const Result& result : results_) result_types_.push_back(result.type);
-    NodeId id;
-    try {
-      id = graph_->append(block_, op, arguments_, result_types_, origin);
-    } catch (const SizeError& error) {
-      node.fail(error.what());
-    }
+    const NodeId id = graph_->append_spelled(block_, op, arguments_, result_types_, origin);
     program.origins[origin].node = id;
     if (block_ == Graph::kMain && origin != first_inside) {
       reading_->archive.subgraph_holders[origin] = first_inside;

@@ -86,7 +86,7 @@ void GraphWriter::write_call(NodeId call, Place& place) {
 
 void GraphWriter::write_inputs(NodeId call, Place& place) {
   const Op& op = graph_->op(call);
-  const Arguments arguments = graph_->arguments(call);
+  const Arguments arguments = program_->spelled_arguments(call, spellings_);
   const std::size_t end = positional_end(op, arguments);
   out_->key("inputs").begin_list();
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -175,7 +175,7 @@ void GraphWriter::write_tables(BlockId block) {
 }
 
 void GraphWriter::write_description(const Datum& value) {
-  const Type& type = value.type();
+  const Type& type = program_->recorded_type(value.id());
   const std::string_view name = names_.values[value.id()];
   out_->key(name);
   const auto rest = archive_->tensor_rests.find(value.id());

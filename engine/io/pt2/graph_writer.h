@@ -54,6 +54,7 @@ class GraphWriter {
   ArgumentWriter arguments_;
   TypeWriter types_;
   MetadataWriter metadata_;
+  Arena spellings_;
 };
 
 }  // namespace reknit::engine::pt2

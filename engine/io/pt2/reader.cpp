@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/graph/audit.h"
 #include "engine/io/pt2/call_reader.h"
 #include "engine/io/pt2/graph_reader.h"
 #include "engine/io/pt2/layout.h"
@@ -33,6 +34,7 @@ void read_surroundings(Json model, Program& program, Archive& archive) {
     archive.verifiers = verifiers->raw();
     for (const Json verifier : verifiers->items()) {
       program.functional |= verifier.text() == "ATEN" || verifier.text() == "EDGE";
+      program.fixed_dim_orders |= verifier.text() == "EDGE";
     }
   }
   archive.functional = program.functional;
@@ -60,6 +62,8 @@ void read_model(Json model, const Parts& parts, Program& program, Archive& archi
   read_payloads(parts, archive);
   read_signature(graph_module["signature"], program, archive);
   read_module_calls(graph_module["module_call_graph"], program, archive);
+  program.gradients = program.fixed_dim_orders ? Gradients::Never : Gradients::Possibly;
+  audit(program, program.fixed_dim_orders ? Guarantee::AllStrides : Guarantee::InputSizes);
 }
 
 std::unique_ptr<Program> read_archive(const std::filesystem::path& path,

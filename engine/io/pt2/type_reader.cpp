@@ -71,6 +71,7 @@ void TypeReader::declare_symbols(Json range_constraints, Json main_graph) {
                      .from_data = name.starts_with('u')};
     if (symbol.min && symbol.max && *symbol.min > *symbol.max) range.fail("the range is empty");
     if (const auto hint = hints.find(name); hint != hints.end()) symbol.hint = hint->second;
+    symbol.lower_unchecked_bound();
     types_->symbols().declare(std::move(symbol));
   }
 }

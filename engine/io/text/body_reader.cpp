@@ -115,7 +115,7 @@ void BodyReader::perform(const Statement& statement) {
   } else if (statement.value.is(Expr::Kind::Omitted) || state_kind(statement.value)) {
     if (!target.is(Expr::Kind::Name)) throw Mistake(target.span, "expected the name of an input");
     if (describes_symbol(statement.annotation)) {
-      declare_symbol({target.text, target.span}, statement.annotation, program_.types.symbols());
+      declare_symbol({target.text, target.span}, statement.annotation, program_);
     } else {
       add_input(target.text, target.span, statement.annotation, statement.value);
     }

@@ -8,6 +8,7 @@
 #include "engine/io/text/opaque.h"
 #include "engine/io/text/types.h"
 #include "engine/ops/binding.h"
+#include "engine/ops/doubts.h"
 #include "engine/ops/inference.h"
 
 namespace reknit::engine::text {
@@ -103,12 +104,13 @@ bool CallPrinter::needs_types(NodeId node) {
   const std::span<const Datum> results = graph_.results(node);
   if (graph_.op(node).returns.empty() && results.empty()) return false;
   if (all_types_) return true;
-  // Interning a type adds to a cache and changes nothing that the program means.
-  auto& types =
-      const_cast<Types&>(program_.types);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+  Types& types = program_.types;
+  const auto alike = [&](const Type* inferred, const Datum& result) {
+    return inferred == &result.type() ||
+           &as_recorded(*inferred, types) == &as_recorded(result.type(), types);
+  };
   return infer(graph_.op(node), graph_.arguments(node), types, inferred_) != Inference::Known ||
-         !std::ranges::equal(inferred_, results, {}, {},
-                             [](const Datum& result) { return &result.type(); });
+         !std::ranges::equal(inferred_, results, alike);
 }
 
 bool CallPrinter::is_anonymous(ValueId value) const {
@@ -119,7 +121,7 @@ std::string CallPrinter::annotation(NodeId node) const {
   const Op& op = graph_.op(node);
   std::vector<std::string> types;
   for (const Datum& result : graph_.results(node))
-    types.push_back(print_type(result.type(), false));
+    types.push_back(print_type(as_recorded(result.type(), program_.types), false));
   if (op.is(Trait::Opaque)) return print_opaque_results(op, types);
   CommaList list;
   for (const std::string& type : types) list.add(type);
@@ -146,7 +148,8 @@ std::string CallPrinter::statement(NodeId node, bool skip_idle) {
 std::string CallPrinter::input(ValueId value) {
   const State* state = program_.state_of(value);
   const bool is_parameter = state != nullptr && state->kind == State::Kind::Parameter;
-  return fmt::format("{}: {}", names_.of(value), print_type(graph_.type(value), is_parameter));
+  return fmt::format("{}: {}", names_.of(value),
+                     print_type(as_recorded(graph_.type(value), program_.types), is_parameter));
 }
 
 std::string CallPrinter::output(BlockId block, std::size_t position, std::string text) {

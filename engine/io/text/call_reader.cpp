@@ -280,7 +280,7 @@ Datum CallReader::call_named(const Expr& expr, const std::string& name, const Sp
                              const Written& written) {
   std::vector<Datum> arguments;
   if (const Op* op = overloads_.choose(name, spelled, arguments)) {
-    normalize(*op, arguments, lists_);
+    if (!program_.has_unsure_records) normalize(*op, arguments, lists_);
     return append(*op, arguments, result_types(expr, *op, arguments, written));
   }
 
@@ -297,7 +297,8 @@ Datum CallReader::call_named(const Expr& expr, const std::string& name, const Sp
 std::vector<const Type*> CallReader::result_types(const Expr& expr, const Op& op,
                                                   Arguments arguments, const Written& written) {
   std::vector<const Type*> types;
-  const Inference inference = infer(op, arguments, program_.types, types);
+  const Inference inference =
+      infer(op, arguments, program_.types, types, {.presumes_valid = program_.has_unsure_records});
   if (written) {
     check_written_types(expr, op, *written,
                         inference == Inference::Known ? std::optional(types.size()) : std::nullopt);
@@ -333,7 +334,9 @@ void CallReader::require_room(const Expr& expr) const {
 
 Datum CallReader::append(const Op& op, Arguments arguments, std::span<const Type* const> types) {
   Graph& graph = program_.graph;
-  const NodeId node = graph.append(block_, op, arguments, types);
+  const NodeId node = program_.has_unsure_records
+                          ? graph.append_spelled(block_, op, arguments, types)
+                          : graph.append(block_, op, arguments, types);
   return op.returns_many() || types.empty() ? Datum::list(graph.results(node)) : graph.result(node);
 }
 

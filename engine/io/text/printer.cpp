@@ -44,6 +44,7 @@ class ProgramPrinter {
     for (const BlockId block : graph_.live_blocks()) {
       paragraph();
       if (block == Graph::kMain && program_.functional) line("", "@functional");
+      if (block == Graph::kMain && program_.has_unsure_records) line("", "@recorded");
       signature(block);
       body(block);
     }

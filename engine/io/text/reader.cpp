@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "dsl/parser.h"
+#include "engine/graph/audit.h"
 #include "engine/io/text/body_reader.h"
 #include "engine/io/text/text.h"
 #include "engine/io/text/types.h"
@@ -22,6 +23,10 @@ class FileReader {
       : source_(source), diagnostics_(diagnostics), program_(program) {}
 
   void read(std::span<const Declaration> declarations) {
+    // Symbols come first, and their ranges depend on it.
+    program_.has_unsure_records = std::ranges::any_of(declarations, [](const Declaration& each) {
+      return std::ranges::count(each.decorators, "recorded", &dsl::syntax::Name::text) != 0;
+    });
     for (const Declaration& declaration : declarations) {
       attempt(source_, diagnostics_, declaration.span, [&] { declare(declaration); });
     }
@@ -58,16 +63,17 @@ class FileReader {
 
   void declare(const Declaration& declaration) {
     for (const dsl::syntax::Name& decorator : declaration.decorators) {
-      if (decorator.text != "functional" || declaration.kind != Declaration::Kind::Graph ||
-          !graphs_.empty()) {
-        throw Mistake(decorator.span,
-                      "the only decorator is `@functional`, right above the first graph");
+      if ((decorator.text != "functional" && decorator.text != "recorded") ||
+          declaration.kind != Declaration::Kind::Graph || !graphs_.empty()) {
+        throw Mistake(
+            decorator.span,
+            "the only decorators are `@functional` and `@recorded`, right above the first graph");
       }
-      program_.functional = true;
+      program_.functional |= decorator.text == "functional";
     }
     switch (declaration.kind) {
       case Declaration::Kind::Symbol:
-        return declare_symbol(declaration.name, declaration.value, program_.types.symbols());
+        return declare_symbol(declaration.name, declaration.value, program_);
       case Declaration::Kind::Op: return declare_schema(declaration);
       case Declaration::Kind::Graph: return declare_graph(declaration);
       default:
@@ -144,6 +150,12 @@ std::unique_ptr<Program> read_graph(const dsl::SourcePtr& source) {
   std::unique_ptr<Program> program = text::empty_program(*source);
   text::FileReader(source, diagnostics, *program).read(file.declarations);
   diagnostics.throw_if_errors();
+  const auto is_trained = [&](ValueId input) { return program->graph.type(input).requires_grad; };
+  if (program->has_unsure_records ||
+      std::ranges::any_of(program->graph.block(Graph::kMain).inputs, is_trained)) {
+    program->gradients = Gradients::Possibly;
+  }
+  if (program->has_unsure_records) audit(*program, Guarantee::InputSizes);
   return program;
 }
 

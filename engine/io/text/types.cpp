@@ -220,7 +220,8 @@ std::string print_tensor_type(const Type& type, bool requires_grad) {
 
 bool describes_symbol(const Expr& expr) { return calls(expr, "size") || calls(expr, "from_data"); }
 
-void declare_symbol(const dsl::syntax::Name& name, const Expr& description, Symbols& symbols) {
+void declare_symbol(const dsl::syntax::Name& name, const Expr& description, Program& program) {
+  Symbols& symbols = program.types.symbols();
   if (symbols.find(name.text)) {
     throw Mistake(name.span, fmt::format("the symbol `{}` is declared twice", name.text));
   }
@@ -236,12 +237,13 @@ void declare_symbol(const dsl::syntax::Name& name, const Expr& description, Symb
   if (symbol.min && symbol.max && *symbol.min > *symbol.max) {
     throw Mistake(description.span, "the range is empty");
   }
+  if (program.has_unsure_records) symbol.lower_unchecked_bound();
   symbols.declare(std::move(symbol));
 }
 
 std::string print_symbol(const Symbol& symbol) {
   CommaList options;
-  if (symbol.min) options.add("min", std::to_string(*symbol.min));
+  if (symbol.min) options.add("min", std::to_string(symbol.recorded_min.value_or(*symbol.min)));
   if (symbol.max) options.add("max", std::to_string(*symbol.max));
   if (symbol.hint) options.add("hint", std::to_string(*symbol.hint));
   return fmt::format("symbol {} = {}{}", symbol.name, symbol.from_data ? "from_data" : "size",

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "engine/graph/program.h"
 #include "engine/io/text/literals.h"
 
 // Symbols and types, read and printed. What is read throws a Mistake or a SizeError if it is wrong.
@@ -11,7 +12,7 @@ namespace reknit::engine::text {
 /// Whether `expr` is `size(...)` or `from_data(...)`.
 bool describes_symbol(const Expr& expr);
 /// `description` may be Omitted.
-void declare_symbol(const dsl::syntax::Name& name, const Expr& description, Symbols& symbols);
+void declare_symbol(const dsl::syntax::Name& name, const Expr& description, Program& program);
 std::string print_symbol(const Symbol& symbol);
 
 /// `requires_grad` is what a tensor has if its annotation does not say, where its dtype allows.

@@ -8,7 +8,8 @@
 namespace reknit::engine {
 namespace {
 
-bool fits_in_contents(const Type& type) {
+bool fits_in_contents(const Datum& value) {
+  const Type& type = value.type();
   if (!type.is_tensor()) return type.kind != Type::Kind::Opaque;
   return is_ordinary(type.dtype) && type.layout == Layout::Strided &&
          type.device.kind_name() != "meta";
@@ -45,7 +46,7 @@ class Calculator::Run {
     }
     std::vector<NodeId> stretch;
     for (const NodeId node : nodes) {
-      if (has_kernel(graph_.op(node), graph_.arguments(node))) {
+      if (has_kernel(graph_.op(node), graph_.arguments(node)) && !constants_.needs_own_bits(node)) {
         stretch.push_back(node);
       } else {
         evaluate(std::exchange(stretch, {}));
@@ -105,8 +106,7 @@ class Calculator::Run {
   }
 
   void take(const Region& region) {
-    if (!calculator_.evaluator_) calculator_.evaluator_.emplace(calculator_.options_);
-    Evaluation evaluation = calculator_.evaluator_->evaluate(graph_, region);
+    Evaluation evaluation = calculator_.evaluator().evaluate(graph_, region);
     std::ranges::move(evaluation.failures, std::back_inserter(answer_.failures));
     for (std::size_t i = 0; i < region.wanted.size(); ++i) {
       const ValueId value = region.wanted[i].value;
@@ -163,13 +163,24 @@ Calculator::Calculator(const EvaluatorOptions& options, FallbackEvaluator* fallb
   if (options.processor == Processor::Cuda) evaluator_.emplace(options);
 }
 
+Evaluator& Calculator::evaluator() {
+  return evaluator_ ? *evaluator_ : evaluator_.emplace(options_);
+}
+
 bool Calculator::can_compute(const Graph& graph, NodeId node) const {
+  return std::ranges::all_of(graph.results(node), fits_in_contents) &&
+         (has_kernel(graph.op(node), graph.arguments(node)) || can_fall_back(graph, node));
+}
+
+bool Calculator::can_reproduce(const Graph& graph, NodeId node) const {
+  const auto is_on_cpu = [](const Datum& value) { return value.type().device.is_cpu(); };
+  return std::ranges::all_of(graph.results(node), is_on_cpu) && can_fall_back(graph, node);
+}
+
+bool Calculator::can_fall_back(const Graph& graph, NodeId node) const {
   const Op& op = graph.op(node);
-  const auto fits = [](const Datum& value) { return fits_in_contents(value.type()); };
-  if (!std::ranges::all_of(graph.results(node), fits)) return false;
-  if (has_kernel(op, graph.arguments(node))) return true;
   return fallback_ != nullptr && is_pure(op, graph.arguments(node)) && !op.is(Trait::SeesStorage) &&
-         std::ranges::all_of(graph.operands(node), fits, &Use::value) &&
+         std::ranges::all_of(graph.operands(node), fits_in_contents, &Use::value) &&
          fallback_->covers(graph, node);
 }
 

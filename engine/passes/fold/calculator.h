@@ -22,12 +22,17 @@ class Calculator {
   Calculator(const EvaluatorOptions& options, FallbackEvaluator* fallback);
 
   bool can_compute(const Graph& graph, NodeId node) const;
+  /// Whether PyTorch itself can compute the call, on the device where it would run.
+  bool can_reproduce(const Graph& graph, NodeId node) const;
+  Evaluator& evaluator();
   /// Runs what `wanted` needs, and also `writes` and what they need.
   Answer compute(const ConstantNodes& constants, std::span<const Region::Wanted> wanted,
                  std::span<const NodeId> writes = {});
 
  private:
   class Run;
+
+  bool can_fall_back(const Graph& graph, NodeId node) const;
 
   EvaluatorOptions options_;
   FallbackEvaluator* fallback_;

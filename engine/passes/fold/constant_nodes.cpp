@@ -4,6 +4,8 @@
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/effects.h"
+#include "engine/ops/rounding.h"
+#include "engine/passes/fold/last_bits.h"
 
 namespace reknit::engine {
 namespace {
@@ -15,7 +17,8 @@ bool has_data(const State& state) {
 }  // namespace
 
 ConstantNodes::ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto)
-    : program_(rewriter.program()),
+    : rewriter_(rewriter),
+      program_(rewriter.program()),
       graph_(program_.graph),
       storages_(rewriter.storages()),
       purpose_(purpose) {
@@ -112,8 +115,15 @@ bool ConstantNodes::needs_only_type(NodeId node, const Datum& operand) const {
   const Op& op = graph_.op(node);
   return purpose_ == Purpose::Folding && op.is(Trait::ReadsNoData) && !op.is(Trait::SeesStorage) &&
          !op.is(Trait::Assertion) && operand.is_tensor() && operand.type().is_static() &&
+         (operand.type().strides_are_sure() || !op.is(Trait::SeesStrides)) &&
          aliasing(op, graph_.arguments(node)) == Aliasing::Fresh &&
          (storages_.facts(operand.id()) & Storages::kReshaped) == 0;
+}
+
+bool ConstantNodes::needs_own_bits(NodeId node) const {
+  if (is_reproducible(graph_.op(node), graph_.arguments(node))) return false;
+  if (!decisive_) decisive_ = find_decisive_calls(graph_, storages_, rewriter_.constants());
+  return decisive_->contains(node);
 }
 
 bool ConstantNodes::reads_only_constants(NodeId node) const {
@@ -129,7 +139,9 @@ bool ConstantNodes::is_written(ValueId value) const {
 }
 
 Obstacle ConstantNodes::judge(NodeId node, Veto veto) const {
+  if (rewriter_.is_lowered(node)) return Obstacle::Lowered;
   for (const Datum& result : graph_.results(node)) {
+    if (!result.type().dtype_is_sure) return Obstacle::Autocast;
     const unsigned facts = storages_.facts(result.id());
     if ((facts & Storages::kReshaped) != 0 ||
         ((facts & Storages::kExternal) != 0 && is_written(result.id())))

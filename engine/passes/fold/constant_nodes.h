@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
@@ -54,6 +55,8 @@ class ConstantNodes {
   bool is_exposed(ValueId value) const { return exposed_.contains(storages_.class_of(value)); }
   /// Whether an op such as `as_strided` may look at the value's storage beyond its elements.
   bool is_observed(ValueId value) const { return observed_.contains(storages_.class_of(value)); }
+  /// Whether only PyTorch's own kernel may compute a call, since a last bit of it decides a step.
+  bool needs_own_bits(NodeId node) const;
   /// Null unless the value lies in one.
   const Temporary* temporary_of(ValueId value) const;
   /// Visits the temporaries that have `node` among theirs.
@@ -77,6 +80,7 @@ class ConstantNodes {
   bool is_written(ValueId value) const;
   void join_temporaries(NodeId node);
 
+  Rewriter& rewriter_;
   const Program& program_;
   const Graph& graph_;
   const Storages& storages_;
@@ -88,6 +92,7 @@ class ConstantNodes {
   std::vector<ValueId> inputs_;
   std::vector<NodeId> entered_calls_;
   std::unordered_map<ValueId, ValueId> states_;
+  mutable std::optional<std::unordered_set<NodeId>> decisive_;  // Found when first asked.
   // By class of storage.
   std::unordered_set<ValueId> exposed_;
   std::unordered_set<ValueId> observed_;

@@ -50,7 +50,8 @@ std::vector<bool> forward_results(NodeId node, const SubgraphCall& call,
       continue;
     const bool is_used = graph.is_used(results[i].id());
     forwarded[i] =
-        !is_used || edits.substitute(std::array{Replacement{results[i], operands.at(output.id())}});
+        !is_used || edits.substitute(std::array{Replacement{results[i], operands.at(output.id())}},
+                                     Restructuring::Relation::SameTensor);
     changed |= is_used && forwarded[i];
   }
   return forwarded;

@@ -5,6 +5,7 @@
 #include "engine/passes/fold/control_flow.h"
 #include "engine/passes/fold/pool.h"
 #include "engine/passes/fold/reasons.h"
+#include "engine/passes/fold/state_dict.h"
 
 namespace reknit::engine {
 namespace {
@@ -15,7 +16,8 @@ class ConstantFolding final : public Pass {
       : rewriter_(context.rewriter),
         report_(context.report),
         settings_(context.catalog, context.options),
-        calculator_(settings_.evaluator(), context.hooks.fallback) {}
+        calculator_(settings_.evaluator(), context.hooks.fallback),
+        state_dict_(rewriter_) {}
 
   /// Each step leaves the plan stale, and the cheap ones that shrink the program come first.
   void run() override {
@@ -31,7 +33,10 @@ class ConstantFolding final : public Pass {
     }
   }
 
-  void finish() override { std::ranges::move(notes_, std::back_inserter(report_.notes)); }
+  void finish() override {
+    std::ranges::move(state_dict_.finish(), std::back_inserter(report_.notes));
+    std::ranges::move(notes_, std::back_inserter(report_.notes));
+  }
 
  private:
   static constexpr std::string_view kName = "fold";
@@ -50,9 +55,19 @@ class ConstantFolding final : public Pass {
   bool inline_branches(const ConstantNodes& constants) {
     Restructuring edits(rewriter_);
     bool any = false;
-    for (const auto [cond, taken] : decided_branches(constants, calculator_)) {
+    std::vector<Branch> branches = decided_branches(constants, calculator_);
+    std::erase_if(branches,
+                  [&](Branch branch) { return !edits.can_inline(branch.cond, branch.taken); });
+    std::vector<ValueId> predicates;
+    for (const Branch& branch : branches) {
+      const Datum& predicate = rewriter_.graph().arguments(branch.cond).front();
+      if (predicate.is_value() && constants.contains(predicate.id()))
+        predicates.push_back(predicate.id());
+    }
+    if (rewriter_.fuel() > 0 && !predicates.empty()) state_dict_.fold(constants, predicates);
+    for (const auto [cond, taken] : branches) {
       if (rewriter_.fuel() == 0 || !rewriter_.graph().is_live(cond) ||
-          !edits.can_inline(cond, taken))
+          (any && !edits.can_inline(cond, taken)))
         continue;
       edits.inline_call(cond, taken);
       fire(edits);
@@ -82,8 +97,7 @@ class ConstantFolding final : public Pass {
     if (!may_clear_up()) return false;
     const Program& program = rewriter_.program();
     const auto is_weight = [](const State& state) {
-      return state.blob &&
-             (state.kind == State::Kind::Parameter || state.kind == State::Kind::Buffer);
+      return state.blob && state.is_in_state_dict();
     };
     std::unordered_set<const Blob*> read;
     std::vector<ValueId> unread;
@@ -114,12 +128,19 @@ class ConstantFolding final : public Pass {
     const Graph& graph = rewriter_.graph();
     Restructuring edits(rewriter_);
     ConstantPool pool(plan.constants(), edits);
-    std::unordered_map<ValueId, Datum> constants;
+    std::vector<const FoldPlan::Stored*> in_order;
+    std::vector<ValueId> values;
     for (const FoldPlan::Step& step : steps | std::views::reverse) {
       for (const FoldPlan::Stored& stored : step.values | std::views::reverse) {
-        const BlockId block = graph.block_of(graph.producer(stored.value));
-        constants[stored.value] = edits.pass_into(block, pool.constant_for(stored));
+        in_order.push_back(&stored);
+        values.push_back(stored.value);
       }
+    }
+    const std::vector<State::Kind> kinds = state_dict_.fold(plan.constants(), values);
+    std::unordered_map<ValueId, Datum> constants;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      constants[values[i]] = edits.pass_into(graph.block_of(graph.producer(values[i])),
+                                             pool.constant_for(*in_order[i], kinds[i]));
     }
     edits.complete_calls();
 
@@ -141,6 +162,7 @@ class ConstantFolding final : public Pass {
   Report& report_;
   FoldSettings settings_;
   Calculator calculator_;
+  StateDict state_dict_;
   bool has_fired_ = false;
   std::vector<std::string> notes_;
 };

@@ -14,7 +14,9 @@ enum class Obstacle : std::uint8_t {
   Loop,
   Autocast,
   Written,
+  Lowered,
   Skipped,
+  LastBit,
   NoKernel,
   Failed,
   // It can, but a stored tensor could not take its place.

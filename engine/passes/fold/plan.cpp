@@ -43,7 +43,10 @@ FoldPlan::FoldPlan(Rewriter& rewriter, const FoldSettings& settings, Calculator&
 
 Obstacle FoldPlan::veto_call(NodeId node) const {
   if (settings_.skips(graph_.op(node))) return Obstacle::Skipped;
-  return calculator_.can_compute(graph_, node) ? Obstacle::None : Obstacle::NoKernel;
+  if (!calculator_.can_compute(graph_, node)) return Obstacle::NoKernel;
+  return constants_.needs_own_bits(node) && !calculator_.can_reproduce(graph_, node)
+             ? Obstacle::LastBit
+             : Obstacle::None;
 }
 
 Obstacle FoldPlan::veto_edge(ValueId value) {
@@ -62,6 +65,7 @@ const Type* FoldPlan::dense_type(const Datum& value) {
   Type type = value.type();
   type.offset = 0;
   type.requires_grad = false;
+  type.stride_certainty = Certainty::Sure;
   const Dims order = order_in_memory(type);
   const Sizes ordered = dense_strides(type.sizes, {order.data(), order.size()});
   if (!dense_order(type) || type.numel() == 0) type.strides = {ordered.data(), ordered.size()};
@@ -91,7 +95,10 @@ std::vector<FoldPlan::Step> FoldPlan::settle() {
 std::shared_ptr<const Blob> FoldPlan::data_to_take_over(ValueId value, const Budget& budget) const {
   const ValueId storage = constants_.storages().storage_of(value);
   const ValueId input = constants_.state_behind(storage);
-  if (!input || !budget.is_freed(storage) || constants_.is_observed(value)) return nullptr;
+  if (!input || !budget.is_freed(storage) || constants_.is_observed(value) ||
+      (constants_.storages().facts(value) & Storages::kLazy) != 0) {
+    return nullptr;
+  }
   const State& state = *program_.state_of(input);
   const Type& type = graph_.type(value);
   const bool is_whole = same_layout(*state.stored, graph_.type(storage)) &&

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/passes/fold/state_dict.h"
 #include "engine/rewrite/passage.h"
 
 namespace reknit::engine {
@@ -20,10 +21,13 @@ ConstantPool::ConstantPool(const ConstantNodes& constants, Restructuring& edits)
     const State* state = program_.state_of(input);
     if (state == nullptr) continue;
     paths_.insert(state->path);
-    if (state->kind == State::Kind::Constant && constants.contains(input) &&
-        !constants.is_exposed(input) && state->stored == &program_.graph.type(input) &&
+    // Sharing a buffer of the model's own would let a load change what was folded.
+    const bool is_shared =
+        state->kind == State::Kind::Constant || state->path.starts_with(folded_name(""));
+    if (is_shared && constants.contains(input) && !constants.is_exposed(input) &&
+        state->stored == &program_.graph.type(input) &&
         passage_of(input, program_.graph, constants.storages()).is_plain) {
-      shelves_[state->stored].unhashed.push_back(input);
+      shelves_[{state->stored, state->kind}].unhashed.push_back(input);
     }
   }
 }
@@ -32,16 +36,16 @@ std::string_view ConstantPool::bytes_of(ValueId constant) const {
   return as_text(*program_.state_of(constant)->blob);
 }
 
-Datum ConstantPool::constant_for(const FoldPlan::Stored& stored) {
+Datum ConstantPool::constant_for(const FoldPlan::Stored& stored, State::Kind kind) {
   if (!stored.is_computed) {
     const auto [entry, is_new] = taken_over_.try_emplace(stored.blob.get());
-    if (is_new) entry->second = add(stored);
+    if (is_new) entry->second = add(stored, kind);
     return entry->second;
   }
-  if (stored.stays_apart) return add(stored);
-  Shelf& shelf = shelves_[stored.type];
+  if (stored.stays_apart) return add(stored, kind);
+  Shelf& shelf = shelves_[{stored.type, kind}];
   if (shelf.unhashed.empty() && shelf.by_hash.empty()) {
-    const Datum constant = add(stored);
+    const Datum constant = add(stored, kind);
     shelf.unhashed.push_back(constant.id());
     return constant;
   }
@@ -54,19 +58,19 @@ Datum ConstantPool::constant_for(const FoldPlan::Stored& stored) {
   for (auto [at, end] = shelf.by_hash.equal_range(key); at != end; ++at) {
     if (bytes_of(at->second) == bytes) return program_.graph.value(at->second);
   }
-  const Datum constant = add(stored);
+  const Datum constant = add(stored, kind);
   shelf.by_hash.emplace(key, constant.id());
   return constant;
 }
 
-Datum ConstantPool::add(const FoldPlan::Stored& stored) {
+Datum ConstantPool::add(const FoldPlan::Stored& stored, State::Kind kind) {
   const Graph& graph = program_.graph;
   std::string_view name = graph.name(stored.value);
   if (name.empty()) name = graph.op(graph.producer(stored.value)).base;
-  const std::string stem = fmt::format("folded{}{}", name.starts_with('_') ? "" : "_", name);
+  const std::string stem = folded_name(name);
   std::string path = stem;
   while (!paths_.insert(path).second) path = fmt::format("{}_{}", stem, ++counters_[stem]);
-  return edits_.add_constant(path, stored.blob, *stored.type);
+  return edits_.add_state({kind, path, stored.blob, stored.type});
 }
 
 }  // namespace reknit::engine

@@ -51,6 +51,9 @@ std::string reason_for(NodeId node, const FoldPlan& plan) {
     case Loop: return "it is in the body of a loop, or of a call that reknit does not know";
     case Autocast: return "it runs under autocast, in a dtype that the graph does not show";
     case Written: return "its result is written to with what is not constant";
+    case Lowered: return "a lowering has tagged it";
+    case LastBit:
+      return "its last bit may decide an integer or a comparison, and only PyTorch has that bit";
     case Skipped: return fmt::format("fold.skip names `{}`", op);
     case NoKernel: return fmt::format("there is no kernel for `{}` with these arguments", op);
     case Failed: return why_it_failed(plan.failure(node));

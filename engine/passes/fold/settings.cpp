@@ -79,14 +79,6 @@ bool FoldSettings::skips(const Op& op) const {
 
 bool FoldSettings::leaves_last(const Op& op) const { return !transposes_ && is_transpose(op); }
 
-bool FoldSettings::folds_weight_arithmetic() const {
-  constexpr auto kOps = std::to_array<std::string_view>(
-      {"aten.add.Tensor", "aten.sub.Tensor", "aten.mul.Tensor", "aten.neg.default",
-       "aten.rsqrt.default", "aten.cat.default", "aten.full.default", "aten._to_copy.default",
-       "aten.view.default", "aten.reshape.default", "aten.expand.default"});
-  return std::ranges::none_of(kOps, [&](std::string_view name) { return skips(builtin_op(name)); });
-}
-
 std::int64_t FoldSettings::small_bytes(const Program& program) const {
   if (small_bytes_) return *small_bytes_;
   std::unordered_set<const Blob*> counted;

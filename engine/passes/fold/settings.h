@@ -21,8 +21,6 @@ class FoldSettings {
   bool skips(const Op& op) const;
   /// Whether a call stays if the rest of the program reads its result, though it folds elsewhere.
   bool leaves_last(const Op& op) const;
-  /// Whether none of the ops is skipped with which rules make new weights of stored ones.
-  bool folds_weight_arithmetic() const;
   /// The most bytes that a result may have and be stored whatever it frees.
   std::int64_t small_bytes(const Program& program) const;
   const EvaluatorOptions& evaluator() const { return evaluator_; }

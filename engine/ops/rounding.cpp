@@ -1,0 +1,71 @@
+#include "engine/ops/rounding.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/ops/effects.h"
+#include "engine/ops/semantics.h"
+
+namespace reknit::engine {
+namespace {
+
+bool holds_floats(const Type& type) {
+  return type.is_tensor() ? category(type.dtype) >= Category::Floating
+                          : type.kind == Type::Kind::Float;
+}
+
+bool only_moves(const Op& op, Arguments arguments) {
+  return op.semantics->moves_data || op.is(Trait::ReadsNoData) ||
+         (!op.is(Trait::Mutating) && aliasing(op, arguments) == Aliasing::View);
+}
+
+bool is_whole(const Datum& argument) {
+  return !argument.is(Datum::Kind::Float) || argument.as_float() == std::floor(argument.as_float());
+}
+
+}  // namespace
+
+bool is_reproducible(const Op& op, Arguments arguments) {
+  if (op.is(Trait::ScalarOp) || only_moves(op, arguments)) return true;
+  const std::string base = functional_base(op);
+  if (base == "copy") return true;
+  if (!op.semantics->rounds_once) return false;
+  // Vector loops step from rounded bases, and fuse a scaled term with its sum.
+  if (base == "arange") return std::ranges::all_of(arguments, is_whole);
+  const Datum alpha = argument_in(Slot::Alpha, op, arguments);
+  if (!alpha.is_none() && (!alpha.is_number() || alpha.to_double() != 1)) return false;
+  // An accelerator multiplies by the reciprocal of a lone divisor.
+  const bool divides = base == "div" || base == "true_divide";
+  return !divides || !arguments[0].is_tensor() || arguments[0].type().device.is_cpu() ||
+         (arguments[1].is_tensor() && !arguments[1].type().device.is_cpu());
+}
+
+bool is_step_of_floats(const Op& op, Arguments arguments, const Type& result) {
+  if (op.is(Trait::ReadsNoData) || op.is(Trait::Opaque)) return false;
+  bool reads_floats = false;
+  for_each_leaf(arguments, [&](const Datum& leaf) {
+    reads_floats = reads_floats || (leaf.is_value() && holds_floats(leaf.type()));
+  });
+  return reads_floats &&
+         (!holds_floats(result) || op.is(Trait::Steps) || op.is(Trait::Quantization));
+}
+
+bool may_leave_range(const Op& op, Arguments arguments, const Type& result) {
+  if (!result.is_tensor() || !holds_floats(result)) return false;
+  if (op.semantics->converts) {
+    const DType from = arguments[0].is_tensor() ? arguments[0].type().dtype : DType::Float64;
+    return promote(from, result.dtype) != result.dtype || !holds_floats({.dtype = from});
+  }
+  // An infinity that a rule spells, such as the fill of a mask, is meant.
+  return !only_moves(op, arguments) &&
+         (!op.semantics->rounds_once ||
+          lists("add div mul outer rsub square sub true_divide", op.base));
+}
+
+bool is_addend(const Op& op, std::size_t position) {
+  if (!is_aten(op)) return false;
+  return op.parameters[position].name == "bias" || lists("add rsub sub", op.base) ||
+         (position == 0 && lists("addbmm addmm addmv baddbmm", op.base));
+}
+
+}  // namespace reknit::engine

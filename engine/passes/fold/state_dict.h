@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "engine/passes/fold/constant_nodes.h"
+#include "engine/rewrite/restructuring.h"
+
+namespace reknit::engine {
+
+/// Keeps the module around a folded program honest: what is made of its weights follows `.to()`,
+/// and neither loading its old state dict nor training it can go wrong in silence.
+class StateDict {
+ public:
+  explicit StateDict(Rewriter& rewriter);
+
+  /// The kind of state that each of these constant values must be stored as. The weights that they
+  /// are computed from count as folded from then on.
+  std::vector<State::Kind> fold(const ConstantNodes& constants, std::span<const ValueId> values);
+
+  /// Once folding is over. Returns what the summary says.
+  std::vector<std::string> finish();
+
+ private:
+  void freeze_parameters(Restructuring& edits, std::vector<std::string>& notes);
+
+  Rewriter& rewriter_;
+  const Program& program_;
+  std::size_t first_new_node_;
+  std::vector<ValueId> entries_;  // The inputs that were in the state dict.
+  std::unordered_set<ValueId> folded_;
+  bool folded_trainable_ = false;
+  bool added_buffers_ = false;
+};
+
+/// A name that starts with `folded`, for what is made of `source`.
+std::string folded_name(std::string_view source);
+
+}  // namespace reknit::engine

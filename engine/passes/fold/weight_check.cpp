@@ -1,0 +1,112 @@
+#include "engine/passes/fold/weight_check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <unordered_set>
+
+#include "engine/ops/rounding.h"
+#include "engine/passes/fold/calculator.h"
+#include "engine/passes/fold/magnitudes.h"
+
+namespace reknit::engine {
+namespace {
+
+/// Below the least normal number, a dtype has fewer than its usual bits.
+struct Precision {
+  double least_normal;
+  double epsilon;
+};
+
+Precision precision_of(DType dtype) {
+  using Single = std::numeric_limits<float>;
+  using Double = std::numeric_limits<double>;
+  switch (dtype) {
+    case DType::Float16: return {0x1p-14, 0x1p-10};
+    case DType::BFloat16: return {Single::min(), 0x1p-7};
+    case DType::Float32: return {Single::min(), Single::epsilon()};
+    default: return {Double::min(), Double::epsilon()};
+  }
+}
+
+class NewWeights final : public WeightCheck {
+ public:
+  NewWeights(FoldSettings settings, FallbackEvaluator* fallback)
+      : settings_(std::move(settings)), calculator_(on_cpu(settings_.evaluator()), fallback) {}
+
+  Decline check(Program& program, const Firing& firing, std::span<const NodeId> constant,
+                std::span<const NodeId> others) override {
+    const Graph& graph = program.graph;
+    std::unordered_set<ValueId> computed;
+    for (const NodeId node : constant) {
+      const Op& op = graph.op(node);
+      if (firing.policy.expects_folding &&
+          (settings_.skips(op) || !calculator_.can_compute(graph, node))) {
+        return {.reason = Decline::Reason::Unfoldable, .op = &op};
+      }
+      const bool inherits = std::ranges::any_of(graph.operands(node), [&](const Use& operand) {
+        return computed.contains(operand.value().id());
+      });
+      for (const Datum& result : graph.results(node)) {
+        if (inherits || may_leave_range(op, graph.arguments(node), result.type()))
+          computed.insert(result.id());
+      }
+    }
+    if (computed.empty()) return {};
+
+    // The weights are what the rest of the program gets to read.
+    Decline decline;
+    const auto judge = [&](const Datum& value, bool is_added) {
+      if (!decline && value.is_tensor() && computed.contains(value.id()))
+        decline = check_range(program, value, is_added);
+    };
+    for (const NodeId node : others) {
+      const Arguments arguments = graph.arguments(node);
+      for (std::size_t i = 0; i < arguments.size(); ++i) {
+        for_each_leaf(arguments.subspan(i, 1),
+                      [&](const Datum& leaf) { judge(leaf, is_addend(graph.op(node), i)); });
+      }
+    }
+    for (const Replacement& replacement : firing.replacements) judge(replacement.new_value, false);
+    return decline;
+  }
+
+ private:
+  static EvaluatorOptions on_cpu(EvaluatorOptions options) {
+    options.processor = Processor::Cpu;
+    return options;
+  }
+
+  /// Real weights have a few tiny elements, so it is whole rows and columns that are judged. What
+  /// is only added loses nothing by being tiny, and may be infinite if it is so exactly.
+  Decline check_range(Program& program, const Datum& weight, bool is_added) {
+    if (category(weight.type().dtype) != Category::Floating) return {};
+    Evaluator& evaluator = calculator_.evaluator();
+    const std::vector<double> stored = magnitudes_of(program, weight, Width::Own, evaluator);
+    const auto [least_normal, epsilon] = precision_of(weight.type().dtype);
+    const Op* op = &program.graph.op(program.graph.producer(weight.id()));
+    std::vector<double> exact;
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      const bool is_finite = std::isfinite(stored[i]);
+      if (is_finite && (is_added || stored[i] >= least_normal)) continue;
+      if (exact.empty()) exact = magnitudes_of(program, weight, Width::Double, evaluator);
+      const double wanted = exact.empty() ? std::nan("") : exact[i];
+      if (!is_finite && !(is_added && stored[i] == wanted))
+        return {.reason = Decline::Reason::WeightOverflows, .op = op};
+      if (is_finite && !(std::abs(stored[i] - wanted) <= epsilon * wanted))
+        return {.reason = Decline::Reason::WeightUnderflows, .op = op};
+    }
+    return {};
+  }
+
+  FoldSettings settings_;
+  Calculator calculator_;
+};
+
+}  // namespace
+
+std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, FallbackEvaluator* fallback) {
+  return std::make_shared<NewWeights>(std::move(settings), fallback);
+}
+
+}  // namespace reknit::engine

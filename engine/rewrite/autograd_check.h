@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/rewrite/storages.h"
+#include "engine/rewrite/turnover.h"
+
+namespace reknit::engine {
+
+/// The part of the gate that keeps what a tensor is beside its elements: an object with hooks, a
+/// value that autograd has saved, a view that may be written to.
+class AutogradCheck {
+ public:
+  AutogradCheck(const Program& program, const Storages& storages, const Firing& firing,
+                Turnover& turnover)
+      : program_(program),
+        graph_(program.graph),
+        storages_(storages),
+        firing_(firing),
+        turnover_(turnover) {}
+
+  /// Whether each tensor that a call acts on as an object keeps its users and its gradient.
+  Decline check_identities() const;
+  /// Whether a write that autograd allowed, by the program or by its caller, is still allowed.
+  Decline check_writes(const Replacement& replacement);
+
+ private:
+  /// Where a value's views lead back to.
+  struct Base {
+    ValueId value;
+    bool through_multi_view = false;
+  };
+
+  Base base_of(ValueId value) const;
+  bool is_saved_by_producer(ValueId base) const;
+  bool is_saved_by_reader(ValueId base);
+
+  const Program& program_;
+  const Graph& graph_;
+  const Storages& storages_;
+  const Firing& firing_;
+  Turnover& turnover_;
+};
+
+}  // namespace reknit::engine

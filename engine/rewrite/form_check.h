@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+
+#include "engine/graph/program.h"
+#include "engine/rewrite/firing.h"
+
+namespace reknit::engine {
+
+/// For each key under which a `@lowering` rule tags, the set of that rule.
+using LoweringKeys = std::map<std::string, std::string, std::less<>>;
+
+/// The part of the gate that keeps the form on which the next tool relies: checks of inputs, tags,
+/// the neighbours of a quantize or a dequantize, and dim orders.
+class FormCheck {
+ public:
+  FormCheck(const Program& program, const Firing& firing, LoweringKeys lowering_keys);
+
+  /// Whether the program has none of that form.
+  bool is_idle() const {
+    return !is_quantized_ && program_.tags.empty() && !program_.fixed_dim_orders;
+  }
+
+  /// Whether the matched calls may be touched.
+  Decline check_match() const;
+  /// Whether the runtime can take the operands of these staged calls as they lie.
+  Decline check_dim_orders(std::span<const NodeId> calls) const;
+
+  /// The set of the lowering that has tagged a call; null if none has.
+  const std::string* closing_set(NodeId node) const;
+  /// The firing is being made.
+  void note_firing(std::span<const NodeId> added);
+
+ private:
+  Decline check_tags() const;
+  Decline check_quantization() const;
+  const Tags* tags_of(NodeId node) const;
+
+  const Program& program_;
+  const Graph& graph_;
+  const Firing& firing_;
+  LoweringKeys lowering_keys_;
+  bool is_quantized_ = false;
+};
+
+}  // namespace reknit::engine
