@@ -59,7 +59,15 @@ class InductorPass(CustomGraphPass):
     def __call__(self, graph: fx.Graph) -> None:
         """Rewrites the graph in place."""
         from_dynamo = any("example_value" in node.meta for node in graph.nodes)
-        self._optimizer.edit(graph.owning_module, Dialect() if from_dynamo else _Decomposed())
+        if from_dynamo:
+            self._optimizer.edit(graph.owning_module, Dialect())
+            return
+        old = set(graph.nodes)
+        self._optimizer.edit(graph.owning_module, _Decomposed())
+        if new := [node for node in graph.nodes if node not in old]:
+            from reknit._lowerable import decompose  # It imports most of Inductor.
+
+            decompose(graph, new)
 
     def uuid(self) -> bytes:
         """For Inductor's caches. It follows the rules' text, the options and reknit itself."""

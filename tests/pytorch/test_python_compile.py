@@ -9,6 +9,7 @@ import pytest
 import torch
 from torch import nn
 from torch._inductor import config
+from torch._inductor.graph import GraphLowering
 from torch.utils._pytree import tree_leaves
 
 import reknit
@@ -101,6 +102,32 @@ def test_hooks_and_inductors_cache_follow_the_rule_text(hook):
         torch.compiler.reset()
         with config.patch({hook: reknit.InductorPass(rules=swap(target))}):
             torch.testing.assert_close(torch.compile(lambda a, b: torch.mm(a, b))(a, b), expected)
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "clamp(x, 0, 6)",
+        "hardtanh(x, 0, 6)",
+        "view(gelu(leaky_relu(x, 0.5)), [4, 6]) + full_like(x, 2)",
+        "native_layer_norm(x, [6], None, None, 0.1)[0]",
+    ],
+)
+def test_inductor_can_lower_what_a_rule_emits(rewrite, monkeypatch):
+    def stop(self):
+        raise RuntimeError("lowering is done")
+
+    monkeypatch.setattr(GraphLowering, "compile_to_module", stop)  # Spares the C++ compiler.
+    reports = []
+    rules = {"own": f"rule own:\n  match: y = sin(x)\n  rewrite: y = {rewrite}\n"}
+    options = {
+        "post_grad_custom_post_pass": reknit.InductorPass(rules=rules, on_report=reports.append),
+        "fx_graph_cache": False,
+        "cpp.vec_isa_ok": False,
+    }
+    with pytest.raises(Exception, match="lowering is done"):
+        torch.compile(lambda x: x.sin(), options=options)(X)
+    assert reports[0].fired["own"] == 1
 
 
 def test_cache_key(tmp_path):
