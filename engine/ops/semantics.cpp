@@ -219,6 +219,7 @@ void assign_traits(Op& op, unsigned tags) {
   add_trait(op, Trait::Reshaping, (tags & kInplaceView) != 0 && op.base != "detach_");
   add_trait(op, Trait::Mutating, std::ranges::any_of(op.parameters, &Parameter::written));
   add_trait(op, Trait::SeesStorage, op.space == "prims" && op.base.starts_with("as_strided"));
+  add_trait(op, Trait::SeesStorage, op.space == "python" && op.base == "observe");
   add_trait(op, Trait::Commutative,
             op.is(Trait::ScalarOp) && lists("add and_ eq mul ne or_", op.base));
   add_trait(op, Trait::ViewCopy,

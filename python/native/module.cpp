@@ -49,10 +49,22 @@ bool may_alias(const Candidates& candidates) {
          });
 }
 
+template <Trait kTrait>
+bool any_is(const Candidates& candidates) {
+  return std::ranges::any_of(candidates.ops, [](const Op* op) { return op->is(kTrait); });
+}
+
 void bind_ops(nb::module_& module) {
   nb::class_<Candidates>(module, "Candidates")
       .def_prop_ro("may_write", &may_write)
-      .def_prop_ro("may_alias", &may_alias);
+      .def_prop_ro("may_alias", &may_alias)
+      .def_prop_ro("may_reshape", &any_is<Trait::Reshaping>)
+      .def_prop_ro("may_see_storage", &any_is<Trait::SeesStorage>)
+      .def("__bool__", [](const Candidates& self) { return !self.ops.empty(); });
+  nb::enum_<Seal>(module, "Seal")
+      .value("FRESH", Seal::Fresh)
+      .value("VIEW", Seal::View)
+      .value("OBSERVER", Seal::Observer);
   module.def("exact_op", [](std::string_view target) {
     const Op* op = find_target(target);
     return op == nullptr || op->is(Trait::Opaque) ? Candidates() : Candidates{{op}};
@@ -99,9 +111,8 @@ void bind_reader(nb::module_& module) {
       .def(
           "add_sealed",
           [](Reader& self, BlockId block, nb::handle source, const nb::tuple& args,
-             const nb::dict& kwargs, nb::handle value, bool may_alias) {
-            return self.add_sealed(block, {source, args, kwargs, value}, may_alias);
-          },
+             const nb::dict& kwargs, nb::handle value,
+             Seal seal) { return self.add_sealed(block, {source, args, kwargs, value}, seal); },
           nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def(
           "add_opaque",

@@ -29,15 +29,21 @@ bool only_moves(const Op& op, Arguments arguments) {
 }
 
 /// `serial` keeps calls from looking equal, since their arguments may not all have been understood.
-const Op& sealed_op(bool may_alias) {
+const Op& sealed_op(Seal seal) {
   static const Op& fresh = declare_op("python::call(int serial, Any[] arguments) -> Tensor[]");
   static const Op& view = declare_op("python::view(int serial, Any[] arguments) -> Tensor(a)[]");
-  return may_alias ? view : fresh;
+  static const Op& observer =
+      declare_op("python::observe(int serial, Any[] arguments) -> Tensor(a)[]");
+  if (seal == Seal::Fresh) return fresh;
+  return seal == Seal::View ? view : observer;
 }
 
 }  // namespace
 
-bool is_sealed(const Op& op) { return &op == &sealed_op(false) || &op == &sealed_op(true); }
+bool is_sealed(const Op& op) {
+  return &op == &sealed_op(Seal::Fresh) || &op == &sealed_op(Seal::View) ||
+         &op == &sealed_op(Seal::Observer);
+}
 
 ValueId Reader::add_input(BlockId block, std::string_view name, nb::handle value) {
   const Datum input = graph_.add_input(block, mirror_.torch.type_of(value));
@@ -154,11 +160,11 @@ nb::object Reader::add_call(BlockId block, const Candidates& candidates, const F
   return nb::none();
 }
 
-nb::object Reader::add_sealed(BlockId block, const FxCall& call, bool may_alias) {
+nb::object Reader::add_sealed(BlockId block, const FxCall& call, Seal seal) {
   read_call(call);
   bound_ = {Datum::integer(static_cast<std::int64_t>(mirror_.readings.size())),
             Datum::list(given_)};
-  return append(block, sealed_op(may_alias), call.source);
+  return append(block, sealed_op(seal), call.source);
 }
 
 nb::object Reader::add_opaque(BlockId block, std::string_view target, const FxCall& call) {

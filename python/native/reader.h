@@ -26,6 +26,13 @@ struct Candidates {
   bool guessed = false;
 };
 
+/// What a pure call that no rule can name does with memory.
+enum class Seal : std::uint8_t {
+  Fresh,     // Its results have memory of their own.
+  View,      // A result may share memory with an operand or another result.
+  Observer,  // It may also reach beyond its operands' elements, as `as_strided` does.
+};
+
 /// Whether the op stands for a pure Python call that no rule can name.
 bool is_sealed(const engine::Op& op);
 
@@ -46,8 +53,8 @@ class Reader {
   /// only an op that views or copies fits.
   nb::object add_call(engine::BlockId block, const Candidates& candidates, const FxCall& call,
                       bool moves_only);
-  /// Adds a call of which no more is known than that it is pure, and whether it may return views.
-  nb::object add_sealed(engine::BlockId block, const FxCall& call, bool may_alias);
+  /// Adds a call of which no more is known than that it is pure, and what it does with memory.
+  nb::object add_sealed(engine::BlockId block, const FxCall& call, Seal seal);
   /// Adds a call of which nothing is known.
   nb::object add_opaque(engine::BlockId block, std::string_view target, const FxCall& call);
 

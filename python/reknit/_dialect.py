@@ -7,12 +7,15 @@ from typing import Any
 
 import torch
 
-from reknit._native import Error
+from reknit._native import Error, exact_op, overloads_of
 
 Spelled = tuple[Any, tuple[Any, ...], dict[str, Any]]
 """A call's target, args and kwargs."""
 
 _ROOTS = {"_operator": operator, "math": math, "torch": torch}
+
+op_named = functools.cache(exact_op)
+ops_with_base = functools.cache(overloads_of)
 
 
 class Dialect:

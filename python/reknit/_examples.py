@@ -32,6 +32,8 @@ class Examples:
         inputs = module.graph.find_nodes(op="placeholder") or list(module.graph.nodes)
         by_dynamo = traced is None and any("example_value" in node.meta for node in inputs)
         self.key = "example_value" if by_dynamo else "val"
+        self.guarded = by_dynamo
+        """Whether Dynamo checks that the inputs of each call are like their examples."""
         self.cover_inputs = any(self.of(node) is not UNKNOWN for node in inputs)
         self.ranges: Mapping[sympy.Expr, Any] = {}
         """Declared ranges, which outrank those of the shape environment."""

@@ -12,7 +12,7 @@ from reknit._weights import Weights, tensor_over
 
 
 def evaluate(reading: Reading, call: Call, lent: dict[int, Any]) -> list[Any] | None:
-    if call.source in reading.under_autocast:
+    if call.source in reading.pinned:
         return None
     operands = {
         value: tensor_over(*operand) if isinstance(operand, tuple) else operand

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
@@ -10,12 +11,14 @@ from torch import fx
 from torch.export._unlift import GuardsFn
 
 from reknit import _native
-from reknit._dialect import Dialect, name_of
+from reknit._dialect import Dialect, name_of, op_named, ops_with_base
 from reknit._examples import UNKNOWN, Examples
-from reknit._native import MAIN, Block, Error, StateKind, Value
-from reknit._tags import tags_of
+from reknit._modes import Exposure, Modes, changes_level
+from reknit._native import MAIN, Block, Candidates, Error, Seal, StateKind, Value
+from reknit._reach import Reach, is_foreign
+from reknit._tags import Tags, tags_of
 from reknit._torch_level import PREVIOUS, TYPE_QUERIES, Step, call_steps, module_steps
-from reknit._tracing import Behaviour, is_pytorchs, observe
+from reknit._tracing import is_pytorchs, observe
 from reknit._untyped import call_by_name, module_by_kind
 from reknit._weights import Weights
 
@@ -64,8 +67,8 @@ _WRITING_OPERATORS = frozenset(
     ]
 )
 
-_exact_op = functools.cache(_native.exact_op)
-_overloads_of = functools.cache(_native.overloads_of)
+# The state that stands for every tensor that unknown code may hold. No attribute has such a path.
+_UNSEEN = "<unseen>"
 
 
 class Reading:
@@ -99,31 +102,32 @@ class Reading:
         # One node may become a chain of calls. Of those, only the last stands for the node.
         self.inner_steps: set[int] = set()
         self.earlier_steps: dict[int, int] = {}
-        self.under_autocast: set[fx.Node] = set()  # Calls that compute in another dtype here.
+        self.pinned: set[fx.Node] = set()  # Calls that must run in their own mode.
+        self.volatile: set[fx.Node] = set()  # `get_attr` of what unknown code can get at.
+        self.tags = Tags()
         self._reader = _native.Reader(self.mirror)
         self._lifted = lifted or {}
         self._live_weights = live_weights
         self._trust_names = trust_names
         self._storages = Weights()
         self._attributes: dict[str, int] = {}
-        self._grad_cut = False
-        self._autocast_depth = int(torch._C._is_any_autocast_enabled())
-        self._read_block(module, MAIN)
+        self._reach = Reach(_unknown_code(module))
+        autocast = torch._C._is_any_autocast_enabled()
+        self._read_block(module, MAIN, Exposure.MOVES if autocast else Exposure.OPEN)
 
-    def _read_block(self, module: fx.GraphModule, block: Block) -> None:
+    def _read_block(self, module: fx.GraphModule, block: Block, outer: Exposure) -> None:
         self.graphs[block.index] = module
         graph, values = module.graph, self.values
-        # The first switch tells in which mode the graph starts.
-        if switches := graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled):
-            self._grad_cut = bool(switches[0].args[0])
+        modes = Modes(graph, self.examples, outer)
         for node in graph.nodes:
             results: Results | None
             if node.target is operator.getitem or node.target is getattr:
                 results = self._project(node)
                 if results is None:
-                    results = self._read_call(node, module, block)
+                    results = self._read_call(node, module, block, modes)
                 else:
                     self.picks.add(node)
+                    modes.note(node, may_alias=True)
             elif node.op == "placeholder":
                 results = self._read_placeholder(node, block)
             elif node.op == "get_attr":
@@ -134,7 +138,7 @@ class Reading:
                 self._reader.set_outputs(block, leaves)
                 continue
             else:
-                results = self._read_call(node, module, block)
+                results = self._read_call(node, module, block, modes)
             if results is not None:
                 values[node] = results
                 if tags := tags_of(node):
@@ -143,7 +147,7 @@ class Reading:
     def tag(self, node: fx.Node, tags: dict[str, Any]) -> None:
         results = self.values[node]
         for value in (results,) if isinstance(results, int) else results:
-            self._reader.set_tags(value, tags)
+            self._reader.set_tags(value, self.tags.read(value, tags))
 
     def _project(self, node: fx.Node) -> Results | None:
         """The results of another call that the node picks out, if that is what it does."""
@@ -180,6 +184,10 @@ class Reading:
             return None
         if block is not MAIN or not isinstance(attribute, torch.Tensor):
             return self._reader.add_opaque(block, "get_attr", node, (), {}, self.examples.of(node))
+        if attribute in self._reach:
+            self.volatile.add(node)
+            example = self.examples.of(node)
+            return self._reader.add_opaque(block, "get_attr", node, self._unseen, {}, example)
         value = self._attribute_input(node.target, attribute, self.examples.of(node))
         self.inputs.setdefault(value, node)
         return value
@@ -191,33 +199,56 @@ class Reading:
             self._hold(value, Weight(_kind_of(self.module, path, tensor), path, tensor))
         return self._attributes[path]
 
-    def _read_call(self, node: fx.Node, module: fx.GraphModule, block: Block) -> Results:
+    @functools.cached_property
+    def _unseen(self) -> tuple[Value, ...]:
+        """What unknown code may write to, and return, besides its operands."""
+        state = chain(self.module.named_parameters(), self.module.named_buffers())
+        held = [(_UNSEEN, torch.empty(1)), *(each for each in state if each[1] in self._reach)]
+        return tuple(Value(self._attribute_input(*each)) for each in held)
+
+    def _read_call(
+        self, node: fx.Node, module: fx.GraphModule, block: Block, modes: Modes
+    ) -> Results:
+        exposure = modes.exposure(node)
         if node.op == "call_module":
-            return self._read_module_call(node, _fetch(module, node), block)
+            return self._read_module_call(node, _fetch(module, node), block, modes)
         example = self.examples.of(node)
         target, args, kwargs = self.dialect.read(node.target, node.args, node.kwargs)
         name = f"Tensor.{target}" if node.op == "call_method" else _name_of(target)
         if name in _CONTROL_FLOW:
-            args = fx.map_arg(args, lambda operand: self._block_or_node(operand, module))
-        elif not self._hides_gradient(node):
-            moves_only = self._autocast_depth > 0
+            args = fx.map_arg(args, lambda operand: self._block_or_node(operand, module, exposure))
+            modes.note(node, may_alias=True)
+            return self._reader.add_opaque(block, name, node, args, kwargs, example)
+
+        if exposure is not Exposure.HIDDEN or _needs_its_op(self._may_be(node, name), example):
+            moves_only = exposure is Exposure.MOVES
             add = self._reader.add_call
-            results = add(block, _exact_op(name), node, args, kwargs, example, moves_only)
+            results = add(block, op_named(name), node, args, kwargs, example, moves_only)
             if results is None and not isinstance(target, torch._ops.OpOverload):
-                results = self._add_steps(call_steps(node, self.examples), node, block)
+                results = self._add_steps(call_steps(node, self.examples), node, block, moves_only)
             if results is not None:
+                if exposure is Exposure.HIDDEN:
+                    modes.note(node, may_alias=True)
                 return results
-        behaviour = self._behaviour(node, target)
-        if behaviour is not Behaviour.UNKNOWN:
-            return self._add_sealed(node, node.args, behaviour, block)
-        self._follow_modes(node)
+
+        seal = self._seal(node, target, self._may_be(node, name))
+        modes.note(node, may_alias=seal is not Seal.FRESH)
+        if seal is not None:
+            return self._add_sealed(node, node.args, seal, block, exposure)
+        if handed_over := list(modes.handed_over(node)):
+            args = (*args, handed_over)
+        if block is MAIN and _runs_unknown_code(node, self.examples):
+            args = (*args, self._unseen)
         return self._reader.add_opaque(block, name, node, args, kwargs, example)
 
-    def _read_module_call(self, node: fx.Node, callee: torch.nn.Module, block: Block) -> Results:
-        example = self.examples.of(node)
+    def _read_module_call(
+        self, node: fx.Node, callee: torch.nn.Module, block: Block, modes: Modes
+    ) -> Results:
+        example, exposure = self.examples.of(node), modes.exposure(node)
         if _only_checks_inputs(node, callee):
             return self._reader.add_opaque(block, "call_module", node, (), {}, None)
-        known = block is MAIN and example is not UNKNOWN and is_pytorchs(callee)
+        own = is_pytorchs(callee)
+        known = block is MAIN and example is not UNKNOWN and own
         held = {**dict(callee.named_parameters()), **dict(callee.named_buffers())}
         weights = {
             name: Value(self._attribute_input(f"{node.target}.{name}", tensor))
@@ -225,27 +256,33 @@ class Reading:
         }
         # A weight that is a plain attribute is in no list, and so cannot be followed.
         listed = all(getattr(callee, name, None) is held.get(name) for name in ("weight", "bias"))
-        if known and listed and len(node.args) == 1 and not node.kwargs and not self._grad_cut:
-            results = self._add_steps(module_steps(callee, node.args[0], weights.get), node, block)
+        simple = len(node.args) == 1 and not node.kwargs
+        if known and listed and simple and exposure is not Exposure.HIDDEN:
+            steps = module_steps(callee, node.args[0], weights.get)
+            results = self._add_steps(steps, node, block, exposure is Exposure.MOVES)
             if results is not None:
                 return results
         args = (*node.args, list(weights.values()))
-        behaviour = self._observe(callee, node) if known else Behaviour.UNKNOWN
+        seal = self._observe(callee, node) if known else None
         if example is UNKNOWN and self._trust_names:
-            behaviour = module_by_kind(callee)
-        if behaviour is Behaviour.UNKNOWN:
-            return self._reader.add_opaque(block, "call_module", node, args, node.kwargs, example)
-        return self._add_sealed(node, args, behaviour, block)
+            seal = module_by_kind(callee)
+        modes.note(node, may_alias=seal is not Seal.FRESH)
+        if seal is not None:
+            return self._add_sealed(node, args, seal, block, exposure)
+        if block is MAIN and not own:
+            args = (*args, self._unseen)
+        return self._reader.add_opaque(block, "call_module", node, args, node.kwargs, example)
 
     def _add_sealed(
-        self, node: fx.Node, args: tuple[Any, ...], behaviour: Behaviour, block: Block
+        self, node: fx.Node, args: tuple[Any, ...], seal: Seal, block: Block, exposure: Exposure
     ) -> Results:
-        if self._autocast_depth > 0:
-            self.under_autocast.add(node)
-        example, may_alias = self.examples.of(node), behaviour is Behaviour.VIEW
-        return self._reader.add_sealed(block, node, args, node.kwargs, example, may_alias)
+        if exposure is not Exposure.OPEN:
+            self.pinned.add(node)
+        return self._reader.add_sealed(block, node, args, node.kwargs, self.examples.of(node), seal)
 
-    def _add_steps(self, steps: list[Step], node: fx.Node, block: Block) -> Results | None:
+    def _add_steps(
+        self, steps: list[Step], node: fx.Node, block: Block, moves_only: bool
+    ) -> Results | None:
         results: Any = None
         for step in steps:
             base, args, kwargs = step
@@ -253,8 +290,7 @@ class Reading:
             if args and args[0] is PREVIOUS:
                 args = (Value(earlier), *args[1:])
             example = self.examples.of(node) if step is steps[-1] else ...
-            moves_only = self._autocast_depth > 0
-            ops = _overloads_of(base)
+            ops = ops_with_base(base)
             results = self._reader.add_call(block, ops, node, args, kwargs, example, moves_only)
             if results is None:
                 break
@@ -264,12 +300,21 @@ class Reading:
                 self.earlier_steps[results] = earlier
         return results  # type: ignore[no-any-return]
 
-    def _block_or_node(self, operand: fx.Node, module: fx.GraphModule) -> Block | fx.Node:
+    def _block_or_node(
+        self, operand: fx.Node, module: fx.GraphModule, exposure: Exposure
+    ) -> Block | fx.Node:
         if operand in self.values:
             return operand
         block = self.mirror.add_block(operand.target)
-        self._read_block(_fetch(module, operand), block)
+        self._read_block(_fetch(module, operand), block, exposure)
         return block
+
+    def _may_be(self, node: fx.Node, name: str) -> Candidates:
+        """The ops that a call may stand for."""
+        if (exact := op_named(name)) or isinstance(node.target, torch._ops.OpOverload):
+            return exact
+        steps = call_steps(node, self.examples)
+        return ops_with_base(steps[-1].base) if steps else exact
 
     def _examples_in(self, node: fx.Node) -> tuple[Any, Any]:
         def example(operand: fx.Node) -> Any:
@@ -279,45 +324,32 @@ class Reading:
 
         return fx.map_arg(node.args, example), fx.map_arg(node.kwargs, example)
 
-    def _behaviour(self, node: fx.Node, target: Any) -> Behaviour:
-        """Of a call that the engine has no op for, or that is hidden from the rules."""
+    def _seal(self, node: fx.Node, target: Any, ops: Candidates) -> Seal | None:
+        """For a call that the engine has no op for, or that is hidden. None unless it is pure."""
         operands = [self.examples.of(operand) for operand in node.all_input_nodes]
         if self.examples.of(node) is UNKNOWN:
-            return call_by_name(node, self.examples) if self._trust_names else Behaviour.UNKNOWN
+            return call_by_name(node, self.examples) if self._trust_names else None
+        if changes_level(target):
+            return Seal.VIEW
         if node.kwargs.get("requires_grad"):
-            return Behaviour.UNKNOWN
+            return None
         query = node.args[1] if target is getattr else target
         if operands and isinstance(operands[0], torch.Tensor) and isinstance(query, str):
             if query in TYPE_QUERIES:
-                return Behaviour.FRESH
+                return Seal.FRESH
             target = getattr(torch.Tensor, query, None) if node.op == "call_method" else None
         home, name = getattr(target, "__module__", None), getattr(target, "__name__", "")
         if home in ("_operator", "math") and name != "call" and all(map(_is_numeric, operands)):
-            return Behaviour.FRESH
+            return Seal.FRESH
         in_place = name in _WRITING_OPERATORS if home == "_operator" else name.endswith("_")
         if in_place or not is_pytorchs(target):
-            return Behaviour.UNKNOWN
-        return self._observe(target, node)
+            return None
+        seal = self._observe(target, node)
+        # `reshape` copies its example, but may be a view of a tensor with other strides.
+        return Seal.VIEW if seal is Seal.FRESH and ops and ops.may_alias else seal
 
-    def _observe(self, callee: Any, node: fx.Node) -> Behaviour:
+    def _observe(self, callee: Any, node: fx.Node) -> Seal | None:
         return observe(callee, *self._examples_in(node), self.examples.of(node))
-
-    def _hides_gradient(self, node: fx.Node) -> bool:
-        """A call under `no_grad` must not be merged with, or replaced by, one that is outside."""
-        if not self._grad_cut:
-            return False
-        operands = torch.utils._pytree.tree_leaves(self._examples_in(node))
-        return any(getattr(operand, "requires_grad", False) for operand in operands)
-
-    def _follow_modes(self, node: fx.Node) -> None:
-        if node.target is torch._C._set_grad_enabled:
-            self._grad_cut = not node.args[0]
-        elif node.target is torch.autograd.grad_mode._enter_inference_mode:
-            self._grad_cut = True  # To the end, since the mode outside is not recorded.
-        elif node.target is torch.amp._enter_autocast:
-            self._autocast_depth += 1
-        elif node.target is torch.amp._exit_autocast:
-            self._autocast_depth -= 1
 
 
 _name_of = functools.lru_cache(maxsize=4096)(name_of)
@@ -327,6 +359,32 @@ def _is_numeric(example: Any) -> bool:
     if isinstance(example, tuple):
         return all(map(_is_numeric, example))
     return isinstance(example, int | float | torch.SymInt | torch.SymFloat | torch.SymBool)
+
+
+def _needs_its_op(ops: Candidates, example: Any) -> bool:
+    """No seal says that a call reshapes in place or tells an offset, and neither heeds any mode."""
+    return ops.may_reshape or (ops.may_see_storage and _is_numeric(example))
+
+
+def _runs_unknown_code(node: fx.Node, examples: Examples) -> bool:
+    """For a function or a method. An op's schema tells all that it does to memory."""
+    if node.op == "call_function":
+        return node.target is operator.call or is_foreign(node.target)
+    owner = examples.of(node.args[0]) if isinstance(node.args[0], fx.Node) else node.args[0]
+    return not hasattr(torch.Tensor, node.target) if owner is UNKNOWN else is_foreign(type(owner))
+
+
+def _unknown_code(module: fx.GraphModule) -> list[Any]:
+    """The unknown functions and modules that the graph calls, and the objects that it hands on."""
+    graph = module.graph
+    targets = {node.target for node in graph.nodes if node.op == "call_function"}
+    modules = (_fetch(module, node) for node in graph.find_nodes(op="call_module"))
+    objects = (_fetch(module, node) for node in graph.find_nodes(op="get_attr"))
+    return [
+        *filter(is_foreign, targets),
+        *(each for each in modules if not is_pytorchs(each) and type(each) is not GuardsFn),
+        *(each for each in objects if not isinstance(each, torch.Tensor | fx.GraphModule)),
+    ]
 
 
 def _is_control_flow(node: fx.Node) -> bool:

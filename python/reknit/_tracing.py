@@ -1,21 +1,24 @@
 """Runs calls on fake tensors, to learn what a graph does not say of them."""
 
 import copy
-import enum
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Any
 
 import torch
 from torch import fx
+from torch._C._functorch import get_unwrapped
 from torch._subclasses import fake_tensor
 from torch._subclasses.fake_tensor import FakeCopyMode, FakeTensor, FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from reknit._dialect import name_of, op_named
 from reknit._examples import UNKNOWN
-from reknit._native import Error
+from reknit._modes import is_wrapped
+from reknit._native import Error, Seal
 
 _NEEDS_DATA = (
     GuardOnDataDependentSymNode,
@@ -67,6 +70,26 @@ def _fake_copy(callee: Any, mode: FakeTensorMode) -> Any:
         return copy.deepcopy(callee)
 
 
+def _works_on_data(callee: Any, args: Any, kwargs: Any, error: Exception) -> bool:
+    """Whether a call failed on fake tensors only for being fake. Few ops say so in their errors."""
+    if isinstance(error, _NEEDS_DATA):
+        return True
+    for fill in (0, 1):
+        stand_in = partial(_filled, fill=fill)
+        with suppress(Exception), torch.random.fork_rng(devices=()):
+            real_args, real_kwargs = tree_map_only(torch.Tensor, stand_in, (args, kwargs))
+            copy.deepcopy(callee)(*real_args, **real_kwargs)
+            return True
+    return False
+
+
+def _filled(example: torch.Tensor, fill: int) -> torch.Tensor:
+    tensor = torch.empty_strided(
+        example.shape, example.stride(), dtype=example.dtype, device=example.device
+    )
+    return tensor.fill_(fill)
+
+
 class _ExampleTracer(fx.Interpreter):
     def __init__(self, module: fx.GraphModule, has_inputs: bool) -> None:
         super().__init__(module, garbage_collect_values=False)
@@ -97,12 +120,12 @@ class _ExampleTracer(fx.Interpreter):
             with self.mode:
                 return runnable(*args, **kwargs)
         except Exception as error:
-            if is_pytorchs(callee) and not isinstance(error, _NEEDS_DATA):
+            if is_pytorchs(callee) and not _works_on_data(callee, args, kwargs, error):
                 raise Error(f"{node.name}: it fails on the example inputs: {error}") from error
             return UNKNOWN
 
     def placeholder(self, target: str, args: Any, kwargs: Any) -> Any:
-        if not self.has_inputs:
+        if not self.has_inputs or target.startswith("**"):
             return UNKNOWN
         try:
             return super().placeholder(target, args, kwargs)
@@ -119,12 +142,6 @@ def trace_examples(module: fx.GraphModule, inputs: Sequence[Any] | None) -> dict
     with torch.set_grad_enabled(torch.is_grad_enabled()):
         tracer.run(*tracer.fake(tuple(inputs or ())), enable_io_processing=inputs is not None)
     return dict(tracer.env)
-
-
-class Behaviour(enum.Enum):
-    FRESH = enum.auto()  # Pure, and its results have memory of their own.
-    VIEW = enum.auto()  # Pure, but a result may share memory with an operand or another result.
-    UNKNOWN = enum.auto()
 
 
 class _EffectError(Exception):
@@ -154,6 +171,7 @@ class _Watcher(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.made: dict[int, torch.Tensor] = {}
+        self.saw_storage = False
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -168,6 +186,7 @@ class _Watcher(TorchDispatchMode):
             raise _EffectError
         if any(_storage_id(tensor) not in self.made for tensor in _tensors(written)):
             raise _EffectError
+        self.saw_storage |= op_named(name_of(op)).may_see_storage
         results = op(*args, **kwargs)
         if not any(result.alias_info for result in schema.returns) or op.__name__.startswith(
             "lift"
@@ -179,16 +198,28 @@ class _Watcher(TorchDispatchMode):
         return results
 
 
-def observe(callee: Callable[..., Any], args: Any, kwargs: Any, result: Any) -> Behaviour:
-    """What one of PyTorch's functions or modules does to these examples, which stay as they are."""
+def _unwrapped(example: torch.Tensor) -> torch.Tensor:
+    """A plain tensor like the one that a level of `torch.func` shows."""
+    inner = example
+    while is_wrapped(inner):
+        inner = get_unwrapped(inner)
+    return inner.new_empty_strided(example.shape, example.stride())
+
+
+def observe(callee: Callable[..., Any], args: Any, kwargs: Any, result: Any) -> Seal | None:
+    """What one of PyTorch's functions or modules does to these examples, which stay as they are.
+
+    None unless it is pure.
+    """
     # What returns no tensor is called for its effect, or tells of memory, as `data_ptr` does.
     results = [leaf for leaf in tree_leaves(result) if leaf is not None]
     if not results or len(_tensors(results)) < len(results):
-        return Behaviour.UNKNOWN
+        return None
+    args, kwargs = tree_map_only(is_wrapped, _unwrapped, (args, kwargs))
     operands = _tensors((args, kwargs))
     plain = (FakeTensor, torch.Tensor, torch.nn.Parameter)
     if any(type(t) not in plain or t.layout != torch.strided for t in operands):
-        return Behaviour.UNKNOWN
+        return None
     modes = (t.fake_mode for t in operands if isinstance(t, FakeTensor))
     mode = next(modes, None) or FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True)
     environment = mode.shape_env
@@ -206,6 +237,8 @@ def observe(callee: Callable[..., Any], args: Any, kwargs: Any, result: Any) -> 
         ):
             storages = [_storage_id(tensor) for tensor in _tensors(runnable(*args, **kwargs))]
     except Exception:  # Whatever stops it, nothing has been learnt.
-        return Behaviour.UNKNOWN
+        return None
+    if watcher.saw_storage:
+        return Seal.OBSERVER
     fresh = len(set(storages)) == len(storages) and all(s in watcher.made for s in storages)
-    return Behaviour.FRESH if fresh else Behaviour.VIEW
+    return Seal.FRESH if fresh else Seal.VIEW

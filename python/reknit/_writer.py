@@ -15,11 +15,11 @@ from reknit._examples import UNKNOWN
 from reknit._modules import assemble
 from reknit._native import MAIN, Block, Call
 from reknit._reader import Reading, Results
-from reknit._tags import set_tags
 from reknit._weights import tensor_over
 
 # What a node says of its own result, which a replacement must not inherit.
 _OF_THE_RESULT = ("val", "example_value", "tensor_meta", "eager_input_vals")
+_ANY_NAME = "renamed"  # For a node that gets its own name back at once.
 
 
 @dataclass
@@ -54,8 +54,9 @@ class _BlockWriter:
         self._tuples: dict[Results, fx.Node] = {}
         self._steps: dict[int, Call] = {}  # The inner steps of chains.
         self._renewed: set[int] = set()  # Values whose example is not the one that was read.
-        self._old_names = old._graph_namespace._used_names
-        self._suffixes: dict[str, int] = {}
+        # No new node may take the name of one that is still to be copied.
+        self._old_names = {node.name for node in old.nodes}
+        self._graph._graph_namespace._used_names |= self._old_names
 
     def write(self) -> Written:
         reading = self._reading
@@ -76,7 +77,7 @@ class _BlockWriter:
             if not self._nodes[value].users:
                 self._graph.erase_node(self._nodes.pop(value))
         for value in self._tags.keys() & self._nodes.keys():
-            set_tags(self._nodes[value], self._tags[value])
+            reading.tags.write(value, self._tags[value], self._nodes[value])
         return self._written
 
     def _node(self, value: int) -> fx.Node:
@@ -88,14 +89,16 @@ class _BlockWriter:
     def _object(self, operand: int | Block) -> fx.Node:
         return self._node(operand) if isinstance(operand, int) else self._write_subgraph(operand)
 
-    def _name(self, wish: str) -> str:
-        """A name that no node that is still to be copied can have."""
-        base = name = re.sub(r"\W", "_", wish)
-        while name in self._old_names or (name == base and base in self._suffixes):
-            self._suffixes[base] = self._suffixes.get(base, 0) + 1
-            name = f"{base}_{self._suffixes[base]}"
-        self._suffixes.setdefault(base, 0)
-        return name
+    def _create(
+        self, op: str, target: Any, args: Any, kwargs: Any, name: str, old: bool
+    ) -> fx.Node:
+        """An `old` name is kept even where FX would avoid it, as `input`: signatures use it."""
+        keeps = old and name in self._old_names
+        node = self._graph.create_node(op, target, args, kwargs, _ANY_NAME if keeps else name)
+        if keeps:
+            self._old_names.remove(name)
+            node.name = name
+        return node
 
     def _attribute_name(self, wish: str) -> str:
         name = wish = re.sub(r"\W", "_", wish)
@@ -112,8 +115,8 @@ class _BlockWriter:
             owner = source.graph.owning_module
             self._written.attributes[target] = operator.attrgetter(source.target)(owner)
         own = source.graph is self._module.graph
-        name = source.name if own else self._name(source.name)
-        node = self._graph.create_node(source.op, target, args, kwargs, name, source.type)
+        node = self._create(source.op, target, args, kwargs, source.name, own)
+        node.type = source.type
         node.meta.update(source.meta)
         if (traced := self._examples.traced.get(source, UNKNOWN)) is not UNKNOWN:
             node.meta["val"] = traced
@@ -135,10 +138,10 @@ class _BlockWriter:
         if source is not None:
             node = self._copy(source, source.args, source.kwargs)
         elif weight is None and self._lift_constants:
-            node = self._graph.placeholder(self._name(self._mirror.name(value) or "constant"))
+            node = self._graph.placeholder(self._mirror.name(value) or "constant")
             node.target = node.name
         else:
-            node = self._graph.create_node("get_attr", path, name=self._name(path))
+            node = self._graph.create_node("get_attr", path, name=path)
         self._nodes[value] = node
         if tensor is not None and (moved or weight is None):
             if node.op == "placeholder":
@@ -220,10 +223,11 @@ class _BlockWriter:
         args, kwargs = self._mirror.spell(call, self._object)
         target, args, kwargs = self._reading.dialect.write(target, args, kwargs)
         wish = self._mirror.name(call.results) if isinstance(call.results, int) else ""
-        if source is not None and not fresh and source.graph is self._module.graph:
+        own = source is not None and source.graph is self._module.graph
+        if source is not None and own and not fresh:
             wish = source.name
-        name = wish or self._name(call.target.removeprefix("torch.ops.").split(".")[1])
-        node = self._graph.create_node("call_function", target, args, kwargs, name)
+        name = wish or call.target.removeprefix("torch.ops.").split(".")[1]
+        node = self._create("call_function", target, args, kwargs, name, own and bool(wish))
         if source is not None:
             node.meta.update(source.meta)
             if source.target != target:
@@ -259,9 +263,14 @@ class _BlockWriter:
         if source is not None and source.target is operator.getitem:
             node = self._copy(source, (holder, position), {})
         else:
-            name = self._mirror.name(value) or self._name("getitem")
-            node = self._graph.create_node(
-                "call_function", operator.getitem, (holder, position), {}, name
+            wish = self._mirror.name(value)
+            node = self._create(
+                "call_function",
+                operator.getitem,
+                (holder, position),
+                {},
+                wish or "getitem",
+                bool(wish),
             )
             node.meta.update(holder.meta)
             node.meta.pop("unbacked_bindings", None)
