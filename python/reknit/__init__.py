@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from reknit._executorch import ExecuTorchPass as ExecuTorchPass
     from reknit._inductor import InductorPass
     from reknit._optimize import optimize
-    from reknit._split import SplitModule, split_const
+    from reknit._split import split_const
+    from reknit._split_module import SplitModule
 
 __version__: str = _VERSION
 
@@ -26,7 +27,7 @@ __all__ = ["Error", "InductorPass", "Options", "Report", "SplitModule", "optimiz
 _LAZY = {
     "ExecuTorchPass": "_executorch",
     "InductorPass": "_inductor",
-    "SplitModule": "_split",
+    "SplitModule": "_split_module",
     "optimize": "_optimize",
     "split_const": "_split",
 }

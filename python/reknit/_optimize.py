@@ -1,5 +1,6 @@
 """One run of the engine on a program in memory."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,10 +14,12 @@ from reknit._dialect import Dialect
 from reknit._examples import Examples
 from reknit._exported import read_program, rebuild_program
 from reknit._fallback import evaluate
+from reknit._guards import guard, input_checks, mode_checks
 from reknit._modules import assemble, copy_hooks, transplant
 from reknit._native import Error
 from reknit._options import Choice, Options, Report, choose, deliver, load_pipeline
 from reknit._reader import Reading
+from reknit._submodules import note_lost_signatures
 from reknit._tracing import trace_examples
 from reknit._writer import write_graph
 
@@ -34,7 +37,7 @@ def optimize(
     Args:
         program: An exported program, or a graph of ATen or torch-level calls.
         example_inputs: For a `GraphModule` whose nodes record no values, as after `symbolic_trace`.
-            The result is then only for these sizes, strides, dtypes and plain numbers.
+            The result then rejects other sizes, dtypes, devices and plain numbers.
         **options: See `Options`.
 
     Raises:
@@ -55,6 +58,10 @@ def check_program(program: object, example_inputs: object) -> None:
         )
     if isinstance(program, ExportedProgram) and example_inputs is not None:
         raise TypeError("an ExportedProgram records its own types, and takes no example_inputs")
+
+
+def _module_calls(module: fx.GraphModule) -> Counter[str]:
+    return Counter(node.target for node in module.graph.find_nodes(op="call_module"))
 
 
 class Optimizer:
@@ -84,6 +91,7 @@ class Optimizer:
             reading = read_program(program, dialect)
             report = self._run(reading)
             result = rebuild_program(program, write_graph(reading, lift_constants=True))
+        report["notes"] += note_lost_signatures(program, result)
         deliver(report, self._on_report)
         return result
 
@@ -98,6 +106,13 @@ class Optimizer:
             report = self._run(reading)
             written = write_graph(reading, lift_constants=False)
             result = assemble(module, written.graph, written.attributes)
+        # What Dynamo and `torch.export` have traced, they check themselves.
+        checked = examples.guarded or "range_constraints" in vars(module)
+        specialised = inputs is not None or (bool(report["fired"]) and not checked)
+        checks = input_checks(module.graph, examples) if specialised else []
+        lost = _module_calls(module) - _module_calls(result)
+        checks += mode_checks(module, lost.__contains__)
+        guard(result, checks, weights=specialised)
         copy_hooks(module, result)
         deliver(report, self._on_report)
         return result

@@ -4,7 +4,7 @@ import copy
 import operator
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import fx
@@ -15,53 +15,14 @@ from torch.utils import _pytree as pytree
 
 from reknit._dialect import Dialect
 from reknit._examples import UNKNOWN, Examples
+from reknit._guards import guard, input_checks, mode_checks
 from reknit._modules import assemble, copy_hooks
 from reknit._native import Call, Pipeline
 from reknit._optimize import check_program
 from reknit._options import Names, Rules, choose, load_pipeline
 from reknit._reader import Reading
+from reknit._split_module import SplitModule
 from reknit._tracing import trace_examples
-
-
-class SplitModule(torch.nn.Module):
-    """Behaves as the program that was split, and runs its constant part only once.
-
-    It folds at its first call, and at the first after `load_state_dict` or `to` on itself.
-
-    Attributes:
-        constant: Takes nothing, and returns a tuple of the values that do not depend on the inputs.
-        main: Takes those values, and then the program's own inputs.
-    """
-
-    def __init__(
-        self, constant: fx.GraphModule, main: fx.GraphModule, device: torch.device | None = None
-    ) -> None:
-        super().__init__()
-        self.constant, self.main = constant, main
-        self._device = device
-        self._folded: tuple[torch.Tensor, ...] | None = None
-
-    def fold(self) -> tuple[torch.Tensor, ...]:
-        """Runs the constant part now, and keeps the results. Call it when weights have changed."""
-        self._folded = None  # So that two sets never take memory at once.
-        # The results outlast whatever mode the first caller happens to be in.
-        with torch.inference_mode(False), torch.no_grad(), torch._C._DisableAutocast():
-            folded = tuple(value.detach().to(self._device) for value in self.constant())
-        self._folded = folded
-        return folded
-
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
-        folded = self._folded
-        return self.main(*(self.fold() if folded is None else folded), *args, **kwargs)
-
-    def _apply(self, *args: Any, **kwargs: Any) -> Self:
-        self._folded = None
-        super()._apply(*args, **kwargs)
-        return self
-
-    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        self._folded = None
-        super()._load_from_state_dict(*args, **kwargs)
 
 
 def split_const(
@@ -81,7 +42,7 @@ def split_const(
     Args:
         program: An exported program, or any `GraphModule`, such as `symbolic_trace` gives.
         example_inputs: For a `GraphModule` whose nodes record no values. They let more be proved
-            constant, and the result is then only for inputs with their strides and dtypes.
+            constant, and the result then rejects other sizes, dtypes, devices and plain numbers.
         skip: Is asked of each call that could move. One that it accepts stays in the main part,
             with all that depends on it.
         device: Where the constant values are kept; by default, where they are computed.
@@ -103,6 +64,9 @@ def split_const(
         warnings.warn("reknit: nothing in the program is constant", stacklevel=2)
     split = SplitModule(parts.constant_module(), parts.main_module(), place)
     split.training = module.training
+    checks = [] if example_inputs is None else input_checks(module.graph, examples)
+    checks += mode_checks(module, dict(split.constant.named_modules()).__contains__)
+    guard(split.main, checks, weights=False)
     # An exported module's hooks check the arguments against its graph.
     copy_hooks(module, split.main if "range_constraints" in vars(module) else split)
     return split
@@ -135,7 +99,7 @@ class _Parts:
         assert node is not None
         if call.is_sealed and reading.examples.of(node) is UNKNOWN:
             return True
-        return node in reading.under_autocast or bool(self._skip and self._skip(node))
+        return node in reading.pinned or bool(self._skip and self._skip(node))
 
     def _nodes(self, state: set[int], calls: list[Call]) -> set[fx.Node]:
         """These calls, with the nodes that fetch the state or pick out their results."""
@@ -171,10 +135,14 @@ class _Parts:
     def main_module(self) -> fx.GraphModule:
         graph = _Copy(self._reading.examples)
         taken = {node.target.lstrip("*") for node in self._graph.find_nodes(op="placeholder")}
+        if isinstance(self._graph._codegen, _PyTreeCodeGen):
+            taken.update(self._graph._codegen.pytree_info.orig_args)
         names = [graph.add_input(node, position, taken) for node, position in self.edge]
         graph.graph.set_codegen(_with_leading_inputs(self._graph._codegen, names))
         for node in self._graph.nodes:
-            if node not in self._moved and node.op != "get_attr":
+            # What unknown code may replace is fetched where it was.
+            on_demand = node.op == "get_attr" and node not in self._reading.volatile
+            if node not in self._moved and not on_demand:
                 graph.add(node)
         return assemble(self._reading.module, graph.graph, {})
 
@@ -199,9 +167,10 @@ class _Copy:
     def add_input(self, node: fx.Node, position: int | None, taken: set[str]) -> str:
         """A placeholder for an edge value, with a name that is not `taken`."""
         name = node.name if position is None else f"{node.name}_{position}"
-        while name in taken:
-            name += "_"
         placeholder = self.graph.placeholder(name)
+        while placeholder.name in taken:  # FX may itself have changed the name.
+            self.graph.erase_node(placeholder)
+            placeholder = self.graph.placeholder(name)
         placeholder.target = placeholder.name
         taken.add(placeholder.name)
         example = self._examples.of(node)

@@ -40,6 +40,15 @@ def mend_modules(program: ExportedProgram, written: Written, state: set[str]) ->
     return list(entries)
 
 
+def note_lost_signatures(program: ExportedProgram, result: ExportedProgram) -> list[str]:
+    pairs = zip(program.module_call_graph, result.module_call_graph, strict=True)
+    lost = (old.fqn.partition("@")[0] for old, new in pairs if old.signature and not new.signature)
+    return [
+        f"The call signature of `{path}` is no longer preserved: a rewrite crossed that boundary."
+        for path in dict.fromkeys(lost)
+    ]
+
+
 def _keep_calls_whole(nodes: list[fx.Node], written: Written) -> None:
     """A new node stays in no call that lies elsewhere, and joins those that span its place."""
     taken: set[str] = set()

@@ -74,6 +74,29 @@ def test_follows_loading_and_conversion_and_can_be_copied():
     assert torch.equal(split.double()(X.double()), other.double()(X.double()))
 
 
+def test_training_reaches_the_weights_behind_folded_values():
+    eager = Model()
+    model = copy.deepcopy(eager)
+    split = reknit.split_const(fx.symbolic_trace(model))
+    for each in (eager, split):
+        optimizer = torch.optim.SGD(each.parameters(), lr=0.01)
+        for _ in range(2):
+            optimizer.zero_grad()
+            each(X).mean().backward()
+            optimizer.step()
+    torch.testing.assert_close(model.state_dict(), eager.state_dict())
+    torch.testing.assert_close(torch.vmap(split)(X[None])[0], eager(X))
+
+
+def test_values_from_buffers_need_no_gradient():
+    model = nn.Sequential(nn.Linear(6, 3), nn.BatchNorm1d(3)).eval()
+    split = reknit.split_const(torch.export.export(model, (X,)))
+    gradients = [
+        torch.autograd.grad(each(X).sum(), [*model.parameters()]) for each in (split, model)
+    ]
+    torch.testing.assert_close(*gradients)
+
+
 def test_skip_keep_and_device():
     model = Model()
     traced = fx.symbolic_trace(model)
