@@ -33,6 +33,11 @@ std::optional<SubgraphCall> subgraph_call(const Graph& graph, NodeId node) {
   return std::ranges::all_of(call.blocks, takes_operands) ? std::optional(call) : std::nullopt;
 }
 
+std::size_t input_position(const Graph& graph, ValueId input) {
+  const std::vector<ValueId>& inputs = graph.block(graph.block_of(graph.producer(input))).inputs;
+  return static_cast<std::size_t>(std::ranges::find(inputs, input) - inputs.begin());
+}
+
 bool passes_through(const Graph& graph, NodeId holder, const SubgraphCall& call,
                     std::size_t position) {
   if (call.control != Control::Loop) return position < call.operands.size();

@@ -25,6 +25,9 @@ struct SubgraphCall {
 /// Absent for a node that has no subgraph, or calls it in a way that is not known.
 std::optional<SubgraphCall> subgraph_call(const Graph& graph, NodeId node);
 
+/// The place of an input among those of its block.
+std::size_t input_position(const Graph& graph, ValueId input);
+
 /// Whether subgraphs see an operand as it is. A loop's last list holds those that never change.
 bool passes_through(const Graph& graph, NodeId holder, const SubgraphCall& call,
                     std::size_t position);

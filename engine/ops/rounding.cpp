@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "engine/ops/effects.h"
 #include "engine/ops/semantics.h"
@@ -24,6 +25,17 @@ bool is_whole(const Datum& argument) {
 }
 
 }  // namespace
+
+Precision precision_of(DType dtype) {
+  using Single = std::numeric_limits<float>;
+  using Double = std::numeric_limits<double>;
+  switch (dtype) {
+    case DType::Float16: return {0x1p-14, 0x1p-10};
+    case DType::BFloat16: return {Single::min(), 0x1p-7};
+    case DType::Float32: return {Single::min(), Single::epsilon()};
+    default: return {Double::min(), Double::epsilon()};
+  }
+}
 
 bool is_reproducible(const Op& op, Arguments arguments) {
   if (op.is(Trait::ScalarOp) || only_moves(op, arguments)) return true;
@@ -48,6 +60,12 @@ bool is_step_of_floats(const Op& op, Arguments arguments, const Type& result) {
   });
   return reads_floats &&
          (!holds_floats(result) || op.is(Trait::Steps) || op.is(Trait::Quantization));
+}
+
+bool is_monotone_step(const Op& op, const Type& result) {
+  if (op.semantics->converts) return result.dtype != DType::Bool;
+  return is_aten(op) &&
+         lists("ceil div floor floor_divide ge gt le lt round sgn sign trunc", op.base);
 }
 
 bool may_leave_range(const Op& op, Arguments arguments, const Type& result) {

@@ -10,11 +10,6 @@
 namespace reknit::engine {
 namespace {
 
-std::size_t input_position(const Graph& graph, ValueId input) {
-  const std::vector<ValueId>& inputs = graph.block(graph.block_of(graph.producer(input))).inputs;
-  return static_cast<std::size_t>(std::ranges::find(inputs, input) - inputs.begin());
-}
-
 /// The outputs that a grad-mode or autocast region hands on as its results. None for another call.
 Arguments region_outputs(const Graph& graph, NodeId holder) {
   const std::optional<SubgraphCall> call = subgraph_call(graph, holder);

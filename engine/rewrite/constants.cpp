@@ -60,8 +60,7 @@ bool Constants::add_sources(ValueId value, std::vector<ValueId>& sources) {
   if (!block.parent) return is_fixed_state(value);
   const std::optional<SubgraphCall> call = subgraph_call(graph, block.parent);
   if (!call || call->control == Control::Loop) return false;
-  const Datum& operand = call->operands[static_cast<std::size_t>(
-      std::ranges::find(block.inputs, value) - block.inputs.begin())];
+  const Datum& operand = call->operands[input_position(graph, value)];
   if (operand.is_value()) sources.push_back(operand.id());
   return true;
 }

@@ -1,6 +1,7 @@
 #include "engine/rewrite/gate.h"
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 
 #include "engine/ops/effects.h"
@@ -78,14 +79,16 @@ Decline Gate::check_all() {
   return check_added();
 }
 
+Decline Gate::check_match_facts() const {
+  return firing_.policy.rule != nullptr ? check_facts(graph_, firing_.matched) : Decline();
+}
+
 /// All that a copy cannot mend, and must not break.
 Decline Gate::check_dataflow() {
+  if (Decline decline = check_match_facts()) return decline;
   if (Decline decline = check_replacements()) return decline;
   turnover_.update();
-  if (firing_.policy.rule != nullptr) {
-    if (Decline decline = check_facts(graph_, firing_.matched)) return decline;
-    if (Decline decline = check_facts(graph_, turnover_.added())) return decline;
-  }
+  if (Decline decline = check_facts(graph_, turnover_.added())) return decline;
   if (Decline decline = form_.check_match()) return decline;
   if (Decline decline = check_order()) return decline;
   if (Decline decline = check_effects()) return decline;
@@ -100,6 +103,8 @@ Decline Gate::check_replacements() {
     const bool alike = &old_value.type() == &new_value.type() ||
                        interchangeable(old_value.type(), new_value.type());
     if (!alike && !firing_.policy.lowering) {
+      if (Decline decline = check_facts(graph_, std::array{graph_.producer(new_value.id())}))
+        return decline;
       return {.reason = Reason::Type, .old_value = old_value, .new_value = new_value};
     }
   }

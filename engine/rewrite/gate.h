@@ -23,8 +23,8 @@ class WeightCheck {
   virtual ~WeightCheck() = default;
 
   /// `constant` are the added nodes that read only constants, and `others` the rest, each in order.
-  virtual Decline check(Program& program, const Firing& firing, std::span<const NodeId> constant,
-                        std::span<const NodeId> others) = 0;
+  virtual Decline check(const Program& program, const Firing& firing,
+                        std::span<const NodeId> constant, std::span<const NodeId> others) = 0;
 };
 
 /// Decides whether a firing keeps all that a rule cannot see: types, effects, the order of reads
@@ -61,6 +61,9 @@ class Gate {
 
   /// May stage nodes and change the firing's replacements, and touches nothing else.
   Decline decide();
+
+  /// Whether the match has a rank or strides that a rule cannot rely on.
+  Decline check_match_facts() const;
 
   // What a firing that passed does.
 

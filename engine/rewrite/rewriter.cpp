@@ -66,6 +66,7 @@ void Rewriter::tag(ValueId value, std::string_view key, const Datum& tag) {
 
 Decline Rewriter::abandon() {
   graph_.roll_back(firing_.start);
+  if (!firing_.decline) firing_.decline = gate_.check_match_facts();
   return firing_.decline ? firing_.decline : Decline{.reason = Decline::Reason::NoAnswer};
 }
 

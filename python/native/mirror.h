@@ -33,9 +33,9 @@ struct Mirror {
     read_types[value.id()] = &value.type();
   }
 
-  /// Whether the value was read, and with the type that it has now.
+  /// Whether the value was read, and with the type that is to be recorded now.
   bool keeps_type(engine::ValueId value) const {
-    return read_types.contains(value) && read_types[value] == &program.graph.type(value);
+    return read_types.contains(value) && read_types[value] == &program.recorded_type(value);
   }
 
   engine::Program program;

@@ -11,6 +11,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "engine/graph/audit.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/op_table.h"
 #include "engine/passes/fold/split.h"
@@ -79,6 +80,15 @@ void bind_state(nb::module_& module) {
       .value("BUFFER", State::Kind::Buffer)
       .value("TRANSIENT_BUFFER", State::Kind::TransientBuffer)
       .value("CONSTANT", State::Kind::Constant);
+  nb::enum_<Guarantee>(module, "Guarantee")
+      .value("INPUT_SIZES", Guarantee::InputSizes)
+      .value("INPUT_DTYPES", Guarantee::InputDtypes)
+      .value("INPUT_STRIDES", Guarantee::InputStrides)
+      .value("ALL_STRIDES", Guarantee::AllStrides);
+  nb::enum_<Gradients>(module, "Gradients")
+      .value("NEVER", Gradients::Never)
+      .value("POSSIBLY", Gradients::Possibly)
+      .value("SURELY", Gradients::Surely);
   nb::class_<Storage>(module, "Storage")
       .def("__init__", [](Storage* self, std::size_t size, nb::callable load) {
         new (self) Storage{borrow_storage(size, std::move(load))};
@@ -145,6 +155,16 @@ void bind_filling(nb::class_<Mirror>& mirror) {
              self.program.outputs.at(output) = {.kind = Output::Kind::Other,
                                                 .spec = R"({"token": {}})"};
            })
+      .def("mark_gradient",
+           [](Mirror& self, std::size_t output) {
+             self.program.outputs.at(output) = {.kind = Output::Kind::Other,
+                                                .spec = R"({"gradient_to_parameter": {}})"};
+           })
+      .def("audit",
+           [](Mirror& self, Guarantee guarantee, Gradients gradients) {
+             self.program.gradients = gradients;
+             audit(self.program, guarantee);
+           })
       .def("mark_mutation", [](Mirror& self, std::size_t output, std::size_t input) {
         self.program.outputs.at(output) = {Output::Kind::Mutation, ValueId(input)};
       });
@@ -168,9 +188,9 @@ void bind_listing(nb::class_<Mirror>& mirror) {
            })
       .def("spell",
            [](const Mirror& self, const ListedCall& call, const nb::callable& object_of) {
-             const Graph& graph = self.program.graph;
-             return spell_call(self.torch, graph.op(call.node), graph.arguments(call.node),
-                               object_of);
+             Arena arena;
+             return spell_call(self.torch, self.program.graph.op(call.node),
+                               self.program.spelled_arguments(call.node, arena), object_of);
            })
       .def("block_name",
            [](const Mirror& self, BlockId block) { return self.program.graph.block(block).name; })
@@ -182,12 +202,18 @@ void bind_listing(nb::class_<Mirror>& mirror) {
            [](const Mirror& self, std::size_t value) { return self.keeps_type(ValueId(value)); })
       .def("describe",
            [](const Mirror& self, std::size_t value) {
-             return self.torch.describe(self.program.graph.type(ValueId(value)));
+             return self.torch.describe(self.program.recorded_type(ValueId(value)));
+           })
+      .def("state",
+           [](const Mirror& self, std::size_t input) -> nb::object {
+             const State* state = self.program.state_of(ValueId(input));
+             if (state == nullptr) return nb::none();
+             const bool is_frozen = state->stored != nullptr && !state->stored->requires_grad;
+             return nb::make_tuple(state->kind, state->path, is_frozen);
            })
       .def("stored", [](const Mirror& self, std::size_t input) {
         const State& state = self.program.state.at(ValueId(input));
-        return nb::make_tuple(state.path, lend_storage(state.blob),
-                              self.torch.describe(*state.stored));
+        return nb::make_tuple(lend_storage(state.blob), self.torch.describe(*state.stored));
       });
 }
 

@@ -54,7 +54,9 @@ ValueId Reader::add_input(BlockId block, std::string_view name, nb::handle value
 
 void Reader::set_state(ValueId input, State::Kind kind, std::string path,
                        std::shared_ptr<const Blob> blob, nb::handle tensor) {
-  const Type* stored = mirror_.torch.type_of(tensor);
+  Type type = *mirror_.torch.type_of(tensor);
+  type.requires_grad = type.is_tensor() && nb::cast<bool>(tensor.attr("requires_grad"));
+  const Type* stored = mirror_.program.types.intern(type);
   mirror_.program.state[input] = {.kind = kind,
                                   .path = std::move(path),
                                   .blob = std::move(blob),
@@ -183,7 +185,7 @@ nb::object Reader::add_opaque(BlockId block, std::string_view target, const FxCa
 
 nb::object Reader::append(BlockId block, const Op& op, nb::handle source) {
   const OriginId origin = mirror_.program.origins.push({});
-  const NodeId node = graph_.append(block, op, bound_, results_, origin);
+  const NodeId node = graph_.append_spelled(block, op, bound_, results_, origin);
   mirror_.program.origins[origin].node = node;
   mirror_.readings.push({nb::borrow(source), node, mirror_.read_operands.size(), many_});
   for (const Use& use : graph_.operands(node)) mirror_.read_operands.push_back(use.value().id());

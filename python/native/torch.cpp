@@ -46,11 +46,13 @@ Size Torch::size(nb::handle number) {
   const nb::object symbols = spelled[1];
   for (const nb::handle fields : symbols) {
     const auto bound = [&](int i) { return nb::cast<std::optional<std::int64_t>>(fields[i]); };
-    types_.symbols().declare({.name = nb::cast<std::string>(fields[0]),
-                              .min = bound(1),
-                              .max = bound(2),
-                              .hint = bound(3),
-                              .from_data = nb::cast<bool>(fields[4])});
+    engine::Symbol symbol = {.name = nb::cast<std::string>(fields[0]),
+                             .min = bound(1),
+                             .max = bound(2),
+                             .hint = bound(3),
+                             .from_data = nb::cast<bool>(fields[4])};
+    if (!nb::cast<bool>(fields[5])) symbol.lower_unchecked_bound();
+    types_.symbols().declare(std::move(symbol));
   }
   return types_.symbols().parse(nb::cast<std::string>(spelled[0]));
 }

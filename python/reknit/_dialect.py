@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from reknit._native import Error, exact_op, overloads_of
+from reknit._native import Error, Gradients, Guarantee, exact_op, overloads_of
 
 Spelled = tuple[Any, tuple[Any, ...], dict[str, Any]]
 """A call's target, args and kwargs."""
@@ -25,6 +25,9 @@ class Dialect:
     """Whether new calls must be core ATen, whatever the graph holds."""
     copying_views = False
     """With `core`, whether new views must be `*_copy` ops."""
+    guarantee: Guarantee | None = None
+    """What whoever runs such graphs sees to, however they were traced."""
+    gradients: Gradients | None = None
 
     def read(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelled:
         return target, args, kwargs

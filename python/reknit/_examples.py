@@ -10,8 +10,8 @@ from torch import fx
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._sympy import functions
 
-SymbolFields = tuple[str, int | None, int | None, int | None, bool]
-"""A symbol's name, least and greatest value and hint, and whether it comes from data."""
+SymbolFields = tuple[str, int | None, int | None, int | None, bool, bool]
+"""A symbol's name, bounds and hint, whether it comes from data, and whether it is guarded."""
 
 UNKNOWN = object()
 """The example of a node that records none."""
@@ -72,11 +72,8 @@ class Examples:
         from_data = environment.is_unbacked_symint(symbol)
         bounds = self.ranges.get(symbol) or environment.var_to_range.get(symbol)
         low, high = (_bound(bounds.lower), _bound(bounds.upper)) if bounds else (None, None)
-        # Tracing assumes that a size is at least 2, which only Dynamo goes on to check.
-        if low == 2 and not from_data and symbol not in self.ranges and self.key == "val":
-            low = 0
-        hint = environment.backed_var_to_val.get(symbol)
-        return symbol.name, low, high, None if hint is None else _bound(hint), from_data
+        hint = _bound(environment.backed_var_to_val.get(symbol))
+        return symbol.name, low, high, hint, from_data, self.guarded
 
     def make(self, description: Any, base: Any, needs_grad: Iterable[Any]) -> Any:
         """An example of this type, as a view of `base` if that is a tensor that can have it.

@@ -14,7 +14,7 @@ from torch._export.verifier import SpecViolationError
 from torch.export import ExportedProgram
 
 from reknit._dialect import Dialect, Spelled
-from reknit._native import Error
+from reknit._native import Error, Gradients, Guarantee
 from reknit._optimize import Optimizer
 from reknit._options import Options, choose
 
@@ -22,6 +22,8 @@ from reknit._options import Options, choose
 class _Edge(Dialect):
     core = True
     copying_views = True
+    guarantee = Guarantee.ALL_STRIDES
+    gradients = Gradients.NEVER
 
     def __init__(self, program: ExportedProgram) -> None:
         # Unless told otherwise, `to_edge` replaces the ops that take a memory format.

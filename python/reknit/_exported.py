@@ -30,6 +30,9 @@ _KINDS = {
     InputKind.BUFFER: StateKind.BUFFER,
     InputKind.CONSTANT_TENSOR: StateKind.CONSTANT,
 }
+_SPEC_KINDS = {kind: spec for spec, kind in _KINDS.items()} | {
+    StateKind.TRANSIENT_BUFFER: InputKind.BUFFER
+}
 _MUTATIONS = (
     OutputKind.BUFFER_MUTATION,
     OutputKind.PARAMETER_MUTATION,
@@ -68,9 +71,12 @@ def read_program(program: ExportedProgram, dialect: Dialect) -> Reading:
     for position, spec in enumerate(signature.output_specs):
         if spec.kind == OutputKind.TOKEN:
             reading.mirror.mark_token(position)
+        elif spec.kind == OutputKind.GRADIENT_TO_PARAMETER:
+            reading.mirror.mark_gradient(position)
         elif spec.kind in _MUTATIONS:
             holders = user_inputs if spec.kind == OutputKind.USER_INPUT_MUTATION else state
             reading.mirror.mark_mutation(position, reading.values[holders[spec.target]])
+    reading.audit()
     return reading
 
 
@@ -126,15 +132,17 @@ def _rebuild_inputs(
     state_dict, constants = dict(program.state_dict), dict(program.constants)
     specs = []
     for node in written.graph.find_nodes(op="placeholder"):
-        old = old_specs.pop(written.copies.get(node), None)
-        path, tensor = written.constants.get(node, ("", None))
-        if old is None:
-            specs.append(InputSpec(InputKind.CONSTANT_TENSOR, TensorArgument(node.name), path))
-        else:
+        weight = written.weights.get(node)
+        if weight is None:
+            old = old_specs[written.copies[node]]
             specs.append(dataclasses.replace(old, arg=copy.copy(old.arg)))
-        if tensor is not None:
-            (state_dict if path in state_dict else constants)[path] = tensor
-    for dropped in {spec.target for spec in old_specs.values()} - {spec.target for spec in specs}:
+            continue
+        kind, path, tensor = weight
+        persistent = {StateKind.BUFFER: True, StateKind.TRANSIENT_BUFFER: False}.get(kind)
+        specs.append(InputSpec(_SPEC_KINDS[kind], TensorArgument(node.name), path, persistent))
+        (state_dict if kind == StateKind.PARAMETER or persistent else constants)[path] = tensor
+    held = {spec.target for spec in program.graph_signature.input_specs}
+    for dropped in held - {spec.target for spec in specs}:
         state_dict.pop(dropped, None)
         constants.pop(dropped, None)
     return specs, state_dict, constants

@@ -40,6 +40,8 @@ class _Decomposed(Dialect):
     """After autograd, Inductor can lower no composite op."""
 
     core = True
+    guarantee = _native.Guarantee.INPUT_STRIDES
+    gradients = _native.Gradients.NEVER
 
     def write(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelled:
         # By now Inductor has replaced every `view`, to be free to choose other layouts.

@@ -1,11 +1,15 @@
 """Puts a written graph into a new module, or into the graph that it was read from."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import fx
 from torch.fx.graph_module import _assign_attr, _copy_attr
+
+from reknit._native import StateKind
+from reknit._reader import Weight
 
 _HOOKS = (
     "_forward_pre_hooks",
@@ -21,12 +25,35 @@ def gather(
 ) -> None:
     """Gives `target` the attributes that the graph names: new ones, or else the original's own."""
     named = [node.target for op in ("get_attr", "call_module") for node in graph.find_nodes(op=op)]
-    for path in sorted(set(named), key=lambda path: (path.count("."), path)):
-        if path in new:
-            _assign_attr(new[path], target, path)
-        else:
-            _copy_attr(original, target, path)
+    for path in sorted(set(named) - new.keys(), key=lambda path: (path.count("."), path)):
+        _copy_attr(original, target, path)
+    for path, attribute in new.items():
+        _unshare(target, original, path)
+        _assign(target, path, attribute)
     target.training = original.training
+
+
+def _unshare(target: torch.nn.Module, original: torch.nn.Module, path: str) -> None:
+    """Replaces the submodules of the original on the way to `path` by shallow copies."""
+    for name in path.split(".")[:-1]:
+        if (own := getattr(target, name, None)) is None:
+            return
+        if own is (original := getattr(original, name, None)):
+            own = copy.copy(own)
+            for members in ("_parameters", "_buffers", "_modules", "_non_persistent_buffers_set"):
+                vars(own)[members] = copy.copy(vars(own)[members])
+            setattr(target, name, own)
+        target = own
+
+
+def _assign(target: torch.nn.Module, path: str, attribute: Any) -> None:
+    if not isinstance(attribute, Weight):
+        _assign_attr(attribute, target, path)
+        return
+    _assign_attr(attribute.tensor, target, path)
+    if attribute.kind in (StateKind.TRANSIENT_BUFFER, StateKind.CONSTANT):
+        prefix, _, name = path.rpartition(".")
+        target.get_submodule(prefix)._non_persistent_buffers_set.add(name)
 
 
 def assemble(original: fx.GraphModule, graph: fx.Graph, new: Mapping[str, Any]) -> fx.GraphModule:
@@ -52,7 +79,7 @@ def transplant(
 ) -> None:
     """Makes `graph` equal to `written`. Nodes that were copied from it stay the same objects."""
     for path, attribute in new.items():
-        _assign_attr(attribute, graph.owning_module, path)
+        _assign(graph.owning_module, path, attribute)
     output = graph.output_node()
     stale = dict.fromkeys(graph.nodes)
     own: dict[fx.Node, fx.Node] = {}

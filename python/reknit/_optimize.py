@@ -102,12 +102,13 @@ class Optimizer:
             examples = Examples(module, None if inputs is None else trace_examples(module, inputs))
             if not examples.cover_inputs:
                 raise Error("the graph records no sizes or dtypes: pass example_inputs")
+            # What Dynamo and `torch.export` have traced, they check themselves.
+            checked = examples.guarded or "range_constraints" in vars(module)
             reading = Reading(module, examples, Dialect())
+            reading.audit(checks_dtypes=inputs is not None or not checked)
             report = self._run(reading)
             written = write_graph(reading, lift_constants=False)
             result = assemble(module, written.graph, written.attributes)
-        # What Dynamo and `torch.export` have traced, they check themselves.
-        checked = examples.guarded or "range_constraints" in vars(module)
         specialised = inputs is not None or (bool(report["fired"]) and not checked)
         checks = input_checks(module.graph, examples) if specialised else []
         lost = _module_calls(module) - _module_calls(result)
@@ -121,6 +122,7 @@ class Optimizer:
         """Rewrites in place, and treats no weight as constant. The caller recompiles."""
         with unset_fake_temporarily():
             reading = Reading(module, Examples(module), dialect, live_weights=True)
+            reading.audit()
             report = self._run(reading)
             if report["fired"]:
                 written = write_graph(reading, lift_constants=False)

@@ -14,7 +14,17 @@ from reknit import _native
 from reknit._dialect import Dialect, name_of, op_named, ops_with_base
 from reknit._examples import UNKNOWN, Examples
 from reknit._modes import Exposure, Modes, changes_level
-from reknit._native import MAIN, Block, Candidates, Error, Seal, StateKind, Value
+from reknit._native import (
+    MAIN,
+    Block,
+    Candidates,
+    Error,
+    Gradients,
+    Guarantee,
+    Seal,
+    StateKind,
+    Value,
+)
 from reknit._reach import Reach, is_foreign
 from reknit._tags import Tags, tags_of
 from reknit._torch_level import PREVIOUS, TYPE_QUERIES, Step, call_steps, module_steps
@@ -114,6 +124,17 @@ class Reading:
         self._reach = Reach(_unknown_code(module))
         autocast = torch._C._is_any_autocast_enabled()
         self._read_block(module, MAIN, Exposure.MOVES if autocast else Exposure.OPEN)
+
+    def audit(self, *, checks_dtypes: bool = False) -> None:
+        """Ends the reading. `checks_dtypes` says that the result will reject other inputs."""
+        guarantee = Guarantee.INPUT_DTYPES if checks_dtypes else Guarantee.INPUT_SIZES
+        gradients = Gradients.POSSIBLY
+        if self.examples.guarded:
+            examples = map(self.examples.of, self.module.graph.nodes)
+            trains = any(getattr(example, "requires_grad", False) for example in examples)
+            guarantee = Guarantee.INPUT_STRIDES
+            gradients = Gradients.SURELY if trains else Gradients.NEVER
+        self.mirror.audit(self.dialect.guarantee or guarantee, self.dialect.gradients or gradients)
 
     def _read_block(self, module: fx.GraphModule, block: Block, outer: Exposure) -> None:
         self.graphs[block.index] = module

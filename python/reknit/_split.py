@@ -59,6 +59,7 @@ def split_const(
         if example_inputs is not None or not examples.cover_inputs:
             examples = Examples(module, trace_examples(module, example_inputs))
         reading = Reading(module, examples, Dialect(), trust_names=True)
+        reading.audit()
         parts = _Parts(reading, pipeline, skip)
     if not parts.edge:
         warnings.warn("reknit: nothing in the program is constant", stacklevel=2)

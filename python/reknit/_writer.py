@@ -14,7 +14,7 @@ from reknit._dialect import name_of, target_named
 from reknit._examples import UNKNOWN
 from reknit._modules import assemble
 from reknit._native import MAIN, Block, Call
-from reknit._reader import Reading, Results
+from reknit._reader import Reading, Results, Weight
 from reknit._weights import tensor_over
 
 # What a node says of its own result, which a replacement must not inherit.
@@ -28,9 +28,9 @@ class Written:
     copies: dict[fx.Node, fx.Node] = field(default_factory=dict)
     """For each node that was there before, the original."""
     attributes: dict[str, Any] = field(default_factory=dict)
-    """New constants and subgraphs, and weights that have moved to another device."""
-    constants: dict[fx.Node, tuple[str, torch.Tensor]] = field(default_factory=dict)
-    """The same tensors, where they are lifted to placeholders."""
+    """By path: new subgraphs, and each `Weight` that is new, moved, renamed or frozen."""
+    weights: dict[fx.Node, Weight] = field(default_factory=dict)
+    """Such weights, where they are lifted to placeholders."""
 
 
 def write_graph(reading: Reading, *, lift_constants: bool) -> Written:
@@ -52,6 +52,7 @@ class _BlockWriter:
         self._written = Written(self._graph)
         self._nodes: dict[int, fx.Node] = {}
         self._tuples: dict[Results, fx.Node] = {}
+        self._remade: dict[int, torch.Tensor] = {}  # By the id of the weight that was read.
         self._steps: dict[int, Call] = {}  # The inner steps of chains.
         self._renewed: set[int] = set()  # Values whose example is not the one that was read.
         # No new node may take the name of one that is still to be copied.
@@ -72,6 +73,10 @@ class _BlockWriter:
             else:
                 self._write_call(call)
         self._write_output()
+        # Those that only submodules read.
+        for value in reading.weights.keys() - self._nodes.keys() if self._block is MAIN else ():
+            if changed := self._changed_weight(value):
+                self._written.attributes[changed.path] = changed
         # A chain that is still whole has been written as the one node that it was.
         for value in reversed(self._steps):
             if not self._nodes[value].users:
@@ -125,31 +130,42 @@ class _BlockWriter:
         return node
 
     def _write_input(self, value: int) -> None:
-        source, weight = self._reading.inputs.get(value), self._reading.weights.get(value)
-        path, tensor = (weight.path, weight.tensor) if weight else ("", None)
-        moved = not self._mirror.keeps_type(value)
-        if weight is not None and moved:
-            tensor = _moved(weight.tensor, self._mirror.describe(value)[1])
-        elif source is None and weight is None and self._block is MAIN:
-            path, data, layout = self._mirror.stored(value)
-            tensor = tensor_over(data, layout)
-            path = path if self._lift_constants else self._attribute_name(path)
-
+        source, read = self._reading.inputs.get(value), self._reading.weights.get(value)
+        changed = self._changed_weight(value)
+        weight = changed or read
         if source is not None:
             node = self._copy(source, source.args, source.kwargs)
-        elif weight is None and self._lift_constants:
+            if changed and node.op == "get_attr":
+                node.target = changed.path
+        elif weight is None or (read is None and self._lift_constants):
             node = self._graph.placeholder(self._mirror.name(value) or "constant")
             node.target = node.name
         else:
-            node = self._graph.create_node("get_attr", path, name=path)
+            node = self._graph.create_node("get_attr", weight.path, name=weight.path)
         self._nodes[value] = node
-        if tensor is not None and (moved or weight is None):
-            if node.op == "placeholder":
-                self._written.constants[node] = path, tensor
-            else:
-                self._written.attributes[path] = tensor
-        if source is None or not self._mirror.keeps_type(value):
-            self._set_example(node, self._new_example(value, None, ()))
+        if changed and node.op == "placeholder":
+            self._written.weights[node] = changed
+        elif changed:
+            self._written.attributes[changed.path] = changed
+        if source is None or changed or not self._mirror.keeps_type(value):
+            self._set_example(node, self._new_example(value, None, changed[2:] if changed else ()))
+
+    def _changed_weight(self, value: int) -> Weight | None:
+        """What the program holds for an input, unless that is what it held."""
+        state, read = self._mirror.state(value), self._reading.weights.get(value)
+        if state is None:
+            return None
+        kind, path, is_frozen = state
+        if read is None:
+            path = path if self._lift_constants else self._attribute_name(path)
+            return Weight(kind, path, tensor_over(*self._mirror.stored(value)))
+        tensor = read.tensor
+        is_moved = not self._mirror.keeps_type(value)
+        if is_moved or (is_frozen and tensor.requires_grad):
+            device = self._mirror.describe(value)[1] if is_moved else tensor.device
+            # Tied weights stay one object.
+            tensor = self._remade.setdefault(id(tensor), _remade(tensor, device, is_frozen))
+        return None if tensor is read.tensor and path == read.path else Weight(kind, path, tensor)
 
     def _new_example(self, value: int, base: Any, needs_grad: Any) -> Any:
         self._renewed.add(value)
@@ -163,7 +179,7 @@ class _BlockWriter:
     def _write_call(self, call: Call) -> None:
         substitutes = self._substitutes(call)
         source = call.source
-        if substitutes is None or source is None or self._lost_operand(source, substitutes):
+        if substitutes is None or source is None:
             self._write_spelled(call, fresh=not call.was_read)
             return
         values = self._reading.values
@@ -178,17 +194,6 @@ class _BlockWriter:
             source, fx.map_arg(source.args, operand), fx.map_arg(source.kwargs, operand)
         )
         self._finish(call, node, renew=bool(substitutes))
-
-    def _lost_operand(self, source: fx.Node, substitutes: dict[int, int]) -> bool:
-        """The engine spells a size that it can prove, so the node that computed it may be gone."""
-        values, inputs = self._reading.values, self._reading.inputs
-        for operand in source.all_input_nodes:
-            value = values[operand]
-            if isinstance(value, int) and not (
-                value in self._nodes or value in substitutes or value in inputs
-            ):
-                return True
-        return False
 
     def _substitutes(self, call: Call) -> dict[int, int] | None:
         """For the call together with the earlier steps of its chain, if that is whole."""
@@ -317,7 +322,8 @@ def _returns_list(target: Any) -> bool:
     return hasattr(target, "_schema") and len(target._schema.returns) == 1
 
 
-def _moved(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    moved = tensor.detach().to(device)
-    is_parameter = isinstance(tensor, torch.nn.Parameter)
-    return torch.nn.Parameter(moved, tensor.requires_grad) if is_parameter else moved
+def _remade(tensor: torch.Tensor, device: torch.device, is_frozen: bool) -> torch.Tensor:
+    data = tensor.detach().to(device)
+    if not isinstance(tensor, torch.nn.Parameter):
+        return data
+    return torch.nn.Parameter(data, tensor.requires_grad and not is_frozen)

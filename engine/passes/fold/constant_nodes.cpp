@@ -122,7 +122,7 @@ bool ConstantNodes::needs_only_type(NodeId node, const Datum& operand) const {
 
 bool ConstantNodes::needs_own_bits(NodeId node) const {
   if (is_reproducible(graph_.op(node), graph_.arguments(node))) return false;
-  if (!decisive_) decisive_ = find_decisive_calls(graph_, storages_, rewriter_.constants());
+  if (!decisive_) decisive_ = find_decisive_calls(rewriter_);
   return decisive_->contains(node);
 }
 

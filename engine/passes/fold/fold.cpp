@@ -104,7 +104,7 @@ class ConstantFolding final : public Pass {
     for (const auto& [input, state] : program.state) {
       if (!program.graph.is_used(input) && rewriter_.constants().is_constant(input)) {
         unread.push_back(input);
-      } else if (is_weight(state)) {
+      } else if (is_weight(state) && !state_dict_.is_new(input)) {
         read.insert(state.blob.get());
       }
     }

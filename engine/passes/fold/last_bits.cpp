@@ -1,22 +1,75 @@
 #include "engine/passes/fold/last_bits.h"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/rounding.h"
+#include "engine/passes/fold/recipe.h"
 
 namespace reknit::engine {
 namespace {
 
+bool is_float(const Datum& value) {
+  return value.is_tensor() ? category(value.type().dtype) >= Category::Floating
+                           : value.is_value() && value.type().kind == Type::Kind::Float;
+}
+
+/// Whether a monotone step of constants gives the same if its inexact operands are off, either way,
+/// by half the digits of the largest float that they are made from.
+bool has_margin(const Program& program, NodeId step, FunctionRef<bool(const Datum&)> is_inexact) {
+  Recipe recipe(program);
+  Evaluator evaluator({.processor = Processor::Cpu});
+  const Arguments original = program.graph.arguments(step);
+  std::vector<Datum> arguments(original.begin(), original.end());
+  for (Datum& argument : arguments) {
+    if (!argument.is_value()) continue;
+    argument = recipe.copy(argument.id());
+    if (!argument.is_tensor()) return false;
+  }
+  std::vector<Datum> maxima;
+  Precision coarsest = precision_of(DType::Float64);
+  for (const Datum& value : recipe.values()) {
+    if (!value.is_tensor() || !is_float(value) || value.type().numel() == 0) continue;
+    maxima.push_back(recipe.call("aten.amax.default", recipe.call("aten.abs.default", value)));
+    coarsest = std::max(coarsest, precision_of(value.type().dtype),
+                        [](Precision a, Precision b) { return a.epsilon < b.epsilon; });
+  }
+  double margin = coarsest.least_normal;
+  const std::vector<double> magnitudes = recipe.elements(maxima, evaluator);
+  for (const double magnitude : magnitudes) {
+    if (!std::isfinite(magnitude)) return false;
+    margin = std::max(margin, std::sqrt(coarsest.epsilon) * magnitude);
+  }
+
+  std::vector<Datum> corners;
+  for (unsigned signs = 0; signs < 4; ++signs) {
+    std::vector<Datum> moved = arguments;
+    for (std::size_t i = 0; i < std::min<std::size_t>(moved.size(), 2); ++i) {
+      if (!is_inexact(original[i])) continue;
+      moved[i] = recipe.call("aten.add.Tensor", moved[i],
+                             Datum::real(((signs >> i) & 1U) != 0 ? margin : -margin));
+      if (moved[i].is_none()) return false;
+    }
+    corners.push_back(recipe.call(program.graph.op(step), moved));
+  }
+  const std::vector<double> all = recipe.elements(corners, evaluator);
+  const auto count = static_cast<std::ptrdiff_t>(all.size() / corners.size());
+  return !magnitudes.empty() && !all.empty() &&
+         std::equal(all.begin() + count, all.end(), all.begin());
+}
+
 /// Walks backwards. It goes by storage class, so that a write counts for every view of its memory.
 class DecisiveCalls {
  public:
-  DecisiveCalls(const Graph& graph, const Storages& storages, Constants& constants)
-      : graph_(graph),
-        storages_(storages),
-        constants_(constants),
-        decides_(graph.value_capacity()) {}
+  explicit DecisiveCalls(Rewriter& rewriter)
+      : program_(rewriter.program()),
+        graph_(program_.graph),
+        storages_(rewriter.storages()),
+        constants_(rewriter.constants()),
+        decides_(graph_.value_capacity()),
+        inexact_(graph_.value_capacity()) {}
 
   std::unordered_set<NodeId> find() && {
     scan(Graph::kMain);
@@ -24,10 +77,6 @@ class DecisiveCalls {
   }
 
  private:
-  static bool is_float(const Datum& value) {
-    return value.is_tensor() ? category(value.type().dtype) >= Category::Floating
-                             : value.is_value() && value.type().kind == Type::Kind::Float;
-  }
   bool decides(const Datum& value) const {
     return is_float(value) && decides_[storages_.class_of(value.id()).index()];
   }
@@ -35,7 +84,21 @@ class DecisiveCalls {
     if (is_float(value)) decides_[storages_.class_of(value.id()).index()] = true;
   }
 
+  bool is_inexact(const Datum& value) const {
+    return is_float(value) && inexact_[value.id().index()];
+  }
+
   void scan(BlockId block) {
+    for (const NodeId node : graph_.nodes(block)) {
+      // The input of a subgraph may be the result of anything.
+      const bool inexact =
+          graph_.is_call(node)
+              ? !is_reproducible(graph_.op(node), graph_.arguments(node)) ||
+                    std::ranges::any_of(graph_.operands(node),
+                                        [&](const Use& x) { return is_inexact(x.value()); })
+              : block != Graph::kMain;
+      for (const Datum& result : graph_.results(node)) inexact_[result.id().index()] = inexact;
+    }
     for (NodeId node = graph_.block(block).last; node; node = graph_.previous(node)) {
       if (!graph_.is_call(node)) continue;
       if (const std::optional<SubgraphCall> call = subgraph_call(graph_, node)) {
@@ -67,6 +130,7 @@ class DecisiveCalls {
     });
     if (!steps && std::ranges::none_of(results, [&](const Datum& x) { return decides(x); }))
       return false;
+    if (steps && is_safe_step(node)) return false;
     if (op.is(Trait::ReadsNoData) && aliasing(op, arguments) == Aliasing::Fresh) return false;
     const bool is_exact = is_reproducible(op, arguments);
     const bool gives_floats = std::ranges::any_of(results, is_float);
@@ -81,18 +145,27 @@ class DecisiveCalls {
            std::ranges::all_of(graph_.operands(node), may_fold);
   }
 
+  bool is_safe_step(NodeId node) {
+    const std::span<const Use> operands = graph_.operands(node);
+    const auto inexact = [&](const Datum& value) { return is_inexact(value); };
+    return is_monotone_step(graph_.op(node), graph_.result(node).type()) &&
+           std::ranges::any_of(operands, inexact, &Use::value) &&
+           constants_.is_constant(graph_.result(node).id()) && has_margin(program_, node, inexact);
+  }
+
+  const Program& program_;
   const Graph& graph_;
   const Storages& storages_;
   Constants& constants_;
   std::vector<bool> decides_;  // By the root of a class.
+  std::vector<bool> inexact_;  // By value: it follows from a call that may round differently.
   std::unordered_set<NodeId> found_;
 };
 
 }  // namespace
 
-std::unordered_set<NodeId> find_decisive_calls(const Graph& graph, const Storages& storages,
-                                               Constants& constants) {
-  return DecisiveCalls(graph, storages, constants).find();
+std::unordered_set<NodeId> find_decisive_calls(Rewriter& rewriter) {
+  return DecisiveCalls(rewriter).find();
 }
 
 }  // namespace reknit::engine

@@ -2,14 +2,14 @@
 
 #include <unordered_set>
 
-#include "engine/rewrite/constants.h"
+#include "engine/rewrite/rewriter.h"
 
 namespace reknit::engine {
 
 /// The calls whose last bits may decide an integer, a comparison or another step, and which two
 /// implementations may round differently. The way from the one to the other leads through
-/// constants, and through calls that pass a bit on by itself.
-std::unordered_set<NodeId> find_decisive_calls(const Graph& graph, const Storages& storages,
-                                               Constants& constants);
+/// constants, and through calls that pass a bit on by itself. A constant step whose operands are
+/// far from where it changes is decided by none.
+std::unordered_set<NodeId> find_decisive_calls(Rewriter& rewriter);
 
 }  // namespace reknit::engine

@@ -47,8 +47,7 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
       const State& state = *program_.state_of(input);
       folded_.insert(input);
       folded_trainable_ |= is_trainable(state);
-      const bool is_new = graph.producer(input).index() >= first_new_node_;
-      return state.kind == Constant || is_new ? state.kind : Buffer;
+      return state.kind == Constant || is_new(input) ? state.kind : Buffer;
     }
     const auto known = kinds.find(constants.storages().class_of(value));
     return known == kinds.end() ? Constant : known->second;

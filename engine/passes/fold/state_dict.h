@@ -21,6 +21,11 @@ class StateDict {
   /// are computed from count as folded from then on.
   std::vector<State::Kind> fold(const ConstantNodes& constants, std::span<const ValueId> values);
 
+  /// Whether folding has added an input.
+  bool is_new(ValueId input) const {
+    return program_.graph.producer(input).index() >= first_new_node_;
+  }
+
   /// Once folding is over. Returns what the summary says.
   std::vector<std::string> finish();
 

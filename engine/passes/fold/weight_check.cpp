@@ -2,31 +2,33 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <unordered_set>
 
 #include "engine/ops/rounding.h"
 #include "engine/passes/fold/calculator.h"
-#include "engine/passes/fold/magnitudes.h"
+#include "engine/passes/fold/recipe.h"
 
 namespace reknit::engine {
 namespace {
 
-/// Below the least normal number, a dtype has fewer than its usual bits.
-struct Precision {
-  double least_normal;
-  double epsilon;
-};
-
-Precision precision_of(DType dtype) {
-  using Single = std::numeric_limits<float>;
-  using Double = std::numeric_limits<double>;
-  switch (dtype) {
-    case DType::Float16: return {0x1p-14, 0x1p-10};
-    case DType::BFloat16: return {Single::min(), 0x1p-7};
-    case DType::Float32: return {Single::min(), Single::epsilon()};
-    default: return {Double::min(), Double::epsilon()};
+/// The greatest magnitude at each position along the first two dimensions of a constant. Empty if
+/// it cannot be computed.
+std::vector<double> magnitudes_of(const Program& program, const Datum& constant,
+                                  Recipe::Width width, Evaluator& evaluator) {
+  const Type& type = constant.type();
+  if (!type.is_static() || type.numel() == 0) return {};
+  Recipe recipe(program, width);
+  const Datum absolute = recipe.call("aten.abs.default", recipe.copy(constant.id()));
+  std::vector<Datum> maxima;
+  for (std::size_t kept = 0; kept < 2 && type.rank() > 1; ++kept) {
+    std::vector<Datum> others;
+    for (std::size_t dim = 0; dim < type.rank(); ++dim) {
+      if (dim != kept) others.push_back(Datum::integer(static_cast<std::int64_t>(dim)));
+    }
+    maxima.push_back(recipe.call("aten.amax.default", absolute, Datum::list(others)));
   }
+  if (maxima.empty()) maxima.push_back(absolute);
+  return recipe.elements(maxima, evaluator);
 }
 
 class NewWeights final : public WeightCheck {
@@ -34,7 +36,7 @@ class NewWeights final : public WeightCheck {
   NewWeights(FoldSettings settings, FallbackEvaluator* fallback)
       : settings_(std::move(settings)), calculator_(on_cpu(settings_.evaluator()), fallback) {}
 
-  Decline check(Program& program, const Firing& firing, std::span<const NodeId> constant,
+  Decline check(const Program& program, const Firing& firing, std::span<const NodeId> constant,
                 std::span<const NodeId> others) override {
     const Graph& graph = program.graph;
     std::unordered_set<ValueId> computed;
@@ -79,17 +81,18 @@ class NewWeights final : public WeightCheck {
 
   /// Real weights have a few tiny elements, so it is whole rows and columns that are judged. What
   /// is only added loses nothing by being tiny, and may be infinite if it is so exactly.
-  Decline check_range(Program& program, const Datum& weight, bool is_added) {
+  Decline check_range(const Program& program, const Datum& weight, bool is_added) {
     if (category(weight.type().dtype) != Category::Floating) return {};
     Evaluator& evaluator = calculator_.evaluator();
-    const std::vector<double> stored = magnitudes_of(program, weight, Width::Own, evaluator);
+    const std::vector<double> stored =
+        magnitudes_of(program, weight, Recipe::Width::Own, evaluator);
     const auto [least_normal, epsilon] = precision_of(weight.type().dtype);
     const Op* op = &program.graph.op(program.graph.producer(weight.id()));
     std::vector<double> exact;
     for (std::size_t i = 0; i < stored.size(); ++i) {
       const bool is_finite = std::isfinite(stored[i]);
       if (is_finite && (is_added || stored[i] >= least_normal)) continue;
-      if (exact.empty()) exact = magnitudes_of(program, weight, Width::Double, evaluator);
+      if (exact.empty()) exact = magnitudes_of(program, weight, Recipe::Width::Double, evaluator);
       const double wanted = exact.empty() ? std::nan("") : exact[i];
       if (!is_finite && !(is_added && stored[i] == wanted))
         return {.reason = Decline::Reason::WeightOverflows, .op = op};
