@@ -54,7 +54,7 @@ std::optional<Datum> constant_of(const syntax::Expr& expr, const Module& module,
     }
     case Call: {
       if (expr.children.size() != 2 || !is_name(expr[0], "device") || !expr[1].is(String)) break;
-      const auto device = engine::Device::named(expr[1].text);
+      const auto device = engine::Device::of_any_backend(expr[1].text);
       return device ? std::optional(Datum::of(*device)) : std::nullopt;
     }
     case List:

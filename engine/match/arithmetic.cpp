@@ -14,7 +14,7 @@ bool is_symbolic_scalar(const Datum& datum) {
 
 bool is_named_device(const Datum& device, const Datum& name) {
   return device.is(Datum::Kind::Device) && name.is(Datum::Kind::String) &&
-         Device::named(name.text()) == device.as_device();
+         name.text() == name_of(device.as_device());
 }
 
 std::optional<Size> integer_of(const Datum& datum) {

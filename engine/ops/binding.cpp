@@ -52,7 +52,7 @@ bool item_fits(SchemaType::Base base, const Datum& item) {
     case Symbolic: return value_fits(base, Type::Kind::Int);
     case Float: return value_fits(base, Type::Kind::Float);
     case Bool: return value_fits(base, Type::Kind::Bool);
-    case Opaque: return base == Base::Tensor || base == Base::Scalar;  // A complex number.
+    case Opaque: return base == Base::Tensor || base == Base::Scalar;  // Complex or unsigned.
     case String:
       return base == Base::String || (base == Base::Device && Device::named(item.text()));
     case DType: return base == Base::DType;

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
+#include <deque>
+#include <limits>
+#include <mutex>
 #include <span>
 
 #include <fmt/core.h>
@@ -103,6 +107,45 @@ constexpr EnumNames<DType> kDTypeSpelling{kDTypeNames, "dtype_"};
 constexpr EnumNames<Layout> kLayoutSpelling{kLayoutNames, "layout_"};
 constexpr EnumNames<MemoryFormat> kMemoryFormatSpelling{kMemoryFormatNames, "memory_format_"};
 
+/// The names that private backends were given, numbered on from the built-in kinds.
+class PrivateKinds {
+ public:
+  static PrivateKinds& get() {
+    static PrivateKinds kinds;
+    return kinds;
+  }
+
+  /// Absent if `name` is no word, or there is no number left.
+  std::optional<std::uint8_t> intern(std::string_view name) {
+    const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+    if (name.empty() || !std::ranges::all_of(name, is_letter)) return std::nullopt;
+    const std::scoped_lock lock(mutex_);
+    const auto position =
+        static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
+    const std::size_t kind = kDeviceKindNames.size() + position;
+    if (kind > std::numeric_limits<std::uint8_t>::max()) return std::nullopt;
+    if (position == names_.size()) names_.emplace_back(name);
+    return static_cast<std::uint8_t>(kind);
+  }
+
+  std::string_view name_of(std::uint8_t kind) {
+    const std::scoped_lock lock(mutex_);
+    return names_.at(kind - kDeviceKindNames.size());
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::string> names_;
+};
+
+/// A device of this kind, with the index that `name` has after its colon.
+std::optional<Device> with_index(std::uint8_t kind, std::string_view name) {
+  const std::size_t colon = name.find(':');
+  if (colon == std::string_view::npos) return Device{kind};
+  const auto number = whole_number<std::int16_t>(name.substr(colon + 1));
+  return number ? std::optional(Device{kind, *number}) : std::nullopt;
+}
+
 bool never_promotes(DType dtype) {
   return category(dtype) == Category::Unknown ||
          (category(dtype) == Category::Floating && element_size(dtype) == 1);
@@ -148,16 +191,22 @@ std::optional<MemoryFormat> memory_format_named(std::string_view name) {
 }
 
 std::optional<Device> Device::named(std::string_view name) {
-  const std::size_t colon = name.find(':');
-  const auto* found = std::ranges::find(kDeviceKindNames, name.substr(0, colon));
+  const auto* found = std::ranges::find(kDeviceKindNames, name.substr(0, name.find(':')));
   if (found == kDeviceKindNames.end()) return std::nullopt;
-  const auto position = static_cast<std::uint8_t>(found - kDeviceKindNames.begin());
-  if (colon == std::string_view::npos) return Device{position};
-  const auto number = whole_number<std::int16_t>(name.substr(colon + 1));
-  return number ? std::optional(Device{position, *number}) : std::nullopt;
+  return with_index(static_cast<std::uint8_t>(found - kDeviceKindNames.begin()), name);
 }
 
-std::string_view Device::kind_name() const { return kDeviceKindNames.at(kind); }
+std::optional<Device> Device::of_any_backend(std::string_view name) {
+  const std::string_view type = name.substr(0, name.find(':'));
+  if (named(type)) return named(name);
+  const std::optional<std::uint8_t> kind = PrivateKinds::get().intern(type);
+  return kind ? with_index(*kind, name) : std::nullopt;
+}
+
+std::string_view Device::kind_name() const {
+  return kind < kDeviceKindNames.size() ? kDeviceKindNames[kind]
+                                        : PrivateKinds::get().name_of(kind);
+}
 
 std::string name_of(Device device) {
   if (device.index < 0) return std::string(device.kind_name());

@@ -67,6 +67,9 @@ struct Device {
 
   /// From `cpu`, `cuda:0` and the like.
   static std::optional<Device> named(std::string_view name);
+  /// The same where `name` is sure to be a device's. A private backend may take any name, such as
+  /// `npu`, and such kinds follow PyTorch's for the life of the process.
+  static std::optional<Device> of_any_backend(std::string_view name);
 
   std::string_view kind_name() const;
   bool is_cpu() const { return kind == 0; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/ops/infer_layouts.h"
+#include "engine/ops/unsigned_scalar.h"
 
 namespace reknit::engine::inferring {
 
@@ -24,7 +25,7 @@ DType dtype_of_number(const Datum& number) {
   const Type::Kind kind = number.is_value() ? number.type().kind : Type::Kind::None;
   if (number.is(Datum::Kind::Bool) || kind == Type::Kind::Bool) return DType::Bool;
   if (number.is(Datum::Kind::Float) || kind == Type::Kind::Float) return DType::Float32;
-  assume(number.is(Datum::Kind::Int) || number.to_size());
+  assume(number.is(Datum::Kind::Int) || number.to_size() || is_unsigned_scalar(number));
   return DType::Int64;
 }
 

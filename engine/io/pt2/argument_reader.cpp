@@ -6,6 +6,7 @@
 
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/type_reader.h"
+#include "engine/ops/unsigned_scalar.h"
 
 namespace reknit::engine::pt2 {
 namespace {
@@ -59,7 +60,9 @@ const ArgumentTag* find_tag(Json chosen) {
 Datum read_plain(Json item, SchemaType::Base base, ArgumentContext& context) {
   using Base = SchemaType::Base;
   switch (base) {
-    case Base::Int: return Datum::integer(item.integer());
+    case Base::Int:
+      return spells_unsigned_scalar(item.raw()) ? Datum::opaque(item.raw())
+                                                : Datum::integer(item.integer());
     case Base::Float: return Datum::real(read_float(item));
     case Base::Bool: return Datum::boolean(item.boolean());
     case Base::String: return Datum::string(item.text());

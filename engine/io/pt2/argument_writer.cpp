@@ -8,6 +8,7 @@
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/json.h"
 #include "engine/io/pt2/type_writer.h"
+#include "engine/ops/unsigned_scalar.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {
@@ -20,6 +21,7 @@ using Base = SchemaType::Base;
 }
 
 Base base_of(const Datum& leaf) {
+  if (is_unsigned_scalar(leaf)) return Base::Int;
   using enum Datum::Kind;
   switch (leaf.kind()) {
     case None: return Base::Tensor;
@@ -104,7 +106,7 @@ void ArgumentWriter::write(const Datum& datum, const SchemaType& type) {
     write_value(datum);
   } else if (datum.is_list()) {
     write_list(datum, type);
-  } else if (datum.is(Datum::Kind::Opaque)) {
+  } else if (datum.is(Datum::Kind::Opaque) && !is_unsigned_scalar(datum)) {
     out_->raw(require_json(datum.text()));
   } else if (const TagFamily tags = family_of(base_of(datum));
              type.symbolic && !tags.wrapped.empty()) {
@@ -203,6 +205,7 @@ void ArgumentWriter::write_literal(const Datum& literal) {
   switch (literal.kind()) {
     case Bool: out_->boolean(literal.as_bool()); break;
     case Int: out_->integer(literal.as_int()); break;
+    case Opaque: out_->raw(literal.text()); break;  // `base_of` lets only digits through.
     case String: out_->text(literal.text()); break;
     case DType: out_->integer(static_cast<std::int64_t>(literal.as_dtype())); break;
     case Layout: out_->integer(static_cast<std::int64_t>(literal.as_layout())); break;

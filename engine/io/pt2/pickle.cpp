@@ -212,7 +212,7 @@ class TensorRecognizer {
     const Pickled& storage = item(item(arguments, 0, Storage), 0, Tuple);
     const std::optional<DType> dtype =
         names_dtype ? named_dtype(item(arguments, 6, Global)) : dtype_of(item(storage, 1, Global));
-    const std::optional<Device> device = Device::named(item(storage, 3, Text).text);
+    const std::optional<Device> device = Device::of_any_backend(item(storage, 3, Text).text);
     if (!dtype || !device) unsupported();
 
     PickledTensor tensor = {.name = name_,

@@ -156,8 +156,8 @@ Size TypeReader::expression(Json value, std::string_view text) {
 
 Device read_device(Json device) {
   const Json type = device["type"];
-  std::optional<Device> known = Device::named(type.text());
-  if (!known) type.fail(fmt::format("the device type {} is unknown", type.raw()));
+  std::optional<Device> known = Device::of_any_backend(type.text());
+  if (!known) type.fail(fmt::format("{} cannot name a device type", type.raw()));
   if (const std::optional<Json> index = device.find("index")) {
     const std::int64_t number = index->integer();
     if (number < 0 || number > std::numeric_limits<std::int16_t>::max()) {

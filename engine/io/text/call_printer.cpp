@@ -77,7 +77,8 @@ Spelled CallPrinter::shortest_arguments(const Op& op, Arguments arguments) {
       continue;
     }
     Datum argument = arguments[i];
-    if (parameter.type.base == SchemaType::Base::Device && argument.is(Datum::Kind::Device)) {
+    if (parameter.type.base == SchemaType::Base::Device && argument.is(Datum::Kind::Device) &&
+        Device::named(argument.as_device().kind_name())) {
       argument = Datum::string(scratch_.copy(std::string_view(name_of(argument.as_device()))));
     }
     const bool is_flag = parameter.default_value && argument.is(Datum::Kind::Bool);

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "dsl/literals.h"
+#include "engine/ops/unsigned_scalar.h"
 #include "engine/support/spelling.h"
 
 namespace reknit::engine::text {
@@ -57,7 +58,9 @@ std::optional<Datum> constant_named(std::string_view name) {
 std::optional<Datum> read_literal(const Expr& expr) {
   switch (expr.kind) {
     case Expr::Kind::Name: return constant_named(expr.text);
-    case Expr::Kind::Integer: return integer_literal(expr, false);
+    case Expr::Kind::Integer:
+      return spells_unsigned_scalar(expr.text) ? Datum::opaque(expr.text)
+                                               : integer_literal(expr, false);
     case Expr::Kind::Float: return Datum::real(expr.real);
     case Expr::Kind::String: return Datum::string(expr.text);
     case Expr::Kind::Unary: return expr.text == "-" ? negative_literal(expr[0]) : std::nullopt;
@@ -70,6 +73,7 @@ std::optional<Datum> read_literal(const Expr& expr) {
 
 std::string print_literal(const Datum& literal) {
   if (literal.is(Datum::Kind::String)) return dsl::quote(literal.text());
+  if (is_unsigned_scalar(literal)) return std::string(literal.text());
   if (literal.is(Datum::Kind::Opaque)) return fmt::format("opaque({})", dsl::quote(literal.text()));
   if (literal.is(Datum::Kind::Float) && std::isnan(literal.as_float())) {
     return std::signbit(literal.as_float()) ? "-nan" : "nan";
@@ -78,6 +82,7 @@ std::string print_literal(const Datum& literal) {
 }
 
 std::int64_t read_integer(const Expr& expr) {
+  if (expr.is(Expr::Kind::Integer)) return integer_literal(expr, false).as_int();
   return literal_of_kind(expr, Datum::Kind::Int, "an integer").as_int();
 }
 
@@ -91,7 +96,7 @@ const std::string& read_string(const Expr& expr) {
 }
 
 Device read_device(const Expr& expr) {
-  const std::optional<Device> device = Device::named(read_string(expr));
+  const std::optional<Device> device = Device::of_any_backend(read_string(expr));
   if (!device) throw Mistake(expr.span, R"(expected a device, such as "cpu" or "cuda:0")");
   return *device;
 }

@@ -6,6 +6,7 @@
 #include "dsl/literals.h"
 #include "engine/io/text/names.h"
 #include "engine/ops/op_table.h"
+#include "engine/ops/unsigned_scalar.h"
 
 namespace reknit::engine::text {
 namespace {
@@ -48,6 +49,7 @@ SchemaType argument_type(const Datum& argument) {
     type.optional_items |= leaf.is_none();
     type.symbolic |= leaf_type(leaf).symbolic;
     if (!leaf.is_none() && std::exchange(is_first, false)) type.base = leaf_type(leaf).base;
+    if (is_unsigned_scalar(leaf)) type.base = SchemaType::Base::Any;
   });
   return type.base == SchemaType::Base::Any ? SchemaType() : type;
 }

@@ -9,12 +9,14 @@
 #include <fmt/core.h>
 
 #include "engine/io/text/elements.h"
+#include "engine/ops/unsigned_scalar.h"
 
 namespace reknit::engine::text {
 namespace {
 
 constexpr std::int64_t kMaxWrittenBytes = std::int64_t{1} << 30U;
 constexpr std::size_t kMaxNestedRank = 8;
+constexpr std::int64_t kMaxRepeated = 64;  // More equal elements are written as one number.
 
 /// The bytes up to the end of the last element. Absent if that is not a number.
 std::optional<std::int64_t> storage_needed(const Type& stored) {
@@ -88,8 +90,9 @@ class UniformBlob final : public Blob {
 
 Element read_element(const Expr& expr, DType dtype) {
   const std::optional<Datum> number = read_literal(expr);
-  if (!number || !number->is_number()) throw Mistake(expr.span, "expected a number");
-  const std::optional<Element> element = element_for(dtype, *number);
+  if (!number || !(number->is_number() || is_unsigned_scalar(*number)))
+    throw Mistake(expr.span, "expected a number");
+  const auto element = number->is_number() ? element_for(dtype, *number) : std::nullopt;
   if (!element) throw Mistake(expr.span, fmt::format("{} cannot hold this number", name_of(dtype)));
   return *element;
 }
@@ -116,6 +119,18 @@ std::string print_rows(std::span<const std::byte> bytes, std::span<const Size> s
   for (std::int64_t i = 0; i < shape.front().value(); ++i)
     list.add(print_rows(bytes, shape.subspan(1), copy));
   return list.in_brackets();
+}
+
+/// The one number that stands for all elements, if there is one.
+std::optional<std::string> print_uniform(std::span<const std::byte> bytes, DType dtype) {
+  const auto width = static_cast<std::size_t>(element_size(dtype));
+  if (std::memcmp(bytes.data(), &bytes[width], bytes.size() - width) != 0) return std::nullopt;
+  Element element = 0;
+  std::memcpy(&element, bytes.data(), width);
+  const Datum number = shortest_number(dtype, element);
+  const std::optional<Element> read_back = element_for(dtype, number);
+  if (!read_back || std::memcmp(&*read_back, &element, width) != 0) return std::nullopt;
+  return print_literal(number);
 }
 
 }  // namespace
@@ -149,9 +164,13 @@ std::shared_ptr<const Blob> read_elements(const Expr& elements, const Type& stor
 
 std::optional<std::string> print_elements(const Blob& blob, const Type& stored) {
   const auto bytes = static_cast<std::int64_t>(blob.size());
-  if (!is_ordinary(stored.dtype) || storage_needed(stored) != bytes || stored.bytes() != bytes)
+  if (!is_ordinary(stored.dtype) || storage_needed(stored) != bytes || stored.bytes() != bytes ||
+      bytes > kMaxWrittenBytes)
     return std::nullopt;
   const Size count = stored.numel();
+  if (count.value() > kMaxRepeated) {
+    if (auto number = print_uniform(blob.bytes(), stored.dtype)) return number;
+  }
   const bool is_flat = count == 0 || stored.rank() > kMaxNestedRank;
   Filler copy(stored, bytes);
   std::string text = print_rows(blob.bytes(), is_flat ? std::span(&count, 1) : stored.sizes, copy);

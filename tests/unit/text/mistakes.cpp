@@ -61,7 +61,8 @@ TEST_CASE("mistakes in calls") {
   CHECK(in_body("y = x[0]").starts_with("2:9: only a list can be indexed"));
   CHECK(in_body("y = [a for a in x]") ==
         "2:9: a graph holds only calls, names, lists and literals");
-  CHECK(in_body("y = add(x, 9223372036854775808)") == "2:16: this integer does not fit in int64");
+  CHECK(in_body("y = add(x, -9223372036854775809)") == "2:17: this integer does not fit in int64");
+  CHECK(in_body("y = sum(x, [9223372036854775808])").starts_with("2:16: `dim` of"));
   CHECK(in_body("x.meta['k'] = [x]") == "2:19: a tag is a literal");
 }
 

@@ -167,6 +167,13 @@ TEST_CASE("data is exact or left out") {
   CHECK(input("c: int8[3] = constant(0)", {.max_elements = 2}) == R"(constant("c"))");
 }
 
+TEST_CASE("a private backend and an unsigned scalar are printed as they are read") {
+  const std::string text =
+      graph_of(R"(x: float32[2](device="npu:0"))",
+               R"(return mul(x, 18446744073709551615), ones([2], device=device("npu:1")))");
+  CHECK(reprinted(text) == text);
+}
+
 TEST_CASE("odd names become unique identifiers") {
   const auto program = read(
       graph_of("x: float32[2]",
