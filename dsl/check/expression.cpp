@@ -29,6 +29,14 @@ void limit_user_count(Expr& count, const Expr& bound) {
       make_apply(Builtin::UserCount, count.place, std::move(count.operands[0].operands[0]), bound);
 }
 
+/// A pattern's view also matches its copying twin, so a bound op may be either.
+void add_copying_twins(std::vector<const engine::Op*>& ops) {
+  for (std::size_t i = 0, count = ops.size(); i < count; ++i) {
+    const engine::Op* twin = engine::copying_twin(*ops[i]);
+    if (twin != nullptr && std::ranges::count(ops, twin) == 0) ops.push_back(twin);
+  }
+}
+
 class ExpressionChecker {
  public:
   ExpressionChecker(Scope& scope, Context context) : scope_(scope), context_(context) {}
@@ -274,8 +282,9 @@ class ExpressionChecker {
   }
 
   Typed call(const Syntax& expr) {
-    const std::optional<CallSite> site = resolve_call(expr, scope_);
+    std::optional<CallSite> site = resolve_call(expr, scope_);
     if (!site) return unknown(expr);
+    if (site->op_variable) add_copying_twins(site->ops);
     if (site->open_ended && site->rest == nullptr)
       return mistake(expr, "`...` can only end a call in a pattern");
     if (site->helper != nullptr) return inline_def(*site, expr);

@@ -112,10 +112,12 @@ bool PatternChecker::is_about_sizes(const Syntax& expr) const {
 }
 
 bool PatternChecker::names_results(const Syntax& expr) const {
-  if (!expr.is(Syntax::Kind::Name)) {
-    return expr.is(Syntax::Kind::Call) &&
-           find_builtin(expr[0].text, BuiltinName::Form::Function) == nullptr;
+  if (expr.is(Syntax::Kind::Call)) {
+    // The built-in `max` gives no list, so `max(x, dim)[0]` speaks of the op.
+    const BuiltinName* builtin = find_builtin(expr[0].text, BuiltinName::Form::Function);
+    return builtin == nullptr || !builtin->result.may_be(Sort::kList);
   }
+  if (!expr.is(Syntax::Kind::Name)) return false;
   const std::optional<Slot> slot = scope_.find(expr.text);
   return slot && scope_.facts(*slot).is_result;
 }

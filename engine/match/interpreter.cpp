@@ -23,6 +23,15 @@ constexpr Datum kNoAnswer = Datum::unbound();
 
 std::span<Datum> span_of(Data& data) { return {data.data(), data.size()}; }
 
+bool passes_rest(const Expr& call) {
+  return !call.operands.empty() && call.operands.back().kind == Expr::Kind::Splat;
+}
+
+/// The number of arguments of a call that ends in `*rest`.
+std::size_t count_with_rest(Arguments operands) {
+  return operands.size() - 1 + operands.back().items().size();
+}
+
 /// The arguments that the operands of `call` give to one of its overloads, if they fit it.
 std::optional<std::span<Datum>> arguments_for(const dsl::Overload& overload, const Expr& call,
                                               Arguments operands, Workspace& workspace) {
@@ -33,10 +42,14 @@ std::optional<std::span<Datum>> arguments_for(const dsl::Overload& overload, con
     arguments[i] = source == Placement::kOmitted ? op.parameters[i].default_value.value_or(Datum())
                                                  : operands[static_cast<std::size_t>(source)];
   }
-  if (!call.operands.empty() && call.operands.back().kind == Expr::Kind::Splat) {
-    const Arguments rest = operands.back().items();
-    if (operands.size() - 1 + rest.size() != arguments.size()) return std::nullopt;
-    std::ranges::copy(rest, arguments.last(rest.size()).begin());
+  if (passes_rest(call)) {
+    const std::size_t given = count_with_rest(operands);
+    const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
+    if (given > arguments.size() ||
+        !std::ranges::all_of(std::span(op.parameters).subspan(given), has_default)) {
+      return std::nullopt;
+    }
+    std::ranges::copy(operands.back().items(), arguments.subspan(operands.size() - 1).begin());
   }
   return fits(op, arguments) ? std::optional(arguments) : std::nullopt;
 }
@@ -168,13 +181,21 @@ Datum Interpreter::apply(const Expr& expr, const Datum& replaced) {
 }
 
 Datum Interpreter::call(const Expr& expr, Arguments operands, const Datum& replaced) {
-  const auto emit_first = [&](const auto& is_eligible) -> std::optional<Datum> {
+  const auto emit_any = [&](const auto& is_eligible) -> std::optional<Datum> {
     for (const dsl::Overload& overload : expr.overloads) {
       if (!is_eligible(*overload.op)) continue;
       if (const auto arguments = arguments_for(overload, expr, operands, workspace_))
         return host_.emit(overload, *arguments, replaced);
     }
     return std::nullopt;
+  };
+  // An overload that `*rest` fills comes before one that is left with defaults.
+  const auto emit_first = [&](const auto& is_eligible) {
+    const auto is_filled = [&](const Op& op) {
+      return op.parameters.size() == count_with_rest(operands) && is_eligible(op);
+    };
+    const std::optional<Datum> filled = passes_rest(expr) ? emit_any(is_filled) : std::nullopt;
+    return filled ? filled : emit_any(is_eligible);
   };
   if (expr.kind != Expr::Kind::CallBound)
     return emit_first([](const Op&) { return true; }).value_or(kNoAnswer);
