@@ -8,6 +8,12 @@
 #include "reknit/error.h"
 
 namespace reknit::dsl {
+namespace {
+
+/// A long file of the wrong kind has a mistake on every line.
+constexpr std::size_t kMostShown = 100;
+
+}  // namespace
 
 std::string render(const Diagnostic& diagnostic) {
   const bool is_error = diagnostic.severity == Diagnostic::Severity::Error;
@@ -20,15 +26,23 @@ void Diagnostics::error(const SourcePtr& source, Span span, std::string message)
   add({Diagnostic::Severity::Error, source, span, std::move(message)});
 }
 
+void Diagnostics::error(const SourcePtr& source, Span span, std::string message, Hint hint) {
+  if (add({Diagnostic::Severity::Error, source, span, std::move(message)}) &&
+      error_count_ <= kMostShown) {
+    all_.back().message += hint();
+  }
+}
+
 void Diagnostics::warning(const SourcePtr& source, Span span, std::string message) {
   add({Diagnostic::Severity::Warning, source, span, std::move(message)});
 }
 
-void Diagnostics::add(Diagnostic diagnostic) {
+bool Diagnostics::add(Diagnostic diagnostic) {
   if (!seen_.emplace(diagnostic.source.get(), diagnostic.span.begin, diagnostic.message).second)
-    return;
+    return false;
   if (diagnostic.severity == Diagnostic::Severity::Error) ++error_count_;
   all_.push_back(std::move(diagnostic));
+  return true;
 }
 
 void Diagnostics::throw_if_errors() const {
@@ -39,8 +53,7 @@ void Diagnostics::throw_if_errors() const {
     const auto file = file_order.emplace(diagnostic.source.get(), file_order.size()).first;
     ordered.emplace(std::pair(file->second, diagnostic.span.begin), &diagnostic);
   }
-  // A long file of the wrong kind has a mistake on every line. Warnings never crowd out an error.
-  constexpr std::size_t kMostShown = 100;
+  // Warnings never crowd out an error.
   std::string text;
   std::map<Diagnostic::Severity, std::size_t> counts;
   for (const auto& [place, diagnostic] : ordered) {

@@ -51,7 +51,7 @@ Ops ops_at(std::span<const std::string_view> path, const Module& module) {
   return ops.empty() ? one_overload(module, "aten", path[0], path[1]) : ops;
 }
 
-void report_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
+std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
   const Path path = qualified ? dotted_path(callee) : Path{callee.text};
   const std::string_view owner = path.size() > 1 ? path[path.size() - 2] : "aten";
   std::vector<std::string_view> known = engine::op_names(owner == "torch" ? "aten" : owner);
@@ -59,14 +59,16 @@ void report_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& 
     if (declared.op->space == owner) known.push_back(base);
   }
   for (const Op* op : engine::overloads_of("aten", owner)) known.emplace_back(op->overload);
-  std::string hint = "; an op from outside PyTorch needs a declaration: op \"schema\"";
-  if (!known.empty()) {
-    for (const BuiltinName& builtin : builtin_names()) known.push_back(builtin.name);
-    for (const auto& entry : scope.module().entities) known.emplace_back(entry.first);
-    hint = engine::did_you_mean(callee.text, known);
-  }
+  if (known.empty()) return "; an op from outside PyTorch needs a declaration: op \"schema\"";
+  for (const BuiltinName& builtin : builtin_names()) known.push_back(builtin.name);
+  for (const auto& entry : scope.module().entities) known.emplace_back(entry.first);
+  return engine::did_you_mean(callee.text, known);
+}
+
+void report_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
   const std::string_view name = qualified ? scope.place(callee.span).text() : callee.text;
-  scope.error(callee.span, fmt::format("unknown op `{}`{}", name, hint));
+  scope.error(callee.span, fmt::format("unknown op `{}`", name),
+              [&] { return hint_for_unknown_op(callee, qualified, scope); });
 }
 
 /// Fills in what a plain name means as a function or a method.

@@ -32,17 +32,23 @@ void Scope::error(Span span, std::string message) const {
   frame_.diagnostics.error(module_.file.source, span, std::move(message));
 }
 
+void Scope::error(Span span, std::string message, Hint hint) const {
+  frame_.diagnostics.error(module_.file.source, span, std::move(message), hint);
+}
+
 void Scope::report_unbound(const std::string& name, Span span) const {
-  std::vector<std::string_view> known;
-  for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
-    for (const auto& [other, slot] : scope->names_) {
-      if (facts(slot).bound) known.emplace_back(other);
+  error(span, fmt::format("`{}` is not bound", name), [&] {
+    std::vector<std::string_view> known;
+    for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
+      for (const auto& [other, slot] : scope->names_) {
+        if (facts(slot).bound) known.emplace_back(other);
+      }
     }
-  }
-  for (const auto& [other, entity] : module_.entities) {
-    if (entity.is(syntax::Declaration::Kind::Option)) known.emplace_back(other);
-  }
-  error(span, fmt::format("`{}` is not bound{}", name, engine::did_you_mean(name, known)));
+    for (const auto& [other, entity] : module_.entities) {
+      if (entity.is(syntax::Declaration::Kind::Option)) known.emplace_back(other);
+    }
+    return engine::did_you_mean(name, known);
+  });
 }
 
 bool Scope::require(const syntax::Expr& expr, Sort found, Sort expected) const {

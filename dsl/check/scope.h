@@ -65,6 +65,7 @@ class Scope {
   }
 
   void error(Span span, std::string message) const;
+  void error(Span span, std::string message, Hint hint) const;
   void report_unbound(const std::string& name, Span span) const;
   /// Reports `expr` unless it can be of the `expected` sort.
   bool require(const syntax::Expr& expr, Sort found, Sort expected) const;

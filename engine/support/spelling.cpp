@@ -33,6 +33,9 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
   std::string_view nearest;
   std::size_t least = 1 + ((word.size() + 1) / 3);
   for (const std::string_view candidate : candidates) {
+    // The distance is at least the difference in length.
+    const auto [shorter, longer] = std::minmax({word.size(), candidate.size()});
+    if (longer - shorter >= least) continue;
     if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
       nearest = candidate;
       least = distance;

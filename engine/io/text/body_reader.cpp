@@ -32,6 +32,8 @@ bool attempt(const dsl::SourcePtr& source, dsl::Diagnostics& diagnostics, dsl::S
   try {
     read();
     return true;
+  } catch (const UnknownName& unknown) {
+    diagnostics.error(source, unknown.span, unknown.what(), unknown.hint);
   } catch (const Mistake& mistake) {
     diagnostics.error(source, mistake.span, mistake.what());
   } catch (const SizeError& error) {

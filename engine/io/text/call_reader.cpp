@@ -21,22 +21,18 @@ std::string dotted_name(const Expr& expr) {
   return head.empty() ? head : head + '.' + expr.text;
 }
 
-Mistake no_such_op(dsl::Span span, std::string_view name) {
+std::string hint_for_op(std::string_view name) {
   const std::size_t dot = name.find('.');
+  if (dot == std::string_view::npos) return did_you_mean(name, op_names("aten"));
   const std::string_view head = name.substr(0, dot);
-  if (dot == std::string_view::npos) {
-    return {span, fmt::format("there is no op `{}`{}", name, did_you_mean(name, op_names("aten")))};
-  }
   std::vector<std::string_view> near = op_names(head);
   for (const Op* op : overloads_of("aten", head)) near.push_back(op->overload);
-  if (near.empty()) {
-    return {span,
-            fmt::format(
-                "there is no op `{}`, and no value `{}`; an op is declared with `op \"schema\"`",
-                name, head)};
-  }
-  return {span,
-          fmt::format("there is no op `{}`{}", name, did_you_mean(name.substr(dot + 1), near))};
+  if (!near.empty()) return did_you_mean(name.substr(dot + 1), near);
+  return fmt::format(", and no value `{}`; an op is declared with `op \"schema\"`", head);
+}
+
+UnknownName no_such_op(dsl::Span span, const std::string& name) {
+  return {span, fmt::format("there is no op `{}`", name), [name] { return hint_for_op(name); }};
 }
 
 std::int64_t list_position(const Expr& expr, std::int64_t size) {
@@ -148,15 +144,13 @@ Datum CallReader::look_up(const Expr& name) {
             "the symbol `{}` can stand only in a type; `sym_size(x, dim)` gives a size as a value",
             name.text));
   }
-  // Searching a large scope at each of many mistakes would take quadratic time.
-  constexpr std::size_t kMaxSearched = 500;
-  std::vector<std::string_view> names;
-  if (scope_.size() <= kMaxSearched) {
+  throw UnknownName(name.span, fmt::format("`{}` is not defined", name.text), [this, &name] {
+    std::vector<std::string_view> names;
+    names.reserve(scope_.size());
     for (const auto& [known, datum] : scope_) names.push_back(known);
     std::ranges::sort(names);
-  }
-  throw Mistake(name.span,
-                fmt::format("`{}` is not defined{}", name.text, did_you_mean(name.text, names)));
+    return did_you_mean(name.text, names);
+  });
 }
 
 Datum CallReader::subscript(const Expr& expr) {

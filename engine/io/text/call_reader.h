@@ -13,6 +13,14 @@ namespace reknit::engine::text {
 /// Thrown at a name whose statement had a mistake, which needs no second message.
 struct AlreadyReported : std::exception {};
 
+/// A mistake whose hint takes a search, which is made only if the message will be shown.
+struct UnknownName : Mistake {
+  UnknownName(dsl::Span where, const std::string& message, std::function<std::string()> search)
+      : Mistake(where, message), hint(std::move(search)) {}
+
+  std::function<std::string()> hint;
+};
+
 /// Evaluates the expressions of one graph's body, and appends a node for each call.
 class CallReader {
  public:
