@@ -129,7 +129,8 @@ bool Construction::add_segment(const Segment& segment, bool is_whole, const Purp
              return add_tensor(dsl::Term::of(item), purpose, items);
            });
   }
-  const std::size_t count = is_whole ? choices_.among({2U, 1U, 3U, 4U}, 3) : choices_.pick(4, 2);
+  const std::size_t count =
+      is_whole ? inventor_.list_length({2, 1, 3, 4}, 3) : inventor_.list_length({0, 1, 2, 3}, 2);
   while (items.size() < count) {
     if (!add_tensor({}, purpose, items)) return false;
   }
@@ -165,7 +166,7 @@ std::vector<Construction::Items> Construction::loop_values(const Run& run, std::
     const auto step = [](int a, int b) { return Items{Datum::integer(a), Datum::integer(b)}; };
     return {step(0, 2), step(2, 3), step(3, 6)};
   }
-  auto count = choices_.among<std::size_t>({2, 3, kLongestRun, 1, 4}, 3);
+  std::size_t count = inventor_.list_length({2, 3, kLongestRun, 1, 4}, 3);
   std::vector<Datum> lists;
   lists.reserve(run.lists.size());
   for (const dsl::Term& term : run.lists) {

@@ -36,6 +36,7 @@ void gather(const Expr& expr, Mentions& mentions) {
     mentions.tags.push_back(expr.operands[1].constant.text());
   }
   mentions.constness |= applies(expr, Builtin::IsConstant) || applies(expr, Builtin::IsStored);
+  mentions.lengths |= applies(expr, Builtin::Len);
   mentions.ranks |= applies(expr, Builtin::Ndim) || applies(expr, Builtin::Shape);
   // The bounds on a list's length that unpacking checks are no part of what the rule says.
   const std::size_t count = applies(expr, Builtin::Unpack) ? 1 : expr.operands.size();

@@ -16,6 +16,7 @@ struct Mentions {
   std::vector<Datum> constants;  // Each once, with the neighbours of integers.
   std::vector<std::string_view> tags;
   bool constness = false;  // Whether one asks if a tensor is constant or stored.
+  bool lengths = false;    // Whether one asks for the length of a list.
   bool ranks = false;      // Whether one asks for a rank or a shape.
 };
 

@@ -48,6 +48,13 @@ std::int64_t extent_along_dim(const Site& site) {
 
 }  // namespace
 
+std::size_t Inventor::list_length(std::initializer_list<std::size_t> usual, std::size_t common) {
+  std::vector<std::size_t> lengths = usual;
+  std::ranges::copy_if(palette_.lengths, std::back_inserter(lengths),
+                       [&](std::size_t length) { return std::ranges::count(usual, length) == 0; });
+  return choices_.among(lengths, common);
+}
+
 Datum Inventor::setting(const Site& site, std::size_t position, std::optional<std::size_t> length) {
   const Parameter& parameter = site.op.parameters[position];
   const SchemaType& type = parameter.type;
@@ -166,8 +173,7 @@ Inventor::Integers Inventor::integers(const Site& site, const Parameter& paramet
   }
   if (parameter.role == Role::Dim || name == "dim") return dimensions(rank, some(rank));
   if (name.starts_with("split_size")) {
-    return partition(extent_along_dim(site),
-                     length ? *length : choices_.among({2U, 3U, 1U, 4U, 5U}, 4));
+    return partition(extent_along_dim(site), length ? *length : list_length({2, 3, 1, 4, 5}, 4));
   }
   if (name == "normalized_shape") return values_in(shape.last(std::min(some(rank), rank)));
   if (name == "size") {

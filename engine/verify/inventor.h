@@ -46,6 +46,8 @@ class Inventor {
 
   // All else; see invent_settings.cpp.
 
+  /// The length of a list: one of the `usual` ones, or another that a guard asks for.
+  std::size_t list_length(std::initializer_list<std::size_t> usual, std::size_t common);
   /// An argument that holds no tensor. A list gets the given `length`, if there is one.
   Datum setting(const Site& site, std::size_t position, std::optional<std::size_t> length = {});
   Datum number() { return from(palette_.numbers); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "engine/verify/guards.h"
 
@@ -9,6 +10,7 @@ namespace reknit::engine::checking {
 namespace {
 
 constexpr std::int64_t kMostMentionedRank = 8;
+constexpr std::int64_t kMostMentionedLength = 257;
 constexpr std::int64_t kMostMentionedSize = 1 << 14;
 
 template <class T>
@@ -44,6 +46,19 @@ void offer_mentioned(Palette& palette, const Datum& constant) {
       offer(palette.devices, *device);
     }
   }
+}
+
+/// A rule that cuts a long list at some length may go wrong only at the second cut.
+std::vector<std::size_t> lengths_among(std::span<const Datum> constants) {
+  constexpr std::int64_t kLongestUsual = 4;
+  std::set<std::size_t> lengths;
+  for (const Datum& constant : constants) {
+    const std::int64_t length = constant.is(Datum::Kind::Int) ? constant.as_int() : 0;
+    if (length <= kLongestUsual || length > kMostMentionedLength) continue;
+    lengths.insert(static_cast<std::size_t>(length));
+    if (2 * length <= kMostMentionedLength) lengths.insert(static_cast<std::size_t>(2 * length));
+  }
+  return {lengths.begin(), lengths.end()};
 }
 
 }  // namespace
@@ -87,6 +102,8 @@ Palette::Palette(const dsl::Rule& rule, const Bounds& bounds)
     wants_room |= list != nullptr && std::ranges::count(list->segments, dsl::Segment::Kind::Run,
                                                         &dsl::Segment::kind) != 0;
   });
+  // The length of a run is also the difference of its bounds.
+  if (mentions.lengths || wants_room) lengths = lengths_among(mentions.constants);
   tags = std::move(mentions.tags);
   has_state = mentions.constness;
 }

@@ -27,7 +27,8 @@ struct Palette {
   Values<Device> devices;
   Values<Datum> integers;
   Values<Datum> reals;
-  Values<Datum> numbers;  // Of any kind.
+  Values<Datum> numbers;             // Of any kind.
+  std::vector<std::size_t> lengths;  // Of lists, as far as the guards may ask for them.
   std::vector<Datum> strings;
   std::vector<std::string_view> tags;
   bool wants_room = false;  // Whether the pattern has a run.

@@ -227,6 +227,16 @@ TEST_CASE("shadows and loops are warned of") {
   CHECK(looping.warnings == std::vector<std::string>{"`r` loops with `concat_is_cat`"});
 }
 
+TEST_CASE("lists get as long as a guard asks") {
+  const std::string in_two = "y = cat([stack(xs[:5], dim), stack(xs[5:], dim)], dim)";
+  check_passed(verdict_on(rule_of("y = stack(xs, dim)", "len(xs) > 5", in_two)));
+  check_passed(verdict_on(rule_of("y = stack(xs, dim)", "len(xs) > 32", in_two)));
+  check_refuted(verdict_on(
+      rule_of("y = cat(xs, dim)", "len(xs) > 16", "y = cat([*xs[16:], *xs[:16]], dim)")));
+  check_refuted(verdict_on(rule_of("parts = split(x, sizes, dim)", "len(sizes) == 9",
+                                   "parts = split(flip(x, [dim]), sizes, dim)")));
+}
+
 TEST_CASE("a counterexample is small, can be read back, and is the same in every run") {
   const std::string rule =
       rule_of("y = permute(permute(x, a), b)", "", "y = permute(x, [b[k] for k in a])");
