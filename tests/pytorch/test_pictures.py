@@ -168,3 +168,14 @@ def test_refusals(run, markup, tmp_path, flags, cause):
     assert cause in run("show", markup, *flags, status=2, env={"PATH": str(tmp_path)}).stderr
     files = {path.name: path.read_text() for path in tmp_path.iterdir()}
     assert files == {FILE: MARKUP, "r.rules": "# Mine.\n"}
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [("kill -9 $$", "signal 9 (Killed)"), ("echo no room >&2; exit 3", "exit status 3: no room")],
+)
+def test_a_failure_of_graphviz_has_a_cause(run, markup, tmp_path, script, cause):
+    (tmp_path / "dot").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "dot").chmod(0o755)
+    done = run("show", markup, "-o", "a.svg", status=2, env={"PATH": str(tmp_path)})
+    assert done.stderr.endswith(f"failed with {cause}\n")

@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 #include <system_error>
 
@@ -50,6 +51,14 @@ class Scratch {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
 
+/// How a process ended, from the status that `waitpid` gives.
+std::string ending(int status) {
+  if (WIFEXITED(status)) return fmt::format("exit status {}", WEXITSTATUS(status));
+  const int signal = WTERMSIG(status);
+  return fmt::format("signal {} ({})", signal,
+                     ::strsignal(signal));  // NOLINT(concurrency-mt-unsafe)
+}
+
 }  // namespace
 
 std::string run_dot(std::string_view format, std::string_view graphs) {
@@ -79,9 +88,10 @@ std::string run_dot(std::string_view format, std::string_view graphs) {
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) cannot_run(errno);
   }
-  if (!WIFEXITED(status) || WEXITSTATUS(status) != 0)
-    throw Error("Graphviz's `dot` failed: " + errors.read());
-  return output.read();
+  if (status == 0) return output.read();
+  const std::string said = errors.read();
+  throw Error(fmt::format("Graphviz's `dot` failed with {}{}{}", ending(status),
+                          said.empty() ? "" : ": ", said));
 }
 
 }  // namespace reknit::engine::picture
