@@ -270,6 +270,12 @@ def custom_object(m, x):
     return scaled(m.scale, x)
 
 
+@case((torch.arange(4), X))
+def unsigned_scalars(_, n, x):
+    golden, largest = 0x9E3779B97F4A7C15, 2**64 - 1
+    return n * golden, x * largest, torch._foreach_mul([x, x], [1, largest])
+
+
 # Decomposition adds mutation outputs, tokens and `auto_functionalized`.
 DECOMPOSED = ["dynamic_shapes", "items", "mutations", "custom_ops", "effects", "argument_forms"]
 
@@ -400,6 +406,34 @@ def test_deflated_entries_and_extra_files(source, rewrite):
     after = torch.export.load(rewrite(source), extra_files=extra).module()
     assert extra == {"notes/é.txt": "kept"}
     assert_same(behaviour(after, subject), behaviour(program.module(), subject))
+
+
+def test_a_renamed_private_backend_keeps_its_name(source, rewrite, run):
+    def rename(content):
+        return {name: data.replace(b'"cpu"', b'"npu"') for name, data in content.items()}
+
+    torch.export.save(CASES["weights"]().export(), source)
+    repack(source, rename)
+    result = rewrite(source)
+    for name in "models/model.json", "data/weights/model_weights_config.json":
+        assert b'"npu"' in entries(result)[name]
+        assert b'"cpu"' not in entries(result)[name]
+    assert 'device="npu"' in run("show", result).stdout
+
+
+def test_an_unsigned_scalar_survives_text_and_is_not_folded(source, run, tmp_path):
+    program = Model(lambda _, x: x + torch.ones(4) * (2**64 - 1))
+    torch.export.save(torch.export.export(program, (X,)), source)
+    run("opt", source, "-o", "out.graph")
+    assert ", 18446744073709551615)" in (tmp_path / "out.graph").read_text()
+    run("opt", "out.graph", "-o", "out.pt2")
+    assert torch.equal(torch.export.load(tmp_path / "out.pt2").module()(X), program(X))
+
+
+def test_compiled_executorch_code_is_refused(source, run):
+    programs = {"model": CASES["weights"]().export()}
+    package_pt2(str(source), exported_programs=programs, executorch_files={"model.pte": b"code"})
+    assert "compiled by ExecuTorch" in run("opt", source, "-o", "out.pt2", status=2).stderr
 
 
 def test_other_programs_pass_through(source, rewrite):

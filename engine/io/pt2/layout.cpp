@@ -75,10 +75,12 @@ void require_exported_program(const zip::Reader& zip, Archive& archive) {
       zip.fail(*entry, fmt::format("only `{}` is supported", known));
     }
   }
-  if (holds_folder(archive, "data/aotinductor/")) {
-    refuse(zip,
-           "it holds code compiled by AOTInductor, which a rewrite would not change; rewrite the "
-           "archive of torch.export.save, then compile the result");
+  for (const auto& [folder, compiler] : {std::pair("data/aotinductor/", "AOTInductor"),
+                                         std::pair("data/executorch/", "ExecuTorch")}) {
+    if (!holds_folder(archive, folder)) continue;
+    refuse(zip, fmt::format("it holds code compiled by {}, which a rewrite would not change; "
+                            "rewrite the archive of torch.export.save, then compile the result",
+                            compiler));
   }
 }
 

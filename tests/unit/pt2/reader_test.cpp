@@ -161,7 +161,7 @@ TEST_CASE("an inconsistent archive is refused with the place and the cause") {
        "tensor_values.p_weight.sizes[0]: "},
       {kModel, R"("range_constraints": {})",
        R"("range_constraints": {"s0": {"min_val": 3, "max_val": 2}})", "s0: the range is empty"},
-      {kModel, R"("type": "cpu")", R"("type": "abacus")", R"(the device type "abacus" is unknown)"},
+      {kModel, R"("type": "cpu")", R"("type": "a b")", R"("a b" cannot name a device type)"},
       {kModel, R"("major": 8)", R"("major": 5)", "the schema is version 5"},
       {kModel, R"("torch_fn")", R"("custom": "{", "torch_fn")",
        "metadata.custom: inside the string"},
@@ -191,6 +191,7 @@ TEST_CASE("archives with the wrong entries are refused") {
     return error_of([&] { read_entries(entries); });
   };
   check_has(error_with("data/aotinductor/model/model.so", ""), "compiled by AOTInductor");
+  check_has(error_with("data/executorch/model.pte", ""), "compiled by ExecuTorch");
   check_has(error_with("data.pkl", "archive_format"), "a torch.save checkpoint");
   check_has(error_with("a", "archive_format"), "not written by torch.export.save");
   check_has(error_with("a", kModel), "it holds no program");
