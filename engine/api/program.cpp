@@ -1,9 +1,6 @@
 #include "reknit/program.h"
 
-#include <limits>
-
-#include <fmt/core.h>
-
+#include "engine/api/saving.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/io/text/text.h"
 #include "engine/support/mapped_file.h"
@@ -21,7 +18,9 @@ Program Program::load(const std::filesystem::path& path) {
   if (engine::require_known_kind(path, file->text()) == engine::FileKind::Archive) {
     return Program(engine::read_pt2(path, std::move(file)));
   }
-  return parse(std::string(file->text()), path.string());
+  std::string text(file->text());
+  file->require_unchanged();
+  return parse(std::move(text), path.string());
 }
 
 Program Program::parse(std::string text, std::string name) {
@@ -30,19 +29,10 @@ Program Program::parse(std::string text, std::string name) {
 }
 
 void Program::save(const std::filesystem::path& path) const {
-  if (path.extension() == ".graph") {
-    // Text leaves out large data, but not where it would replace the only copy.
-    engine::PrintOptions options;
-    if (std::error_code absent; std::filesystem::equivalent(path, program_->path, absent)) {
-      options.max_elements = std::numeric_limits<std::size_t>::max();
-    }
-    engine::write_file(path, engine::print_graph(*program_, options));
-  } else if (path.extension() == ".pt2") {
-    engine::write_pt2(*program_, path);
-  } else {
-    throw Error(fmt::format("{}: the name must end in .pt2 for an archive, or .graph for text",
-                            path.string()));
-  }
+  engine::OutputFile file(path);
+  write_program(*program_, kind_to_write(*program_, file), may_replace_source(*program_, file),
+                file);
+  file.commit();
 }
 
 std::string Program::text() const { return engine::print_graph(*program_); }

@@ -4,6 +4,7 @@
 
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
+#include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 
@@ -29,17 +30,20 @@ std::vector<std::string> rules_in_question(const ExplainCommand& command,
 ExitStatus run(const ExplainCommand& command) {
   const Optimizer optimizer = load_optimizer(command.options);
   const engine::Pipeline& pipeline = engine::Access::pipeline(optimizer);
+  const Input input(command.input);
   const Progress progress(command.quiet, "rewriting");
   if (command.rule.empty() && !command.node.empty()) {
-    Program program = Program::load(command.input);
-    print(explain_node(engine::Access::program(program), pipeline, command.node), Style::Marked);
+    Program program = input.load();
+    input.print_result(explain_node(engine::Access::program(program), pipeline, command.node),
+                       Style::Marked);
     return kDone;
   }
   std::string gap;
   for (const std::string& rule : rules_in_question(command, pipeline)) {
-    Program program = Program::load(command.input);  // Each answer takes a run of the pipeline.
-    print(gap + explain_rule(engine::Access::program(program), pipeline, rule, command.node),
-          Style::Marked);
+    Program program = input.load();  // Each answer takes a run of the pipeline.
+    input.print_result(
+        gap + explain_rule(engine::Access::program(program), pipeline, rule, command.node),
+        Style::Marked);
     gap = "\n";
   }
   return kDone;

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <deque>
+#include <memory>
 
 #include "dsl/format.h"
 #include "engine/cli/commands.h"
@@ -9,32 +11,58 @@
 namespace reknit::cli {
 namespace {
 
-ExitStatus format_file(const std::filesystem::path& path, bool check) {
-  const std::string text(engine::MappedFile(path).text());
-  const std::string formatted = dsl::format(std::make_shared<dsl::Source>(path.string(), text));
-  if (formatted == text) return kDone;
-  if (check) {
-    print(path.string() + '\n');
-    return kFaultFound;
+struct Reformatting {
+  std::filesystem::path path;
+  std::string before;
+  std::string after;
+};
+
+Reformatting reformat(const std::filesystem::path& path) {
+  std::string text(engine::MappedFile(path).text());
+  std::string formatted = dsl::format(std::make_shared<dsl::Source>(path.string(), text));
+  return {path, std::move(text), std::move(formatted)};
+}
+
+/// No descriptor is held for long, since the files may be thousands.
+void write_together(const std::vector<Reformatting>& changes) {
+  std::deque<engine::OutputFile> files;
+  std::vector<engine::OutputFile*> all;
+  for (const Reformatting& change : changes) {
+    engine::OutputFile& file = files.emplace_back(change.path);
+    if (file.is_stream())
+      throw Error(change.path.string() + ": only a regular file can be formatted in place");
+    file.write(change.after);
+    file.close();
+    all.push_back(&file);
   }
-  engine::write_file(path, formatted);
-  return kDone;
+  for (const Reformatting& change : changes) {
+    if (engine::MappedFile(change.path).text() != change.before)
+      throw Error(engine::changed_message(change.path));
+  }
+  engine::OutputFile::commit_together(all);
 }
 
 }  // namespace
 
-/// A bad file does not keep the others from being formatted.
+/// A file with a mistake does not keep the others from being formatted.
 ExitStatus run(const FmtCommand& command) {
   ExitStatus status = kDone;
+  std::vector<Reformatting> changes;
   for (const std::filesystem::path& path : command.files) {
     try {
-      status = std::max(status, format_file(path, command.check));
+      Reformatting change = reformat(path);
+      if (change.after != change.before) changes.push_back(std::move(change));
     } catch (const Error& error) {
       print_error(error.what());
       status = kBadInput;
     }
   }
-  return status;
+  if (!command.check) {
+    write_together(changes);
+    return status;
+  }
+  for (const Reformatting& change : changes) print(change.path.string() + '\n');
+  return std::max(status, changes.empty() ? kDone : kFaultFound);
 }
 
 }  // namespace reknit::cli

@@ -101,7 +101,8 @@ void add_opt(CLI::App& app, Action& action) {
   CLI::App& opt = *app.add_subcommand("opt", "Rewrite a program");
   auto& command = add_command<OptCommand>(opt, action);
   add_input(opt, command.input);
-  opt.add_option("-o,--output", command.output, "The result: .pt2, or .graph for text")
+  opt.add_option("-o,--output", command.output,
+                 "The result: .pt2, .graph for text, or - for standard output")
       ->required()
       ->option_text("FILE");
   add_pipeline_flags(opt, command.options);

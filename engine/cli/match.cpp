@@ -2,6 +2,7 @@
 
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
+#include "engine/cli/files.h"
 #include "engine/cli/terminal.h"
 #include "engine/explain/matches.h"
 
@@ -19,8 +20,9 @@ ExitStatus run(const MatchCommand& command) {
     const std::filesystem::path file = rule.rule->place.source->path();
     if (!only_own || std::ranges::count(options.rule_files, file) != 0) rules.push_back(&rule);
   }
-  Program program = Program::load(command.input);
-  print(list_matches(engine::Access::program(program), pipeline, rules));
+  const Input input(command.input);
+  Program program = input.load();
+  input.print_result(list_matches(engine::Access::program(program), pipeline, rules));
   return kDone;
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
+#include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 #include "engine/explain/trace.h"
@@ -36,20 +37,6 @@ struct Seconds {
   double rewrite = 0;
   double write = 0;
 };
-
-void require_report_apart(const OptCommand& command) {
-  std::vector<std::filesystem::path> others = command.options.rule_files;
-  others.insert(others.end(), {command.input, command.output});
-  const auto resolved = [](const std::filesystem::path& path) {
-    std::error_code unresolved;
-    const std::filesystem::path real = weakly_canonical(absolute(path, unresolved), unresolved);
-    return unresolved ? path : real;
-  };
-  for (const std::filesystem::path& other : others) {
-    if (command.report.empty() || resolved(other) != resolved(command.report)) continue;
-    throw Error(fmt::format("{}: --report would replace this file", other.string()));
-  }
-}
 
 std::string to_json(const Report& report, const Seconds& seconds) {
   engine::pt2::JsonWriter json;
@@ -87,8 +74,8 @@ std::string byte_count(std::int64_t bytes) {
   return fmt::format("{:.1f} {}iB", amount, prefixes.front());
 }
 
-std::string summary(const Report& report, const OptCommand& command) {
-  std::string text = fmt::format("{}: {} -> {} nodes", command.output.string(), report.nodes_before,
+std::string summary(const Report& report, const engine::OutputFile& output) {
+  std::string text = fmt::format("{}: {} -> {} nodes", output.path().string(), report.nodes_before,
                                  report.nodes_after);
   if (const std::int64_t saved = report.copied_bytes_saved; saved != 0) {
     text += fmt::format(", {} {} copied in each call", byte_count(std::abs(saved)),
@@ -115,16 +102,17 @@ Report rewrite(Program& program, const Optimizer& optimizer, const OptCommand& c
 }
 
 /// An archive that takes long to write is nearly all weights.
-void write_output(Program& program, const OptCommand& command) {
+std::optional<std::string> write_output(const engine::Program& program, engine::FileKind kind,
+                                        engine::OutputFile& file, bool quiet) {
   std::unordered_set<const engine::Blob*> blobs;
   double weights = 1;
-  for (const auto& [input, state] : engine::Access::program(program).state) {
+  for (const auto& [input, state] : program.state) {
     if (state.blob && blobs.insert(state.blob.get()).second)
       weights += static_cast<double>(state.blob->size());
   }
-  const Progress progress(command.quiet, "writing",
+  const Progress progress(quiet, "writing",
                           [&] { return static_cast<double>(engine::bytes_written()) / weights; });
-  program.save(command.output);
+  return write_program(program, kind, may_replace_source(program, file), file);
 }
 
 /// The exit frees everything at once, where destructors would take milliseconds.
@@ -138,30 +126,34 @@ void keep_until_exit(Optimizer optimizer, Program program) {
 ExitStatus run(const OptCommand& command) {
   Stopwatch stopwatch;
   Seconds seconds;
-  require_report_apart(command);
+  const Input input(command.input);
+  Outputs outputs(input);
+  engine::OutputFile& output = outputs.open("--output", command.output, Outputs::Role::Program);
+  engine::OutputFile* report_file =
+      command.report.empty() ? nullptr
+                             : &outputs.open("--report", command.report, Outputs::Role::Account);
   // On a thread of its own, if one can be had, while the rules load.
-  std::future<Program> reading = std::async([&] { return Program::load(command.input); });
+  std::future<Program> reading = std::async([&] { return input.load(); });
   Optimizer optimizer = load_optimizer(command.options);
-  // Opened now, so that a report that cannot be written stops the run before the output is
-  // replaced.
-  std::optional<engine::OutputFile> report_file;
-  if (!command.report.empty()) report_file.emplace(command.report);
+  outputs.spare_rules(optimizer);
   seconds.rules = stopwatch.lap();
 
   Program program = await_input(reading, command);
+  const engine::FileKind kind = output_kind(program, output);
   seconds.read = stopwatch.lap();
   Report report = rewrite(program, optimizer, command);
   seconds.rewrite = stopwatch.lap();
-  write_output(program, command);
+  input.file().require_unchanged();
+  if (auto warning = write_output(engine::Access::program(program), kind, output, command.quiet))
+    report.warnings.push_back(std::move(*warning));
+  output.close();
   seconds.write = stopwatch.lap();
 
   std::ranges::move(program.notes(), std::back_inserter(report.notes));
-  if (report_file) {
-    report_file->write(to_json(report, seconds));
-    report_file->commit();
-  }
+  if (report_file != nullptr) report_file->write(to_json(report, seconds));
+  outputs.commit();
   for (const std::string& warning : report.warnings) print_warning(warning);
-  if (!command.quiet) print(summary(report, command));
+  if (!command.quiet) print(summary(report, output));
   keep_until_exit(std::move(optimizer), std::move(program));
   return kDone;
 }

@@ -1,7 +1,8 @@
-#include <algorithm>
+#include <optional>
 
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
+#include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 #include "engine/io/picture/picture.h"
@@ -20,15 +21,14 @@ std::string format_of(const ShowCommand& command) {
               ": `show` writes .graph, .dot, .svg and .html; for another name, give --format");
 }
 
-std::string render(const ShowCommand& command) {
-  const std::string format = format_of(command);
-  if (command.has_pipeline_flags && format != "html")
-    throw Error("only `--format html` runs the pipeline, and takes its flags");
-  const Progress progress(command.quiet, "drawing");
-  Program loaded = Program::load(command.input);
+std::string render(Program& loaded, const std::string& format, const ShowCommand& command,
+                   const Outputs& outputs) {
   engine::Program& program = engine::Access::program(loaded);
-  if (format == "html")
-    return draw_comparison(program, engine::Access::pipeline(load_optimizer(command.options)));
+  if (format == "html") {
+    const Optimizer optimizer = load_optimizer(command.options);
+    outputs.spare_rules(optimizer);
+    return draw_comparison(program, engine::Access::pipeline(optimizer));
+  }
   if (format == "dot") return print_dot(program);
   return format == "svg" ? draw_svg(program) : loaded.text();
 }
@@ -38,18 +38,31 @@ std::string render(const ShowCommand& command) {
 ExitStatus run(const ShowCommand& command) {
   if (command.output.extension() == ".pt2")
     throw Error(command.output.string() + ": `show` writes no archives; `opt` does");
-  const auto is_output = [&](const std::filesystem::path& path) {
-    std::error_code absent;
-    return equivalent(path, command.output, absent);
-  };
-  if (is_output(command.input) || std::ranges::any_of(command.options.rule_files, is_output))
-    throw Error(command.output.string() + ": this is an input, which `show` will not replace");
-  const std::string text = render(command);
-  if (command.output.empty()) {
-    print(text);
-  } else {
-    engine::write_file(command.output, text);
+  const std::string format = format_of(command);
+  if (command.has_pipeline_flags && format != "html")
+    throw Error("only `--format html` runs the pipeline, and takes its flags");
+  const Input input(command.input);
+  Outputs outputs(input);
+  engine::OutputFile* file =
+      command.output.empty() || command.output == "-"
+          ? nullptr
+          : &outputs.open("--output", command.output, Outputs::Role::Account);
+
+  const Progress progress(command.quiet, "drawing");
+  Program loaded = input.load();
+  if (file == nullptr) {
+    input.print_result(render(loaded, format, command, outputs));
+    return kDone;
   }
+  std::optional<std::string> warning;
+  if (const engine::Program& program = engine::Access::program(loaded); format == "text") {
+    warning =
+        write_program(program, engine::FileKind::Text, may_replace_source(program, *file), *file);
+  } else {
+    file->write(render(loaded, format, command, outputs));
+  }
+  outputs.commit();
+  if (warning) print_warning(*warning);
   return kDone;
 }
 

@@ -1,35 +1,29 @@
-#include <system_error>
+#include <array>
+#include <optional>
 
 #include <fmt/core.h>
 
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
+#include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 
 namespace reknit::cli {
 namespace {
 
-/// Neither need exist yet.
-bool name_one_file(const std::filesystem::path& a, const std::filesystem::path& b) {
-  std::error_code unreachable;
-  const auto resolved = [&](const std::filesystem::path& path) {
-    return weakly_canonical(absolute(path, unreachable), unreachable);
-  };
-  return resolved(a) == resolved(b) && !unreachable;
-}
-
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string split_summary(Program& constant, const Program& main,
-                          const SplitConstCommand& command) {
+                          const engine::OutputFile& constant_file,
+                          const engine::OutputFile& main_file) {
   const std::size_t edge = engine::Access::program(constant).outputs.size();
-  std::string text = fmt::format("{}: {}, {}\n{}: {}, {} ahead of the others\n",
-                                 command.constant.string(), counted(constant.node_count(), "node"),
-                                 counted(edge, "output"), command.main.string(),
-                                 counted(main.node_count(), "node"), counted(edge, "new input"));
+  std::string text = fmt::format(
+      "{}: {}, {}\n{}: {}, {} ahead of the others\n", constant_file.path().string(),
+      counted(constant.node_count(), "node"), counted(edge, "output"), main_file.path().string(),
+      counted(main.node_count(), "node"), counted(edge, "new input"));
   if (constant.node_count() == 0) {
     text += edge == 0 ? "note: nothing is constant\n"
                       : "note: nothing is constant but the weights themselves\n";
@@ -41,19 +35,31 @@ std::string split_summary(Program& constant, const Program& main,
 }  // namespace
 
 ExitStatus run(const SplitConstCommand& command) {
-  if (name_one_file(command.constant, command.main))
-    throw Error(fmt::format("{}: --const and --main name one file", command.main.string()));
+  const Input input(command.input);
+  Outputs outputs(input);
+  auto& constant_file = outputs.open("--const", command.constant, Outputs::Role::Program);
+  auto& main_file = outputs.open("--main", command.main, Outputs::Role::Program);
   const Optimizer optimizer = load_optimizer(command.options);
+  outputs.spare_rules(optimizer);
+
   const Progress progress(command.quiet, "splitting");
-  Program main = Program::load(command.input);
+  Program main = input.load();
+  const engine::FileKind constant_kind = output_kind(main, constant_file);
+  const engine::FileKind main_kind = output_kind(main, main_file);
+  // Each part takes some of the weights, whichever of them replaces the input.
+  const engine::Program& whole = engine::Access::program(main);
+  const bool is_replaced =
+      may_replace_source(whole, constant_file) || may_replace_source(whole, main_file);
   Program constant = optimizer.split_const(main);
 
-  // The input is replaced last, so that a failed write loses nothing.
-  const bool replaces_input = name_one_file(command.constant, command.input);
-  if (replaces_input) main.save(command.main);
-  constant.save(command.constant);
-  if (!replaces_input) main.save(command.main);
-  if (!command.quiet) print(split_summary(constant, main, command));
+  const std::array warnings = {
+      write_program(engine::Access::program(constant), constant_kind, is_replaced, constant_file),
+      write_program(engine::Access::program(main), main_kind, is_replaced, main_file)};
+  outputs.commit();
+  for (const std::optional<std::string>& warning : warnings) {
+    if (warning) print_warning(*warning);
+  }
+  if (!command.quiet) print(split_summary(constant, main, constant_file, main_file));
   return kDone;
 }
 

@@ -95,6 +95,11 @@ bool write_to(std::FILE* stream, std::string_view text, Style style) {
   return Screen::get().write(stream, for_display(text, colored), false);
 }
 
+bool& is_standard_output_taken() {
+  static bool is_taken = false;
+  return is_taken;
+}
+
 void complain(std::string_view severity, std::string_view message) {
   const std::string_view first_line = message.substr(0, message.find('\n'));
   const bool located = first_line.find(": error: ") != std::string_view::npos ||
@@ -108,9 +113,14 @@ void complain(std::string_view severity, std::string_view message) {
 }  // namespace
 
 void print(std::string_view text, Style style) {
-  if (!write_to(stdout, text, style))
+  if (is_standard_output_taken()) {
+    write_to(stderr, text, style);
+  } else if (!write_to(stdout, text, style)) {
     throw Error("standard output: " + std::generic_category().message(errno));
+  }
 }
+
+void give_up_standard_output() { is_standard_output_taken() = true; }
 
 void print_error(std::string_view message) { complain("error", message); }
 void print_warning(std::string_view message) { complain("warning", message); }

@@ -17,6 +17,8 @@ enum class Style : std::uint8_t {
 
 /// To standard output. Throws Error if that cannot be written.
 void print(std::string_view text, Style style = Style::Plain);
+/// Leaves standard output to a command's result. From now on `print` goes to standard error.
+void give_up_standard_output();
 /// To standard error, as `reknit: error: ...`, unless the message begins with a place of its own.
 void print_error(std::string_view message);
 void print_warning(std::string_view message);

@@ -3,29 +3,20 @@
 #include <array>
 #include <cerrno>
 #include <functional>
-#include <system_error>
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "reknit/error.h"
-
 namespace reknit::engine {
 
-MappedFile::MappedFile(const std::filesystem::path& path)
-    : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (descriptor_ >= 0 && load()) return;
-  const std::string cause = std::generic_category().message(errno);
-  if (descriptor_ >= 0) ::close(descriptor_);
-  throw Error(fmt::format("{}: cannot read: {}", path.string(), cause));
+MappedFile::MappedFile(const std::filesystem::path& path) : file_(path, O_RDONLY) {
+  if (!load()) file_.fail();
 }
 
 MappedFile::~MappedFile() {
   if (mapping_ != nullptr) ::munmap(mapping_, text_.size());
-  ::close(descriptor_);
 }
 
 bool MappedFile::maps(std::string_view part) const {
@@ -36,11 +27,10 @@ bool MappedFile::maps(std::string_view part) const {
 
 /// Leaves the cause of a failure in `errno`.
 bool MappedFile::load() {
-  struct stat status = {};
-  if (::fstat(descriptor_, &status) != 0) return false;
+  const struct stat& status = file_.status();
   if (S_ISREG(status.st_mode) && status.st_size > 0) {
     const auto size = static_cast<std::size_t>(status.st_size);
-    void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+    void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor(), 0);
     if (start == MAP_FAILED) return false;
     mapping_ = start;
     text_ = {static_cast<const char*>(start), size};
@@ -50,7 +40,7 @@ bool MappedFile::load() {
   constexpr std::size_t kLongestStream = std::size_t{1} << 30U;
   std::array<char, 1U << 16U> block{};
   while (copy_.size() <= kLongestStream) {
-    const ssize_t count = ::read(descriptor_, block.data(), block.size());
+    const ssize_t count = ::read(descriptor(), block.data(), block.size());
     if (count > 0) {
       copy_.append(block.data(), static_cast<std::size_t>(count));
     } else if (count == 0 || errno != EINTR) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "engine/support/input_file.h"
+
 namespace reknit::engine {
 
 /// An input file in memory. Only the pages that are looked at are read, and they stay as they are
@@ -19,14 +21,16 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view text() const { return text_; }
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return file_.descriptor(); }
+  /// Throws Error if the file has been written since it was opened, which shows in the mapping.
+  void require_unchanged() const { file_.require_unchanged(); }
   /// Whether `part` points into the mapping, so that the descriptor reaches it too.
   bool maps(std::string_view part) const;
 
  private:
   bool load();
 
-  int descriptor_ = -1;
+  InputFile file_;
   void* mapping_ = nullptr;
   std::string copy_;
   std::string_view text_;

@@ -2,38 +2,65 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+
+#include <sys/stat.h>
 
 #include "engine/support/mapped_file.h"
 
 namespace reknit::engine {
 
-/// A file that is written beside its target and takes the target's place on `commit`. Until then,
-/// whatever happens to the process, the target stays as it was. A device or a pipe is written
-/// directly. Every failure is an Error with the path and the cause.
+/// A file that is written beside its target and takes the target's place on `commit`, with its
+/// owner, group and mode. Until then, whatever happens to the process, the target stays as it was.
+/// A *stream* is written directly: a device, a pipe, or an open descriptor such as `/dev/stdout`.
+/// Every failure is an Error with the path and the cause.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);
+  /// A descriptor that the process has inherited, and what messages call it.
+  OutputFile(int descriptor, std::string name);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
+
+  const std::filesystem::path& path() const { return path_; }
+  bool is_stream() const { return target_.empty(); }
+  bool is_terminal() const;
+  bool replaces_a_file() const { return found_ && !is_stream(); }
+  /// Whether it writes to this file or replaces it, under whatever name.
+  bool leads_to(const struct stat& file) const;
+  bool leads_to(const std::filesystem::path& file) const;
+  /// Whether the two would replace each other, or mix their bytes.
+  bool collides_with(const OutputFile& other) const;
 
   void write(std::string_view bytes);
   /// Like `write`, but a long part of `source` is copied by the kernel and never brought in.
   void copy(const MappedFile& source, std::string_view bytes);
   std::uint64_t size() const { return size_; }
+
+  /// Ends the writing, if it has not ended. The target is still as it was.
+  void close();
   void commit();
+  /// Commits all, in this order, or else none.
+  static void commit_together(std::span<OutputFile* const> files);
 
  private:
+  void share(int descriptor);
   void open_beside();
+  void keep_earlier();
+  void take_back();
   void flush();
   void write_through(std::string_view bytes);
   [[noreturn]] void fail() const;
 
-  std::filesystem::path path_;       // As the user gave it.
-  std::filesystem::path target_;     // With links followed; empty when writing directly.
-  std::filesystem::path temporary_;  // Empty while the file has no name.
+  std::filesystem::path path_;        // As the user gave it.
+  std::filesystem::path target_;      // With links followed; empty for a stream.
+  std::filesystem::path temporary_;   // Empty while the file has no name.
+  std::filesystem::path earlier_;     // Another name of the replaced file, while it may be needed.
+  std::optional<struct stat> found_;  // The file that the path led to.
   int descriptor_ = -1;
   std::uint64_t size_ = 0;
   std::string buffer_;

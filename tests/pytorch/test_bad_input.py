@@ -257,3 +257,27 @@ def test_a_report_replaces_no_other_file_of_the_run(report, run, tmp_path):
     process = run("opt", "in.graph", "-o", "out.graph", "--rules", "mine.rules", "--report", report)
     assert_refused(process, "--report")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+def test_deflated_zeros_are_folded(run, tmp_path):
+    inputs = "w: float32[20000000] = buffer(0.0), x: float32[4]"
+    (tmp_path / "in.graph").write_bytes(graph("return x + exp(slice(w, 0, 0, 4))", inputs))
+    assert run("opt", "in.graph", "-o", "in.pt2", "--fuel", "0").returncode == 0
+    entries = unpacked((tmp_path / "in.pt2").read_bytes())
+    (tmp_path / "in.pt2").write_bytes(packed(entries, zipfile.ZIP_DEFLATED))
+    assert run("opt", "in.pt2", "-o", "out.graph").returncode == 0
+    assert "[1.0, 1.0, 1.0, 1.0]" in (tmp_path / "out.graph").read_text()
+
+
+def test_a_deflated_pickle_may_be_mostly_zeros(run, tmp_path):
+    entries, name = sample("2.8"), "data/weights/model.pt"
+    entries[name] = packed(unpacked(entries[name]) | {"data/zeros": bytes(65 * MIB)})
+    (tmp_path / "in.pt2").write_bytes(packed(entries, zipfile.ZIP_DEFLATED))
+    assert b"parameter(" in run("show", "in.pt2").stdout
+
+
+def test_errors_that_are_shown_have_their_hints(run, tmp_path):
+    (tmp_path / "in.graph").write_bytes(graph(5000 * "y = rellu(x)\n    " + "return x"))
+    process = run("show", "in.graph")
+    assert_refused(process, "the first 100 of 5000 errors")
+    assert process.stderr.count(b"did you mean `relu`?") == 100

@@ -12,7 +12,10 @@ namespace pt2 {
 
 std::span<const std::byte> EntryBlob::bytes() const {
   const std::scoped_lock lock(mutex_);
-  if (content_.empty()) content_ = zip_->read(*entry_, inflated_);
+  if (content_.empty()) {
+    file().require_unchanged();
+    content_ = zip_->read(*entry_, inflated_, zip::Content::Tensors);
+  }
   return std::as_bytes(std::span(content_));
 }
 
@@ -31,6 +34,8 @@ const ArchiveContainer* container_of(const Program& program) {
 }
 
 }  // namespace pt2
+
+bool is_from_archive(const Program& program) { return pt2::container_of(program) != nullptr; }
 
 void forget_call_signature(Program& program) {
   if (const pt2::ArchiveContainer* container = pt2::container_of(program)) {

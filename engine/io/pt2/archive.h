@@ -29,8 +29,9 @@ struct Source {
   explicit Source(std::unique_ptr<const MappedFile> opened) : file(std::move(opened)) {}
 
   /// An entry's content, which lives as long as the source.
-  std::string_view read(const zip::Reader& zip, const zip::Entry& entry) {
-    return zip.read(entry, inflated.emplace_back());
+  std::string_view read(const zip::Reader& zip, const zip::Entry& entry,
+                        zip::Content content = zip::Content::Structure) {
+    return zip.read(entry, inflated.emplace_back(), content);
   }
 
   std::unique_ptr<const MappedFile> file;

@@ -56,7 +56,8 @@ class FolderReader {
     Source& source = *archive_->source;
     // The entries inside have CRCs of their own, so the weights need not be read for this one.
     const zip::Reader& inner = source.zips.emplace_back(
-        entry.deflated ? source.read(*zip_, entry) : entry.data, place_of(entry));
+        entry.deflated ? source.read(*zip_, entry, zip::Content::Tensors) : entry.data,
+        place_of(entry));
     const auto pickle = std::ranges::find_if(
         inner.entries(), [](const zip::Entry& each) { return each.name.ends_with("/data.pkl"); });
     if (pickle == inner.entries().end()) zip_->fail(entry, "it holds no `data.pkl`");

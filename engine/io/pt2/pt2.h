@@ -9,6 +9,7 @@
 
 #include "engine/graph/program.h"
 #include "engine/support/mapped_file.h"
+#include "engine/support/output_file.h"
 
 // The archives of `torch.export.save`. Every failure is an Error that names the file and the cause.
 
@@ -32,6 +33,11 @@ std::unique_ptr<Program> read_pt2(const std::filesystem::path& path,
 /// are no longer those of the archive, it takes or returns them one by one; inputs that were added
 /// ahead of the others only become leading arguments.
 void write_pt2(const Program& program, const std::filesystem::path& path);
+/// The same into a file that the caller commits. If the archive that was read has changed, this
+/// fails before the directory is written, so that not even a stream looks whole.
+void write_pt2(const Program& program, OutputFile& file);
+
+bool is_from_archive(const Program& program);
 
 /// Forgets how the archive nests arguments and results, with its sample inputs. The program then
 /// takes its user inputs one by one and returns a tuple.

@@ -60,7 +60,6 @@ class ArchiveWriter {
     for (const auto& [name, entry] : archive_->others) {
       zip.copy(root + name, *entry, *archive_->source->file);
     }
-    zip.finish();
   }
 
  private:
@@ -105,19 +104,29 @@ class ArchiveWriter {
 }  // namespace pt2
 
 void write_pt2(const Program& program, const std::filesystem::path& path) {
+  OutputFile file(path);
+  write_pt2(program, file);
+  file.commit();
+}
+
+void write_pt2(const Program& program, OutputFile& file) {
   const pt2::ArchiveContainer* container = pt2::container_of(program);
   const auto archive =
       container != nullptr ? container->archive : std::make_shared<const pt2::Archive>();
+  const auto require_source_unchanged = [&] {
+    if (archive->source) archive->source->file->require_unchanged();
+  };
+  require_source_unchanged();
   std::unique_ptr<pt2::ArchiveWriter> writer;
   try {
     writer = std::make_unique<pt2::ArchiveWriter>(program, *archive);
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: cannot write: {}", path.string(), error.what()));
+    throw Error(fmt::format("{}: cannot write: {}", file.path().string(), error.what()));
   }
-  OutputFile file(path);
   zip::Writer zip(file);
   writer->write(zip);
-  file.commit();
+  require_source_unchanged();
+  zip.finish();
 }
 
 }  // namespace reknit::engine

@@ -1,13 +1,16 @@
 #include "engine/io/text/state.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "dsl/literals.h"
 #include "engine/io/text/storage.h"
+#include "engine/io/text/text.h"
 #include "engine/io/text/types.h"
 
-namespace reknit::engine::text {
+namespace reknit::engine {
+namespace text {
 namespace {
 
 /// In the order of State::Kind.
@@ -17,6 +20,18 @@ constexpr std::array<std::string_view, 4> kStateFunctions = {"parameter", "buffe
 bool stored_alike(const Type& a, const Type& b) {
   return a.dtype == b.dtype && a.device == b.device && a.offset == b.offset &&
          std::ranges::equal(a.sizes, b.sizes) && std::ranges::equal(a.strides, b.strides);
+}
+
+bool is_readable(const State& state, const Type& type) {
+  return state.stored != nullptr && lies_within(*state.stored, state.blob->size()) &&
+         interchangeable(*state.stored, type);
+}
+
+/// Of the first input that has a storage.
+bool shows_data(const State& state, const Type& type, std::size_t max_elements) {
+  const std::size_t bytes = state.blob->size();
+  if (!is_readable(state, type)) return max_elements == PrintOptions::kAllData && bytes > 0;
+  return bytes / std::max(element_size(type.dtype), 1) <= max_elements;
 }
 
 State& tied_state(const Expr& name, const Datum& value, Program& program) {
@@ -74,19 +89,16 @@ std::string StatePrinter::print(const State& state, const Type& type, std::strin
   CommaList arguments;
   arguments.add(dsl::quote(state.path));
   if (state.blob) {
-    const std::size_t bytes = state.blob->size();
-    const bool readable = state.stored != nullptr && lies_within(*state.stored, bytes) &&
-                          interchangeable(*state.stored, type);
-    const bool is_small =
-        readable && bytes / std::max(element_size(type.dtype), 1) <= max_elements_;
+    const bool readable = is_readable(state, type);
+    const bool shown = shows_data(state, type, max_elements_);
     const Owner& owner =
-        owners_.try_emplace(state.blob.get(), Owner{std::string(name), is_small}).first->second;
+        owners_.try_emplace(state.blob.get(), Owner{std::string(name), shown}).first->second;
     if (owner.name != name) {
       arguments.add("tied", owner.name);
     } else if (const auto elements =
-                   is_small ? print_elements(*state.blob, *state.stored) : std::nullopt) {
+                   shown && readable ? print_elements(*state.blob, *state.stored) : std::nullopt) {
       arguments.add(*elements);
-    } else if (is_small) {
+    } else if (shown) {
       arguments.add("bytes", print_bytes(*state.blob));
     }
     if (owner.shows_data && !(readable && stored_alike(*state.stored, type))) {
@@ -97,4 +109,20 @@ std::string StatePrinter::print(const State& state, const Type& type, std::strin
          arguments.in_parentheses();
 }
 
-}  // namespace reknit::engine::text
+}  // namespace text
+
+std::vector<std::string_view> omitted_data(const Program& program, PrintOptions options) {
+  std::vector<std::string_view> paths;
+  std::unordered_set<const Blob*> seen;
+  for (const ValueId input : program.graph.block(Graph::kMain).inputs) {
+    const State* state = program.state_of(input);
+    if (state == nullptr || !state->blob || state->blob->size() == 0) continue;
+    if (seen.insert(state->blob.get()).second &&
+        !text::shows_data(*state, program.graph.type(input), options.max_elements)) {
+      paths.emplace_back(state->path);
+    }
+  }
+  return paths;
+}
+
+}  // namespace reknit::engine

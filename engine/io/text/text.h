@@ -1,8 +1,11 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "dsl/syntax.h"
 #include "engine/graph/program.h"
@@ -21,11 +24,16 @@ std::unique_ptr<Program> read_graph(const dsl::SourcePtr& source,
                                     std::span<const Op* const> declared_ops = {});
 
 struct PrintOptions {
+  /// As `max_elements`, it leaves out nothing, not even a storage that cannot be read as a tensor.
+  static constexpr std::size_t kAllData = std::numeric_limits<std::size_t>::max();
+
   bool all_types = false;         // Also write the result types that can be inferred.
   std::size_t max_elements = 64;  // The data of a larger storage is left out.
 };
 
 std::string print_graph(const Program& program, PrintOptions options = {});
+/// The paths of the state whose data `print_graph` leaves out, one for each storage.
+std::vector<std::string_view> omitted_data(const Program& program, PrintOptions options = {});
 
 /// Prints parts of a program, with the names that `print_graph` gives its values at the time of
 /// construction, which takes linear time. The program may be edited meanwhile: a value keeps its

@@ -17,9 +17,13 @@ namespace {
 // A stored entry is followed by at least its own header in the directory, and the end record.
 static_assert(kCentralHeaderSize + kEndSize >= Reader::kPadding);
 
-/// An entry may inflate to this size, and beyond it by this factor. Graphs reach about 50.
+/// An entry may inflate to this size, and beyond it by a factor.
 constexpr std::uint64_t kFreeInflation = std::uint64_t{64} << 20U;
-constexpr std::uint64_t kMostInflation = 256;
+
+/// Graphs reach about 50, and deflate itself no more than 1032.
+constexpr std::uint64_t most_inflation(Content kind) {
+  return kind == Content::Tensors ? 1032 : 256;
+}
 
 /// Reads fields from a part of an archive, and never past that part's end.
 class Fields {
@@ -178,14 +182,18 @@ const Entry* Reader::find(std::string_view name) const {
   return found == positions_.end() ? nullptr : &entries_[found->second];
 }
 
-std::string_view Reader::read(const Entry& entry, std::string& buffer) const {
+std::string_view Reader::read(const Entry& entry, std::string& buffer, Content kind) const {
   std::string_view content = entry.data;
   if (entry.deflated) {
-    if (entry.size > std::max(kFreeInflation, kMostInflation * entry.data.size())) {
+    if (entry.size > std::max(kFreeInflation, most_inflation(kind) * entry.data.size())) {
       fail(entry, fmt::format("it would inflate from {} to {} bytes; the limit is a factor of {}",
-                              entry.data.size(), entry.size, kMostInflation));
+                              entry.data.size(), entry.size, most_inflation(kind)));
     }
-    if (!inflate(entry, buffer)) fail(entry, "the compressed data is damaged");
+    try {
+      if (!inflate(entry, buffer)) fail(entry, "the compressed data is damaged");
+    } catch (const std::bad_alloc&) {
+      fail(entry, fmt::format("there is not enough memory to inflate its {} bytes", entry.size));
+    }
     content = {buffer.data(), entry.size};
   }
   if (libdeflate_crc32(0, content.data(), content.size()) != entry.crc) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,12 @@
 #include "engine/io/zip/format.h"
 
 namespace reknit::engine::zip {
+
+/// What an entry holds, which decides how far it may inflate.
+enum class Content : std::uint8_t {
+  Structure,  // It is parsed, into much more memory.
+  Tensors,    // These may be all zeros.
+};
 
 /// The directory of a zip archive in memory, zip64 included. Damage is an Error.
 class Reader {
@@ -26,7 +33,8 @@ class Reader {
   const Entry* find(std::string_view name) const;
 
   /// An entry's content, checked against its CRC: in place, or inflated into `buffer`.
-  std::string_view read(const Entry& entry, std::string& buffer) const;
+  std::string_view read(const Entry& entry, std::string& buffer,
+                        Content kind = Content::Structure) const;
 
   [[noreturn]] void fail(const Entry& entry, std::string_view cause) const;
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include <sys/resource.h>
@@ -58,6 +59,31 @@ TEST_CASE("an output keeps its target's links and permissions") {
   CHECK(fs::status(scratch / "real").permissions() ==
         (fs::perms::owner_read | fs::perms::owner_write));
   CHECK(files_in(scratch) == 2);
+}
+
+TEST_CASE("outputs that were committed are taken back when a later one fails") {
+  const Scratch scratch;
+  write_file(scratch / "old", "old");
+  {
+    OutputFile replacing(scratch / "old");
+    OutputFile fresh(scratch / "new");
+    OutputFile blocked(scratch / "blocked");
+    replacing.write("newer");
+    fs::create_directory(scratch / "blocked");
+    const std::array files = {&replacing, &fresh, &blocked};
+    check_has(error_of([&] { OutputFile::commit_together(files); }), "blocked: cannot write");
+  }
+  CHECK(contents(scratch / "old") == "old");
+  CHECK(files_in(scratch) == 2);
+}
+
+TEST_CASE("nothing is written from an archive that has changed") {
+  const Scratch scratch;
+  const fs::path path = pack(unpack(sample("torch-2.14")), scratch / "model.pt2");
+  const auto program = read_pt2(path);
+  fs::resize_file(path, 0);
+  check_has(error_of([&] { write_pt2(*program, scratch / "out"); }), "model.pt2: the file changed");
+  CHECK(files_in(scratch) == 1);
 }
 
 TEST_CASE("files that cannot be opened are named with the cause") {
