@@ -9,7 +9,6 @@
 #   make test      the C++ tests and the checks against PyTorch
 #   make test-pretrained  four real models, with weights from Hugging Face (0.5 GB)
 #   make test-slow the checks against PyTorch that take too long for CI
-#   make test-executorch  the pass for ExecuTorch, in an environment of its own
 #   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz      each parser under libFuzzer, for FUZZ_SECONDS
@@ -26,7 +25,7 @@ FUZZ_SECONDS ?= 600
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all configure everything install deb demo test test-pretrained refresh sanitize fuzz lint bench gpu-check
-.PHONY: python python-needs wheel test-slow test-executorch
+.PHONY: python python-needs wheel test-slow
 .NOTPARALLEL:
 
 all: configure
@@ -75,10 +74,6 @@ test-pretrained: all
 
 test-slow: python
 	.venv/bin/python -m pytest --numprocesses 2 -m slow
-
-test-executorch: python
-	@scripts/install-missing executorch
-	PYTHONPATH=build/python build-executorch/bin/python -m pytest tests/executorch
 
 refresh: configure
 	cmake --build --preset $(PRESET) -j $(JOBS) --target test_regression

@@ -18,6 +18,8 @@ from judge import Judge
 BUILD = Path(os.environ.get("REKNIT_BUILD", Path(__file__).parents[2] / "build")).resolve()
 
 sys.path.insert(0, str(BUILD / "python"))  # The package under test.
+# ExecuTorch runs the `flatc` of its own environment, which need not have been activated.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 torch.set_num_threads(1)
 
 

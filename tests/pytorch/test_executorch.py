@@ -1,4 +1,4 @@
-"""`reknit.ExecuTorchPass` under the real ExecuTorch. `make test-executorch` runs these."""
+"""`reknit.ExecuTorchPass` under the real ExecuTorch."""
 
 import operator
 
@@ -11,6 +11,8 @@ from executorch.runtime import Runtime
 from torch import nn
 
 import reknit
+from pipelines.quantization import quantize
+from python_checks import Function
 
 
 class Model(nn.Module):
@@ -79,15 +81,6 @@ def test_scalar_tensor():
     assert [node.name for node in nodes if node.meta.get("vkdg_is_scalar_tensor")] == ["position"]
 
 
-class Function(nn.Module):
-    def __init__(self, body):
-        super().__init__()
-        self.body = body
-
-    def forward(self, x):
-        return self.body(x)
-
-
 @pytest.mark.parametrize("dim_order", [True, False])
 @pytest.mark.parametrize(
     "body",
@@ -114,3 +107,32 @@ def test_with_a_delegate():
     assert reports[0].nodes_after < reports[0].nodes_before
     assert "executorch_call_delegate" in ops(edge)
     torch.testing.assert_close(run(edge, x)[0], model(x))
+
+
+def assert_lowers_as_well(model, x, door, **options):
+    """With the same output, in no more partitions."""
+    original = lower(model, (x,), **options)
+    if door == "pass":
+        result = lower(model, (x,), reknit.ExecuTorchPass(), **options)
+    else:
+        program = reknit.optimize(torch.export.export(model, (x,)))
+        result = to_edge_transform_and_lower(program, **options)
+    delegate = "executorch_call_delegate"
+    assert ops(result).count(delegate) <= ops(original).count(delegate)
+    torch.testing.assert_close(run(result, x), run(original, x))
+
+
+def test_a_change_of_dim_order_stays():
+    """The runtime takes a view for a reinterpretation of memory, whatever the dim order."""
+    model = nn.Sequential(nn.Conv2d(3, 4, 1), nn.ReLU(), nn.Flatten(), nn.Linear(80, 4))
+    x = torch.randn(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+    assert_lowers_as_well(model.to(memory_format=torch.channels_last).eval(), x, "pass")
+
+
+@pytest.mark.parametrize("door", ["pass", "optimize"])
+def test_a_quantized_residual_block_lowers(door):
+    """The quantizer gives each reader a dequantize of its own, and the partitioner needs that."""
+    model = Function(lambda m, x: x + m.b(m.a(x)), a=nn.Conv2d(4, 4, 1), b=nn.Conv2d(4, 4, 1))
+    x = torch.randn(1, 4, 6, 6)
+    quantized = quantize(torch.export.export(model.eval(), (x,)).module(), (x,))
+    assert_lowers_as_well(quantized, x, door, partitioner=[XnnpackPartitioner()])
