@@ -134,5 +134,5 @@ def test_a_quantized_residual_block_lowers(door):
     """The quantizer gives each reader a dequantize of its own, and the partitioner needs that."""
     model = Function(lambda m, x: x + m.b(m.a(x)), a=nn.Conv2d(4, 4, 1), b=nn.Conv2d(4, 4, 1))
     x = torch.randn(1, 4, 6, 6)
-    quantized = quantize(torch.export.export(model.eval(), (x,)).module(), (x,))
+    quantized = quantize(torch.export.export(model.eval(), (x,)).module(), (x,), {})
     assert_lowers_as_well(quantized, x, door, partitioner=[XnnpackPartitioner()])

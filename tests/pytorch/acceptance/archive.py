@@ -32,7 +32,7 @@ def archives(case: Case, cache: Path) -> dict[str, Path]:
     paths = {form: cache / f"{stem}.{form}.pt2" for form in FORMS}
     if not all(path.exists() for path in paths.values()):
         cache.mkdir(parents=True, exist_ok=True)
-        program = _export(case)
+        program = export(case)
         _save(program, paths["exported"])
         _save(program.run_decompositions(), paths["decomposed"])
     return paths
@@ -65,7 +65,7 @@ def _targets(program: ExportedProgram) -> Iterator[Any]:
     )
 
 
-def _export(case: Case) -> ExportedProgram:
+def export(case: Case) -> ExportedProgram:
     arguments = case.arguments(0)
     shapes = torch.export.ShapesCollection()
     batch = torch.export.Dim("batch", min=4, max=1024)

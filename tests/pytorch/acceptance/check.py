@@ -1,16 +1,22 @@
 """Checks `reknit opt` against PyTorch. README.md says what has to hold.
 
-Prints one line per failure and then `N passed, N failed`. Exits with 1 if anything failed.
+Prints one line per failure, with the text of a random program, and then `N passed, N failed`.
+Exits with 1 if anything failed.
 """
 
 import argparse
+import gc
 import json
 import logging
+import multiprocessing
 import shutil
 import sys
 import tempfile
+import textwrap
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -18,14 +24,18 @@ import torch
 
 from archive import DEFAULT_CACHE
 from cost import Cost
+from families import FAMILIES, draw, named
 from improvable_programs import improvable_case
 from judge import Bar, Failure, Judge
-from random_programs import random_case
 from registry import Case, load_cases
+from routes import Unjudged
 
 DEFAULT_CASES = Path(__file__).with_name("cases.py")
 
-Check = tuple[str, Callable[[], object]]
+Check = tuple[str, Callable[[Judge], object]]
+
+# Workers inherit these, since a case cannot be pickled.
+_selected: list[Check] = []
 
 
 def parse_options() -> argparse.Namespace:
@@ -35,10 +45,12 @@ def parse_options() -> argparse.Namespace:
     add("--cases", type=Path, metavar="FILE", help="default: cases.py beside this script")
     add("--group", choices=("rewrite", "trap", "fold"), help="only the cases of this group")
     add("--random", type=int, default=0, metavar="N", help="check N generated programs")
+    add("--family", choices=FAMILIES, action="append", help="draw --random from these only")
     add("--improvable", type=int, default=0, metavar="N", help="check N that must improve")
     add("--seed", type=int, default=0, metavar="S", help="for generated programs and for inputs")
     add("--archives", type=Path, metavar="DIR", help="check every .pt2 under DIR")
     add("--cache", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="for exported cases")
+    add("--jobs", type=int, default=1, metavar="N", help="processes to check in")
     add("names", nargs="*", metavar="NAME", help="only these cases, programs or archives")
     return parser.parse_args()
 
@@ -57,7 +69,7 @@ def inductor_bars(cases_file: Path, cases: list[Case]) -> dict[str, Bar]:
     }
 
 
-def checks(options: argparse.Namespace, judge: Judge) -> Iterator[Check]:
+def checks(options: argparse.Namespace) -> Iterator[Check]:
     """Beside generated programs or archives, written cases run only if --cases or --group asks."""
     cases: list[Case] = []
     inductor: dict[str, Bar] = {}
@@ -66,12 +78,42 @@ def checks(options: argparse.Namespace, judge: Judge) -> Iterator[Check]:
         file = options.cases or DEFAULT_CASES
         cases = [case for case in load_cases(file) if options.group in (None, case.group)]
         inductor = inductor_bars(file, cases)
-    cases += [random_case(options.seed, index) for index in range(options.random)]
     cases += [improvable_case(options.seed, index) for index in range(options.improvable)]
     for case in cases:
-        yield case.name, partial(judge.check_case, case, inductor.get(case.name))
+        yield case.name, partial(Judge.check_case, case=case, inductor=inductor.get(case.name))
+    programs = draw(options.seed, options.random, tuple(options.family or FAMILIES))
+    for program in dict.fromkeys([*programs, *filter(None, map(named, options.names))]):
+        yield program.name, program.check
     for path in sorted(options.archives.rglob("*.pt2")) if options.archives else ():
-        yield path.stem, partial(judge.check_archive, path)
+        yield path.stem, partial(Judge.check_archive, path=path)
+
+
+def outcome(reknit: str, options: argparse.Namespace, position: int) -> tuple[str, str]:
+    """A word of the tally, and what to print."""
+    name, check = _selected[position]
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            check(Judge(reknit, options.cache, Path(scratch), options.seed))
+        except Unjudged as reason:
+            return "skipped", f"SKIP {name}: {reason}\n"
+        except Failure as failure:
+            report = f"FAIL {name}: {failure}\n"
+            if program := named(name):
+                again = (
+                    f"# Again: check.py --reknit {options.reknit} --seed {options.seed} {name}\n"
+                )
+                report += textwrap.indent(again + program.listing(), "    ")
+            return "failed", report
+    return "passed", ""
+
+
+def outcomes(reknit: str, options: argparse.Namespace) -> Iterator[tuple[str, str]]:
+    run, positions = partial(outcome, reknit, options), range(len(_selected))
+    if options.jobs <= 1:
+        yield from map(run, positions)
+        return
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as workers:
+        yield from workers.map(run, positions)
 
 
 def main() -> int:
@@ -79,26 +121,25 @@ def main() -> int:
     reknit = shutil.which(options.reknit)
     if reknit is None:
         sys.exit(f"{options.reknit} is not an executable: use --reknit PATH")
+    # In a build tree the package is beside the command. Otherwise it must be installed.
+    sys.path.insert(0, str(Path(reknit).absolute().with_name("python")))
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
-    logging.disable(logging.ERROR)
+    logging.disable(logging.CRITICAL)
+    gc.set_threshold(100_000)  # The programs hold little memory, and looking for cycles is slow.
 
-    with tempfile.TemporaryDirectory() as scratch:
-        judge = Judge(reknit, options.cache, Path(scratch), options.seed)
-        selected = [c for c in checks(options, judge) if not options.names or c[0] in options.names]
-        if unknown := set(options.names) - {name for name, _ in selected}:
-            sys.exit(f"unknown name: {', '.join(sorted(unknown))}")
-        if not selected:
-            sys.exit("nothing to check")
-        failed = 0
-        for name, check in selected:
-            try:
-                check()
-            except Failure as failure:
-                failed += 1
-                print(f"FAIL {name}: {failure}", flush=True)
-    print(f"{len(selected) - failed} passed, {failed} failed")
-    return 1 if failed else 0
+    _selected[:] = [c for c in checks(options) if not options.names or c[0] in options.names]
+    if unknown := set(options.names) - {name for name, _ in _selected}:
+        sys.exit(f"unknown name: {', '.join(sorted(unknown))}")
+    if not _selected:
+        sys.exit("nothing to check")
+    tally: Counter[str] = Counter()
+    for word, report in outcomes(reknit, options):
+        tally[word] += 1
+        print(report, end="", flush=True)
+    skipped = f", {tally['skipped']} skipped" if tally["skipped"] else ""
+    print(f"{tally['passed']} passed, {tally['failed']} failed{skipped}")
+    return 1 if tally["failed"] else 0
 
 
 if __name__ == "__main__":
