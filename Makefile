@@ -6,9 +6,9 @@
 #   make python    the Python package, for PYTHONPATH=build/python
 #   make wheel     the same as a wheel, in build/
 #   make demo      rewrite a small model and show it before and after
-#   make test      the C++ tests and the checks against PyTorch
+#   make test      the C++ tests and the checks against PyTorch and ExecuTorch
 #   make test-pretrained  four real models, with weights from Hugging Face (0.5 GB)
-#   make test-slow the checks against PyTorch that take too long for CI
+#   make test-slow what takes too long for CI: the whole matrix of pipelines, OpInfo and more
 #   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz      each parser under libFuzzer, for FUZZ_SECONDS

@@ -1,5 +1,6 @@
 """Fixtures for the checks against PyTorch. REKNIT_BUILD names the build directory."""
 
+import gc
 import hashlib
 import os
 import shutil
@@ -41,6 +42,15 @@ def reknit(build_directory) -> Path:
 def exports(build_directory) -> Path:
     """Where exported programs are kept from run to run."""
     return build_directory / "exports"
+
+
+@pytest.fixture(scope="module")
+def rare_collections():
+    """Small programs hold little memory, and looking for cycles took a sixth of their time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    yield
+    gc.set_threshold(*thresholds)
 
 
 @pytest.fixture

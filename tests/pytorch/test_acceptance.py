@@ -1,25 +1,19 @@
 """`reknit opt` on the written cases and on generated programs; see acceptance/README.md."""
 
-import gc
-
 import pytest
 
 from check import DEFAULT_CASES, inductor_bars
+from families import SCRIPTED, draw
 from improvable_programs import improvable_case
+from judge import Failure
 from random_programs import random_case
 from registry import load_cases
+from routes import Unjudged
 
 CASES = load_cases(DEFAULT_CASES)
 BARS = inductor_bars(DEFAULT_CASES, CASES)
 
-
-@pytest.fixture(autouse=True, scope="module")
-def rare_collections():
-    """These programs hold little memory, and looking for cycles took a sixth of their time."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
-    yield
-    gc.set_threshold(*thresholds)
+pytestmark = pytest.mark.usefixtures("rare_collections")
 
 
 def each_case(group):
@@ -46,6 +40,22 @@ def test_fold(judge, case):
 @pytest.mark.parametrize("index", range(100))
 def test_random(judge, index):
     judge.check_case(random_case(judge.seed, index), None)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("family", SCRIPTED)
+def test_family(judge, family):
+    failures, unjudged = [], []
+    for program in draw(judge.seed, 25, (family,)):
+        try:
+            program.check(judge)
+        except Failure as failure:
+            failures.append(f"{failure}\n{program.listing()}")
+        except Unjudged as reason:
+            unjudged.append(f"{program.name}: {reason}")
+    if failures:
+        pytest.fail("\n".join(failures), pytrace=False)
+    assert len(unjudged) <= 4, "the family has come to prove little"
 
 
 @pytest.mark.parametrize("index", range(30))

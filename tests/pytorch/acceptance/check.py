@@ -5,28 +5,23 @@ Exits with 1 if anything failed.
 """
 
 import argparse
-import gc
 import json
-import logging
 import multiprocessing
-import shutil
 import sys
 import tempfile
 import textwrap
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import torch
-
 from archive import DEFAULT_CACHE
 from cost import Cost
 from families import FAMILIES, draw, named
 from improvable_programs import improvable_case
 from judge import Bar, Failure, Judge
+from process import prepare_process
 from registry import Case, load_cases
 from routes import Unjudged
 
@@ -118,16 +113,7 @@ def outcomes(reknit: str, options: argparse.Namespace) -> Iterator[tuple[str, st
 
 def main() -> int:
     options = parse_options()
-    reknit = shutil.which(options.reknit)
-    if reknit is None:
-        sys.exit(f"{options.reknit} is not an executable: use --reknit PATH")
-    # In a build tree the package is beside the command. Otherwise it must be installed.
-    sys.path.insert(0, str(Path(reknit).absolute().with_name("python")))
-    torch.set_num_threads(1)
-    warnings.simplefilter("ignore")
-    logging.disable(logging.CRITICAL)
-    gc.set_threshold(100_000)  # The programs hold little memory, and looking for cycles is slow.
-
+    reknit = prepare_process(options.reknit)
     _selected[:] = [c for c in checks(options) if not options.names or c[0] in options.names]
     if unknown := set(options.names) - {name for name, _ in _selected}:
         sys.exit(f"unknown name: {', '.join(sorted(unknown))}")

@@ -9,39 +9,37 @@ from torch._C._functorch import pop_dynamic_layer_stack_and_undo_to_depth
 
 from script import Draft, Script, function, input_list, text
 
-# Each has the elements of its operand.
-_IDLE = (
-    "{v}.clone()",
-    "{v}.clone()",
-    "{v}.clone()",
-    "{v}.view_as({v})",
-    "{v}.view(-1).view({v}.shape)",
-    "{v}[:]",
-    "{v}.t().t()",
-    "{v}.expand({v}.shape)",
-    "{v} * 1",
-    "{v}.neg().neg()",
-    "torch.cat({v}.split(2, {d}), {d})",
-    "torch.stack({v}.unbind({d}), {d})",
-    "{v}.detach()",
+# These two kinds have the elements of their operand.
+_COPIES = (
+    *["{v}.clone()"] * 3,
+    *("{v} * 1", "{v}.neg().neg()", "torch.cat([{v}], {d})"),
+    *("torch.cat({v}.split(2, {d}), {d})", "torch.stack({v}.unbind({d}), {d})"),
+)
+_VIEWS = (
+    *("{v}.view_as({v})", "{v}.view(4, 4)", "{v}.view(-1).view(4, 4)", "{v}.reshape(4, 4)"),
+    *("{v}[:]", "{v}[:4]", "{v}.t().t()", "{v}.expand(4, 4)"),
 )
 
-# For backward they save their result, their operands or nothing.
-_ARITHMETIC = (
-    *("{v}.sigmoid()", "{v}.tanh()", "{v}.relu()", "{v}.detach().sin().exp()"),
-    *("{v}.sin()", "{v} * {u}", "{v} * self.w", "{v} * 2", "{v} + {u}"),
-)
+# Backward reads the result of the first kind, and the operands of the second, if anything.
+_SAVING = ("{v}.sigmoid()", "{v}.tanh()", "{v}.relu()", "{v}.sin().exp()")
+_ARITHMETIC = (*_SAVING, "{v}.sin()", "{v} * {u}", "{v} * self.w", "{v} * 2", "{v} + {u}")
 
-_PIECES = ("{v}.split(2)[0]", "{v}.unbind()[1]", "{v}[2:]", "{v}[:2]", "{v}[1]", "{v}.chunk(2)[1]")
+_MODES = ("torch.no_grad()", "torch.inference_mode()")
 
-_MODES = ("torch.no_grad()", "torch.no_grad()", "torch.inference_mode()")
-
-_WRITES = ("{v}.mul_(2)", "{v}.add_(1)", "{v}.relu_()", "{v}[2:].mul_(2)", "{v}[1].relu_()")
+_WRITES = ("{v}.mul_(2)", "{v}.add_(1)", "{v}.relu_()")
 
 _TRANSFORMS = (
-    "torch.vmap(lambda row: row.view(2, 2).view(4).clone() * row)({v})",
-    "torch.func.grad(lambda a: (a.clone() * {u}.sin()).sum())({v}) + {u}.sin()",
+    "torch.vmap(lambda row: row.view(2, 2).view(4, 1).sin().view(4))({v})",
+    "torch.vmap(lambda row: frozen(row) * row)({v})",
+    "torch.func.grad(lambda a: (frozen(a) * a).sum())({v})",
+    "torch.func.grad(lambda a: (a * {u}.sin()).sum())({v}) + {u}.sin()",
 )
+
+_FROZEN = """\
+def frozen(x):
+    with torch.no_grad():
+        return x.clone()
+"""
 
 
 def write(rng: random.Random) -> str:
@@ -56,50 +54,109 @@ def write(rng: random.Random) -> str:
 
 
 def _draw(rng: random.Random) -> str:
-    def leaf() -> torch.Tensor:
-        return torch.ones(4, 4, requires_grad=True)
-
-    draft = Draft(rng, self=SimpleNamespace(w=leaf()), x=leaf(), y=torch.ones(4, 4))
+    x, w = (torch.ones(4, 4, requires_grad=True) for _ in range(2))
+    draft = Draft(rng, self=SimpleNamespace(w=w), x=x, y=torch.ones(4, 4))
+    exec(_FROZEN, draft.scope)
     outputs = []
     for _ in range(rng.randint(1, 2)):
-        source = draft.step(_ARITHMETIC, rng.choice(("x", rng.choice(draft.values))))
-        twin = _twin(draft, source)
-        if draft.chance(0.15):
-            outputs.append(f"{draft.step(_PIECES, source)} + 1")
-            piece = draft.step(_PIECES, source)
-            draft.run(draft.fill(rng.choice(_WRITES[:3]), piece))
-            outputs.append(f"{piece} * 2")
-        if draft.chance(0.05):
-            twin = draft.step(_TRANSFORMS, twin)
-        # The two are read differently, so that a gradient that takes the wrong way shows.
-        readers = f"{twin} * 3 + {source}", f"{twin} * {source}", f"{twin} * x"
-        outputs += rng.choice(([twin], [twin, f"{source} * 2"], *([each] for each in readers * 2)))
+        start = rng.choice([name for name in draft.values if draft.scope[name].shape == x.shape])
+        start = rng.choice(("x", start))
+        outputs += rng.choice(_SCENES)(draft, start)
 
-    written = [i for i in range(len(outputs)) if draft.chance(0.5)]
-    writes = [f"outputs[{i}].mul_(2)" for i in written] or ["pass"]
-    rest = function("before_backward(outputs)", writes).lstrip() + "\n"
+    writes = [f"outputs[{i}].mul_(2)" for i in range(len(outputs)) if draft.chance(0.6)]
+    rest = _FROZEN + function("before_backward(outputs)", writes or ["pass"]) + "\n"
     rest += input_list(["torch.randn(4, 4).requires_grad_(), torch.randn(4, 4)"])
     body = [*draft.lines, f"return {', '.join(outputs)},"]
     return text({"w": "nn.Parameter(torch.randn(4, 4))"}, "x, y", body, rest)
 
 
-def _twin(draft: Draft, source: str) -> str:
-    """A value with the elements of `source`, which autograd or a write then tells from it."""
-    rng = draft.rng
-    repeated = draft.lines[-1].partition(" = ")[2] if draft.lines else "x"
-    expression = repeated if draft.chance(0.3) else draft.fill(rng.choice(_IDLE), source)
-    mode = rng.choice(_MODES) if draft.chance(0.3) else ""
-    twin = draft.assign(expression, mode) or source
-    if mode and draft.chance(0.6):  # The same call again, once the mode has ended.
-        again = draft.assign(expression) or source
-        return draft.assign(f"{again} * x + {twin}") or twin
-    if draft.chance(0.4):
-        draft.run(f"{twin}.register_hook(lambda grad: grad * {rng.choice((-1, 0, 5))})")
-    if not draft.scope[twin].requires_grad and draft.chance(0.5):
-        draft.run(f"{twin}.requires_grad_()")
-    elif draft.chance(0.2):
-        draft.run(draft.fill(rng.choice(_WRITES), rng.choice((twin, twin, source))))
-    return twin
+def _twins(draft: Draft, start: str, steps: tuple[str, ...], mode: str = "") -> tuple[str, str]:
+    """Two values with the same elements. The second is a step from the first, or its repeat."""
+    expression = draft.fill(draft.rng.choice(steps), start)
+    if not draft.chance(0.4):
+        first = draft.assign(expression) or start
+        idle = draft.fill(draft.rng.choice(_VIEWS + _COPIES), first)
+        return first, draft.assign(idle, mode) or first
+    names = {}
+    for key, within in draft.rng.sample([("first", ""), ("second", mode)], 2):
+        names[key] = draft.assign(expression, within) or start
+    return names["first"], names["second"]
+
+
+def _read(draft: Draft, first: str, second: str) -> list[str]:
+    """Reads the two differently, so that a gradient that takes the wrong way shows."""
+    return draft.rng.choice(
+        (
+            [f"{second} * 3 + {first} * x"],
+            [f"{second} * 3 + {first}"],
+            [f"{second} * {first}"],
+            [f"{second} * x", f"{first} * 2"],
+            [second, f"{first} * x"],
+        )
+    )
+
+
+def _hook(draft: Draft, start: str) -> list[str]:
+    twins = _twins(draft, start, _ARITHMETIC)
+    hooked = draft.rng.choice((*twins, twins[1]))
+    draft.run(f"{hooked}.register_hook(lambda grad: grad * {draft.rng.choice((-1, 0, 5))})")
+    return _read(draft, *twins)
+
+
+def _mode(draft: Draft, start: str) -> list[str]:
+    start = draft.step(("{v}", "{v}.detach()", "y"), start)
+    return _read(draft, *_twins(draft, start, _ARITHMETIC, draft.rng.choice(_MODES)))
+
+
+def _new_leaf(draft: Draft, start: str) -> list[str]:
+    start = draft.step(("{v}.detach()", "y"), start)
+    first, second = _twins(draft, start, (*_SAVING, *_VIEWS, "torch.ones_like({v})"))
+    draft.run(f"{second}.requires_grad_()")
+    return [*_read(draft, first, second), draft.rng.choice((f"{first} + 1", second))]
+
+
+def _returned_copy(draft: Draft, start: str) -> list[str]:
+    """The caller may write to the copy, but not to what backward will read."""
+    value = draft.step(_SAVING if draft.chance(0.7) else _ARITHMETIC, start)
+    outputs = [f"{value} * x"] if draft.chance(0.3) else []
+    for steps in (_COPIES, _VIEWS + _COPIES)[: draft.rng.randint(1, 2)]:
+        value = draft.step(steps, value)
+    return [value, *outputs]
+
+
+def _written_twin(draft: Draft, start: str) -> list[str]:
+    first, second = _twins(draft, start, _ARITHMETIC)
+    target = second + draft.rng.choice(("", "[2:]", "[1]", ".t()"))
+    draft.run(draft.rng.choice(_WRITES).format(v=target))
+    return _read(draft, first, second)
+
+
+def _written_piece(draft: Draft, start: str) -> list[str]:
+    """Autograd allows a write to a slice, but not to one of several views from one call."""
+    value = draft.step(("{v} * self.w", "{v} * 2", "{v} + {u}"), start)
+    cut, piece = draft.rng.choice(
+        (("split(2)", "[2:]"), ("chunk(2, 1)", "[:, 2:]"), ("unbind()", "[1]"))
+    )
+    head, tail = draft.assign(f"{value}.{cut}[0] + 1"), draft.assign(value + piece)
+    draft.run(draft.rng.choice(_WRITES).format(v=tail))
+    return [f"{head} + {tail}"]
+
+
+def _transform(draft: Draft, start: str) -> list[str]:
+    return [draft.step(_TRANSFORMS, draft.step(_ARITHMETIC, start))]
+
+
+_SCENES = (
+    _hook,
+    _hook,
+    _mode,
+    _mode,
+    _new_leaf,
+    _returned_copy,
+    _written_twin,
+    _written_piece,
+    _transform,
+)
 
 
 @contextmanager

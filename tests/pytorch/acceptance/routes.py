@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+from torch._dynamo.exc import UserError
 
 from judge import Judge
 from script import Script
@@ -27,8 +28,7 @@ def modules(script: Script, route: str, judge: Judge) -> Modules:
     if door == "compile":
         return _compiled(script, variant)
     try:
-        shapes = script.names.get("dynamic_shapes")
-        program = torch.export.export(script.model(), script.arguments(0), dynamic_shapes=shapes)
+        program = _export(script)
         if variant == "decomposed":
             program = program.run_decompositions()
         if door == "command":
@@ -50,6 +50,19 @@ def modules(script: Script, route: str, judge: Judge) -> Modules:
         return torch.export.load(target).module()
 
     return Modules(original, result, lambda: torch.export.load(source).module())
+
+
+def _export(script: Script) -> torch.export.ExportedProgram:
+    def export(**options) -> torch.export.ExportedProgram:
+        shapes = script.names.get("dynamic_shapes")
+        return torch.export.export(
+            script.model(), script.arguments(0), dynamic_shapes=shapes, **options
+        )
+
+    try:
+        return export()
+    except UserError:  # Tracing needed a guard that a named `Dim` does not allow.
+        return export(prefer_deferred_runtime_asserts_over_guards=True)
 
 
 def _compiled(script: Script, then: str) -> Modules:

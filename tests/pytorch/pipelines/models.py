@@ -40,7 +40,8 @@ def tokens() -> Inputs:
 
 
 def sequential():
-    features = nn.Conv2d(3, 4, 3, 2), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2)
+    """ExecuTorch's portable batch norm takes no channels-last image, so there is none here."""
+    features = nn.Conv2d(3, 4, 4, 5), nn.ReLU()
     head = nn.Linear(36, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Dropout(), nn.Linear(8, 5)
     return nn.Sequential(*features, nn.Flatten(), *head)
 
@@ -144,17 +145,20 @@ class Subject:
         return cast(inputs, torch.half) if self.form == "half" else inputs
 
     def module(self) -> nn.Module:
-        """A new module, with the same weights every time."""
+        """It has the same weights every time, and is new unless it is quantized."""
+        if self.form == "quantized":
+            return _quantized(Subject(self.model, "float"))
         torch.manual_seed(0)
         module = as_if_trained(MODELS[self.model].make())
-        if self.form == "half":
-            return module.half()
         if self.form == "channels_last":
             return module.to(memory_format=torch.channels_last)
-        if self.form == "quantized":
-            args, kwargs = self.inputs(0)
-            return quantize(torch.export.export(module, args, kwargs).module(), args, kwargs)
-        return module
+        return module.half() if self.form == "half" else module
+
+
+@functools.lru_cache(maxsize=2)
+def _quantized(subject: Subject) -> nn.Module:
+    inputs = subject.inputs(0)
+    return quantize(torch.export.export(subject.module(), *inputs).module(), *inputs)
 
 
 @functools.lru_cache(maxsize=2)

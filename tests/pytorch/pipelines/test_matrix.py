@@ -4,7 +4,6 @@ CI runs `SAMPLE`. The other cells are slow, and one is skipped if its use fails 
 """
 
 import functools
-import gc
 from typing import NamedTuple
 
 import pytest
@@ -12,10 +11,10 @@ import torch
 
 import archive  # noqa: F401  It speeds up `run_decompositions`, which ExecuTorch calls often.
 from pipelines import uses
-from pipelines.doors import DOORS
+from pipelines.doors import DOORS, as_exported
 from pipelines.models import FORMS, MODELS, Subject
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("rare_collections")]
 
 
 class Cell(NamedTuple):
@@ -30,13 +29,22 @@ USES = {use.__name__: use for door in DOORS.values() for use in door.uses}
 # A quantized model has its dtypes built in and no gradients, and is not quantized again.
 NOT_WHEN_QUANTIZED = ("to_dtype", "call_widened", "backward", "pt2e")
 
+
+def is_run(cell):
+    if cell.form == "quantized" and cell.use in NOT_WHEN_QUANTIZED:
+        return False
+    # The dearest use gets each form of each model once, through its two doors in turn.
+    turn = [*MODELS].index(cell.model) + FORMS.index(cell.form)
+    return cell.use != "aot_inductor" or cell.door == ("command", "optimize")[turn % 2]
+
+
 CELLS = [
-    Cell(model, form, door, use.__name__)
+    cell
     for model in MODELS
     for form in MODELS[model].forms
     for door in DOORS
     for use in DOORS[door].uses
-    if not (form == "quantized" and use.__name__ in NOT_WHEN_QUANTIZED)
+    if is_run(cell := Cell(model, form, door, use.__name__))
 ]
 
 SAMPLE = {
@@ -74,14 +82,6 @@ SAMPLE = {
 DEAR = ("call", "call_widened", "backward", "portable", "aot_inductor")
 
 
-@pytest.fixture(autouse=True, scope="module")
-def rare_collections():
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
-    yield
-    gc.set_threshold(*thresholds)
-
-
 def assert_same(actual, expected, cell):
     """Tolerances are fractions of a tensor's largest element."""
     if cell.use == "pt2e" or cell.form == "quantized":
@@ -108,10 +108,10 @@ def attempt(run, subject, use):
         return error
 
 
-def original_answer(cell):
+def original_answer(cell, run):
     subject = Subject(cell.model, cell.form)
     try:
-        answer = attempt(DOORS[cell.door].original, subject, cell.use)
+        answer = attempt(run, subject, cell.use)
         if isinstance(answer, Exception):
             raise answer
         if cell.use != "pt2e":
@@ -122,29 +122,34 @@ def original_answer(cell):
     return answer
 
 
+def assert_as_good(actual, expected, cell):
+    assert_same(actual, expected, cell)
+    assert actual.partitions <= expected.partitions
+    assert actual.partitions or not expected.partitions, "nothing is delegated any more"
+    assert actual.quantized_weights >= expected.quantized_weights
+
+
 @pytest.mark.parametrize(
     "cell",
     [pytest.param(cell, marks=() if cell in SAMPLE else pytest.mark.slow) for cell in CELLS],
     ids="-".join,
 )
 def test_cell(cell, reknit):
-    subject = Subject(cell.model, cell.form)
-    expected = None if cell.use in DEAR else original_answer(cell)
+    subject, door = Subject(cell.model, cell.form), DOORS[cell.door]
+    expected = None if cell.use in DEAR else original_answer(cell, as_exported)
     try:
-        actual = DOORS[cell.door].result(subject, USES[cell.use], reknit)
-        assert_same(actual, expected or eager_answer(subject, cell.use), cell)
+        actual = door.result(subject, USES[cell.use], reknit)
     except Exception:
-        original_answer(cell)
+        original_answer(cell, door.original)
         raise
-    if cell.use == "xnnpack":
-        assert actual.partitions <= expected.partitions
-        assert actual.partitions or not expected.partitions
-    if cell.use == "pt2e":
-        assert actual.quantized_weights >= expected.quantized_weights
+    try:
+        assert_as_good(actual, expected or eager_answer(subject, cell.use), cell)
+    except AssertionError:
+        assert_as_good(actual, original_answer(cell, door.original), cell)
 
 
 def test_the_sample_covers_the_matrix():
-    assert SAMPLE <= {*CELLS}
+    assert {*CELLS} >= SAMPLE
     models, forms, doors, used = map(set, zip(*SAMPLE, strict=True))
     assert (models, forms, doors) == ({*MODELS}, {*FORMS}, {*DOORS})
     assert {*USES} - used == {uses.aot_inductor.__name__}
