@@ -61,6 +61,15 @@ void Input::on_bus_error(int signal) {
   ::_exit(kBadInput);
 }
 
+Program Input::load() const {
+  try {
+    return Program::load(file_.path());
+  } catch (const Error&) {
+    file_.require_unchanged();  // The truer cause of what looks like damage.
+    throw;
+  }
+}
+
 void Input::print_result(std::string_view text, Style style) const {
   file_.require_unchanged();
   print(text, style);

@@ -26,7 +26,7 @@ class Input {
   Input& operator=(const Input&) = delete;
   ~Input();
 
-  Program load() const { return Program::load(file_.path()); }
+  Program load() const;
   const engine::InputFile& file() const { return file_; }
   /// Prints what was found out about the program, unless the file has changed meanwhile.
   void print_result(std::string_view text, Style style = Style::Plain) const;

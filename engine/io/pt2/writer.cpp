@@ -121,6 +121,7 @@ void write_pt2(const Program& program, OutputFile& file) {
   try {
     writer = std::make_unique<pt2::ArchiveWriter>(program, *archive);
   } catch (const Error& error) {
+    require_source_unchanged();
     throw Error(fmt::format("{}: cannot write: {}", file.path().string(), error.what()));
   }
   zip::Writer zip(file);
