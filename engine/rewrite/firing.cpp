@@ -40,6 +40,9 @@ std::string cause(const Decline& decline, const Graph& graph) {
       return fmt::format("the rank of the `{}` depends on whether a dynamic size is 1", op);
     case UnknownStrides:
       return fmt::format("`{}` depends on strides that are not known, as an input's are not", op);
+    case Rounds:
+      return fmt::format("the new `{}` would round integers to a dtype that the match never has",
+                         op);
     case DimOrder: return fmt::format("the new `{}` would get an operand in another dim order", op);
     case Unfoldable: return fmt::format("`fold` would leave the new `{}` for run time", op);
     case WeightOverflows:
@@ -50,7 +53,8 @@ std::string cause(const Decline& decline, const Graph& graph) {
     case OtherDtype:
       return fmt::format("{} is recorded with another dtype than it gives outside autocast", node);
     case Closed: return fmt::format("{} has a tag of a lowering in another set", node);
-    case TagsDiffer: return fmt::format("the tags of {} would be lost, or spread to other calls", node);
+    case TagsDiffer:
+      return fmt::format("the tags of {} would be lost, or spread to other calls", node);
     case Quantized: return fmt::format("back ends match {} together with its neighbours", node);
     case Identity:
       return fmt::format("{} may get a hook or a gradient of its own, as that very tensor", node);

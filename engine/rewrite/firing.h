@@ -26,6 +26,7 @@ struct Decline {
     // About a call of `op`, new or matched.
     RankVaries,
     UnknownStrides,
+    Rounds,
     DimOrder,
     Unfoldable,
     WeightOverflows,

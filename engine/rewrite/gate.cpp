@@ -34,6 +34,32 @@ Decline check_facts(const Graph& graph, std::span<const NodeId> nodes) {
   return {};
 }
 
+/// Type promotion is not associative: an int64 that meets a float16 before it meets a float32 is
+/// rounded on the way, though the types at both ends agree.
+Decline check_promotions(const Graph& graph, std::span<const NodeId> added,
+                         std::span<const NodeId> matched) {
+  const auto is_integral = [](const Use& operand) {
+    return operand.value().is_tensor() &&
+           category(operand.value().type().dtype) == Category::Integer;
+  };
+  for (const NodeId node : added) {
+    const Op& op = graph.op(node);
+    if (!op.is(Trait::Join) && !op.is(Trait::Pointwise)) continue;
+    const DType dtype = graph.result(node).type().dtype;
+    if (category(dtype) != Category::Floating || dtype == DType::Float64 ||
+        std::ranges::none_of(graph.operands(node), is_integral)) {
+      continue;
+    }
+    const auto has_dtype = [&](NodeId old) {
+      return std::ranges::any_of(graph.results(old), [&](const Datum& result) {
+        return result.is_tensor() && result.type().dtype == dtype;
+      });
+    };
+    if (std::ranges::none_of(matched, has_dtype)) return {.reason = Reason::Rounds, .op = &op};
+  }
+  return {};
+}
+
 }  // namespace
 
 Decline Gate::decide() {
@@ -89,6 +115,8 @@ Decline Gate::check_dataflow() {
   if (Decline decline = check_replacements()) return decline;
   turnover_.update();
   if (Decline decline = check_facts(graph_, turnover_.added())) return decline;
+  if (Decline decline = check_promotions(graph_, turnover_.added(), firing_.matched))
+    return decline;
   if (Decline decline = form_.check_match()) return decline;
   if (Decline decline = check_order()) return decline;
   if (Decline decline = check_effects()) return decline;

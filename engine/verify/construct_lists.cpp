@@ -14,7 +14,6 @@ constexpr std::size_t kLongestRun = 12;
 /// Items that are each invented by themselves seldom all fit. So those of a longer list have the
 /// types of its first few.
 constexpr std::size_t kLongestFreeList = 4;
-constexpr std::size_t kTypesInLongList = 2;
 
 std::size_t count_items(std::span<const Segment> segments) {
   return static_cast<std::size_t>(
@@ -136,8 +135,8 @@ bool Construction::add_segment(const Segment& segment, bool is_whole, const Purp
   const std::size_t count =
       is_whole ? inventor_.list_length({2, 1, 3, 4}, 3) : inventor_.list_length({0, 1, 2, 3}, 2);
   while (items.size() < count) {
-    const bool repeats = count > kLongestFreeList && items.size() >= kTypesInLongList;
-    const Datum model = repeats ? items[choices_.pick(kTypesInLongList)] : Datum();
+    const Datum model =
+        items.size() < kLongestFreeList ? Datum() : items[choices_.pick(kLongestFreeList)];
     const bool added = model.is_tensor()
                            ? items.emplace_back(inventor_.input(&model.type())).is_bound()
                            : add_tensor({}, purpose, items);

@@ -103,7 +103,7 @@ std::optional<Datum> Torch::enumerator(nb::handle object) {
 
 std::optional<engine::Device> Torch::device(nb::handle object) {
   if (!object.equal(last_device_)) {
-    last_answer_ = engine::Device::named(nb::str(object).c_str());
+    last_answer_ = engine::Device::of_any_backend(nb::str(object).c_str());
     last_device_ = nb::borrow(object);
   }
   return last_answer_;
