@@ -40,7 +40,7 @@ Precision precision_of(DType dtype) {
 bool is_reproducible(const Op& op, Arguments arguments) {
   if (op.is(Trait::ScalarOp) || only_moves(op, arguments)) return true;
   const std::string base = functional_base(op);
-  if (base == "copy") return true;
+  if (base == "copy" || base.starts_with("upsample_nearest")) return true;
   if (!op.semantics->rounds_once) return false;
   // Vector loops step from rounded bases, and fuse a scaled term with its sum.
   if (base == "arange") return std::ranges::all_of(arguments, is_whole);

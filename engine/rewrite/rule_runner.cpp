@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/ops/binding.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {
@@ -92,6 +93,8 @@ Datum RuleRunner::emit(const dsl::Overload& overload, std::span<Datum> arguments
                        const Datum& replaced) {
   Builder& builder = rewriter_.builder();
   if (overload.definition == nullptr) return builder.call(*overload.op, arguments, replaced);
+  // The body sees what the op would be given: 2.0, where the schema says `float` and the rule 2.
+  resolve(*overload.op, arguments, workspace_.arena());
   const Datum model =
       builder.sketch([&] { return expand(*overload.definition, arguments, replaced); });
   return model.is_bound() ? builder.call(*overload.op, arguments, model) : model;
