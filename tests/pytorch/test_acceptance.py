@@ -60,4 +60,5 @@ def test_family(judge, family):
 
 @pytest.mark.parametrize("index", range(30))
 def test_improvable(judge, index):
-    judge.check_case(improvable_case(judge.seed, index), None)
+    judge.check_one_form(improvable_case(judge.seed, index, of_inputs=True), "exported")
+    judge.check_one_form(improvable_case(judge.seed, index), "decomposed")

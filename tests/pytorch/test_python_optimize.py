@@ -67,8 +67,10 @@ def test_weights_are_shared_and_folded_ones_leave():
     program = export(model, (X,))
     result = reknit.optimize(program)
     assert calls(result) == ["matmul", "add"]
-    assert [*result.state_dict] == ["b"]
-    assert result.state_dict["b"] is program.state_dict["b"]
+    assert [*result.state_dict] == ["b", "folded_exp"]
+    frozen, trainable = result.state_dict["b"], program.state_dict["b"]
+    assert frozen.data_ptr() == trainable.data_ptr()
+    assert (frozen.requires_grad, trainable.requires_grad) == (False, True)
     assert [*program.state_dict] == ["a", "b"]
     torch.testing.assert_close(reloaded(result).module()(X), model(X))
     assert "exp" in calls(reknit.optimize(program, keep="a"))

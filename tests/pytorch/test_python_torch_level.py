@@ -122,7 +122,9 @@ def test_attributes_and_submodules_fold():
     model = Function(body, w=torch.randn(3, 6), head=nn.Linear(3, 2), inner=nn.Linear(6, 2))
     result = reknit.optimize(fx.symbolic_trace(model_of_one_input(model)), (X,), disable="fuse")
     assert calls(result) == ["matmul", "model", "add"]
-    assert [*dict(result.named_parameters()).values()] == [*model.head.parameters()]
+    assert [p.data_ptr() for p in result.parameters()] == [
+        p.data_ptr() for p in model.head.parameters()
+    ]
     torch.testing.assert_close(result(X), model(X))
     torch.testing.assert_close(copy.deepcopy(result)(X), model(X))
 

@@ -11,7 +11,7 @@ from torch.utils import _pytree as pytree
 import zoo
 
 # For each form, the nodes of the whole zoo, and how many may be left.
-FORMS = {".pt2": (2424, 1480), ".core.pt2": (3975, 2400)}
+FORMS = {".pt2": (2424, 1416), ".core.pt2": (3975, 2294)}
 
 
 def check_split(reknit, path, original, scratch):

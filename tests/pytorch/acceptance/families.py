@@ -71,7 +71,11 @@ class Generated:
     @property
     def route(self) -> str:
         routes = SCRIPTED[self.family].routes if self.family in SCRIPTED else _JOINS
-        return routes[self.index % len(routes)]
+        route = routes[self.index % len(routes)]
+        # Where AOTAutograd fails in inference mode, it leaves the dispatcher of the thread broken.
+        if route == "compile aot_eager" and "inference_mode" in self._source():
+            return "compile eager"
+        return route
 
     def listing(self) -> str:
         head = f"# {self.name}: {self.route}\n"

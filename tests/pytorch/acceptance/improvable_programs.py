@@ -35,7 +35,7 @@ def _pieces(rng, shape):
     return rng.choice(cuts), count
 
 
-def _source(rng, shape):
+def _source(rng, shape, prologue):
     cut, count = _pieces(rng, shape)
     example = torch.ones([_EXAMPLE_BATCH if size == BATCH else size for size in shape])
     piece = eval(cut.format("x"), {"torch": torch, "x": example})[0]
@@ -55,22 +55,23 @@ def _source(rng, shape):
     outputs = [f"torch.{join}([{', '.join(operands)}], {dim}) * 2"]
     outputs += rng.choice(([], [f"p[{rng.randrange(count)}] * 3"]))
     return (
-        f"def program(x, y):\n    p = {cut.format('x')}\n    q = {cut.format('y')}\n"
+        f"def program(x, y):\n{prologue}    p = {cut.format('x')}\n    q = {cut.format('y')}\n"
         f"    return {', '.join(outputs)}\n"
     )
 
 
-def improvable_case(seed: int, index: int) -> Case:
+def improvable_case(seed: int, index: int, of_inputs: bool = False) -> Case:
+    """The pieces are cut from the inputs, or else from tensors whose strides are sure."""
     name = f"improvable_{seed}_{index}"
     rng = random.Random(name)
     shape = [rng.choice((2, 3, 4, 6)) for _ in range(rng.randint(2, 4))]
     if rng.random() < 0.35:
         shape[0] = BATCH
-    source = _source(rng, shape)
+    source = _source(rng, shape, "" if of_inputs else "    x, y = x.cumsum(0), y.cumsum(0)\n")
     scope = {"torch": torch, "__name__": name}
     exec(compile(source, name, "exec"), scope)
     inputs = (Spec(tuple(shape)), Spec(tuple(shape)))
-    return Case(name, "rewrite", scope["program"], inputs, source=source)
+    return Case(name, "rewrite", scope["program"], inputs, reshapes_inputs=of_inputs, source=source)
 
 
 if __name__ == "__main__":
