@@ -200,9 +200,8 @@ bool LayoutCheck::may_share_otherwise(NodeId user, Arguments after) {
   const unsigned own = storages_.facts(graph_.result(user).id());
   const unsigned facts = own | storages_.facts(after.front().id());
   if ((facts & (Storages::kWritten | Storages::kObserved)) != 0) return false;
-  if (before == Aliasing::View) return true;
-  new_views_.push_back(user);
-  return (own & Storages::kEscapes) == 0;
+  open_views_.push_back(user);
+  return before == Aliasing::View || (own & Storages::kEscapes) == 0;
 }
 
 bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, Turnover& turnover) {

@@ -44,12 +44,12 @@ class LayoutCheck {
 
   /// The values downstream that get other strides, after a run without objection.
   const std::vector<Retyping>& retypings() const { return retypings_; }
-  /// The calls that were sure to copy, and may then give views.
-  const std::vector<NodeId>& new_views() const { return new_views_; }
+  /// The calls that were sure to copy, or to give a view, and may then do either. In their order.
+  const std::vector<NodeId>& open_views() const { return open_views_; }
   /// Forgets those of the last run.
   void reset() {
     retypings_.clear();
-    new_views_.clear();
+    open_views_.clear();
   }
 
  private:
@@ -77,7 +77,7 @@ class LayoutCheck {
   std::unordered_map<ValueId, Change> changes_;
   std::vector<NodeId> pending_;  // A heap, earliest on top.
   std::vector<Retyping> retypings_;
-  std::vector<NodeId> new_views_;
+  std::vector<NodeId> open_views_;
   std::optional<Objection> objection_;
   std::vector<const Type*> inferred_;
   Arena scratch_;

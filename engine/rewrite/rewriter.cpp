@@ -125,7 +125,9 @@ void Rewriter::apply() {
 
 void Rewriter::retype(const LayoutCheck& layout) {
   for (const auto& [value, type] : layout.retypings()) graph_.retype(value, type);
-  for (const NodeId node : layout.new_views()) storages_.may_view(node);
+  // From the last, so that no view is handed down twice.
+  std::for_each(layout.open_views().rbegin(), layout.open_views().rend(),
+                [&](NodeId node) { storages_.may_view(node); });
 }
 
 void Rewriter::apply(const Tagging& tagging) {

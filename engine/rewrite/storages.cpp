@@ -222,8 +222,7 @@ void Storages::erasing(NodeId node) {
 
 void Storages::replacing(ValueId old_value, ValueId new_value) {
   if (is_identified(old_value)) identify(new_value);
-  const ValueId storage = storage_of(new_value);
-  if (storage_of(old_value) == storage) return;
+  if (storage_of(old_value) == storage_of(new_value)) return;
   // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
   const unsigned old_facts = facts(old_value);
   note(new_value, old_facts & kLazy);
@@ -233,12 +232,25 @@ void Storages::replacing(ValueId old_value, ValueId new_value) {
     merge(new_value, old_value);
     if (whole && certain == 0) cells_[class_of(new_value)].facts &= ~unsigned{kMerged};
   }
-  for (ValueId value = old_value;; pending_.pop_back()) {
+  hand_down(old_value, storage_of(old_value), new_value);
+}
+
+void Storages::may_view(NodeId node) {
+  const ValueId result = graph_.result(node).id();
+  const ValueId old_storage = std::exchange(cells_[result].storage, result);
+  merge_all(node);
+  if (old_storage != result) hand_down(result, old_storage, result);
+}
+
+/// The views of `value`, which lie in `old_storage`, come to lie where `new_value` does.
+void Storages::hand_down(ValueId value, ValueId old_storage, ValueId new_value) {
+  const ValueId storage = storage_of(new_value);
+  for (;; pending_.pop_back()) {
     for (const UseId use : graph_.uses(value)) {
       const NodeId user = graph_.user(use);
       if (!graph_.is_call(user)) note(new_value, kEscapes);
       const Arguments results = graph_.results(user);
-      if (results.empty() || storage_of(results.front().id()) != storage_of(old_value)) continue;
+      if (results.empty() || storage_of(results.front().id()) != old_storage) continue;
       if (graph_.use(use).argument != &graph_.arguments(user).front()) continue;
       for (const Datum& view : results) {
         cells_[view.id()].storage = storage;

@@ -58,7 +58,7 @@ class Storages {
   void placed(NodeId node);
   void erasing(NodeId node);
   /// The strides of the node's operand have become unknown, and with them whether it copies.
-  void may_view(NodeId node) { merge_all(node); }
+  void may_view(NodeId node);
   /// The uses of `old_value` are about to go to `new_value`, and so its views will be views of
   /// that.
   void replacing(ValueId old_value, ValueId new_value);
@@ -85,6 +85,7 @@ class Storages {
   void identify(ValueId value);
   void merge(ValueId a, ValueId b);
   void merge_all(NodeId node);
+  void hand_down(ValueId value, ValueId old_storage, ValueId new_value);
   void add_effects(NodeId node);
   void add_subgraph_call(NodeId node, const SubgraphCall& call);
   void merge_inputs(BlockId block);
