@@ -32,6 +32,35 @@ Decline AutogradCheck::check_identities() const {
   return {};
 }
 
+bool AutogradCheck::is_differentiable_output(const Datum& value) const {
+  return value.is_tensor() && category(value.type().dtype) >= Category::Floating &&
+         (storages_.facts(value.id()) & Storages::kEscapes) != 0 && is_output(graph_, value.id());
+}
+
+Decline AutogradCheck::check_outputs() {
+  if (program_.gradients == Gradients::Never) return {};
+  const auto stays = [&](UseId use) { return !turnover_.is_removed(graph_.user(use)); };
+  std::vector<ValueId> replaced;
+  for (const auto& [old_value, new_value] : firing_.replacements) {
+    if (!is_differentiable_output(old_value)) continue;
+    replaced.push_back(old_value.id());
+    if (!firing_.is_new(new_value.id()) && std::ranges::any_of(graph_.uses(new_value.id()), stays))
+      return {.reason = Decline::Reason::Identity, .node = graph_.producer(old_value.id())};
+  }
+  if (program_.gradients != Gradients::Surely || firing_.replacements.empty()) return {};
+  // The gradient of an output that is bypassed would lack a term.
+  std::ranges::sort(replaced);
+  NodeId previous;
+  for (const NodeId node : firing_.matched) {
+    if (std::exchange(previous, node) == node) continue;
+    for (const Datum& result : graph_.results(node)) {
+      if (is_differentiable_output(result) && !std::ranges::binary_search(replaced, result.id()))
+        return {.reason = Decline::Reason::Identity, .node = node};
+    }
+  }
+  return {};
+}
+
 Decline AutogradCheck::check_writes(const Replacement& replacement) {
   const auto& [old_value, new_value] = replacement;
   const unsigned facts = storages_.facts(old_value.id());

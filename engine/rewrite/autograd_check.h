@@ -19,6 +19,8 @@ class AutogradCheck {
 
   /// Whether each tensor that a call acts on as an object keeps its users and its gradient.
   Decline check_identities() const;
+  /// The same for outputs, on which the caller may act so, as it does after a graph break.
+  Decline check_outputs();
   /// Whether a write that autograd allowed, by the program or by its caller, is still allowed.
   Decline check_writes(const Replacement& replacement);
 
@@ -29,6 +31,7 @@ class AutogradCheck {
     bool through_multi_view = false;
   };
 
+  bool is_differentiable_output(const Datum& value) const;
   Base base_of(ValueId value) const;
   bool is_saved_by_producer(ValueId base) const;
   bool is_saved_by_reader(ValueId base);

@@ -86,6 +86,8 @@ bool Gate::only_forwards() const {
     const Op& op = graph_.op(node);
     return !op.is(Trait::Mutating) && !op.is(Trait::SeesStrides) && !graph_.results(node).empty() &&
            graph_.result(node).type().is_sure() &&
+           (program_.gradients != Gradients::Surely ||
+            storages_.facts(graph_.result(node).id()) == 0) &&
            (graph_.operands(node).empty() ||
             graph_.operands(node).front().value().type().rank_is_sure());
   };
@@ -101,6 +103,7 @@ Decline Gate::check_all() {
   mended_ = {};
   if (Decline decline = check_dataflow()) return decline;
   if (Decline decline = check_memory_and_layout()) return decline;
+  if (Decline decline = autograd_.check_outputs()) return decline;
   if (Decline decline = check_cost()) return decline;
   return check_added();
 }

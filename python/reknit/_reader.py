@@ -133,7 +133,10 @@ class Reading:
             examples = map(self.examples.of, self.module.graph.nodes)
             trains = any(getattr(example, "requires_grad", False) for example in examples)
             guarantee = Guarantee.INPUT_STRIDES
-            gradients = Gradients.SURELY if trains else Gradients.NEVER
+            if trains:
+                gradients = Gradients.SURELY
+            elif not torch.is_grad_enabled():
+                gradients = Gradients.NEVER
         self.mirror.audit(self.dialect.guarantee or guarantee, self.dialect.gradients or gradients)
 
     def _read_block(self, module: fx.GraphModule, block: Block, outer: Exposure) -> None:
