@@ -8,6 +8,19 @@
 namespace reknit::engine {
 namespace {
 
+/// `x.type_as(w)` and `x.to(w)`, for which export adds no check.
+bool takes_dtype_of_other(const Op& op, Arguments arguments) {
+  return (op.base == "type_as" || op.base == "to") && arguments.size() > 1 &&
+         arguments[1].is_tensor();
+}
+
+/// `x * 1.0` and `x / 1`, which make floats of integers.
+bool only_promotes(const Op& op, Arguments arguments) {
+  return arguments.size() > 1 && (op.base == "mul" ? arguments[1] == Datum::real(1)
+                                                   : op.base == "div" && arguments[1].is_number() &&
+                                                         arguments[1].to_double() == 1);
+}
+
 class InputChecks {
  public:
   explicit InputChecks(Program& program)
@@ -29,9 +42,12 @@ class InputChecks {
   void scan_calls(BlockId block) {
     for (const NodeId node : graph_.nodes(block)) {
       const auto reads_unchecked = [&](const Use& use) { return is_unchecked(use.value()); };
-      if (!graph_.is_call(node) || std::ranges::none_of(graph_.operands(node), reads_unchecked))
-        continue;
+      if (!graph_.is_call(node)) continue;
       const Arguments arguments = graph_.arguments(node);
+      if (takes_dtype_of_other(graph_.op(node), arguments))
+        program_.pins.emplace(node, Pin::Converts);
+      if (std::ranges::none_of(graph_.operands(node), reads_unchecked)) continue;
+      if (only_promotes(graph_.op(node), arguments)) program_.pins.emplace(node, Pin::Converts);
       const bool names_dtype = std::ranges::count(arguments, Datum::Kind::DType, &Datum::kind) != 0;
       if (graph_.op(node).is(Trait::Assertion) && graph_.op(node).is(Trait::ReadsNoData)) {
         program_.pins.emplace(node, Pin::InputCheck);

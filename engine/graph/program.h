@@ -58,6 +58,7 @@ class Container {
 /// Why a call must be left as it is.
 enum class Pin : std::uint8_t {
   InputCheck,  // It rejects inputs that nothing else does.
+  Converts,    // It does nothing only while two dtypes agree, which nothing checks.
   OtherDtype,  // It was recorded with another dtype than it gives, as under an outer autocast.
 };
 

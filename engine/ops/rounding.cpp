@@ -20,6 +20,14 @@ bool only_moves(const Op& op, Arguments arguments) {
          (!op.is(Trait::Mutating) && aliasing(op, arguments) == Aliasing::View);
 }
 
+bool reinterprets(const Op& op) { return op.overload == "dtype" && op.is(Trait::SeesStorage); }
+
+/// Whether it is a `grid_sample` that takes the nearest pixel.
+bool samples_nearest(const Op& op, Arguments arguments) {
+  return op.base.starts_with("grid_sampler") && arguments.size() > 2 &&
+         arguments[2] == Datum::integer(1);
+}
+
 bool is_whole(const Datum& argument) {
   return !argument.is(Datum::Kind::Float) || argument.as_float() == std::floor(argument.as_float());
 }
@@ -53,13 +61,18 @@ bool is_reproducible(const Op& op, Arguments arguments) {
 }
 
 bool is_step_of_floats(const Op& op, Arguments arguments, const Type& result) {
-  if (op.is(Trait::ReadsNoData) || op.is(Trait::Opaque)) return false;
+  if (op.is(Trait::Opaque)) return false;
+  if (op.is(Trait::ReadsNoData) && !reinterprets(op)) return false;
   bool reads_floats = false;
   for_each_leaf(arguments, [&](const Datum& leaf) {
     reads_floats = reads_floats || (leaf.is_value() && holds_floats(leaf.type()));
   });
-  return reads_floats &&
-         (!holds_floats(result) || op.is(Trait::Steps) || op.is(Trait::Quantization));
+  return reads_floats && (!holds_floats(result) || op.is(Trait::Steps) ||
+                          op.is(Trait::Quantization) || samples_nearest(op, arguments));
+}
+
+bool is_rounding_step(const Op& op) {
+  return op.semantics->converts || op.is(Trait::Steps) || reinterprets(op);
 }
 
 bool is_monotone_step(const Op& op, const Type& result) {
@@ -69,7 +82,16 @@ bool is_monotone_step(const Op& op, const Type& result) {
 }
 
 bool may_leave_range(const Op& op, Arguments arguments, const Type& result) {
-  if (!result.is_tensor() || !holds_floats(result)) return false;
+  if (!result.is_tensor()) return false;
+  if (!holds_floats(result)) {
+    return category(result.dtype) == Category::Integer && result.dtype != DType::Int64 &&
+           lists("add mul pow rsub square sub", op.base);
+  }
+  if (lists("full full_like new_full scalar_tensor", op.base)) {
+    return result.dtype != DType::Float64 && std::ranges::any_of(arguments, [](const Datum& fill) {
+             return fill.is_number() && std::isfinite(fill.to_double()) && fill.to_double() != 0;
+           });
+  }
   if (op.semantics->converts) {
     const DType from = arguments[0].is_tensor() ? arguments[0].type().dtype : DType::Float64;
     return promote(from, result.dtype) != result.dtype || !holds_floats({.dtype = from});

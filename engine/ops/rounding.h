@@ -22,10 +22,15 @@ bool is_reproducible(const Op& op, Arguments arguments);
 /// integer, a comparison or `floor`.
 bool is_step_of_floats(const Op& op, Arguments arguments, const Type& result);
 
+/// Whether such a step is of a kind that operands often lie right on, as whole numbers do for
+/// `floor`. That is rare for the `argmax` of a layer's results.
+bool is_rounding_step(const Op& op);
+
 /// Whether each element of such a step only rises, or only falls, with one element of each operand.
 bool is_monotone_step(const Op& op, const Type& result);
 
-/// Whether it can make a float beyond the range of `result` out of operands that are within theirs.
+/// Whether it can make a number beyond the range of `result` out of operands that are within
+/// theirs.
 bool may_leave_range(const Op& op, Arguments arguments, const Type& result);
 
 /// Whether the call only adds the argument at `position` to the rest of its result.

@@ -5,6 +5,18 @@
 
 namespace reknit::engine {
 
+AutogradCheck::AutogradCheck(const Program& program, const Storages& storages, const Firing& firing,
+                             Turnover& turnover)
+    : program_(program),
+      graph_(program.graph),
+      storages_(storages),
+      firing_(firing),
+      turnover_(turnover) {
+  for (const Output& output : program.outputs) {
+    if (output.kind == Output::Kind::Mutation) written_back_.insert(output.mutated);
+  }
+}
+
 Decline AutogradCheck::check_identities() const {
   if (!storages_.any_writes() || firing_.replacements.empty()) return {};
   // A new tensor may take the place of such an object, but not another one that exists.
@@ -28,6 +40,12 @@ Decline AutogradCheck::check_identities() const {
       if (storages_.is_identified(result.id()) && !std::ranges::binary_search(renewed, result.id()))
         return {.reason = Decline::Reason::Identity, .node = node};
     }
+    // A view shows its operand as it was then, and not as `detach_` has left it.
+    if (aliasing(graph_.op(node), graph_.arguments(node)) != Aliasing::View) continue;
+    const ValueId viewed = graph_.arguments(node).front().id();
+    if (storages_.is_identified(viewed) &&
+        storages_.next_write(viewed, node, [](NodeId) { return false; }))
+      return {.reason = Decline::Reason::Identity, .node = graph_.producer(viewed)};
   }
   return {};
 }
@@ -63,13 +81,19 @@ Decline AutogradCheck::check_outputs() {
 
 Decline AutogradCheck::check_writes(const Replacement& replacement) {
   const auto& [old_value, new_value] = replacement;
+  if (program_.gradients == Gradients::Never || !old_value.is_tensor() || !new_value.is_tensor())
+    return {};
+  const NodeId producer = graph_.producer(old_value.id());
+  // The users of a copy would save the input itself, which is then written to.
+  if (!written_back_.empty() && written_back_.contains(base_of(new_value.id()).value) &&
+      base_of(old_value.id()).value != base_of(new_value.id()).value) {
+    return {.reason = Decline::Reason::Saved, .node = producer};
+  }
   const unsigned facts = storages_.facts(old_value.id());
-  if (program_.gradients == Gradients::Never ||
-      (facts & (Storages::kWritten | Storages::kEscapes)) == 0 || !old_value.is_tensor() ||
-      !new_value.is_tensor() || category(old_value.type().dtype) < Category::Floating) {
+  if ((facts & (Storages::kWritten | Storages::kEscapes)) == 0 ||
+      category(old_value.type().dtype) < Category::Floating) {
     return {};
   }
-  const NodeId producer = graph_.producer(old_value.id());
   const auto is_removed = [&](NodeId writer) { return turnover_.is_removed(writer); };
   const bool is_written =
       static_cast<bool>(storages_.next_write(old_value.id(), producer, is_removed));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "engine/rewrite/storages.h"
 #include "engine/rewrite/turnover.h"
 
@@ -10,17 +12,15 @@ namespace reknit::engine {
 class AutogradCheck {
  public:
   AutogradCheck(const Program& program, const Storages& storages, const Firing& firing,
-                Turnover& turnover)
-      : program_(program),
-        graph_(program.graph),
-        storages_(storages),
-        firing_(firing),
-        turnover_(turnover) {}
+                Turnover& turnover);
 
   /// Whether each tensor that a call acts on as an object keeps its users and its gradient.
   Decline check_identities() const;
   /// The same for outputs, on which the caller may act so, as it does after a graph break.
   Decline check_outputs();
+  bool minds_every_firing() const {
+    return !written_back_.empty() && program_.gradients != Gradients::Never;
+  }
   /// Whether a write that autograd allowed, by the program or by its caller, is still allowed.
   Decline check_writes(const Replacement& replacement);
 
@@ -41,6 +41,7 @@ class AutogradCheck {
   const Storages& storages_;
   const Firing& firing_;
   Turnover& turnover_;
+  std::unordered_set<ValueId> written_back_;  // The inputs that outputs are copied into.
 };
 
 }  // namespace reknit::engine

@@ -50,6 +50,8 @@ std::string cause(const Decline& decline, const Graph& graph) {
     case WeightUnderflows:
       return fmt::format("the weight that `{}` makes would underflow in its dtype", op);
     case InputCheck: return fmt::format("{} checks an input, which nothing else does", node);
+    case Converts:
+      return fmt::format("{} converts its operand if a dtype is not as recorded", node);
     case OtherDtype:
       return fmt::format("{} is recorded with another dtype than it gives outside autocast", node);
     case Closed: return fmt::format("{} has a tag of a lowering in another set", node);

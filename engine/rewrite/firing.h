@@ -37,6 +37,7 @@ struct Decline {
     ReplacedTwice,
     // About `node`.
     InputCheck,
+    Converts,
     OtherDtype,
     Closed,
     TagsDiffer,

@@ -27,9 +27,15 @@ Decline FormCheck::check_match() const {
     for (const NodeId node : firing_.matched) {
       const auto pin = program_.pins.find(node);
       if (pin == program_.pins.end()) continue;
-      return {.reason = pin->second == Pin::InputCheck ? Decline::Reason::InputCheck
-                                                       : Decline::Reason::OtherDtype,
-              .node = node};
+      using enum Decline::Reason;
+      switch (pin->second) {
+        case Pin::InputCheck: return {.reason = InputCheck, .node = node};
+        case Pin::OtherDtype: return {.reason = OtherDtype, .node = node};
+        case Pin::Converts:
+          // `cse` and `fold` keep what it does, and a user's rule knows its own dtypes.
+          if (firing_.policy.rule != nullptr && !firing_.policy.is_users())
+            return {.reason = Converts, .node = node};
+      }
     }
   }
   if (is_idle()) return {};

@@ -77,7 +77,7 @@ Decline Gate::decide() {
 bool Gate::only_forwards() const {
   if (firing_.replacements.size() != 1 || !firing_.deleted.empty() ||
       graph_.node_capacity() != firing_.start.nodes || graph_.block_capacity() != 1 ||
-      storages_.any_writes() || !form_.is_idle()) {
+      storages_.any_writes() || !form_.is_idle() || autograd_.minds_every_firing()) {
     return false;
   }
   const auto& [old_value, new_value] = firing_.replacements.front();

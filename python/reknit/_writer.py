@@ -1,6 +1,7 @@
 """Turns a rewritten mirror into a new FX graph. Calls that are still there keep their spelling."""
 
 import copy
+import functools
 import operator
 import re
 from collections.abc import Iterator
@@ -122,12 +123,31 @@ class _BlockWriter:
         own = source.graph is self._module.graph
         node = self._create(source.op, target, args, kwargs, source.name, own)
         node.type = source.type
-        node.meta.update(source.meta)
+        self._inherit(node, source)
         if (traced := self._examples.traced.get(source, UNKNOWN)) is not UNKNOWN:
             node.meta["val"] = traced
         if own:
             self._written.copies[node] = source
         return node
+
+    def _inherit(self, node: fx.Node, source: fx.Node) -> None:
+        """A node that has left a subgraph joins the modules of the call that held it."""
+        node.meta.update(source.meta)
+        holder = self._holders.get(source.graph) if source.graph is not self._module.graph else None
+        if holder is not None and "nn_module_stack" in holder.meta:
+            node.meta["nn_module_stack"] = holder.meta["nn_module_stack"]
+
+    @functools.cached_property
+    def _holders(self) -> dict[fx.Graph, fx.Node]:
+        """The call in this graph that holds each subgraph, at any depth."""
+        holders = {}
+        for node in self._module.graph.find_nodes(op="get_attr"):
+            held = operator.attrgetter(node.target)(self._module)
+            if isinstance(held, fx.GraphModule) and node.users:
+                for inner in held.modules():
+                    if isinstance(inner, fx.GraphModule):
+                        holders[inner.graph] = next(iter(node.users))
+        return holders
 
     def _write_input(self, value: int) -> None:
         source, read = self._reading.inputs.get(value), self._reading.weights.get(value)
@@ -234,7 +254,7 @@ class _BlockWriter:
         name = wish or call.target.removeprefix("torch.ops.").split(".")[1]
         node = self._create("call_function", target, args, kwargs, name, own and bool(wish))
         if source is not None:
-            node.meta.update(source.meta)
+            self._inherit(node, source)
             if source.target != target:
                 node.meta.pop("unbacked_bindings", None)
         self._finish(call, node, renew=True, fresh=fresh)

@@ -68,7 +68,7 @@ class DecisiveCalls {
         graph_(program_.graph),
         storages_(rewriter.storages()),
         constants_(rewriter.constants()),
-        decides_(graph_.value_capacity()),
+        reaches_(graph_.value_capacity()),
         inexact_(graph_.value_capacity()) {}
 
   std::unordered_set<NodeId> find() && {
@@ -77,11 +77,15 @@ class DecisiveCalls {
   }
 
  private:
-  bool decides(const Datum& value) const {
-    return is_float(value) && decides_[storages_.class_of(value.id()).index()];
+  /// How far back from a step the last bits count.
+  enum class Reach : std::uint8_t { None, ToLayer, Anywhere };
+
+  Reach reach_of(const Datum& value) const {
+    return is_float(value) ? reaches_[storages_.class_of(value.id()).index()] : Reach::None;
   }
-  void mark(const Datum& value) {
-    if (is_float(value)) decides_[storages_.class_of(value.id()).index()] = true;
+  void mark(const Datum& value, Reach reach) {
+    if (is_float(value))
+      reaches_[storages_.class_of(value.id()).index()] = std::max(reach, reach_of(value));
   }
 
   bool is_inexact(const Datum& value) const {
@@ -103,8 +107,8 @@ class DecisiveCalls {
       if (!graph_.is_call(node)) continue;
       if (const std::optional<SubgraphCall> call = subgraph_call(graph_, node)) {
         for (const BlockId inner : call->blocks) scan_subgraph(node, *call, inner);
-      } else if (passes_bits_on(node)) {
-        for (const Use& operand : graph_.operands(node)) mark(operand.value());
+      } else if (const Reach reach = reach_behind(node); reach != Reach::None) {
+        for (const Use& operand : graph_.operands(node)) mark(operand.value(), reach);
       }
     }
   }
@@ -112,15 +116,16 @@ class DecisiveCalls {
   void scan_subgraph(NodeId node, const SubgraphCall& call, BlockId block) {
     const Arguments outputs = graph_.outputs(block);
     for (std::size_t i = 0; i < std::min(outputs.size(), graph_.results(node).size()); ++i) {
-      if (decides(graph_.results(node)[i])) mark(outputs[i]);
+      mark(outputs[i], reach_of(graph_.results(node)[i]));
     }
     scan(block);
     for (std::size_t i = 0; i < call.operands.size(); ++i) {
-      if (decides(graph_.value(graph_.block(block).inputs[i]))) mark(call.operands[i]);
+      mark(call.operands[i], reach_of(graph_.value(graph_.block(block).inputs[i])));
     }
   }
 
-  bool passes_bits_on(NodeId node) {
+  /// What a call passes on to its operands.
+  Reach reach_behind(NodeId node) {
     const Op& op = graph_.op(node);
     const Arguments arguments = graph_.arguments(node);
     const Arguments results = graph_.results(node);
@@ -128,10 +133,13 @@ class DecisiveCalls {
       return (graph_.is_used(result.id()) || op.is(Trait::Mutating)) &&
              is_step_of_floats(op, arguments, result.type());
     });
-    if (!steps && std::ranges::none_of(results, [&](const Datum& x) { return decides(x); }))
-      return false;
-    if (steps && is_safe_step(node)) return false;
-    if (op.is(Trait::ReadsNoData) && aliasing(op, arguments) == Aliasing::Fresh) return false;
+    Reach reach = Reach::None;
+    if (steps) reach = is_rounding_step(op) ? Reach::Anywhere : Reach::ToLayer;
+    for (const Datum& result : results) reach = std::max(reach, reach_of(result));
+    if (reach == Reach::None || (steps && is_safe_step(node)) ||
+        (op.is(Trait::ReadsNoData) && aliasing(op, arguments) == Aliasing::Fresh)) {
+      return Reach::None;
+    }
     const bool is_exact = is_reproducible(op, arguments);
     const bool gives_floats = std::ranges::any_of(results, is_float);
     if (!is_exact && gives_floats) found_.insert(node);
@@ -141,8 +149,10 @@ class DecisiveCalls {
       return constants_.is_constant(operand.value().id()) ||
              (facts & (Storages::kWritten | Storages::kExternal)) == Storages::kWritten;
     };
-    return steps || is_exact || op.is(Trait::Pointwise) || op.is(Trait::Mutating) ||
-           std::ranges::all_of(graph_.operands(node), may_fold);
+    const bool is_layer = !steps && !is_exact && !op.is(Trait::Pointwise) &&
+                          !op.is(Trait::Mutating) &&
+                          !std::ranges::all_of(graph_.operands(node), may_fold);
+    return is_layer && reach == Reach::ToLayer ? Reach::None : reach;
   }
 
   bool is_safe_step(NodeId node) {
@@ -157,8 +167,8 @@ class DecisiveCalls {
   const Graph& graph_;
   const Storages& storages_;
   Constants& constants_;
-  std::vector<bool> decides_;  // By the root of a class.
-  std::vector<bool> inexact_;  // By value: it follows from a call that may round differently.
+  std::vector<Reach> reaches_;  // By the root of a class.
+  std::vector<bool> inexact_;   // By value: it follows from a call that may round differently.
   std::unordered_set<NodeId> found_;
 };
 

@@ -26,6 +26,7 @@ enum class Obstacle : std::uint8_t {
   Observed,
   ReadBetweenWrites,
   SharesTemporary,
+  OwnDtype,
   Layout,
   Transpose,
   TooLarge,

@@ -51,6 +51,11 @@ Obstacle FoldPlan::veto_call(NodeId node) const {
 
 Obstacle FoldPlan::veto_edge(ValueId value) {
   if (settings_.leaves_last(graph_.op(graph_.producer(value)))) return Obstacle::Transpose;
+  const Lineage& lineage = lineages_.at(graph_.producer(value));
+  if (lineage.integer_weights && !lineage.float_weights && !program_.fixed_dim_orders &&
+      category(graph_.type(value).dtype) >= Category::Floating) {
+    return Obstacle::OwnDtype;
+  }
   const auto [entry, is_new] = stored_.try_emplace(value, Stored{value});
   try {
     if (is_new) entry->second.type = dense_type(graph_.value(value));
@@ -69,15 +74,20 @@ const Type* FoldPlan::dense_type(const Datum& value) {
   const Dims order = order_in_memory(type);
   const Sizes ordered = dense_strides(type.sizes, {order.data(), order.size()});
   if (!dense_order(type) || type.numel() == 0) type.strides = {ordered.data(), ordered.size()};
-  for (const Type* dense : {program_.types.intern(type),
-                            program_.types.contiguous(type.dtype, type.sizes, type.device)}) {
-    if (layouts_.suits_users(value, *dense)) return dense;
+  // ExecuTorch makes a `permute` contiguous, but would take such a weight for channels-last.
+  const bool is_by_chance = is_channels_last(type) && !program_.fixed_dim_orders &&
+                            !lineages_.at(graph_.producer(value.id())).channels_last;
+  if (const Type* own = program_.types.intern(type);
+      !is_by_chance && layouts_.suits_users(value, *own)) {
+    return own;
   }
-  return nullptr;
+  const Type* contiguous = program_.types.contiguous(type.dtype, type.sizes, type.device);
+  return layouts_.suits_users(value, *contiguous) ? contiguous : nullptr;
 }
 
 std::vector<FoldPlan::Step> FoldPlan::settle() {
   if (constants_.candidates().empty()) return {};
+  lineages_ = trace_lineages(constants_);
   while (true) {
     cut_.emplace(constants_, [this](ValueId value) { return veto_edge(value); });
     for (const NodeId node : constants_.candidates()) {

@@ -8,6 +8,7 @@
 
 #include "engine/passes/fold/calculator.h"
 #include "engine/passes/fold/cut.h"
+#include "engine/passes/fold/lineage.h"
 #include "engine/passes/fold/settings.h"
 #include "engine/rewrite/restructuring.h"
 
@@ -62,6 +63,7 @@ class FoldPlan {
   Calculator& calculator_;
   Restructuring layouts_;
   ConstantNodes constants_;
+  std::unordered_map<NodeId, Lineage> lineages_;
   std::optional<Cut> cut_;
   std::unordered_map<ValueId, Stored> stored_;
   std::unordered_map<NodeId, Failure> failures_;

@@ -64,6 +64,8 @@ std::string reason_for(NodeId node, const FoldPlan& plan) {
     case Observed: return "an op such as `as_strided` depends on the storage of its result";
     case ReadBetweenWrites: return "its result is read at run time before the last write to it";
     case SharesTemporary: return "it shares written memory with a node that stays";
+    case OwnDtype:
+      return "its floats are made of integer weights, so `.to(dtype)` must not convert them";
     case Layout: return "its users need strides that a dense tensor cannot have";
     case Transpose: return "fold.transposes is off";
     case TooLarge:

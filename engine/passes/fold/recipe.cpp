@@ -69,8 +69,8 @@ bool Recipe::copy_input(ValueId input) {
   }
   Datum copy = graph_.add_input(Graph::kMain, &source_.type(input));
   region_.given.push_back({copy.id(), Tensor(state->blob, *state->stored)});
-  if (is_widened(state->stored->dtype))
-    copy = call("aten._to_copy.default", copy, Datum::of(DType::Float64));
+  if (const DType wide = widened(state->stored->dtype); wide != state->stored->dtype)
+    copy = call("aten._to_copy.default", copy, Datum::of(wide));
   if (copy.is_value()) note_copy(input, copy);
   return copy.is_value();
 }
@@ -83,7 +83,7 @@ bool Recipe::copy_call(NodeId node) {
     types_.clear();
     for (const Datum& result : results) {
       Type type = result.type();
-      if (type.is_tensor() && is_widened(type.dtype)) type.dtype = DType::Float64;
+      if (type.is_tensor()) type.dtype = widened(type.dtype);
       types_.push_back(program_.types.intern(type));
     }
   }
@@ -100,16 +100,17 @@ void Recipe::note_copy(ValueId value, const Datum& copy) {
 
 Datum Recipe::translated(const Datum& argument) {
   if (argument.is_value()) return copies_.at(argument.id());
-  if (argument.is(Datum::Kind::DType) && is_widened(argument.as_dtype()))
-    return Datum::of(DType::Float64);
+  if (argument.is(Datum::Kind::DType)) return Datum::of(widened(argument.as_dtype()));
   if (!argument.is_list()) return argument;
   const std::span<Datum> items = lists_.copy(argument.items());
   for (Datum& item : items) item = translated(item);
   return Datum::list(items);
 }
 
-bool Recipe::is_widened(DType dtype) const {
-  return width_ == Width::Double && category(dtype) == Category::Floating;
+DType Recipe::widened(DType dtype) const {
+  if (width_ == Width::Own) return dtype;
+  if (category(dtype) == Category::Integer) return DType::Int64;
+  return category(dtype) == Category::Floating ? DType::Float64 : dtype;
 }
 
 Arguments Recipe::append(const Op& op, Arguments arguments) {

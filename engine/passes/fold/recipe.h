@@ -15,7 +15,7 @@ namespace reknit::engine {
 /// A value of that graph is None if it cannot be made, and so is all that is made from it.
 class Recipe {
  public:
-  /// The floats in which it computes.
+  /// The dtypes in which it computes: the program's, or float64 and int64.
   enum class Width : std::uint8_t { Own, Double };
 
   explicit Recipe(const Program& program, Width width = Width::Own)
@@ -39,7 +39,7 @@ class Recipe {
   bool copy_call(NodeId node);
   void note_copy(ValueId value, const Datum& copy);
   Datum translated(const Datum& argument);
-  bool is_widened(DType dtype) const;
+  DType widened(DType dtype) const;
   Arguments append(const Op& op, Arguments arguments);
 
   const Program& program_;

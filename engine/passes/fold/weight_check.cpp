@@ -82,13 +82,20 @@ class NewWeights final : public WeightCheck {
   /// Real weights have a few tiny elements, so it is whole rows and columns that are judged. What
   /// is only added loses nothing by being tiny, and may be infinite if it is so exactly.
   Decline check_range(const Program& program, const Datum& weight, bool is_added) {
-    if (category(weight.type().dtype) != Category::Floating) return {};
+    const Category kind = category(weight.type().dtype);
+    if (kind != Category::Floating && kind != Category::Integer) return {};
     Evaluator& evaluator = calculator_.evaluator();
     const std::vector<double> stored =
         magnitudes_of(program, weight, Recipe::Width::Own, evaluator);
     const auto [least_normal, epsilon] = precision_of(weight.type().dtype);
     const Op* op = &program.graph.op(program.graph.producer(weight.id()));
     std::vector<double> exact;
+    // Integers wrap, and a kernel refuses a number that does not fit.
+    if (kind == Category::Integer || stored.empty()) {
+      exact = magnitudes_of(program, weight, Recipe::Width::Double, evaluator);
+      if (exact.empty() || exact == stored) return {};
+      return {.reason = Decline::Reason::WeightOverflows, .op = op};
+    }
     for (std::size_t i = 0; i < stored.size(); ++i) {
       const bool is_finite = std::isfinite(stored[i]);
       if (is_finite && (is_added || stored[i] >= least_normal)) continue;
