@@ -46,7 +46,7 @@ std::string cause(const Decline& decline, const Graph& graph) {
     case DimOrder: return fmt::format("the new `{}` would get an operand in another dim order", op);
     case Unfoldable: return fmt::format("`fold` would leave the new `{}` for run time", op);
     case WeightOverflows:
-      return fmt::format("the weight that `{}` makes would be infinite or NaN in its dtype", op);
+      return fmt::format("the weight that `{}` makes would overflow or be NaN in its dtype", op);
     case WeightUnderflows:
       return fmt::format("the weight that `{}` makes would underflow in its dtype", op);
     case InputCheck: return fmt::format("{} checks an input, which nothing else does", node);

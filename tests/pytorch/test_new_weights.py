@@ -141,3 +141,10 @@ def test_the_command_tells_what_left_the_state_dict_and_what_kept_nothing(run, t
     assert f"{len(left)} weights left the state dict" in done.stdout + done.stderr
     assert "nothing is kept by `4.*`" in done.stderr
     assert "`3.*`" not in done.stderr
+
+
+def test_an_inlined_branch_can_be_unflattened(rewritten):
+    model = nn.Sequential(Function(decided_and_read, weight=torch.tensor(True)))
+    result = rewritten(model, X)
+    assert "cond" not in calls(result)
+    assert_close(torch.export.unflatten(result)(X), model(X))

@@ -199,3 +199,16 @@ def test_a_written_slice_does_not_become_one_of_several_views(rewritten):
 
     for result in rewritten(export(Function(body), ramp(4))):
         assert_close(gradient(result.module()), gradient(body))
+
+
+def test_outputs_stay_apart_across_a_graph_break():
+    def function(x):
+        base = x.sin()
+        first, second = base.expand(3), base.expand(3)
+        torch._dynamo.graph_break()
+        first.requires_grad_()
+        return second * 2
+
+    torch.compiler.reset()
+    result = torch.compile(function, backend=backend, options={"backend": "eager"})
+    assert result(ramp(3)).requires_grad == function(ramp(3)).requires_grad
