@@ -8,7 +8,6 @@
 
 #include "engine/explain/nearest.h"
 #include "engine/explain/trace.h"
-#include "engine/passes/fold/hooks.h"
 #include "engine/support/spelling.h"
 
 namespace reknit::engine {
@@ -182,7 +181,7 @@ std::string explain_node(Program& program, const Pipeline& pipeline, const std::
     if (attempt.anchor == node) attempt.location.clear();
   }
   const std::string reason =
-      program.graph.is_call(node) ? why_not_folded(pipeline, program, node) : "";
+      program.graph.is_call(node) ? pipeline.why_not_folded(program, node) : "";
   return fmt::format("`{}` stays{}.\n{}{}", name,
                      reason.empty() ? "" : ". It is not folded, because " + reason,
                      Wording(program, tracer.printer()).locate("at", node),

@@ -1,41 +1,11 @@
 #include "engine/ops/datum.h"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 
-#include <fmt/core.h>
-
-#include "engine/ops/op.h"
 #include "engine/support/hash.h"
 
 namespace reknit::engine {
-namespace {
-
-std::string float_literal(double value) {
-  if (std::isnan(value)) return "nan";
-  std::string text = fmt::format("{}", value);
-  if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
-  return text;
-}
-
-std::string string_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      literal += {'\\', c};
-    } else if (c == '\n') {
-      literal += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') {
-      literal += fmt::format("\\x{:02x}", static_cast<int>(c));
-    } else {
-      literal += c;
-    }
-  }
-  return literal + '"';
-}
-
-}  // namespace
 
 Datum Datum::of(std::span<const Size> sizes, Arena& arena) {
   const std::span<Datum> items = arena.allocate<Datum>(sizes.size());
@@ -92,33 +62,6 @@ std::uint64_t Datum::hash() const {
     }
     default: return mix(mix(seed, extent_), static_cast<std::uint64_t>(word_));
   }
-}
-
-std::string to_string(const Datum& datum) {
-  using enum Datum::Kind;
-  switch (datum.kind()) {
-    case None: return "None";
-    case Bool: return datum.as_bool() ? "True" : "False";
-    case Int: return std::to_string(datum.as_int());
-    case Float: return float_literal(datum.as_float());
-    case String: return string_literal(datum.text());
-    case DType: return name_of(datum.as_dtype());
-    case Layout: return name_of(datum.as_layout());
-    case MemoryFormat: return name_of(datum.as_format());
-    case Device: return "device(" + string_literal(name_of(datum.as_device())) + ")";
-    case Value: return fmt::format("%{}", datum.id().index());
-    case Block: return fmt::format("<subgraph {}>", datum.as_block().index());
-    case Opaque: return "opaque(" + string_literal(datum.text()) + ")";
-    case Symbolic: return to_string(datum.to_size().value_or(0));
-    case Unknown: return "<not provable>";
-    case Node: return fmt::format("<node {}>", datum.as_node().index());
-    case Operator: return datum.as_op().name();
-    case Unbound: return "<unbound>";
-    case List: break;
-  }
-  std::string text = "[";
-  for (const Datum& item : datum.items()) text += (text.size() > 1 ? ", " : "") + to_string(item);
-  return text + "]";
 }
 
 }  // namespace reknit::engine

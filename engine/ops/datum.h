@@ -189,7 +189,4 @@ void for_each_leaf(Arguments data, const Visit& visit) {
   }
 }
 
-/// As a rule would spell it. A value is `%` and its id, for want of a name.
-std::string to_string(const Datum& datum);
-
 }  // namespace reknit::engine

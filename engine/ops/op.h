@@ -111,4 +111,7 @@ struct Op {
   std::optional<std::size_t> position_of(std::string_view parameter) const;
 };
 
+/// As a rule would spell it. A value is `%` and its id, for want of a name.
+std::string to_string(const Datum& datum);
+
 }  // namespace reknit::engine

@@ -11,6 +11,13 @@
 namespace reknit::engine {
 namespace {
 
+/// In the order in which they run, after the rules. All are on by default.
+std::span<const PassInfo> all_passes() {
+  static const std::vector<PassInfo> kPasses = {cse_pass(), fold_pass(), dce_pass(),
+                                                cond_predicate_pass()};
+  return kPasses;
+}
+
 using Names = std::vector<std::string>;
 
 bool names(const Names& list, std::string_view name) { return std::ranges::count(list, name) != 0; }
@@ -99,6 +106,7 @@ void Catalog::load(Extent extent) {
                               ? default_value
                               : dsl::parse_setting(setting->first, setting->second, default_value,
                                                    library_->constants);
+      pass_settings_[fmt::format("{}.{}", pass.name, name)] = value;
       library_->options.push_back(
           {std::string(pass.name), std::string(name), std::string(description), value});
     }
@@ -149,15 +157,6 @@ bool Catalog::is_own(const dsl::Rule& rule) const {
 
 bool Catalog::runs(std::string_view pass) const {
   return std::ranges::count(chosen_passes_, pass, &PassInfo::name) != 0;
-}
-
-const Datum& Catalog::setting(std::string_view name) const {
-  // Passes come last, so a user's set of the same name cannot hide their options_.
-  const auto found = std::find_if(
-      library_->options.rbegin(), library_->options.rend(),
-      [&](const dsl::Option& option) { return option.set + "." + option.name == name; });
-  assert(found != library_->options.rend());
-  return found->value;
 }
 
 std::vector<Stage> Catalog::stages() const {

@@ -26,8 +26,7 @@ class Catalog {
   /// Whether it is the user's, as opposed to a shipped one.
   bool is_own(const dsl::Rule& rule) const;
   bool runs(std::string_view pass) const;
-  /// The value of a pass's option, by `pass.option`.
-  const Datum& setting(std::string_view name) const;
+  const PassSettings& pass_settings() const { return pass_settings_; }
 
   /// The same choice, with every shipped file loaded.
   Catalog whole() const { return {options_, own_files_, Extent::Whole}; }
@@ -46,6 +45,7 @@ class Catalog {
   std::unique_ptr<dsl::Library> library_;
   std::vector<const dsl::Rule*> chosen_rules_;
   std::vector<const PassInfo*> chosen_passes_;
+  PassSettings pass_settings_;
 };
 
 }  // namespace reknit::engine

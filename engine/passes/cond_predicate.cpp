@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "engine/graph/subgraphs.h"
-#include "engine/passes/catalog.h"
+#include "engine/passes/pass.h"
 #include "engine/passes/relocation.h"
 
 namespace reknit::engine {
@@ -15,7 +15,7 @@ class PredicatesOnCpu final : public Pass {
   explicit PredicatesOnCpu(const PassContext& context)
       : rewriter_(context.rewriter),
         report_(context.report),
-        moves_persistent_(context.catalog.setting("cond_predicate.persistent").as_bool()) {}
+        moves_persistent_(context.settings.at("cond_predicate.persistent").as_bool()) {}
 
   void run() override {
     notes_.clear();

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
-#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,13 +13,15 @@
 
 namespace reknit::engine {
 
-class Catalog;
 struct FoldHooks;
+
+/// The values of the passes' options, by `pass.option`.
+using PassSettings = std::map<std::string, Datum, std::less<>>;
 
 /// What a pass works with, for the length of one program's run.
 struct PassContext {
   Rewriter& rewriter;
-  const Catalog& catalog;
+  const PassSettings& settings;
   const Options& options;
   Report& report;
   const FoldHooks& hooks;
@@ -54,9 +58,6 @@ struct PassInfo {
   std::unique_ptr<Pass> (*make)(const PassContext& context);
   std::vector<Option> options;
 };
-
-/// In the order in which they run, after the rules. All are on by default.
-std::span<const PassInfo> all_passes();
 
 // Each is defined beside its pass.
 PassInfo cse_pass();

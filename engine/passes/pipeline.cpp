@@ -8,6 +8,7 @@
 #include "engine/ops/effects.h"
 #include "engine/passes/declared_ops.h"
 #include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/reasons.h"
 #include "engine/passes/fold/settings.h"
 #include "engine/passes/fold/weight_check.h"
 #include "engine/rewrite/driver.h"
@@ -85,7 +86,7 @@ Pipeline::Pipeline(const Options& options, Catalog::Extent extent)
     : options_(options),
       catalog_(options, extent),
       book_(catalog_.chosen_rules()),
-      fold_settings_(catalog_, options) {
+      fold_settings_(catalog_.pass_settings(), options) {
   for (const dsl::Rule* rule : catalog_.chosen_rules()) {
     if (rule->lowering) gather_keys(rule->rewrite, rule->set, lowering_keys_);
   }
@@ -111,6 +112,13 @@ std::vector<std::string> Pipeline::idle_globs(const Program& program) const {
   return warnings;
 }
 
+std::string Pipeline::why_not_folded(Program& program, NodeId node) const {
+  if (!catalog_.runs("fold")) return "`fold` is not enabled";
+  Rewriter rewriter(program, rewriter_options());
+  const FoldSettings on_cpu(catalog_.pass_settings(), {.device = FoldDevice::Cpu});
+  return engine::why_not_folded(rewriter, on_cpu, node);
+}
+
 Report Pipeline::run(Program& program, RewriteListener* listener) const {
   return run(program, listener, {});
 }
@@ -129,7 +137,7 @@ Report Pipeline::run(Program& program, RewriteListener* listener, const FoldHook
   Driver driver(rewriter, book_);
   std::vector<std::unique_ptr<Pass>> passes;
   for (const PassInfo* pass : catalog_.chosen_passes())
-    passes.push_back(pass->make({rewriter, catalog_, options_, report, hooks}));
+    passes.push_back(pass->make({rewriter, catalog_.pass_settings(), options_, report, hooks}));
   run_to_fixed_point(rewriter, driver, passes);
   for (const std::unique_ptr<Pass>& pass : passes) pass->finish();
 

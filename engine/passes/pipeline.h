@@ -19,6 +19,9 @@ class Pipeline {
   /// A warning for each glob of `keep` that names nothing in the program.
   std::vector<std::string> idle_globs(const Program& program) const;
 
+  /// Why `fold` leaves a call in the graph, as a clause; empty if it would not. It edits nothing.
+  std::string why_not_folded(Program& program, NodeId node) const;
+
   /// `listener`, if there is one, hears of every edit.
   Report run(Program& program, RewriteListener* listener = nullptr) const;
   Report run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const;

@@ -15,7 +15,7 @@ class ConstantFolding final : public Pass {
   explicit ConstantFolding(const PassContext& context)
       : rewriter_(context.rewriter),
         report_(context.report),
-        settings_(context.catalog, context.options),
+        settings_(context.settings, context.options),
         calculator_(settings_.evaluator(), context.hooks.fallback),
         state_dict_(rewriter_) {}
 

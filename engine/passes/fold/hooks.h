@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "engine/eval/evaluator.h"
@@ -11,8 +10,6 @@
 // How embedders and tools reach into `fold`.
 
 namespace reknit::engine {
-
-class Pipeline;
 
 /// Computes the pure calls that reknit has no kernel for.
 class FallbackEvaluator {
@@ -35,9 +32,5 @@ struct FoldHooks {
   FallbackEvaluator* fallback = nullptr;
   bool keep_parameters = false;  // As if `Options::keep` named them all.
 };
-
-/// Why `fold` leaves a call in the graph, as a clause; empty if it would not. It edits nothing, but
-/// surveys the whole program, and computes what would fold.
-std::string why_not_folded(const Pipeline& pipeline, Program& program, NodeId node);
 
 }  // namespace reknit::engine

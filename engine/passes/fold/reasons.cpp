@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "engine/passes/fold/control_flow.h"
-#include "engine/passes/pipeline.h"
 
 namespace reknit::engine {
 namespace {
@@ -98,10 +97,7 @@ std::vector<std::string> notes_on(const FoldPlan& plan) {
   return notes;
 }
 
-std::string why_not_folded(const Pipeline& pipeline, Program& program, NodeId node) {
-  if (!pipeline.catalog().runs("fold")) return "`fold` is not enabled";
-  Rewriter rewriter(program, pipeline.rewriter_options());
-  const FoldSettings settings(pipeline.catalog(), {.device = FoldDevice::Cpu});
+std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, NodeId node) {
   Calculator calculator(settings.evaluator(), nullptr);
   FoldPlan plan(rewriter, settings, calculator);
   plan.settle();

@@ -12,8 +12,8 @@
 namespace reknit::engine {
 namespace {
 
-std::int64_t byte_setting(const Catalog& catalog, std::string_view name) {
-  const Datum& value = catalog.setting(name);
+std::int64_t byte_setting(const PassSettings& settings, std::string_view name) {
+  const Datum& value = settings.find(name)->second;
   if (value.is(Datum::Kind::Int) && value.as_int() >= 0) return value.as_int();
   throw Error(
       fmt::format("the option {} must be a number of bytes, not `{}`", name, to_string(value)));
@@ -49,14 +49,14 @@ std::vector<PassInfo::Option> FoldSettings::declared() {
   };
 }
 
-FoldSettings::FoldSettings(const Catalog& catalog, const Options& options)
-    : transposes_(catalog.setting("fold.transposes").as_bool()),
+FoldSettings::FoldSettings(const PassSettings& settings, const Options& options)
+    : transposes_(settings.at("fold.transposes").as_bool()),
       evaluator_{
           .processor = processor_for(options.device),
-          .memory_limit = static_cast<std::size_t>(byte_setting(catalog, "fold.memory_bytes"))} {
-  if (!catalog.setting("fold.small_bytes").is_none())
-    small_bytes_ = byte_setting(catalog, "fold.small_bytes");
-  for (const Datum& glob : catalog.setting("fold.skip").items()) {
+          .memory_limit = static_cast<std::size_t>(byte_setting(settings, "fold.memory_bytes"))} {
+  if (!settings.at("fold.small_bytes").is_none())
+    small_bytes_ = byte_setting(settings, "fold.small_bytes");
+  for (const Datum& glob : settings.at("fold.skip").items()) {
     if (!glob.is(Datum::Kind::String))
       throw Error(fmt::format("the option fold.skip must list names, not `{}`", to_string(glob)));
     skip_.emplace_back(glob.text());

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/eval/evaluator.h"
-#include "engine/passes/catalog.h"
+#include "engine/passes/pass.h"
 
 namespace reknit::engine {
 
@@ -16,7 +16,7 @@ class FoldSettings {
   static std::vector<PassInfo::Option> declared();
 
   /// Throws Error for a value that makes no sense.
-  FoldSettings(const Catalog& catalog, const Options& options);
+  FoldSettings(const PassSettings& settings, const Options& options);
 
   bool skips(const Op& op) const;
   /// Whether a call stays if the rest of the program reads its result, though it folds elsewhere.

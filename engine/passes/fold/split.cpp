@@ -17,7 +17,7 @@ ConstantPart find_constant_part(const Pipeline& pipeline, Program& program,
                                 FunctionRef<bool(NodeId)> skip) {
   adopt_declared_ops(program, pipeline.catalog().library().declared_ops);
   const Graph& graph = program.graph;
-  const FoldSettings settings(pipeline.catalog(), {});
+  const FoldSettings settings(pipeline.catalog().pass_settings(), {});
   Rewriter rewriter(program, pipeline.rewriter_options());
 
   // A symbol that comes from data is bound in one program, and means nothing in the other.
