@@ -1,2 +1,5 @@
-reknit_component(dsl USES reknit_ops HIDES taocpp::pegtl)
-add_subdirectory(check)
+add_subdirectory(source)
+add_subdirectory(syntax)
+add_subdirectory(format)
+add_subdirectory(ir)
+add_subdirectory(sema)

@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "dsl/check/module.h"
-#include "dsl/excerpt.h"
+#include "dsl/sema/module.h"
+#include "dsl/source/excerpt.h"
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/passes/pipeline.h"

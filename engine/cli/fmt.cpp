@@ -2,7 +2,7 @@
 #include <deque>
 #include <memory>
 
-#include "dsl/format.h"
+#include "dsl/format/format.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/terminal.h"
 #include "engine/support/mapped_file.h"

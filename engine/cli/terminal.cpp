@@ -13,7 +13,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "dsl/excerpt.h"
+#include "dsl/source/excerpt.h"
 
 namespace reknit::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/excerpt.h"
+#include "dsl/source/excerpt.h"
 
 namespace reknit::engine {
 namespace {

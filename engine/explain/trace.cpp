@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/literals.h"
+#include "dsl/syntax/literals.h"
 #include "engine/passes/declared_ops.h"
 
 namespace reknit::engine {

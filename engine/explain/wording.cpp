@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/excerpt.h"
+#include "dsl/source/excerpt.h"
 #include "engine/io/pt2/stack_trace.h"
 
 namespace reknit::engine {

@@ -1,1 +1,1 @@
-reknit_component(match USES reknit_graph reknit_check)
+reknit_component(match USES reknit_graph reknit_sema)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dsl/expr.h"
+#include "dsl/ir/expr.h"
 #include "engine/ops/datum.h"
 
 // Numbers, sizes and truth in rules. An unbound datum is the answer to what has none.

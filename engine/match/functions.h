@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dsl/expr.h"
+#include "dsl/ir/expr.h"
 #include "engine/match/workspace.h"
 
 namespace reknit::engine {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "dsl/expr.h"
+#include "dsl/ir/expr.h"
 #include "engine/graph/program.h"
 #include "engine/match/workspace.h"
 

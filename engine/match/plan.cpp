@@ -6,7 +6,7 @@
 #include <boost/graph/breadth_first_search.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 
-#include "dsl/diagnostics.h"
+#include "dsl/source/diagnostics.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "dsl/rule.h"
+#include "dsl/ir/rule.h"
 
 namespace reknit::engine {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/check/setting.h"
+#include "dsl/sema/setting.h"
 #include "engine/support/spelling.h"
 #include "rules/shipped.h"
 

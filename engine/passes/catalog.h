@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "engine/passes/pass.h"
 
 namespace reknit::engine {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/rule.h"
+#include "dsl/ir/rule.h"
 #include "engine/graph/graph.h"
 
 namespace reknit::engine {

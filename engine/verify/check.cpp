@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/check/module.h"
+#include "dsl/sema/module.h"
 #include "engine/io/text/text.h"
 #include "engine/passes/catalog.h"
 #include "engine/verify/case_writer.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "engine/rewrite/rule_book.h"
 #include "engine/verify/bounds.h"
 #include "reknit/options.h"

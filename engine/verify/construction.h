@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "engine/match/interpreter.h"
 #include "engine/verify/inventor.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "engine/graph/program.h"
 #include "engine/match/plan.h"
 #include "engine/verify/choices.h"

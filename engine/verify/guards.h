@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dsl/rule.h"
+#include "dsl/ir/rule.h"
 #include "engine/match/interpreter.h"
 
 // What a rule's guards ask for, so that the search can aim at it.

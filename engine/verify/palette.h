@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dsl/rule.h"
+#include "dsl/ir/rule.h"
 #include "engine/verify/bounds.h"
 
 namespace reknit::engine::checking {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "engine/match/interpreter.h"
 #include "engine/verify/comparison.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "engine/rewrite/rule_runner.h"
 #include "engine/verify/comparison.h"
 

@@ -1,6 +1,6 @@
 // The extension module. reknit/_native.pyi gives its types, and the package is its only user.
 
-#include "dsl/check/module.h"
+#include "dsl/sema/module.h"
 
 #include <algorithm>
 

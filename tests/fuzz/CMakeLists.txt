@@ -1,6 +1,6 @@
 add_library(reknit_fuzz_targets STATIC bundle.cpp mutator.cpp targets.cpp)
 target_link_libraries(reknit_fuzz_targets PUBLIC
-  reknit_check reknit_pt2 reknit_rules reknit_text reknit_zip fmt::fmt)
+  reknit_format reknit_pt2 reknit_rules reknit_sema reknit_text reknit_zip fmt::fmt)
 target_compile_definitions(reknit_fuzz_targets PRIVATE REKNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_executable(test_fuzz seeded_run.cpp)

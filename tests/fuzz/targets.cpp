@@ -8,9 +8,9 @@
 
 #include <fmt/core.h>
 
-#include "dsl/check/library.h"
-#include "dsl/format.h"
-#include "dsl/parser.h"
+#include "dsl/format/format.h"
+#include "dsl/sema/library.h"
+#include "dsl/syntax/parser.h"
 #include "engine/graph/verifier.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/io/text/text.h"

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/parser.h"
+#include "dsl/syntax/parser.h"
 
 namespace reknit::mutation {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/source.h"
+#include "dsl/source/source.h"
 
 namespace reknit::mutation {
 

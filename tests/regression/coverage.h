@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "tests/regression/judge.h"
 
 namespace reknit::regression {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "dsl/excerpt.h"
-#include "dsl/utf8.h"
+#include "dsl/source/excerpt.h"
+#include "dsl/source/utf8.h"
 
 namespace reknit::engine::picture {
 

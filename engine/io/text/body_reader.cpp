@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/literals.h"
+#include "dsl/syntax/literals.h"
 #include "engine/io/text/state.h"
 #include "engine/io/text/types.h"
 

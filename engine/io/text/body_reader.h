@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "dsl/diagnostics.h"
+#include "dsl/source/diagnostics.h"
 #include "engine/io/text/call_reader.h"
 
 namespace reknit::engine::text {

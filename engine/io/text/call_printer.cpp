@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/parser.h"
+#include "dsl/syntax/parser.h"
 #include "engine/io/text/opaque.h"
 #include "engine/io/text/types.h"
 #include "engine/ops/binding.h"

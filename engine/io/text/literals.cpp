@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/literals.h"
+#include "dsl/syntax/literals.h"
 #include "engine/ops/unsigned_scalar.h"
 #include "engine/support/spelling.h"
 

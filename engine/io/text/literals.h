@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "dsl/syntax.h"
-#include "dsl/syntax_errors.h"
+#include "dsl/syntax/syntax.h"
+#include "dsl/syntax/syntax_errors.h"
 #include "engine/ops/datum.h"
 
 namespace reknit::engine::text {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "dsl/parser.h"
+#include "dsl/syntax/parser.h"
 #include "engine/io/text/literals.h"
 
 namespace reknit::engine::text {

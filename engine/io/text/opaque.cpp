@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "dsl/literals.h"
+#include "dsl/syntax/literals.h"
 #include "engine/io/text/names.h"
 #include "engine/ops/op_table.h"
 #include "engine/ops/unsigned_scalar.h"

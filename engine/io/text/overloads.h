@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dsl/source.h"
+#include "dsl/source/source.h"
 #include "engine/ops/op.h"
 
 // Which op a call in a graph means. The reader and the printer both ask here, so they agree.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/literals.h"
+#include "dsl/syntax/literals.h"
 #include "engine/io/text/call_printer.h"
 #include "engine/io/text/state.h"
 #include "engine/io/text/text.h"

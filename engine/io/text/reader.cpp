@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/parser.h"
+#include "dsl/syntax/parser.h"
 #include "engine/graph/audit.h"
 #include "engine/io/text/body_reader.h"
 #include "engine/io/text/text.h"

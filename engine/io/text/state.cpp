@@ -4,7 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "dsl/literals.h"
+#include "dsl/syntax/literals.h"
 #include "engine/io/text/storage.h"
 #include "engine/io/text/text.h"
 #include "engine/io/text/types.h"

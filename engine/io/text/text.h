@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dsl/syntax.h"
+#include "dsl/syntax/syntax.h"
 #include "engine/graph/program.h"
 
 // Programs as text. docs/graph-text.md describes the notation.

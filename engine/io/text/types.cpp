@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
-#include "dsl/literals.h"
-#include "dsl/parser.h"
+#include "dsl/syntax/literals.h"
+#include "dsl/syntax/parser.h"
 #include "engine/ops/strides.h"
 #include "engine/support/spelling.h"
 #include "reknit/error.h"

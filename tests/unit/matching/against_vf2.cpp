@@ -10,7 +10,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include "dsl/check/library.h"
+#include "dsl/sema/library.h"
 #include "engine/graph/boost_view.h"
 #include "engine/io/text/text.h"
 #include "engine/rewrite/rule_book.h"

@@ -1,1 +1,1 @@
-reknit_test(syntax reknit_dsl taocpp::pegtl)
+reknit_test(syntax reknit_format reknit_syntax taocpp::pegtl)

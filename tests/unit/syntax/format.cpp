@@ -1,4 +1,4 @@
-#include "dsl/format.h"
+#include "dsl/format/format.h"
 
 #include <random>
 

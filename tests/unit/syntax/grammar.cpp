@@ -1,4 +1,4 @@
-#include "dsl/grammar.h"
+#include "dsl/syntax/grammar.h"
 
 #include <doctest/doctest.h>
 #include <tao/pegtl/contrib/analyze.hpp>

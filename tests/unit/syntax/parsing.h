@@ -4,7 +4,7 @@
 #include <sstream>
 #include <string>
 
-#include "dsl/parser.h"
+#include "dsl/syntax/parser.h"
 
 namespace reknit::dsl::testing {
 

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "dsl/literals.h"
+#include "dsl/syntax/literals.h"
 #include "tests/unit/syntax/parsing.h"
 
 namespace reknit::dsl::testing {

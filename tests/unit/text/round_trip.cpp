@@ -6,8 +6,8 @@
 
 #include <doctest/doctest.h>
 
-#include "dsl/line_parser.h"
-#include "dsl/parser.h"
+#include "dsl/syntax/line_parser.h"
+#include "dsl/syntax/parser.h"
 #include "engine/graph/verifier.h"
 #include "engine/ops/op_table.h"
 #include "reknit/error.h"

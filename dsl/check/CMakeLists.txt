@@ -1,1 +1,0 @@
-reknit_component(check USES reknit_dsl)

@@ -1,0 +1,1 @@
+reknit_component(format USES reknit_source HIDES reknit_syntax)

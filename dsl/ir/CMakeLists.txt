@@ -1,0 +1,1 @@
+reknit_component(ir USES reknit_ops reknit_syntax)

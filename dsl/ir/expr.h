@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "dsl/source/source.h"
+#include "engine/ops/op.h"
+
+namespace reknit::dsl {
+
+/// A variable of a running rule. Names and the unnamed parts of a pattern each have one.
+using Slot = std::uint32_t;
+
+struct Place {
+  const Source* source = nullptr;
+  Span span;
+
+  std::string_view text() const { return source->text(span); }
+};
+
+enum class Builtin : std::uint8_t {
+  // Operators.
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  FloorDivide,
+  Modulo,
+  Power,
+  Negate,
+  Not,
+  Equal,
+  Less,
+  AtMost,
+  Contains,
+  Item,
+  Slice,
+  Unpack,  // A list, if its length lies between two bounds.
+  // Functions of numbers and lists.
+  Abs,
+  Accumulate,
+  All,
+  Any,
+  Enumerate,
+  Index,
+  Len,
+  Max,
+  Min,
+  Pairwise,
+  Prod,
+  Proved,
+  Range,
+  Reversed,
+  Seam,
+  Sorted,
+  Sum,
+  Zip,
+  // Attributes of values.
+  Device,
+  DeviceType,
+  DType,
+  IsComplex,
+  IsConstant,
+  IsContiguous,
+  IsFloatingPoint,
+  IsStored,
+  IsTensor,
+  Meta,
+  Ndim,
+  Numel,
+  Shape,
+  Stride,
+  UserCount,  // `len(value.users)`, counted no further than a limit.
+  Users,
+};
+
+struct Definition;
+
+/// One op that a call in a replacement may turn out to be.
+struct Overload {
+  const engine::Op* op = nullptr;
+  std::vector<int>
+      sources;  // For each parameter, an operand of the call, or `Placement::kOmitted`.
+  const Definition* definition = nullptr;
+};
+
+/// A checked expression. Names are slots, options are constants and `def`s are inlined.
+struct Expr {
+  enum class Kind : std::uint8_t {
+    //                 operands
+    Constant,       //
+    Read,           //
+    Bind,           // the value for `slot`
+    Sequence,       // steps, of which the last gives the value
+    List,           // items
+    Splat,          // a list, whose items join the list around it
+    Comprehension,  // the list that `slot` runs over, a condition, the element
+    And,            // left, right
+    Or,             // left, right
+    Conditional,    // condition, if true, if false
+    Apply,          // the arguments of `builtin`, or of `overloads` if one is a tensor
+    Call,  // the arguments of the first of `overloads` that they fit; a last Splat gives the rest
+    CallBound,  // the same, for the overload whose op `slot` holds
+    Replace,    // what was matched, what takes its place
+    Erase,      // a matched assert
+    Tag,        // a value, a key, the tag
+  };
+
+  Kind kind = Kind::Constant;
+  Builtin builtin = Builtin::Add;
+  Slot slot = 0;
+  engine::Datum constant;
+  std::vector<Expr> operands;
+  std::vector<Overload> overloads;
+  Place place;
+};
+
+/// The body of a declared op, which computes it from other ops. The first slots hold the arguments.
+struct Definition {
+  const engine::Op* op = nullptr;
+  Expr body;
+  std::size_t slot_count = 0;
+};
+
+}  // namespace reknit::dsl

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "dsl/ir/expr.h"
+
+namespace reknit::dsl {
+
+/// What one argument or item must be. Anything more involved is a slot with constraints of its own.
+struct Term {
+  enum class Kind : std::uint8_t { Any, Variable, Constant };
+
+  Kind kind = Kind::Any;
+  Slot slot = 0;
+  engine::Datum constant;
+
+  static Term of(Slot slot) { return {Kind::Variable, slot, {}}; }
+  static Term of(engine::Datum constant) { return {Kind::Constant, 0, constant}; }
+  bool is_variable() const { return kind == Kind::Variable; }
+};
+
+struct Constraint;
+
+/// Constraints over slots. The matcher chooses an order for the structure; conditions follow it as
+/// they are written.
+struct Pattern {
+  std::vector<Constraint> structure;
+  std::vector<Constraint> conditions;
+};
+
+/// One op that a call in a pattern may be, with a term for each of its parameters.
+struct Form {
+  const engine::Op* op = nullptr;
+  std::vector<Term> arguments;
+  bool commuted = false;  // The first two terms changed places.
+};
+
+/// `result = op(...)`. The result is a value, a list of results, or the node itself if it has none.
+struct CallOf {
+  Slot result = 0;
+  std::vector<Form> forms;
+  Term op;
+  Term rest;  // The list of the arguments from `rest_from` on.
+  std::size_t rest_from = 0;
+};
+
+/// `item = results[index]`
+struct ResultOf {
+  Slot item = 0;
+  Slot results = 0;
+  Term index;
+};
+
+/// Neighbouring items that each match `body`, while its loop variables step through a sequence.
+struct Run {
+  enum class Over : std::uint8_t {
+    Results,   // for p in results[from:to]
+    Range,     // for k in range(from, to)
+    Pairwise,  // for a, b in pairwise(list)
+    Lists,     // for p in list, or for p, q in zip(lists...)
+  };
+
+  Over over = Over::Results;
+  std::vector<Slot> variables;
+  std::vector<Term> lists;
+  Term from;
+  Term to;
+  bool to_end = false;  // Over results with no upper bound written: it must reach the last.
+
+  Slot item = 0;
+  Pattern body;
+  std::vector<Slot> locals;  // Bound afresh for each item. The body's other slots are shared.
+};
+
+struct Segment {
+  enum class Kind : std::uint8_t { Item, Gap, Run };
+
+  Kind kind = Kind::Item;
+  Term term;  // The item, or the whole stretch.
+  dsl::Run run;
+};
+
+/// `list = [segments...]`
+struct ListOf {
+  Slot list = 0;
+  std::vector<Segment> segments;
+};
+
+/// `subject = a | b`, and the use of a named pattern.
+struct OneOf {
+  Slot subject = 0;
+  std::vector<Pattern> alternatives;
+};
+
+/// Binds `slot` to a computed value, or compares them if it is bound.
+struct ValueOf {
+  Slot slot = 0;
+  Expr value;
+};
+
+/// A condition that must be proved.
+struct Guard {
+  Expr condition;
+};
+
+struct Constraint {
+  std::variant<CallOf, ResultOf, ListOf, OneOf, ValueOf, Guard> what;
+  Place place;
+
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&what);
+  }
+};
+
+/// The slots that matching a constraint touches, each listed once.
+struct Footprint {
+  std::vector<Slot> binds;  // Bound or compared.
+  std::vector<Slot> needs;  // Must be bound beforehand, for an expression reads them.
+};
+
+Footprint footprint(const Constraint& constraint);
+
+/// Calls `visit` on every constraint of `pattern`, those of alternatives and runs included.
+template <class Visit>
+void for_each_constraint(const Pattern& pattern, const Visit& visit) {
+  for (const auto* part : {&pattern.structure, &pattern.conditions}) {
+    for (const Constraint& constraint : *part) {
+      visit(constraint);
+      if (const auto* choice = constraint.as<OneOf>()) {
+        for (const Pattern& alternative : choice->alternatives) {
+          for_each_constraint(alternative, visit);
+        }
+      } else if (const auto* list = constraint.as<ListOf>()) {
+        for (const Segment& segment : list->segments) for_each_constraint(segment.run.body, visit);
+      }
+    }
+  }
+}
+
+}  // namespace reknit::dsl

@@ -1,0 +1,1 @@
+reknit_component(sema USES reknit_ir)

@@ -1,0 +1,90 @@
+#include "dsl/sema/assignment.h"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+namespace reknit::dsl {
+namespace {
+
+using engine::Datum;
+using Syntax = syntax::Expr;
+
+}  // namespace
+
+Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& scope,
+                 Context context) {
+  using Kind = syntax::Statement::Kind;
+  Typed result{make_expr(Expr::Kind::Sequence, scope.place(owner)), {}};
+  if (body.empty() || body.back().kind != Kind::Return) {
+    scope.error(owner, "the body must end with `return`");
+  }
+  for (const syntax::Statement& statement : body) {
+    const bool returns = statement.kind == Kind::Return && &statement == &body.back();
+    if (!returns && statement.kind != Kind::Assign) {
+      scope.error(statement.span, "only assignments can come before the `return`");
+      continue;
+    }
+    Typed value = check_expression(statement.value, scope, context);
+    if (returns) {
+      result.sort = value.sort;
+      result.expr.operands.push_back(std::move(value.expr));
+    } else {
+      bind_locals(statement.target, std::move(value), scope, result.expr.operands);
+    }
+  }
+  return result;
+}
+
+std::vector<Typed> unpack(const Syntax& target, Typed value, Scope& scope,
+                          std::vector<Expr>& steps) {
+  const Place place = scope.place(target.span);
+  if (!value.sort.may_be(Sort::kList)) {
+    scope.error(value.expr.place.span,
+                fmt::format("only a list can be unpacked, and this is {}", describe(value.sort)));
+  }
+  const auto integer = [&](std::int64_t n) { return make_constant(Datum::integer(n), place); };
+  const auto count = static_cast<std::int64_t>(target.children.size());
+  const auto stars = std::ranges::count(target.children, Syntax::Kind::Starred, &Syntax::kind);
+  if (stars > 1) scope.error(target.span, "only one new name of a list can have a `*`");
+
+  const Slot list = scope.temporary();
+  const std::int64_t most = stars == 0 ? count : std::numeric_limits<std::int64_t>::max();
+  steps.push_back(make_bind(list, make_apply(Builtin::Unpack, place, std::move(value.expr),
+                                             integer(count - stars), integer(most))));
+  std::vector<Typed> parts;
+  std::int64_t index = 0;
+  for (const Syntax& item : target.children) {
+    if (item.is(Syntax::Kind::Starred)) {
+      const std::int64_t after = index + 1 - count;
+      parts.push_back({make_apply(Builtin::Slice, place, make_read(list, place), integer(index),
+                                  after == 0 ? make_constant({}, place) : integer(after),
+                                  make_constant({}, place)),
+                       Sort::list_of(value.sort.item_kinds)});
+      index = after;
+    } else {
+      parts.push_back({make_apply(Builtin::Item, place, make_read(list, place), integer(index++)),
+                       value.sort.item()});
+    }
+  }
+  return parts;
+}
+
+void bind_locals(const Syntax& target, Typed value, Scope& scope, std::vector<Expr>& steps) {
+  if (target.is(Syntax::Kind::Name)) {
+    const Slot slot = scope.declare(target.text, target.span, value.sort);
+    steps.push_back(make_bind(slot, std::move(value.expr)));
+  } else if (is_sequence(target)) {
+    std::vector<Typed> parts = unpack(target, std::move(value), scope, steps);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const Syntax& item = target[i];
+      bind_locals(item.is(Syntax::Kind::Starred) ? item[0] : item, std::move(parts[i]), scope,
+                  steps);
+    }
+  } else {
+    scope.error(target.span, "expected a name, or a list of names");
+  }
+}
+
+}  // namespace reknit::dsl

@@ -1,0 +1,285 @@
+#include "dsl/sema/call.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/ops/binding.h"
+#include "engine/ops/op_table.h"
+#include "engine/support/spelling.h"
+
+namespace reknit::dsl {
+namespace {
+
+using engine::Op;
+using Ops = std::vector<const Op*>;
+using Path = std::vector<std::string_view>;
+using SyntaxKind = syntax::Expr::Kind;
+
+/// The names of `a.b.c`; empty if it is anything else.
+Path dotted_path(const syntax::Expr& expr) {
+  if (expr.is(SyntaxKind::Name)) return {expr.text};
+  if (!expr.is(SyntaxKind::Attribute)) return {};
+  Path path = dotted_path(expr[0]);
+  if (!path.empty()) path.emplace_back(expr.text);
+  return path;
+}
+
+Ops ops_named(const Module& module, std::string_view space, std::string_view base) {
+  Ops ops;
+  for (auto [entry, end] = module.ops.equal_range(base); entry != end; ++entry) {
+    if (entry->second.op->space == space) ops.push_back(entry->second.op);
+  }
+  return ops.empty() ? engine::overloads_of(space, base) : ops;
+}
+
+Ops one_overload(const Module& module, std::string_view space, std::string_view base,
+                 std::string_view overload) {
+  Ops ops = ops_named(module, space, base);
+  std::erase_if(ops, [&](const Op* op) { return op->base != base || op->overload != overload; });
+  return ops;
+}
+
+/// `add`, `add.Tensor`, `mylib.op` or `mylib.op.overload`, each also after `torch.ops.` or
+/// `torch.`.
+Ops ops_at(std::span<const std::string_view> path, const Module& module) {
+  if (path.size() > 1 && path[0] == "torch") path = path.subspan(path[1] == "ops" ? 2 : 1);
+  if (path.size() == 1) return ops_named(module, "aten", path[0]);
+  if (path.size() == 3) return one_overload(module, path[0], path[1], path[2]);
+  if (path.size() != 2) return {};
+  const Ops ops = ops_named(module, path[0], path[1]);
+  return ops.empty() ? one_overload(module, "aten", path[0], path[1]) : ops;
+}
+
+std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
+  const Path path = qualified ? dotted_path(callee) : Path{callee.text};
+  const std::string_view owner = path.size() > 1 ? path[path.size() - 2] : "aten";
+  std::vector<std::string_view> known = engine::op_names(owner == "torch" ? "aten" : owner);
+  for (const auto& [base, declared] : scope.module().ops) {
+    if (declared.op->space == owner) known.push_back(base);
+  }
+  for (const Op* op : engine::overloads_of("aten", owner)) known.emplace_back(op->overload);
+  if (known.empty()) return "; an op from outside PyTorch needs a declaration: op \"schema\"";
+  for (const BuiltinName& builtin : builtin_names()) known.push_back(builtin.name);
+  for (const auto& entry : scope.module().entities) known.emplace_back(entry.first);
+  return engine::did_you_mean(callee.text, known);
+}
+
+void report_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
+  const std::string_view name = qualified ? scope.place(callee.span).text() : callee.text;
+  scope.error(callee.span, fmt::format("unknown op `{}`", name),
+              [&] { return hint_for_unknown_op(callee, qualified, scope); });
+}
+
+/// Fills in what a plain name means as a function or a method.
+bool resolve_name(const syntax::Expr& callee, Scope& scope, CallSite& site) {
+  site.name = callee.text;
+  if (const Entity* entity = scope.module().find(callee.text);
+      entity != nullptr && !entity->is(syntax::Declaration::Kind::Option)) {
+    if (!entity->is(syntax::Declaration::Kind::Ops)) {
+      site.helper = entity;
+    } else if (const Expansion expansion(scope, *entity, callee.span); expansion) {
+      Scope inside(scope.frame(), *entity->module);
+      site.ops = resolve_group(entity->declaration->value, inside);
+    }
+    return true;
+  }
+  site.builtin = find_builtin(callee.text, BuiltinName::Form::Function);
+  site.ops = ops_named(scope.module(), "aten", callee.text);
+  return site.builtin != nullptr || !site.ops.empty();
+}
+
+void resolve_callee(const syntax::Expr& callee, Scope& scope, CallSite& site) {
+  const Path path = dotted_path(callee);
+  const std::optional<Slot> variable = path.empty() ? std::nullopt : scope.find(path.front());
+  site.name = scope.place(callee.span).text();
+  if (callee.is(SyntaxKind::Named)) {
+    site.ops = resolve_group(callee[0], scope);
+    site.op_variable = scope.top().declare(callee.text, callee.span, {Sort::kOp});
+    scope.facts(*site.op_variable).ops = site.ops;
+    ++scope.facts(*site.op_variable).mentions;
+  } else if (callee.is(SyntaxKind::Name) && variable && !scope.facts(*variable).ops.empty()) {
+    site.ops = scope.facts(*variable).ops;
+    site.op_variable = variable;
+    ++scope.facts(*variable).mentions;
+  } else if (callee.is(SyntaxKind::Name)) {
+    if (!resolve_name(callee, scope, site)) report_unknown_op(callee, false, scope);
+  } else if (callee.is(SyntaxKind::Attribute)) {
+    // A variable may share its name with an op, as `t` and `slice` do, but not with an overload
+    // too.
+    site.ops = ops_at(path, scope.module());
+    if (!site.ops.empty()) return;
+    site.arguments.push_back(&callee[0]);
+    if (!resolve_name(callee, scope, site))
+      report_unknown_op(callee, !path.empty() && !variable, scope);
+  } else {
+    site.ops = resolve_group(callee, scope);
+  }
+}
+
+bool takes_loose_integers(const Op* op) {
+  const auto positional =
+      std::ranges::count(op->parameters, false, &engine::Parameter::keyword_only);
+  if (positional != 2) return false;
+  const engine::SchemaType& type = op->parameters[1].type;
+  return type.list && type.base == engine::SchemaType::Base::Int && type.fixed_length == 0;
+}
+
+bool each_name_takes_loose_integers(const Ops& ops) {
+  return std::ranges::all_of(ops, [&](const Op* op) {
+    return std::ranges::any_of(ops, [&](const Op* overload) {
+      return overload->base == op->base && takes_loose_integers(overload);
+    });
+  });
+}
+
+/// Reads `x.view(2, -1)` as `x.view([2, -1])`.
+void gather_loose_integers(CallSite& site, Scope& scope) {
+  if (site.positional() < 2 || std::ranges::none_of(site.ops, takes_loose_integers)) return;
+  const syntax::Expr& second = *site.arguments[1];
+  // In `(permute | transpose)(x, *rest)`, the star stands for arguments and not for dimensions.
+  if (second.is(SyntaxKind::Starred) && !each_name_takes_loose_integers(site.ops)) return;
+  if (site.positional() == 2 && !second.is(SyntaxKind::Starred)) {
+    const std::optional<engine::Datum> constant = scope.constant(second);
+    const auto takes_it = [&](const Op* op) {
+      return op->parameters.size() > 1 && engine::fits(op->parameters[1].type, *constant);
+    };
+    if (!constant || !constant->is_number() || std::ranges::any_of(site.ops, takes_it)) return;
+  }
+  const auto first = site.arguments.begin() + 1;
+  const auto last = site.arguments.begin() + static_cast<std::ptrdiff_t>(site.positional());
+  syntax::Expr& list = scope.frame().rewritten.emplace_back(
+      syntax::Expr{.kind = SyntaxKind::List, .span = {second.span.begin, last[-1]->span.end}});
+  std::for_each(first, last, [&](const syntax::Expr* item) { list.children.push_back(*item); });
+  *first = &list;
+  site.arguments.erase(first + 1, last);
+}
+
+bool collect_arguments(const syntax::Expr& call, Scope& scope, CallSite& site) {
+  for (const syntax::Expr& argument : std::span(call.children).subspan(1)) {
+    const char* problem = nullptr;
+    if (site.open_ended) {
+      problem = "`...` must be the last argument";
+    } else if (argument.is(SyntaxKind::Ellipsis)) {
+      site.open_ended = true;
+    } else if (argument.is(SyntaxKind::Keyword)) {
+      site.keywords.emplace_back(argument.text);
+      site.arguments.push_back(&argument[0]);
+    } else if (site.keywords.empty()) {
+      site.arguments.push_back(&argument);
+    } else {
+      problem = "a positional argument cannot follow a keyword argument";
+    }
+    if (problem != nullptr) return scope.error(argument.span, problem), false;
+  }
+  gather_loose_integers(site, scope);
+  if (!site.ops.empty() && site.keywords.empty() && !site.arguments.empty() &&
+      site.arguments.back()->is(SyntaxKind::Starred)) {
+    site.rest = &(*site.arguments.back())[0];
+    site.open_ended = true;
+    site.arguments.pop_back();
+  }
+  return true;
+}
+
+const Definition* definition_of(const Op* op, const Module& module) {
+  const DeclaredOp* found = module.find(*op);
+  return found == nullptr ? nullptr : found->definition;
+}
+
+}  // namespace
+
+Ops resolve_group(const syntax::Expr& group, Scope& scope) {
+  if (group.is(SyntaxKind::Binary) && group.text == "|") {
+    Ops ops = resolve_group(group[0], scope);
+    for (const Op* op : resolve_group(group[1], scope)) {
+      if (std::ranges::count(ops, op) == 0) ops.push_back(op);
+    }
+    return ops;
+  }
+  const Path path = dotted_path(group);
+  CallSite site;
+  if (path.size() > 1) site.ops = ops_at(path, scope.module());
+  if (path.empty() || (path.size() == 1 && resolve_name(group, scope, site) && site.ops.empty())) {
+    scope.error(group.span, "expected an op, or ops with `|` between them");
+  } else if (site.ops.empty()) {
+    report_unknown_op(group, true, scope);
+  }
+  return site.ops;
+}
+
+std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope) {
+  CallSite site{.span = call.span};
+  resolve_callee(call[0], scope, site);
+  const bool known = !site.ops.empty() || site.builtin != nullptr || site.helper != nullptr;
+  if (!known || !collect_arguments(call, scope, site)) return std::nullopt;
+  return site;
+}
+
+CallSite operator_call(const syntax::Expr& arithmetic) {
+  static const std::map<std::string_view, std::string_view> kBinaryOps = {
+      {"+", "add"},  {"-", "sub"},           {"*", "mul"},       {"/", "div"},
+      {"**", "pow"}, {"//", "floor_divide"}, {"%", "remainder"},
+  };
+  CallSite site{.span = arithmetic.span};
+  const auto binary = kBinaryOps.find(arithmetic.text);
+  if (binary == kBinaryOps.end()) return site;
+  site.name = arithmetic.is(SyntaxKind::Unary) ? "neg" : binary->second;
+  site.ops = engine::overloads_of("aten", site.name);
+  for (const syntax::Expr& operand : arithmetic.children) site.arguments.push_back(&operand);
+  return site;
+}
+
+std::vector<Overload> fitting_overloads(const CallSite& site, std::span<const Sort> sorts,
+                                        const Scope& scope, bool report) {
+  std::vector<Overload> overloads;
+  std::string bad_shape;
+  std::string bad_sort;
+  Span culprit = site.span;
+  for (const Op* op : site.ops) {
+    engine::Placement placement =
+        engine::place_arguments(*op, site.positional(), site.keywords, site.open_ended);
+    if (!placement.problem.empty()) {
+      if (bad_shape.empty()) bad_shape = std::move(placement.problem);
+      continue;
+    }
+    bool fits = true;
+    for (std::size_t i = 0; fits && i < placement.sources.size(); ++i) {
+      if (placement.sources[i] == engine::Placement::kOmitted) continue;
+      const auto source = static_cast<std::size_t>(placement.sources[i]);
+      fits = overlap(sorts[source], sort_of_argument(*op, i));
+      if (fits || !report || !bad_sort.empty()) continue;
+      culprit = site.arguments[source]->span;
+      bad_sort = fmt::format("`{}` of `{}` must be {}, but `{}` is {}", op->parameters[i].name,
+                             op->base, describe(sort_of_argument(*op, i)),
+                             scope.place(culprit).text(), describe(sorts[source]));
+    }
+    if (fits) {
+      overloads.push_back({op, std::move(placement.sources), definition_of(op, scope.module())});
+    }
+  }
+  if (overloads.empty() && report) scope.error(culprit, bad_sort.empty() ? bad_shape : bad_sort);
+  return overloads;
+}
+
+std::optional<std::vector<const syntax::Expr*>> helper_arguments(const CallSite& site,
+                                                                 const Scope& scope) {
+  // Helpers take their arguments as ops do.
+  Op signature{.base = site.name};
+  for (const syntax::Parameter& parameter : site.helper->declaration->parameters) {
+    signature.parameters.push_back({.name = parameter.name.text});
+    if (!parameter.value.is(SyntaxKind::Omitted))
+      signature.parameters.back().default_value.emplace();
+  }
+  const engine::Placement placement =
+      engine::place_arguments(signature, site.positional(), site.keywords, site.open_ended);
+  if (!placement.problem.empty()) return scope.error(site.span, placement.problem), std::nullopt;
+  std::vector<const syntax::Expr*> arguments;
+  for (const int source : placement.sources) {
+    const bool given = source != engine::Placement::kOmitted;
+    arguments.push_back(given ? site.arguments[static_cast<std::size_t>(source)] : nullptr);
+  }
+  return arguments;
+}
+
+}  // namespace reknit::dsl

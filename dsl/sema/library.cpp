@@ -1,0 +1,278 @@
+#include "dsl/sema/library.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "dsl/sema/assignment.h"
+#include "dsl/sema/call.h"
+#include "dsl/sema/matching.h"
+#include "dsl/sema/rule.h"
+#include "dsl/sema/setting.h"
+#include "dsl/syntax/parser.h"
+#include "engine/ops/op_table.h"
+#include "engine/support/mapped_file.h"
+#include "reknit/error.h"
+
+namespace reknit::dsl {
+namespace {
+
+namespace fs = std::filesystem;
+using syntax::Declaration;
+
+class Loader {
+ public:
+  Loader(std::span<const RuleFile> shipped, const Settings& settings)
+      : shipped_(shipped), settings_(settings) {}
+
+  std::unique_ptr<Library> load(std::span<const RuleFile> files) && {
+    std::set<const Module*> done;
+    for (const RuleFile& file : files) {
+      const Module& module = define(file);
+      if (done.insert(&module).second) check_rules(module);
+    }
+    diagnostics_.throw_if_errors();
+    library_->warnings = diagnostics_.all();
+    return std::move(library_);
+  }
+
+ private:
+  /// Runs `check` in a frame of its own.
+  template <class Check>
+  void in_scope(const Module& module, const Check& check) {
+    Frame frame{diagnostics_, library_->constants};
+    Scope scope(frame, module);
+    check(scope);
+  }
+
+  void error(const Module& module, Span span, std::string message) {
+    diagnostics_.error(module.file.source, span, std::move(message));
+  }
+
+  bool is_shipped(const SourcePtr& source) const {
+    return std::ranges::count(shipped_, source, &RuleFile::source) != 0;
+  }
+
+  /// Tells files apart, by whatever path they are reached.
+  std::string key_of(const RuleFile& file) const {
+    if (is_shipped(file.source)) return "shipped:" + file.source->path();
+    std::error_code ignored;
+    const fs::path path = fs::weakly_canonical(file.source->path(), ignored);
+    return path.string() + '\n' + file.source->text();
+  }
+
+  /// Parses a file, once, and checks all of it but its rules.
+  const Module& define(const RuleFile& file) {
+    const auto [entry, fresh] = modules_.try_emplace(key_of(file));
+    if (!fresh) return *entry->second;
+    Module& module = *library_->modules.emplace_back(std::make_unique<Module>());
+    entry->second = &module;
+    module.file = parse(file.source, diagnostics_);
+    module.set = file.set;
+
+    importing_.push_back(&module);
+    for (const Declaration& declaration : module.file.declarations) declare(declaration, module);
+    importing_.pop_back();
+    if (is_shipped(file.source)) return module;  // A test checks their helpers, once for all runs.
+    for (const Declaration& declaration : module.file.declarations)
+      check_helper(declaration, module);
+    return module;
+  }
+
+  void declare(const Declaration& declaration, Module& module) {
+    using enum Declaration::Kind;
+    if (declaration.kind != Rule && declaration.kind != Apply && !declaration.decorators.empty()) {
+      error(module, declaration.decorators[0].span,
+            "a decorator stands above a rule, or before a blank line to hold for the whole file");
+    }
+    switch (declaration.kind) {
+      case Import: return import(declaration.value, module);
+      case Op: return declare_op(declaration, module);
+      case Option:
+        return add_entity({&declaration, &module, option(declaration, module)}, module,
+                          declaration.name.span);
+      case Def:
+      case Pattern:
+      case Ops: return add_entity({&declaration, &module}, module, declaration.name.span);
+      case Graph:
+      case Symbol:
+        return error(module, declaration.name.span,
+                     "this belongs in a graph file, not among rules");
+      case Rule:
+      case Apply: return;
+    }
+  }
+
+  void add_entity(const Entity& entity, Module& module, Span span) {
+    const std::string& name = entity.declaration->name.text;
+    const Entity& known = module.entities.try_emplace(name, entity).first->second;
+    if (known.declaration == entity.declaration) return;
+    error(module, span,
+          fmt::format("`{}` is already defined at {}", name,
+                      known.module->file.source->place(known.declaration->name.span)));
+  }
+
+  engine::Datum option(const Declaration& declaration, const Module& module) {
+    std::optional<engine::Datum> value =
+        constant_of(declaration.value, module, library_->constants);
+    if (!value) error(module, declaration.value.span, "an option's value must be a literal");
+    const std::string name = module.set + "." + declaration.name.text;
+    if (const auto setting = settings_.find(name); value && setting != settings_.end()) {
+      value = parse_setting(name, setting->second, *value, library_->constants);
+    }
+    const engine::Datum result = value.value_or(engine::Datum());
+    library_->options.push_back({module.set, declaration.name.text, declaration.comment, result});
+    return result;
+  }
+
+  std::optional<RuleFile> find_import(const std::string& name, const Module& importer) const {
+    const fs::path beside =
+        (fs::path(importer.file.source->path()).parent_path() / name).lexically_normal();
+    std::error_code ignored;
+    if (!is_shipped(importer.file.source) && fs::is_regular_file(beside, ignored)) {
+      return read_rule_file(beside.string());
+    }
+    for (const fs::path& path : {beside, fs::path("rules") / name}) {
+      for (const RuleFile& file : shipped_) {
+        if (file.source->path() == path) return file;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void import(const syntax::Expr& what, Module& module) {
+    constexpr std::size_t kMostNested = 64;
+    const std::string name = what.is(syntax::Expr::Kind::String) ? what.text : what.text + ".rules";
+    const std::optional<RuleFile> file = find_import(name, module);
+    if (!file) {
+      return error(module, what.span,
+                   fmt::format("`{}` is neither beside this file nor shipped", name));
+    }
+    if (importing_.size() >= kMostNested) {
+      return error(module, what.span,
+                   fmt::format("imports are nested more than {} deep", kMostNested));
+    }
+    const Module& imported = define(*file);
+    if (std::ranges::count(importing_, &imported) != 0) {
+      return error(module, what.span, "the files import each other");
+    }
+    for (const auto& entry : imported.entities) add_entity(entry.second, module, what.span);
+    for (const auto& entry : imported.ops) {
+      if (module.find(*entry.second.op) == nullptr) module.ops.insert(entry);
+    }
+  }
+
+  void declare_op(const Declaration& declaration, Module& module) {
+    const Span span = declaration.value.span;
+    const engine::Op* op = nullptr;
+    try {
+      op = &engine::declare_op(declaration.value.text);
+    } catch (const Error& malformed) {
+      return error(module, span, malformed.what());
+    }
+    if (engine::find_op(op->name()) != nullptr) {
+      return error(module, span,
+                   fmt::format("`{}` is built in, and needs no declaration", op->name()));
+    }
+    std::vector<const engine::Op*>& all = library_->declared_ops;
+    const auto same = std::ranges::find(all, op->target, &engine::Op::target);
+    if (same == all.end()) {
+      all.push_back(op);
+    } else if (*same != op) {
+      return error(module, span,
+                   fmt::format("`{}` is already declared with another schema", op->name()));
+    }
+    // The op joins the module after its body is checked, which rules out recursion.
+    const Definition* body =
+        declaration.body.empty() ? nullptr : &define_op(*op, declaration, module);
+    module.ops.emplace(op->base, DeclaredOp{op, body});
+  }
+
+  const Definition& define_op(const engine::Op& op, const Declaration& declaration,
+                              const Module& module) {
+    Definition& definition = library_->definitions.emplace_back(Definition{.op = &op});
+    in_scope(module, [&](Scope& scope) {
+      const Span span = declaration.value.span;
+      for (std::size_t i = 0; i < op.parameters.size(); ++i) {
+        scope.declare(op.parameters[i].name, span, sort_of_argument(op, i));
+      }
+      Typed body = check_body(declaration.body, span, scope, Context::Rewrite);
+      scope.require(declaration.body.back().value, body.sort, sort_of_result(op));
+      definition.body = std::move(body.expr);
+      definition.slot_count = scope.frame().slots.size();
+    });
+    return definition;
+  }
+
+  /// Helpers are checked wherever they are inlined; this finds the mistakes in unused ones too.
+  void check_helper(const Declaration& declaration, const Module& module) {
+    const Entity* entity = module.find(declaration.name.text);
+    if (entity == nullptr || entity->declaration != &declaration) return;
+    in_scope(module, [&](Scope& scope) {
+      if (entity->is(Declaration::Kind::Pattern)) return check_named_pattern(*entity, scope);
+      const Expansion expansion(scope, *entity, declaration.name.span);
+      if (entity->is(Declaration::Kind::Ops)) resolve_group(declaration.value, scope);
+      if (!entity->is(Declaration::Kind::Def)) return;
+      for (const syntax::Parameter& parameter : declaration.parameters) {
+        scope.declare(parameter.name.text, parameter.name.span);
+      }
+      check_body(declaration.body, declaration.name.span, scope, Context::Rewrite);
+    });
+  }
+
+  void check_rules(const Module& module) {
+    const std::vector<Declaration>& declarations = module.file.declarations;
+    std::vector<syntax::Name> for_all;
+    for (const Declaration& declaration : declarations) {
+      if (declaration.kind != Declaration::Kind::Apply) continue;
+      for_all.insert(for_all.end(), declaration.decorators.begin(), declaration.decorators.end());
+    }
+    for (const Declaration& declaration : declarations) {
+      if (declaration.kind != Declaration::Kind::Rule) continue;
+      in_scope(module, [&](Scope& scope) {
+        Rule& rule = library_->rules.emplace_back(check_rule(declaration, scope));
+        decorate(for_all, scope, rule);
+        const Rule* first =
+            rule_names_.try_emplace({is_shipped(module.file.source), rule.set, rule.name}, &rule)
+                .first->second;
+        if (first == &rule) return;
+        scope.error(declaration.name.span,
+                    fmt::format("`{}` is already defined at {}", rule.name,
+                                first->place.source->place(first->place.span)));
+      });
+    }
+    const bool only_for_import =
+        is_shipped(module.file.source) &&
+        std::ranges::count(declarations, Declaration::Kind::Rule, &Declaration::kind) == 0;
+    if (!only_for_import && std::ranges::count(library_->sets, module.set, &RuleSet::name) == 0) {
+      library_->sets.push_back({module.set, module.file.comment});
+    }
+  }
+
+  std::span<const RuleFile> shipped_;
+  const Settings& settings_;
+  std::unique_ptr<Library> library_ = std::make_unique<Library>();
+  Diagnostics diagnostics_;
+  std::map<std::string, const Module*> modules_;
+  std::map<std::tuple<bool, std::string, std::string>, const Rule*> rule_names_;
+  std::vector<const Module*> importing_;
+};
+
+}  // namespace
+
+Library::Library() = default;
+Library::~Library() = default;
+
+RuleFile read_rule_file(const std::string& path) {
+  return {std::make_shared<Source>(path, std::string(engine::MappedFile(path).text())),
+          fs::path(path).stem().string()};
+}
+
+std::unique_ptr<Library> load_rules(std::span<const RuleFile> files,
+                                    std::span<const RuleFile> shipped, const Settings& settings) {
+  return Loader(shipped, settings).load(files);
+}
+
+}  // namespace reknit::dsl

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dsl/ir/expr.h"
+#include "dsl/syntax/syntax.h"
+
+namespace reknit::dsl {
+
+struct Module;
+
+/// A `def`, `pattern`, `ops` group or `option`.
+struct Entity {
+  const syntax::Declaration* declaration = nullptr;
+  const Module* module = nullptr;
+  engine::Datum value;  // Of an option.
+
+  bool is(syntax::Declaration::Kind kind) const { return declaration->kind == kind; }
+};
+
+struct DeclaredOp {
+  const engine::Op* op = nullptr;
+  const Definition* definition = nullptr;
+};
+
+/// One file, and what its names mean: its own definitions and those that it imports.
+struct Module {
+  syntax::File file;
+  std::string set;
+  std::map<std::string, Entity, std::less<>> entities;
+  std::multimap<std::string_view, DeclaredOp> ops;  // By `Op::base`.
+
+  const Entity* find(std::string_view name) const {
+    const auto found = entities.find(name);
+    return found == entities.end() ? nullptr : &found->second;
+  }
+  const DeclaredOp* find(const engine::Op& op) const {
+    for (auto [entry, end] = ops.equal_range(op.base); entry != end; ++entry) {
+      if (entry->second.op == &op) return &entry->second;
+    }
+    return nullptr;
+  }
+};
+
+/// The value of a literal, an option, a name such as `float32`, or a list of those.
+std::optional<engine::Datum> constant_of(const syntax::Expr& expr, const Module& module,
+                                         engine::Arena& arena);
+
+}  // namespace reknit::dsl

@@ -1,0 +1,77 @@
+#include "dsl/sema/scope.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/support/spelling.h"
+
+namespace reknit::dsl {
+
+std::optional<Slot> Scope::find(std::string_view name) const {
+  if (const auto found = names_.find(name); found != names_.end()) return found->second;
+  return parent_ == nullptr ? std::nullopt : parent_->find(name);
+}
+
+Slot Scope::declare(const std::string& name, Span span, Sort sort) {
+  if (name != "_" && constant({.kind = syntax::Expr::Kind::Name, .text = name})) {
+    error(span, fmt::format("`{}` is a constant, and cannot name anything else", name));
+  }
+  const Slot slot = temporary(sort);
+  if (name == "_") return slot;
+  facts(slot) = {.name = name, .place = place(span), .sort = sort, .owner = this};
+  return names_[name] = slot;
+}
+
+Slot Scope::temporary(Sort sort) const {
+  frame_.slots.push_back({.sort = sort});
+  return static_cast<Slot>(frame_.slots.size() - 1);
+}
+
+void Scope::error(Span span, std::string message) const {
+  frame_.diagnostics.error(module_.file.source, span, std::move(message));
+}
+
+void Scope::error(Span span, std::string message, Hint hint) const {
+  frame_.diagnostics.error(module_.file.source, span, std::move(message), hint);
+}
+
+void Scope::report_unbound(const std::string& name, Span span) const {
+  error(span, fmt::format("`{}` is not bound", name), [&] {
+    std::vector<std::string_view> known;
+    for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
+      for (const auto& [other, slot] : scope->names_) {
+        if (facts(slot).bound) known.emplace_back(other);
+      }
+    }
+    for (const auto& [other, entity] : module_.entities) {
+      if (entity.is(syntax::Declaration::Kind::Option)) known.emplace_back(other);
+    }
+    return engine::did_you_mean(name, known);
+  });
+}
+
+bool Scope::require(const syntax::Expr& expr, Sort found, Sort expected) const {
+  if (overlap(found, expected)) return true;
+  error(expr.span, fmt::format("expected {}, but `{}` is {}", describe(expected),
+                               place(expr.span).text(), describe(found)));
+  return false;
+}
+
+Expansion::Expansion(Scope& caller, const Entity& helper, Span span) : frame_(caller.frame()) {
+  constexpr std::size_t kMostNested = 16;
+  constexpr std::size_t kMostInRule = 1000;
+  const std::string& name = helper.declaration->name.text;
+  if (std::ranges::count(frame_.expanding, &helper) != 0) {
+    caller.error(span, fmt::format("`{}` uses itself; helpers cannot be recursive", name));
+  } else if (frame_.expanding.size() >= kMostNested) {
+    caller.error(span, fmt::format("helpers are nested more than {} deep", kMostNested));
+  } else if (++frame_.expansions > kMostInRule) {
+    caller.error(span, fmt::format("one rule uses helpers more than {} times", kMostInRule));
+  } else {
+    allowed_ = true;
+  }
+  frame_.expanding.push_back(&helper);
+}
+
+}  // namespace reknit::dsl

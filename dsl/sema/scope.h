@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dsl/sema/module.h"
+#include "dsl/sema/sort.h"
+#include "dsl/source/diagnostics.h"
+
+namespace reknit::dsl {
+
+class Scope;
+
+/// What checking knows of a slot.
+struct SlotFacts {
+  std::string name;
+  Place place;  // Of its first mention.
+  Sort sort;
+  const Scope* owner = nullptr;  // The scope that names it; only ever compared.
+  int mentions = 0;
+  bool bound = true;       // False while only an expression in the pattern has mentioned it.
+  bool matched = false;    // Named by the pattern, so that assigning to it replaces a value.
+  bool is_result = false;  // Assigned by a statement of the pattern.
+  const syntax::Expr* run = nullptr;  // Its comprehension, until the `*name` that places it is met.
+  std::vector<const engine::Op*> ops;  // What it may hold, if it names an op.
+};
+
+/// The state of checking one rule or one op body.
+struct Frame {
+  Diagnostics& diagnostics;
+  engine::Arena& constants;
+  std::deque<SlotFacts> slots;
+  std::vector<const Entity*> expanding;  // The helpers being inlined, outermost first.
+  std::size_t expansions = 0;
+  std::deque<syntax::Expr> rewritten;  // Syntax that stands for a shorthand.
+};
+
+/// The names that are visible at one place.
+class Scope {
+ public:
+  /// The top of a rule, or of a helper that is being inlined.
+  Scope(Frame& frame, const Module& module) : frame_(frame), module_(module) {}
+  /// The inside of a comprehension.
+  explicit Scope(Scope* parent)
+      : frame_(parent->frame_), module_(parent->module_), parent_(parent) {}
+
+  Frame& frame() const { return frame_; }
+  const Module& module() const { return module_; }
+  /// The nearest scope that is not a comprehension's.
+  Scope& top() { return parent_ == nullptr ? *this : parent_->top(); }
+  SlotFacts& facts(Slot slot) const { return frame_.slots[slot]; }
+  Place place(Span span) const { return {module_.file.source.get(), span}; }
+
+  std::optional<Slot> find(std::string_view name) const;
+  /// Gives `name` a new slot, which hides any that it had.
+  Slot declare(const std::string& name, Span span, Sort sort = {});
+  void alias(const std::string& name, Slot slot) { names_[name] = slot; }
+  Slot temporary(Sort sort = {}) const;
+
+  std::optional<engine::Datum> constant(const syntax::Expr& expr) const {
+    return constant_of(expr, module_, frame_.constants);
+  }
+
+  void error(Span span, std::string message) const;
+  void error(Span span, std::string message, Hint hint) const;
+  void report_unbound(const std::string& name, Span span) const;
+  /// Reports `expr` unless it can be of the `expected` sort.
+  bool require(const syntax::Expr& expr, Sort found, Sort expected) const;
+
+ private:
+  Frame& frame_;
+  const Module& module_;
+  Scope* parent_ = nullptr;
+  std::map<std::string, Slot, std::less<>> names_;
+};
+
+/// Marks a helper as being inlined while it lives. False, with an error, if that would never end.
+class Expansion {
+ public:
+  Expansion(Scope& caller, const Entity& helper, Span span);
+  Expansion(const Expansion&) = delete;
+  Expansion& operator=(const Expansion&) = delete;
+  ~Expansion() { frame_.expanding.pop_back(); }
+
+  explicit operator bool() const { return allowed_; }
+
+ private:
+  Frame& frame_;
+  bool allowed_ = false;
+};
+
+}  // namespace reknit::dsl

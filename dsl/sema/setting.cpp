@@ -1,0 +1,52 @@
+#include "dsl/sema/setting.h"
+
+#include <fmt/core.h>
+
+#include "dsl/sema/module.h"
+#include "dsl/sema/sort.h"
+#include "dsl/syntax/parser.h"
+#include "reknit/error.h"
+
+namespace reknit::dsl {
+namespace {
+
+std::optional<engine::Datum> parse_literal(const std::string& text, engine::Arena& arena) {
+  Diagnostics diagnostics;
+  const syntax::File file =
+      parse(std::make_shared<Source>("", "option value = " + text), diagnostics);
+  if (diagnostics.error_count() != 0 || file.declarations.size() != 1) return std::nullopt;
+  return constant_of(file.declarations[0].value, Module(), arena);
+}
+
+engine::Datum split_words(std::string_view text, engine::Arena& arena) {
+  std::vector<engine::Datum> words;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find_first_of(", ", start), text.size());
+    if (end > start)
+      words.push_back(engine::Datum::string(arena.copy(text.substr(start, end - start))));
+    start = end + 1;
+  }
+  return engine::Datum::list(arena.copy<engine::Datum>(words));
+}
+
+}  // namespace
+
+engine::Datum parse_setting(const std::string& name, const std::string& text,
+                            const engine::Datum& default_value, engine::Arena& arena) {
+  using engine::Datum;
+  const Sort expected = sort_of(default_value);
+  const std::optional<Datum> value = parse_literal(text, arena);
+  if (value && (default_value.is_none() || overlap(sort_of(*value), expected))) return *value;
+  if (value && value->is(Datum::Kind::Int) && expected.is(Sort::kFloat)) {
+    return Datum::real(value->to_double());
+  }
+  if (expected.is(Sort::kBool) && (text == "true" || text == "false")) {
+    return Datum::boolean(text == "true");
+  }
+  if (expected.is(Sort::kString)) return Datum::string(arena.copy(text));
+  if (expected.is(Sort::kList) && expected.item().is(Sort::kString))
+    return split_words(text, arena);
+  throw Error(fmt::format("the option {} must be {}, not `{}`", name, describe(expected), text));
+}
+
+}  // namespace reknit::dsl

@@ -1,0 +1,1 @@
+reknit_component(source USES reknit_support)

@@ -1,0 +1,1 @@
+reknit_component(syntax USES reknit_source HIDES taocpp::pegtl)
