@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/eval/evaluator.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 
 namespace reknit::bench {

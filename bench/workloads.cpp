@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 #include "reknit/error.h"
 

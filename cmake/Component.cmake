@@ -20,10 +20,11 @@ if(REKNIT_SANITIZE)
 endif()
 
 # Makes the library reknit_NAME from the sources of the current directory.
-# USES are visible in its headers; HIDES only in its sources.
+# USES are visible in its headers; HIDES only in its sources. WITH names subdirectories of it.
 function(reknit_component name)
-  cmake_parse_arguments(ARG "" "" "USES;HIDES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  cmake_parse_arguments(ARG "" "" "USES;HIDES;WITH" ${ARGN})
+  list(TRANSFORM ARG_WITH APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_WITH})
   add_library(reknit_${name} STATIC ${sources})
   target_link_libraries(reknit_${name} PUBLIC reknit_settings ${ARG_USES} PRIVATE fmt::fmt ${ARG_HIDES})
 endfunction()

@@ -1,4 +1,6 @@
 add_subdirectory(support)
+add_subdirectory(symbolic)
+add_subdirectory(types)
 add_subdirectory(ops)
 add_subdirectory(graph)
 add_subdirectory(io)

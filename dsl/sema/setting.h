@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 namespace reknit::dsl {
 

@@ -11,7 +11,7 @@
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 #include "engine/explain/trace.h"
-#include "engine/io/pt2/json_writer.h"
+#include "engine/support/json_writer.h"
 #include "engine/support/output_file.h"
 #include "reknit/reknit.h"
 
@@ -39,7 +39,7 @@ struct Seconds {
 };
 
 std::string to_json(const Report& report, const Seconds& seconds) {
-  engine::pt2::JsonWriter json;
+  engine::JsonWriter json;
   const auto count = [&](std::size_t n) { json.integer(static_cast<std::int64_t>(n)); };
   const auto sentences = [&](std::string_view key, const std::vector<std::string>& texts) {
     json.key(key).begin_list();

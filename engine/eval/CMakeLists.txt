@@ -1,9 +1,8 @@
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
 
-reknit_component(eval USES reknit_graph HIDES Threads::Threads)
-file(GLOB sources CONFIGURE_DEPENDS kernels/*.cpp)
-target_sources(reknit_eval PRIVATE ${sources}
+reknit_component(eval USES reknit_graph HIDES Threads::Threads WITH kernels)
+target_sources(reknit_eval PRIVATE
   cpu/blocks.cpp cpu/cpu_backend.cpp cpu/loops.cpp cpu/moves.cpp cpu/parallel.cpp
   cuda/cuda_backend.cpp cuda/memory_planner.cpp)
 # No product is fused with a sum, so that every processor rounds alike. Nothing reads errno or the

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "engine/ops/effects.h"
-#include "engine/ops/inference.h"
-#include "engine/ops/strides.h"
+#include "engine/ops/infer/inference.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine::eval {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "engine/ops/dtype.h"
+#include "engine/types/dtype.h"
 
 // How elements are stored and converted. The host and the device compile the same code.
 

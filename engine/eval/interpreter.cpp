@@ -5,7 +5,7 @@
 
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine::eval {
 namespace {

@@ -8,7 +8,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "engine/graph/blob.h"
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 namespace reknit::engine {
 

@@ -4,10 +4,10 @@
 
 #include "engine/graph/input_checks.h"
 #include "engine/graph/subgraphs.h"
-#include "engine/ops/doubts.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/inference.h"
-#include "engine/ops/shapes.h"
+#include "engine/ops/infer/doubts.h"
+#include "engine/ops/infer/inference.h"
+#include "engine/types/shapes.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {

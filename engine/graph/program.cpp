@@ -1,6 +1,6 @@
 #include "engine/graph/program.h"
 
-#include "engine/ops/doubts.h"
+#include "engine/ops/infer/doubts.h"
 
 namespace reknit::engine {
 namespace {

@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "engine/ops/binding.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dsl/ir/expr.h"
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 // Numbers, sizes and truth in rules. An unbound datum is the answer to what has none.
 

@@ -10,7 +10,7 @@
 #include "engine/match/arithmetic.h"
 #include "engine/match/functions.h"
 #include "engine/ops/binding.h"
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

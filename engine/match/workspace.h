@@ -5,7 +5,7 @@
 #include <exception>
 #include <span>
 
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 namespace reknit::engine {
 

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "engine/ops/semantics.h"
-#include "engine/ops/shapes.h"
+#include "engine/types/shapes.h"
 
 namespace reknit::engine {
 namespace {

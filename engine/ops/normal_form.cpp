@@ -6,7 +6,7 @@
 
 #include "engine/ops/binding.h"
 #include "engine/ops/semantics.h"
-#include "engine/ops/shapes.h"
+#include "engine/types/shapes.h"
 
 namespace reknit::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 namespace reknit::engine {
 

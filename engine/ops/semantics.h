@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op.h"
 
 // What is worked out once for each op, so that questions about a call compare no names.

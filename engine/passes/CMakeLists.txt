@@ -1,3 +1,1 @@
-reknit_component(passes USES reknit_eval reknit_rewrite reknit_rules)
-file(GLOB sources CONFIGURE_DEPENDS fold/*.cpp)
-target_sources(reknit_passes PRIVATE ${sources})
+reknit_component(passes USES reknit_eval reknit_rewrite reknit_rules WITH fold)

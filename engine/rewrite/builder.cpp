@@ -6,11 +6,11 @@
 #include "engine/match/matcher.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/inference.h"
-#include "engine/ops/layout_flow.h"
+#include "engine/ops/infer/inference.h"
+#include "engine/ops/infer/layout_flow.h"
 #include "engine/ops/op_table.h"
-#include "engine/ops/strides.h"
 #include "engine/rewrite/layout_equality.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

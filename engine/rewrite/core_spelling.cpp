@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "engine/ops/effects.h"
-#include "engine/ops/strides.h"
 #include "engine/rewrite/builder.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

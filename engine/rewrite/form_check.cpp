@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 

@@ -5,7 +5,7 @@
 #include <cassert>
 
 #include "engine/ops/effects.h"
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "engine/ops/doubts.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/inference.h"
-#include "engine/ops/strides.h"
+#include "engine/ops/infer/doubts.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/rewrite/layout_equality.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/rewrite/layout_demand.h"
 
-#include "engine/ops/layout_flow.h"
+#include "engine/ops/infer/layout_flow.h"
 
 namespace reknit::engine {
 

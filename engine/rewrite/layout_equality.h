@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ops/layout_flow.h"
+#include "engine/ops/infer/layout_flow.h"
 #include "engine/rewrite/storages.h"
 #include "engine/rewrite/turnover.h"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "engine/ops/effects.h"
-#include "engine/ops/inference.h"
-#include "engine/ops/strides.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/rewrite/layout_check.h"
 #include "engine/rewrite/passage.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "engine/match/arithmetic.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
-#include "engine/ops/shapes.h"
+#include "engine/types/shapes.h"
 
 namespace reknit::engine::checking {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/match/matcher.h"
 #include "engine/ops/binding.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/verify/complex.h"
 #include "engine/verify/guards.h"
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <unordered_map>
 
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
-#include "engine/ops/shapes.h"
+#include "engine/types/shapes.h"
 #include "engine/verify/hints.h"
 
 namespace reknit::engine::checking {

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 #include "engine/rewrite/driver.h"
 

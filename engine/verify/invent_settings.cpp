@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "engine/ops/op.h"
-#include "engine/ops/shapes.h"
+#include "engine/types/shapes.h"
 #include "engine/verify/inventor.h"
 
 namespace reknit::engine::checking {

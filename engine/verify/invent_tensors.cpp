@@ -4,7 +4,7 @@
 #include <array>
 
 #include "engine/ops/binding.h"
-#include "engine/ops/shapes.h"
+#include "engine/types/shapes.h"
 #include "engine/verify/data.h"
 #include "engine/verify/inventor.h"
 

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "engine/graph/program.h"
-#include "engine/ops/strides.h"
 #include "engine/support/function_ref.h"
+#include "engine/types/strides.h"
 #include "engine/verify/choices.h"
 #include "engine/verify/palette.h"
 

@@ -4,7 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::python {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 namespace reknit::python {
 

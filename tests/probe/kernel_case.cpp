@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "tests/probe/call_decoder.h"
 
 namespace reknit::probe {

@@ -8,7 +8,7 @@
 #include "engine/graph/subgraphs.h"
 #include "engine/io/text/text.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 #include "tests/regression/execution.h"
 
 namespace reknit::regression {

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

@@ -11,8 +11,8 @@
 #include "engine/io/picture/graphviz.h"
 #include "engine/io/picture/picture.h"
 #include "engine/io/picture/sheets.h"
-#include "engine/io/pt2/json_writer.h"
 #include "engine/io/pt2/stack_trace.h"
+#include "engine/support/json_writer.h"
 
 namespace reknit::engine {
 namespace picture {
@@ -107,7 +107,7 @@ class PageWriter {
   const Program& program_;
   const Graph& graph_;
   Tracer tracer_;
-  pt2::JsonWriter json_;
+  JsonWriter json_;
   IdVector<NodeId, double> widths_;
 };
 

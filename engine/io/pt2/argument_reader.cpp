@@ -6,7 +6,7 @@
 
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/type_reader.h"
-#include "engine/ops/unsigned_scalar.h"
+#include "engine/types/unsigned_scalar.h"
 
 namespace reknit::engine::pt2 {
 namespace {

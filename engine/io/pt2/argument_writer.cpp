@@ -8,7 +8,7 @@
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/json.h"
 #include "engine/io/pt2/type_writer.h"
-#include "engine/ops/unsigned_scalar.h"
+#include "engine/types/unsigned_scalar.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {

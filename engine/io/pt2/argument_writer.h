@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/io/pt2/json_writer.h"
 #include "engine/io/pt2/names.h"
+#include "engine/support/json_writer.h"
 
 namespace reknit::engine::pt2 {
 

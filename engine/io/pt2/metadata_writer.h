@@ -4,10 +4,10 @@
 #include <string_view>
 
 #include "engine/io/pt2/archive.h"
-#include "engine/io/pt2/json_writer.h"
 #include "engine/io/pt2/module_stacks.h"
 #include "engine/io/pt2/names.h"
 #include "engine/io/pt2/tags.h"
+#include "engine/support/json_writer.h"
 
 namespace reknit::engine::pt2 {
 

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "engine/io/pt2/archive.h"
-#include "engine/io/pt2/json_writer.h"
 #include "engine/io/pt2/module_plan.h"
 #include "engine/io/pt2/names.h"
 #include "engine/io/zip/writer.h"
+#include "engine/support/json_writer.h"
 
 namespace reknit::engine::pt2 {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/ops/dtype.h"
+#include "engine/types/dtype.h"
 
 namespace reknit::engine::pt2 {
 

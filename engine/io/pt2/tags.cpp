@@ -3,7 +3,7 @@
 #include <charconv>
 #include <optional>
 
-#include "engine/io/pt2/json_writer.h"
+#include "engine/support/json_writer.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
-#include "engine/io/pt2/json_writer.h"
-#include "engine/ops/strides.h"
+#include "engine/support/json_writer.h"
+#include "engine/types/strides.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {

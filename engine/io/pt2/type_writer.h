@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "engine/io/pt2/archive.h"
-#include "engine/io/pt2/json_writer.h"
+#include "engine/support/json_writer.h"
 
 namespace reknit::engine::pt2 {
 

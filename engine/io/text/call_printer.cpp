@@ -8,8 +8,8 @@
 #include "engine/io/text/opaque.h"
 #include "engine/io/text/types.h"
 #include "engine/ops/binding.h"
-#include "engine/ops/doubts.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/doubts.h"
+#include "engine/ops/infer/inference.h"
 
 namespace reknit::engine::text {
 

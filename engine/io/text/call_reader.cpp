@@ -7,7 +7,7 @@
 #include "engine/io/text/opaque.h"
 #include "engine/io/text/types.h"
 #include "engine/ops/binding.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 #include "engine/support/spelling.h"
 

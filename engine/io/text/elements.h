@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 namespace reknit::engine::text {
 

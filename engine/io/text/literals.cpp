@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "dsl/syntax/literals.h"
-#include "engine/ops/unsigned_scalar.h"
 #include "engine/support/spelling.h"
+#include "engine/types/unsigned_scalar.h"
 
 namespace reknit::engine::text {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "dsl/syntax/syntax.h"
 #include "dsl/syntax/syntax_errors.h"
-#include "engine/ops/datum.h"
+#include "engine/types/datum.h"
 
 namespace reknit::engine::text {
 

@@ -6,7 +6,7 @@
 #include "dsl/syntax/literals.h"
 #include "engine/io/text/names.h"
 #include "engine/ops/op_table.h"
-#include "engine/ops/unsigned_scalar.h"
+#include "engine/types/unsigned_scalar.h"
 
 namespace reknit::engine::text {
 namespace {

@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 
 #include "engine/io/text/elements.h"
-#include "engine/ops/unsigned_scalar.h"
+#include "engine/types/unsigned_scalar.h"
 
 namespace reknit::engine::text {
 namespace {

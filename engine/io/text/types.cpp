@@ -8,8 +8,8 @@
 
 #include "dsl/syntax/literals.h"
 #include "dsl/syntax/parser.h"
-#include "engine/ops/strides.h"
 #include "engine/support/spelling.h"
+#include "engine/types/strides.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::text {

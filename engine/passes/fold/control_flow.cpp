@@ -4,7 +4,7 @@
 #include <array>
 
 #include "engine/graph/subgraphs.h"
-#include "engine/ops/symbols.h"
+#include "engine/symbolic/symbols.h"
 
 namespace reknit::engine {
 namespace {

@@ -7,9 +7,9 @@
 #include <unordered_set>
 
 #include "engine/ops/effects.h"
-#include "engine/ops/strides.h"
 #include "engine/passes/fold/budget.h"
 #include "engine/rewrite/passage.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/subgraphs.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 
 namespace reknit::engine {

@@ -6,7 +6,7 @@
 
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/inference.h"
+#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 
 namespace reknit::engine {

@@ -9,7 +9,7 @@
 
 #include <doctest/doctest.h>
 
-#include "engine/ops/symbols.h"
+#include "engine/symbolic/symbols.h"
 
 namespace reknit::engine {
 namespace {

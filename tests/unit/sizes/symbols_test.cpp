@@ -1,4 +1,4 @@
-#include "engine/ops/symbols.h"
+#include "engine/symbolic/symbols.h"
 
 #include <array>
 #include <limits>

@@ -6,7 +6,7 @@
 
 #include <doctest/doctest.h>
 
-#include "engine/ops/strides.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {

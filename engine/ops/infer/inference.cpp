@@ -1,0 +1,97 @@
+#include "engine/ops/infer/inference.h"
+
+#include <initializer_list>
+
+#include "engine/ops/effects.h"
+#include "engine/ops/infer/call.h"
+#include "engine/ops/infer/doubts.h"
+
+namespace reknit::engine {
+namespace {
+
+const inferring::Rule* rule_among(std::initializer_list<std::span<const inferring::Rule>> families,
+                                  std::string_view base, std::string_view overload) {
+  for (const std::span<const inferring::Rule> family : families) {
+    for (const inferring::Rule& rule : family) {
+      if (lists(rule.ops, base, overload)) return &rule;
+    }
+  }
+  return nullptr;
+}
+
+const inferring::Rule* rule_for(const Op& op, std::string_view base) {
+  using namespace inferring;  // NOLINT(google-build-using-namespace)
+  if (op.is(Trait::ScalarOp)) return rule_among({operator_rules()}, base, op.overload);
+  if (op.space == "quantized_decomposed")
+    return rule_among({quantization_rules()}, base, op.overload);
+  if (op.space != "aten") return nullptr;
+  return rule_among(
+      {view_rules(), join_rules(), pointwise_rules(), factory_rules(), reduction_rules(),
+       indexing_rules(), layer_rules(), window_rules(), scalar_rules()},
+      base, op.overload);
+}
+
+Inference attempt(const Op& op, Arguments arguments, Types& types,
+                  std::vector<const Type*>& results, bool guesses) {
+  try {
+    inferring::Call call(op, arguments, types, results, guesses);
+    op.semantics->infer(call);
+    return call.verdict();
+  } catch (const inferring::Verdict& verdict) {
+    results.clear();
+    return verdict.inference;
+  }
+}
+
+Datum made_contiguous(const Datum& argument, Types& types, Arena& arena) {
+  if (argument.is_tensor() && argument.type().layout == Layout::Strided) {
+    const Type& type = argument.type();
+    return Datum::value(argument.id(), types.contiguous(type.dtype, type.sizes, type.device));
+  }
+  if (!argument.is_list()) return argument;
+  const std::span<Datum> items = arena.copy(argument.items());
+  for (Datum& item : items) item = made_contiguous(item, types, arena);
+  return Datum::list(items);
+}
+
+}  // namespace
+
+void attach_inference(const Op& op, Semantics& semantics) {
+  if (op.is(Trait::Declared) || op.is(Trait::Reshaping) || takes_out(op)) return;
+  const std::string base = functional_base(op);
+  const inferring::Rule* rule = rule_for(op, base);
+  if (rule == nullptr) return;
+  semantics.infer = rule->function;
+  semantics.in_place = op.is(Trait::Mutating) && base != op.base;
+  if (!semantics.in_place) {
+    semantics.layout_need = op.is(Trait::ViewCopy) ? LayoutNeed::Nothing : rule->need;
+  }
+}
+
+Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<const Type*>& results,
+                InferenceOptions options) {
+  results.clear();
+  if (!has_inference(op)) return Inference::Unknown;
+  inferring::presumes_valid = options.presumes_valid;
+  try {
+    Inference verdict = attempt(op, arguments, types, results, false);
+    const bool guesses = verdict == Inference::Unknown && options.guesses_strides &&
+                         recorded_aliasing(op, arguments) == Aliasing::Fresh;
+    if (guesses) {
+      Arena arena;
+      const Datum plain = made_contiguous(Datum::list(arguments), types, arena);
+      verdict = attempt(op, plain.items(), types, results, true);
+    }
+    if (verdict == Inference::Known) pass_on_doubts(op, arguments, guesses, types, results);
+    return verdict;
+  } catch (const SizeError&) {
+    results.clear();
+    return Inference::Unknown;
+  }
+}
+
+bool has_inference(const Op& op) { return op.semantics->infer != nullptr; }
+
+LayoutNeed layout_need(const Op& op) { return op.semantics->layout_need; }
+
+}  // namespace reknit::engine

@@ -1,0 +1,291 @@
+// Matrix products, normalizations, attention and quantization.
+
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/infer/layouts.h"
+
+namespace reknit::engine::inferring {
+namespace {
+
+/// The dtype that all of a call's tensors share. Some kernels allow mixtures and others do not.
+DType sole_dtype(Call& call) {
+  const DType dtype = call.numeric(0).dtype;
+  for (const Datum& argument : call.arguments()) {
+    if (argument.is_tensor()) assume(call.operand(argument).dtype == dtype);
+  }
+  assume(dtype != DType::Bool);
+  return dtype;
+}
+
+DType sole_floating_dtype(Call& call) {
+  const DType dtype = sole_dtype(call);
+  assume(is_floating(dtype));
+  return dtype;
+}
+
+/// The shape of `matmul`. A vector counts as a matrix whose added dimension then goes.
+Sizes product_shape(Shape left, Shape right) {
+  require(!left.empty() && !right.empty());
+  const auto batch_of = [](Shape sizes) {
+    return sizes.first(std::max<std::size_t>(sizes.size(), 2) - 2);
+  };
+  require(equal(left.back(), right[batch_of(right).size()]));
+  Sizes shape = copy_of(batch_of(left));
+  broadcast_into(shape, batch_of(right));
+  if (left.size() > 1) shape.push_back(left[left.size() - 2]);
+  if (right.size() > 1) shape.push_back(right.back());
+  return shape;
+}
+
+void infer_matmul(Call& call) {
+  const Type& left = call.tensor(0);
+  const Type& right = call.tensor(1);
+  const Sizes shape = product_shape(left.sizes, right.sizes);
+  // This product may be computed transposed, which shows in strides that are never stepped along.
+  if (left.rank() == 2 && right.rank() > 2) {
+    call.assume_for_strides(left.sizes[0] != 1 && shape.back() != 1 &&
+                            product_of(shape_of(shape)) != 0);
+  }
+  call.contiguous(sole_dtype(call), shape);
+}
+
+template <std::size_t LeftRank, std::size_t RightRank>
+Sizes strict_product_shape(Call& call, std::size_t position) {
+  const Type& left = call.tensor(position);
+  const Type& right = call.tensor(position + 1);
+  require(left.rank() == LeftRank && right.rank() == RightRank);
+  if (LeftRank == 3) require(equal(left.sizes[0], right.sizes[0]));
+  return product_shape(left.sizes, right.sizes);
+}
+
+template <std::size_t LeftRank, std::size_t RightRank>
+void infer_product(Call& call) {
+  call.contiguous(sole_dtype(call), strict_product_shape<LeftRank, RightRank>(call, 0));
+}
+
+template <std::size_t Rank>
+void infer_added_product(Call& call) {
+  const Sizes shape = strict_product_shape<Rank, Rank>(call, 1);
+  const Type& self = call.tensor(0);
+  require_broadcasts_to(self.sizes, shape_of(shape));
+  assume(!call.in_place() || !repeats_elements(self));
+  call.contiguous(sole_dtype(call), shape);
+}
+
+void infer_linear(Call& call) {
+  const Type& weight = call.tensor(1);
+  assume(weight.rank() == 2);
+  const Sizes shape =
+      product_shape(call.tensor(0).sizes, std::array{weight.sizes[1], weight.sizes[0]});
+  if (const Type* bias = call.optional_tensor(2)) {
+    assume(bias->rank() == 1 && bias->sizes[0] == shape.back());
+  }
+  call.contiguous(sole_dtype(call), shape);
+}
+
+/// Checks the weights and statistics among `count` arguments.
+void assume_shaped(Call& call, std::size_t first, std::size_t count, Shape shape) {
+  for (const Datum& argument : call.arguments().subspan(first, count)) {
+    if (argument.is_tensor()) assume(std::ranges::equal(argument.type().sizes, shape));
+  }
+}
+
+MemoryFormat batch_norm_format(const Call& call, const Type& input) {
+  const bool weights_packed = std::ranges::all_of(call.arguments().subspan(1), [](const Datum& x) {
+    return !x.is_tensor() || is_packed(x.type());
+  });
+  for (const MemoryFormat format :
+       {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d}) {
+    if (weights_packed && is_packed(input, format)) return format;
+  }
+  return format_of(input);
+}
+
+void infer_batch_norm(Call& call) {
+  const DType dtype = sole_floating_dtype(call);
+  const Type& input = call.tensor(0);
+  assume(input.rank() >= 2 && input.numel() != 0);
+  const bool trains = Call::flag(call[Slot::Training]);
+  assume(trains || (call[3].is_tensor() && call[4].is_tensor()));
+  const Shape channels = input.sizes.subspan(1, 1);
+  assume_shaped(call, 1, 4, channels);
+  call.fresh(dtype, formatted(input.sizes, batch_norm_format(call, input)));
+  if (call.op().returns.size() == 1) return;
+  // Other devices save their statistics in other shapes and dtypes.
+  assume(input.device.is_cpu());
+  for (int i = 0; i < 2; ++i) call.contiguous(dtype, Sizes{trains ? channels[0] : 0});
+}
+
+void add_statistics(Call& call, const Type& input, const Sizes& shape) {
+  if (call.op().returns.size() == 1) return;
+  assume(input.device.is_cpu() || element_size(input.dtype) >= 4);
+  for (int i = 0; i < 2; ++i) call.contiguous(input.dtype, shape);
+}
+
+/// It is made of pointwise ops, whose layout and promotion are simple only for plain operands.
+void infer_rms_norm(Call& call) {
+  const Type& input = call.tensor(0);
+  assume(is_floating(input.dtype) && is_ordinary(input.dtype) && is_pristine(input));
+  assume(call[2].is_none() || (call.tensor(2).dtype == input.dtype && is_pristine(call.tensor(2))));
+  const Sizes normalized = call.sizes(1);
+  require(!normalized.empty() && normalized.size() <= input.rank());
+  require_same_shape(input.sizes.last(normalized.size()), shape_of(normalized));
+  assume_shaped(call, 2, 1, shape_of(normalized));
+  call.contiguous(input.dtype, input.sizes);
+}
+
+void infer_layer_norm(Call& call) {
+  const DType dtype = sole_floating_dtype(call);
+  const Type& input = call.tensor(0);
+  const Sizes normalized = call.sizes(1);
+  require(!normalized.empty() && normalized.size() <= input.rank());
+  require_same_shape(input.sizes.last(normalized.size()), shape_of(normalized));
+  assume_shaped(call, 2, 2, shape_of(normalized));
+  call.contiguous(dtype, input.sizes);
+  Sizes statistics = copy_of(input.sizes.first(input.rank() - normalized.size()));
+  statistics.resize(input.rank(), Size(1));
+  add_statistics(call, input, statistics);
+}
+
+void add_group_normalized(Call& call, Size groups, std::size_t weight) {
+  const DType dtype = sole_floating_dtype(call);
+  const Type& input = call.tensor(0);
+  assume(input.rank() >= 2 && input.numel() != 0);
+
+  require(less(0, groups) & equal(modulo(input.sizes[1], groups), 0));
+  assume_shaped(call, weight, 2, input.sizes.subspan(1, 1));
+  const MemoryFormat format = format_of(input);
+  assume(format == MemoryFormat::Contiguous || input.device.is_cpu());
+  assume(call.op().returns.size() == 1 || is_packed(input, format));
+  call.fresh(dtype, formatted(input.sizes, format));
+  add_statistics(call, input, {input.sizes[0], groups});
+}
+
+void infer_group_norm(Call& call) { add_group_normalized(call, call.size(1), 2); }
+
+void infer_native_group_norm(Call& call) {
+  const Shape sizes = call.tensor(0).sizes;
+  assume(sizes.size() >= 2 && sizes[0] == call.size(3) && sizes[1] == call.size(4) &&
+         product_of(sizes.subspan(2)) == call.size(5));
+  add_group_normalized(call, call.size(6), 1);
+}
+
+void infer_weight_norm(Call& call) {
+  const DType dtype = sole_floating_dtype(call);
+  const Type& direction = call.tensor(0);
+  const Type& magnitude = call.tensor(1);
+  const std::int64_t dim = call.integer(2);
+  assume(dim >= 0 && dim < std::ssize(direction.sizes));
+  assume(is_pristine(direction) && is_packed(magnitude));
+  Sizes shape(direction.rank(), Size(1));
+  shape[dim] = direction.sizes[dim];
+  assume_shaped(call, 1, 1, shape_of(shape));
+  call.like(direction, dtype);
+}
+
+/// The fused kernel lays its result out like the query, and the spelled-out one contiguously.
+void infer_attention(Call& call) {
+  const Type& query = call.numeric(0);
+  const Type& key = call.tensor(1);
+  const Type& value = call.tensor(2);
+  const Type* mask = call.optional_tensor(3);
+  const std::size_t rank = query.rank();
+  assume(is_floating(query.dtype) && rank >= 2 && key.rank() == rank && value.rank() == rank);
+  assume(key.dtype == query.dtype && value.dtype == query.dtype);
+  assume(call[4].is_number() && call[4].to_double() == 0 && query.numel() != 0 && key.numel() != 0);
+  Sizes scores = copy_of(query.sizes);
+  scores.back() = key.sizes[rank - 2];
+  require(equal(key.sizes.back(), query.sizes.back()) &
+          equal(value.sizes[rank - 2], scores.back()));
+  const bool groups_heads = Call::flag(call[7]);
+  assume(!groups_heads || rank > 2);
+  for (const Shape other : {key.sizes, value.sizes}) {
+    Sizes batch = copy_of(other.first(rank - 2));
+    if (groups_heads) {
+      const Size heads = query.sizes[rank - 3];
+      require(less(0, batch.back()));
+      require(equal(modulo(heads, std::exchange(batch.back(), heads)), 0));
+    }
+    assume(std::ranges::equal(batch, query.sizes.first(rank - 2),
+                              [](Size size, Size whole) { return size == whole || size == 1; }));
+  }
+  if (mask != nullptr) {
+    assume(!Call::flag(call[5]) && (mask->dtype == DType::Bool || mask->dtype == query.dtype));
+    assume(mask->rank() >= 2);
+    require_broadcasts_to(mask->sizes, shape_of(scores));
+  }
+
+  Sizes plain = copy_of(query.sizes);
+  plain[rank - 2] = scores.back();
+  const bool is_plain = query.device.is_cpu() && std::ranges::equal(key.sizes, plain) &&
+                        std::ranges::equal(value.sizes, plain) &&
+                        (mask == nullptr || mask->rank() == 2 || mask->rank() == rank);
+  call.assume_for_strides(is_plain);
+  if (!is_plain) {
+    scores.back() = value.sizes.back();
+    return call.contiguous(query.dtype, scores);
+  }
+  const bool fused = (query.rank() == 3 || query.rank() == 4) && query.strides.back() == 1 &&
+                     key.strides.back() == 1 && value.strides.back() == 1;
+  // A mask that needs a gradient rules the fused kernel out. That depends on the grad mode at run
+  // time, so what an archive records of it proves nothing.
+  const bool is_certain = query.rank() == 4 && (mask == nullptr || mask->dtype == DType::Bool);
+  assume(!fused || is_certain || is_pristine(query));
+  add_patterned(call, query, query.dtype,
+                fused ? MemoryFormat::Preserve : MemoryFormat::Contiguous);
+}
+
+/// Both directions are chains of pointwise ops, the first few of which settle the layout.
+void add_requantized(Call& call, const Type& input, DType dtype) {
+  if (is_pristine(input)) return call.like(input, dtype);
+  const auto is_tiny = [](Size size) { return size == 0 || size == 1; };
+  assume(std::ranges::none_of(input.sizes, is_tiny) && !may_overlap(input));
+  add_patterned(call, input, dtype);
+}
+
+void infer_quantize(Call& call) {
+  const Type& input = call.numeric(0);
+  assume(is_floating(input.dtype) && input.dtype != DType::Float64);
+  assume(call[5].is(Datum::Kind::DType) && category(call[5].as_dtype()) == Category::Integer);
+  add_requantized(call, input, call[5].as_dtype());
+}
+
+void infer_dequantize(Call& call) {
+  const Type& input = call.tensor(0);
+  assume(call[5] == Datum::of(input.dtype) && category(input.dtype) == Category::Integer);
+  assume(call[6].is_none() || call[6].is(Datum::Kind::DType));
+  add_requantized(call, input, call[6].is_none() ? DType::Float32 : call[6].as_dtype());
+}
+
+constexpr std::array kLayerRules{
+    Rule{"dot", infer_product<1, 1>, LayoutNeed::Nothing},
+    Rule{"mv", infer_product<2, 1>, LayoutNeed::Nothing},
+    Rule{"mm.default", infer_product<2, 2>, LayoutNeed::Nothing},
+    Rule{"bmm.default", infer_product<3, 3>, LayoutNeed::Nothing},
+    Rule{"addmm.default", infer_added_product<2>, LayoutNeed::Nothing},
+    Rule{"baddbmm.default", infer_added_product<3>, LayoutNeed::Nothing},
+    Rule{"matmul", infer_matmul, LayoutNeed::Nothing},
+    Rule{"linear", infer_linear, LayoutNeed::Nothing},
+    Rule{"_native_batch_norm_legit _native_batch_norm_legit_no_training batch_norm "
+         "native_batch_norm",
+         infer_batch_norm},
+    Rule{"layer_norm native_layer_norm", infer_layer_norm, LayoutNeed::Nothing},
+    Rule{"rms_norm", infer_rms_norm},
+    Rule{"group_norm", infer_group_norm},
+    Rule{"native_group_norm", infer_native_group_norm},
+    Rule{"_weight_norm", infer_weight_norm},
+    Rule{"scaled_dot_product_attention", infer_attention},
+};
+
+constexpr std::array kQuantizationRules{
+    Rule{"quantize_per_tensor", infer_quantize},
+    Rule{"dequantize_per_tensor", infer_dequantize},
+};
+
+}  // namespace
+
+std::span<const Rule> layer_rules() { return kLayerRules; }
+std::span<const Rule> quantization_rules() { return kQuantizationRules; }
+
+}  // namespace reknit::engine::inferring

@@ -1,0 +1,261 @@
+#include <algorithm>
+#include <array>
+
+#include "engine/ops/infer/layouts.h"
+
+namespace reknit::engine::inferring {
+namespace {
+
+using Permutation = boost::container::small_vector<std::size_t, 6>;
+
+void infer_alias(Call& call) {
+  const Type& self = call.tensor(0);
+  call.like(self, self.dtype);
+}
+
+void infer_detach(Call& call) {
+  const Type& self = call.tensor(0);
+  if (call.in_place()) return call.overwritten();
+  call.like(self, self.dtype);
+}
+
+/// The shape in the second argument, which is a list or a tensor.
+Sizes shape_argument(const Call& call) {
+  return call[1].is_tensor() ? copy_of(Call::type_of(call[1]).sizes) : call.sizes(1);
+}
+
+void add_reshaped(Call& call, const Type& self, const Sizes& shape) {
+  Geometry geometry(shape_of(shape), {});
+  geometry.offset = self.offset;
+  if (decided(view_strides(self, shape_of(shape), geometry.strides).generally)) {
+    return call.view(self, geometry);
+  }
+  call.contiguous(self.dtype, shape);
+}
+
+void infer_reshape(Call& call) {
+  const Type& self = call.tensor(0);
+  Sizes shape = shape_argument(call);
+  require(complete_shape(shape, self.numel()));
+  add_reshaped(call, self, shape);
+}
+
+void infer_view(Call& call) {
+  const Type& self = call.tensor(0);
+  Sizes shape = shape_argument(call);
+  require(complete_shape(shape, self.numel()));
+  if (call.op().is(Trait::ViewCopy)) return call.contiguous(self.dtype, shape);
+  Geometry geometry(shape_of(shape), {});
+  geometry.offset = self.offset;
+  // The gate ends here whenever it finds that a `clone` must stay.
+  if (!decided(view_strides(self, shape_of(shape), geometry.strides).always)) return call.refuse();
+  call.view(self, geometry);
+}
+
+void infer_flatten(Call& call) {
+  const Type& self = call.tensor(0);
+  const std::size_t first = dim_of(call[1], self.rank());
+  const std::size_t last = dim_of(call[2], self.rank());
+  require(first <= last);
+  if (first == last && self.rank() > 0) return call.like(self, self.dtype);
+  add_reshaped(call, self, flattened(self.sizes, first, last));
+}
+
+void infer_ravel(Call& call) {
+  const Type& self = call.tensor(0);
+  const Sizes shape{self.numel()};
+  if (is_packed(self)) return call.view(self, viewed(self, shape_of(shape)));
+  call.contiguous(self.dtype, shape);
+}
+
+void infer_unflatten(Call& call) {
+  const Type& self = call.tensor(0);
+  const std::size_t dim = dim_of(call[1], self.rank());
+  Sizes parts = call.sizes(2);
+  require(self.rank() > 0 && !parts.empty());
+  require(complete_shape(parts, self.sizes[dim]));
+  Sizes shape = copy_of(self.sizes);
+  shape.insert(shape.erase(shape.nth(dim)), parts.begin(), parts.end());
+  call.view(self, viewed(self, shape_of(shape)));
+}
+
+void infer_expand(Call& call) {
+  const Type& self = call.tensor(0);
+  call.view(self, expanded(self, shape_of(shape_argument(call))));
+}
+
+void add_permuted(Call& call, const Type& self, const Permutation& order) {
+  Geometry geometry;
+  geometry.offset = self.offset;
+  for (std::size_t dim = 0; dim < self.rank(); ++dim) {
+    geometry.append(self.sizes[order[dim]], self.strides[order[dim]]);
+  }
+  call.view(self, geometry);
+}
+
+void infer_permute(Call& call) {
+  const Type& self = call.tensor(0);
+  require(items_of(call[1]).size() == self.rank());
+  dim_mask(call[1], self.rank());
+  Permutation order;
+  for (const Datum& dim : items_of(call[1])) order.push_back(dim_of(dim, self.rank()));
+  add_permuted(call, self, order);
+}
+
+void add_transposed(Call& call, const Type& self, std::size_t a, std::size_t b) {
+  if (a == b) return call.like(self, self.dtype);
+  Geometry geometry(self);
+  std::swap(geometry.sizes[a], geometry.sizes[b]);
+  std::swap(geometry.strides[a], geometry.strides[b]);
+  call.view(self, geometry);
+}
+
+void infer_transpose(Call& call) {
+  const Type& self = call.tensor(0);
+  add_transposed(call, self, dim_of(call[1], self.rank()), dim_of(call[2], self.rank()));
+}
+
+void infer_t(Call& call) {
+  const Type& self = call.tensor(0);
+  require(self.rank() <= 2);
+  add_transposed(call, self, 0, self.rank() == 2 ? 1 : 0);
+}
+
+void infer_matrix_transpose(Call& call) {
+  const Type& self = call.tensor(0);
+  require(self.rank() != 1);
+  if (self.rank() == 0) return call.like(self, self.dtype);
+  add_transposed(call, self, self.rank() - 2, self.rank() - 1);
+}
+
+void infer_reversal(Call& call) {
+  const Type& self = call.tensor(0);
+  Permutation order;
+  for (std::size_t dim = self.rank(); dim-- > 0;) order.push_back(dim);
+  add_permuted(call, self, order);
+}
+
+void infer_movedim(Call& call) {
+  const Type& self = call.tensor(0);
+  const Arguments from = items_of(call[1]);
+  const Arguments to = items_of(call[2]);
+  require(from.size() == to.size());
+  const std::uint64_t moved = dim_mask(call[1], self.rank());
+  const std::uint64_t taken = dim_mask(call[2], self.rank());
+  Permutation order(self.rank() + 1);
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    order[dim_of(to[i], self.rank())] = dim_of(from[i], self.rank());
+  }
+  for (std::size_t dim = 0, next = 0; dim < self.rank(); ++dim) {
+    if (has_dim(taken, dim)) continue;
+    while (has_dim(moved, next)) ++next;
+    order[dim] = next++;
+  }
+  add_permuted(call, self, order);
+}
+
+void infer_squeeze(Call& call) {
+  const Type& self = call.tensor(0);
+  const bool all = call.arguments().size() == 1;
+  const std::uint64_t mask = all ? ~std::uint64_t{0} : dim_mask(call[1], self.rank());
+  Geometry geometry;
+  geometry.offset = self.offset;
+  for (std::size_t dim = 0; dim < self.rank(); ++dim) {
+    if (has_dim(mask, dim) && decided(generally_equal(self.sizes[dim], 1))) continue;
+    geometry.append(self.sizes[dim], self.strides[dim]);
+  }
+  call.view(self, geometry);
+}
+
+void infer_unsqueeze(Call& call) {
+  const Type& self = call.tensor(0);
+  call.view(self, unsqueezed(self, dim_of(call[1], self.rank() + 1)));
+}
+
+void infer_slice(Call& call) {
+  const Type& self = call.tensor(0);
+  call.view(self, sliced(call, self, 1));
+}
+
+void infer_select(Call& call) {
+  const Type& self = call.tensor(0);
+  call.view(self, selected(call, self, 1));
+}
+
+void infer_narrow(Call& call) {
+  const Type& self = call.tensor(0);
+  require(self.rank() > 0);
+  const std::size_t dim = dim_of(call[1], self.rank());
+  const Size start = wrap_index(call.size(2), self.sizes[dim]);
+  const Size length = call.size(3);
+  require(at_most(0, start) & at_most(0, length) & at_most(start + length, self.sizes[dim]));
+  call.view(self, narrowed(self, dim, start, length));
+}
+
+void infer_diagonal(Call& call) {
+  const Type& self = call.tensor(0);
+  const Size shift = call.integer(1);
+  const std::size_t rows = dim_of(call[2], self.rank());
+  const std::size_t columns = dim_of(call[3], self.rank());
+  require(rows != columns);
+  const Size first_row = maximum(-shift, 0);
+  const Size first_column = maximum(shift, 0);
+  const Size length =
+      maximum(minimum(self.sizes[rows] - first_row, self.sizes[columns] - first_column), 0);
+  Geometry geometry;
+  geometry.offset = self.offset;
+  if (!decided(generally_equal(length, 0))) {
+    geometry.offset += (first_row * self.strides[rows]) + (first_column * self.strides[columns]);
+  }
+  for (std::size_t dim = 0; dim < self.rank(); ++dim) {
+    if (dim != rows && dim != columns) geometry.append(self.sizes[dim], self.strides[dim]);
+  }
+  geometry.append(length, self.strides[rows] + self.strides[columns]);
+  call.view(self, geometry);
+}
+
+void infer_unfold(Call& call) {
+  const Type& self = call.tensor(0);
+  const std::size_t dim = dim_of(call[1], self.rank());
+  const Size window = call.size(2);
+  const Size step = call.size(3);
+  const Size size = self.rank() == 0 ? 1 : self.sizes[dim];
+  require(at_most(0, window) & at_most(window, size) & less(0, step));
+  Geometry geometry(self);
+  geometry.append(window, self.rank() == 0 ? 1 : self.strides[dim]);
+  if (self.rank() > 0) {
+    geometry.sizes[dim] = floor_divide(size - window, step) + 1;
+    geometry.strides[dim] *= step;
+  }
+  call.view(self, geometry);
+}
+
+constexpr std::array kViewRules{
+    Rule{"alias lift_fresh", infer_alias},
+    Rule{"detach", infer_detach},
+    Rule{"_unsafe_view view.default view_as", infer_view},
+    Rule{"reshape reshape_as", infer_reshape},
+    Rule{"flatten.using_ints", infer_flatten},
+    Rule{"ravel", infer_ravel},
+    Rule{"unflatten.int", infer_unflatten},
+    Rule{"broadcast_to expand expand_as", infer_expand},
+    Rule{"permute", infer_permute},
+    Rule{"swapaxes swapdims transpose", infer_transpose},
+    Rule{"t", infer_t},
+    Rule{"mT", infer_matrix_transpose},
+    Rule{"numpy_T", infer_reversal},
+    Rule{"moveaxis movedim", infer_movedim},
+    Rule{"squeeze", infer_squeeze},
+    Rule{"unsqueeze", infer_unsqueeze},
+    Rule{"slice", infer_slice},
+    Rule{"select", infer_select},
+    Rule{"narrow.default", infer_narrow},
+    Rule{"diagonal", infer_diagonal},
+    Rule{"unfold", infer_unfold},
+};
+
+}  // namespace
+
+std::span<const Rule> view_rules() { return kViewRules; }
+
+}  // namespace reknit::engine::inferring

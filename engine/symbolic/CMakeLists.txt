@@ -1,0 +1,1 @@
+reknit_component(symbolic USES reknit_support HIDES taocpp::pegtl)

@@ -1,0 +1,1 @@
+reknit_component(types USES reknit_symbolic)

@@ -1,0 +1,192 @@
+#pragma once
+
+#include <bit>
+#include <cassert>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "engine/support/arena.h"
+#include "engine/support/id.h"
+#include "engine/types/type.h"
+
+namespace reknit::engine {
+
+struct Op;
+
+/// Anything that a call can take or a rule can name, in two words. It owns nothing: lists and text
+/// live in an arena.
+class Datum {
+ public:
+  enum class Kind : std::uint8_t {
+    None,
+    Bool,
+    Int,
+    Float,
+    String,
+    DType,
+    Layout,
+    MemoryFormat,
+    Device,
+    List,
+    Value,   // A value of the graph, with its type.
+    Block,   // A subgraph.
+    Opaque,  // An argument that is only passed through, as the JSON of its archive.
+    // The rest occur only while a rule runs, never in a graph.
+    Symbolic,  // A size that is not static.
+    Unknown,   // A condition that can be neither proved nor refuted.
+    Node,
+    Operator,
+    Unbound,
+  };
+
+  constexpr Datum() = default;
+
+  static constexpr Datum none() { return {}; }
+  static constexpr Datum unbound() { return {Kind::Unbound, 0, 0}; }
+  static constexpr Datum boolean(bool value) { return {Kind::Bool, 0, value ? 1 : 0}; }
+  static constexpr Datum integer(std::int64_t value) { return {Kind::Int, 0, value}; }
+  static constexpr Datum real(double value) {
+    return {Kind::Float, 0, std::bit_cast<std::int64_t>(value)};
+  }
+  static Datum string(std::string_view text) { return {Kind::String, text.size(), text.data()}; }
+  static Datum opaque(std::string_view json) { return {Kind::Opaque, json.size(), json.data()}; }
+  static Datum list(std::span<const Datum> items) {
+    return {Kind::List, items.size(), items.data()};
+  }
+  static Datum value(ValueId id, const Type* type) { return {Kind::Value, id.index(), type}; }
+
+  static constexpr Datum of(DType dtype) {
+    return {Kind::DType, 0, static_cast<std::int64_t>(dtype)};
+  }
+  static constexpr Datum of(Layout layout) {
+    return {Kind::Layout, 0, static_cast<std::int64_t>(layout)};
+  }
+  static constexpr Datum of(MemoryFormat format) {
+    return {Kind::MemoryFormat, 0, static_cast<std::int64_t>(format)};
+  }
+  static constexpr Datum of(Device device) { return {Kind::Device, device.kind, device.index}; }
+  static constexpr Datum of(BlockId block) { return {Kind::Block, block.index(), 0}; }
+  static constexpr Datum of(NodeId node) { return {Kind::Node, node.index(), 0}; }
+  static constexpr Datum of(Truth value) {
+    return value == Truth::Unknown ? Datum(Kind::Unknown, 0, 0) : boolean(proved(value));
+  }
+  static Datum of(const Op& op) { return {Kind::Operator, 0, &op}; }
+  static Datum of(Size size) {
+    return size.is_static() ? integer(size.value()) : Datum(Kind::Symbolic, 0, &size.expression());
+  }
+  static Datum of(std::span<const Size> sizes, Arena& arena);
+
+  /// A copy of a list of integers whose slices `sum` adds up in constant time.
+  static Datum summed_list(std::span<const Datum> integers, Arena& arena);
+
+  Kind kind() const { return kind_; }
+  bool is(Kind kind) const { return kind_ == kind; }
+  bool is_none() const { return is(Kind::None); }
+  bool is_bound() const { return !is(Kind::Unbound); }
+  bool is_list() const { return is(Kind::List); }
+  bool is_value() const { return is(Kind::Value); }
+  bool is_tensor() const { return is_value() && type().is_tensor(); }
+  bool is_number() const { return is(Kind::Bool) || is(Kind::Int) || is(Kind::Float); }
+
+  bool as_bool() const { return word(Kind::Bool) != 0; }
+  std::int64_t as_int() const { return word(Kind::Int); }
+  double as_float() const { return std::bit_cast<double>(word(Kind::Float)); }
+  DType as_dtype() const { return static_cast<DType>(word(Kind::DType)); }
+  Layout as_layout() const { return static_cast<Layout>(word(Kind::Layout)); }
+  MemoryFormat as_format() const { return static_cast<MemoryFormat>(word(Kind::MemoryFormat)); }
+  Device as_device() const {
+    return {static_cast<std::uint8_t>(extent_), static_cast<std::int16_t>(word(Kind::Device))};
+  }
+  BlockId as_block() const { return BlockId(extent(Kind::Block)); }
+  NodeId as_node() const { return NodeId(extent(Kind::Node)); }
+  const Op& as_op() const {
+    assert(is(Kind::Operator));
+    return *address<Op>();
+  }
+  /// Any number, converted.
+  double to_double() const { return is(Kind::Float) ? as_float() : static_cast<double>(word_); }
+  /// An integer, a symbolic size, or a value that is one.
+  std::optional<Size> to_size() const {
+    if (is(Kind::Int) && word_ >= Size::kMin) return Size(word_);
+    if (is(Kind::Symbolic)) return Size(*address<Expression>());
+    if (is_value() && type().kind == Type::Kind::Int) return type().scalar;
+    return std::nullopt;
+  }
+
+  /// Of a String or an Opaque.
+  std::string_view text() const {
+    assert(is(Kind::String) || is(Kind::Opaque));
+    return {address<char>(), extent_};
+  }
+
+  ValueId id() const { return ValueId(extent(Kind::Value)); }
+  const Type& type() const {
+    assert(is_value());
+    return *address<Type>();
+  }
+
+  std::span<const Datum> items() const { return {address<Datum>(), extent(Kind::List)}; }
+  Datum slice(std::size_t begin, std::size_t end) const {
+    Datum part = list(items().subspan(begin, end - begin));
+    part.summed_ = summed_;
+    return part;
+  }
+  /// The sum of a list, if all its items are sizes.
+  std::optional<Size> sum() const;
+
+  /// By kind and bits: `1`, `1.0` and `True` differ, and so do `0.0` and `-0.0`.
+  bool operator==(const Datum& other) const {
+    if (kind_ != other.kind_) return false;
+    if (is_value()) return extent_ == other.extent_;
+    if (is(Kind::Int)) return word_ == other.word_;
+    return extent_ == other.extent_ && (word_ == other.word_ || same_contents(other));
+  }
+  std::uint64_t hash() const;
+
+ private:
+  constexpr Datum(Kind kind, std::size_t extent, std::int64_t word)
+      : kind_(kind), extent_(static_cast<std::uint32_t>(extent)), word_(word) {}
+  template <class T>
+  Datum(Kind kind, std::size_t extent, const T* address)
+      : Datum(kind, extent, reinterpret_cast<std::intptr_t>(address)) {}
+
+  std::int64_t word([[maybe_unused]] Kind expected) const {
+    assert(is(expected));
+    return word_;
+  }
+  std::uint32_t extent([[maybe_unused]] Kind expected) const {
+    assert(is(expected));
+    return extent_;
+  }
+  template <class T>
+  const T* address() const {
+    return reinterpret_cast<const T*>(word_);  // NOLINT(performance-no-int-to-ptr)
+  }
+  bool same_contents(const Datum& other) const;
+
+  Kind kind_ = Kind::None;
+  bool summed_ = false;       // A list with running totals; an item's extent is the way to its own.
+  std::uint32_t extent_ = 0;  // A length or an id.
+  std::int64_t word_ = 0;     // A number or an address.
+};
+
+static_assert(sizeof(Datum) == 16);
+
+using Arguments = std::span<const Datum>;
+
+/// Calls `visit` on every item that is not a list, at any depth, from left to right.
+template <class Visit>
+void for_each_leaf(Arguments data, const Visit& visit) {
+  for (const Datum& datum : data) {
+    if (datum.is_list()) {
+      for_each_leaf(datum.items(), visit);
+    } else {
+      visit(datum);
+    }
+  }
+}
+
+}  // namespace reknit::engine
