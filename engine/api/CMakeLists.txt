@@ -1,1 +1,1 @@
-reknit_component(api USES reknit_passes reknit_pt2 reknit_text)
+reknit_component(api USES reknit_pipeline reknit_pt2 reknit_text)

@@ -2,8 +2,8 @@
 
 #include "engine/api/access.h"
 #include "engine/io/pt2/pt2.h"
-#include "engine/passes/fold/split.h"
-#include "engine/passes/pipeline.h"
+#include "engine/pipeline/pipeline.h"
+#include "engine/pipeline/split_const.h"
 
 namespace reknit {
 

@@ -1,4 +1,4 @@
-#include "engine/verify/check.h"
+#include "engine/tools/check/check.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include "engine/cli/commands.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
-#include "engine/passes/catalog.h"
+#include "engine/pipeline/catalog.h"
 #include "reknit/error.h"
 
 namespace reknit::cli {

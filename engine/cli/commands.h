@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/verify/bounds.h"
+#include "engine/tools/check/bounds.h"
 #include "reknit/options.h"
 
 // The commands, apart from the parsing of their flags. Each throws Error for bad input.

@@ -1,4 +1,4 @@
-#include "engine/explain/explain.h"
+#include "engine/tools/explain/explain.h"
 
 #include <algorithm>
 

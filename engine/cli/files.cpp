@@ -12,7 +12,7 @@
 #include "dsl/source/excerpt.h"
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
-#include "engine/passes/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 
 namespace reknit::cli {
 namespace {

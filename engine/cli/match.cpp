@@ -4,7 +4,7 @@
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"
 #include "engine/cli/terminal.h"
-#include "engine/explain/matches.h"
+#include "engine/tools/explain/matches.h"
 
 namespace reknit::cli {
 

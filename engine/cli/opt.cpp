@@ -10,9 +10,9 @@
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
-#include "engine/explain/trace.h"
 #include "engine/support/json_writer.h"
 #include "engine/support/output_file.h"
+#include "engine/tools/explain/trace.h"
 #include "reknit/reknit.h"
 
 namespace reknit::cli {

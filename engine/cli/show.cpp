@@ -5,8 +5,8 @@
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
-#include "engine/io/picture/picture.h"
 #include "engine/support/output_file.h"
+#include "engine/tools/view/picture.h"
 
 namespace reknit::cli {
 namespace {

@@ -1,4 +1,3 @@
 add_subdirectory(zip)
 add_subdirectory(pt2)
 add_subdirectory(text)
-add_subdirectory(picture)

@@ -1,1 +1,1 @@
-reknit_component(match USES reknit_graph reknit_sema)
+reknit_component(match USES reknit_interpret)

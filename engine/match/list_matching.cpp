@@ -4,7 +4,7 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "engine/match/arithmetic.h"
+#include "engine/interpret/arithmetic.h"
 #include "engine/match/matcher.h"
 
 namespace reknit::engine {

@@ -4,7 +4,7 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "engine/match/arithmetic.h"
+#include "engine/interpret/arithmetic.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "engine/match/arithmetic.h"
-#include "engine/match/interpreter.h"
+#include "engine/interpret/arithmetic.h"
+#include "engine/interpret/interpreter.h"
 #include "engine/match/plan.h"
 #include "engine/support/function_ref.h"
 

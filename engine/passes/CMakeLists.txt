@@ -1,1 +1,1 @@
-reknit_component(passes USES reknit_eval reknit_rewrite reknit_rules WITH fold)
+reknit_component(passes USES reknit_eval reknit_rewrite WITH fold)

@@ -1,1 +1,1 @@
-reknit_component(rewrite USES reknit_match)
+reknit_component(rewrite USES reknit_analysis reknit_match WITH gate)

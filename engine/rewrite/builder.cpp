@@ -9,7 +9,7 @@
 #include "engine/ops/infer/inference.h"
 #include "engine/ops/infer/layout_flow.h"
 #include "engine/ops/op_table.h"
-#include "engine/rewrite/layout_equality.h"
+#include "engine/rewrite/gate/layout_equality.h"
 #include "engine/types/strides.h"
 
 namespace reknit::engine {

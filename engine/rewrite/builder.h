@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "engine/analysis/storages.h"
 #include "engine/graph/program.h"
 #include "engine/rewrite/dialect.h"
 #include "engine/rewrite/firing.h"
-#include "engine/rewrite/storages.h"
 #include "engine/support/function_ref.h"
 
 namespace reknit::engine {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/rewrite/layout_check.h"
+#include "engine/rewrite/gate/layout_check.h"
 
 namespace reknit::engine {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "engine/rewrite/constants.h"
-#include "engine/rewrite/gate.h"
+#include "engine/analysis/constants.h"
+#include "engine/rewrite/gate/gate.h"
 
 namespace reknit::engine {
 

@@ -11,7 +11,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "engine/verify/check.h"
+#include "engine/tools/check/check.h"
 #include "reknit/error.h"
 #include "rules/shipped.h"
 #include "tests/mutation/mutants.h"

@@ -8,7 +8,7 @@
 
 #include "engine/graph/verifier.h"
 #include "engine/io/text/text.h"
-#include "engine/passes/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/rule_runner.h"
 #include "tests/regression/behaviour.h"
 

@@ -9,7 +9,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "engine/passes/catalog.h"
+#include "engine/pipeline/catalog.h"
 #include "engine/support/output_file.h"
 #include "reknit/error.h"
 #include "tests/regression/coverage.h"

@@ -10,7 +10,7 @@
 
 #include "engine/graph/verifier.h"
 #include "engine/io/text/text.h"
-#include "engine/passes/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 #include "tests/regression/behaviour.h"
 
 namespace reknit::regression {

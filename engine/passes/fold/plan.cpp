@@ -6,9 +6,9 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "engine/analysis/passage.h"
 #include "engine/ops/effects.h"
 #include "engine/passes/fold/budget.h"
-#include "engine/rewrite/passage.h"
 #include "engine/types/strides.h"
 
 namespace reknit::engine {

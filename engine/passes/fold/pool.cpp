@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/passage.h"
 #include "engine/passes/fold/state_dict.h"
-#include "engine/rewrite/passage.h"
 
 namespace reknit::engine {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/passes/fold/hooks.h"
 #include "engine/passes/fold/settings.h"
-#include "engine/rewrite/gate.h"
+#include "engine/rewrite/gate/gate.h"
 
 namespace reknit::engine {
 

@@ -1,10 +1,10 @@
-#include "engine/explain/explain.h"
+#include "engine/tools/explain/explain.h"
 
 #include <doctest/doctest.h>
 
 #include "engine/api/access.h"
-#include "engine/explain/matches.h"
 #include "engine/io/text/text.h"
+#include "engine/tools/explain/matches.h"
 
 namespace reknit::engine {
 namespace {

@@ -1,1 +1,1 @@
-reknit_test(matching reknit_rewrite reknit_text)
+reknit_test(matching reknit_rewrite reknit_sema reknit_text)

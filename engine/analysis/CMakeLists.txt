@@ -1,0 +1,1 @@
+reknit_component(analysis USES reknit_graph)

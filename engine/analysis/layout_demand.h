@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/analysis/storages.h"
+
+namespace reknit::engine {
+
+/// Who depends on the strides of each value, at any distance. It decides whether a value may get
+/// other strides where those are not known, and so cannot be followed forwards.
+///
+/// It is worked out when it is first asked. Edits keep it safe but not tight.
+class LayoutDemand {
+ public:
+  struct Demand {
+    NodeId call;    // One that might raise, write elsewhere or give other values.
+    NodeId output;  // One whose strides would change.
+  };
+
+  LayoutDemand(const Graph& graph, const Storages& storages) : graph_(graph), storages_(storages) {}
+
+  Demand of(ValueId value);
+
+  void forget() { is_known_ = false; }
+  void placed(NodeId node);
+  void replacing(ValueId old_value, ValueId new_value);
+
+ private:
+  void add_own_demand(NodeId node);
+  void raise(ValueId value, Demand demand);
+
+  const Graph& graph_;
+  const Storages& storages_;
+  bool is_known_ = false;
+  IdVector<ValueId, Demand> demands_;
+  std::vector<ValueId> pending_;
+};
+
+}  // namespace reknit::engine

@@ -1,0 +1,265 @@
+#include "engine/analysis/storages.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/graph/subgraphs.h"
+#include "engine/ops/effects.h"
+#include "engine/ops/op_table.h"
+
+namespace reknit::engine {
+namespace {
+
+bool has_effects(const Op& op) {
+  return op.is(Trait::Mutating) || op.is(Trait::Opaque) || op.is(Trait::SeesStorage) ||
+         op.is(Trait::LazyView);
+}
+
+}  // namespace
+
+void Storages::analyze() {
+  cells_.truncate(0);
+  cells_.grow_to(graph_.value_capacity());
+  writers_.clear();
+  const std::vector<BlockId> blocks = graph_.live_blocks();
+  for (const BlockId block : blocks | std::views::reverse) {
+    for (const NodeId node : graph_.nodes(block)) add(node);
+  }
+  // Only now, so that a call is charged with no more than its subgraph does.
+  for (const BlockId block : blocks) {
+    merge_inputs(block);
+    observe_outputs(block);
+  }
+}
+
+/// An op that sees the storage of a call's result sees what its subgraph returned.
+void Storages::observe_outputs(BlockId block) {
+  const NodeId call = graph_.block(block).parent;
+  const auto is_observed = [&](const Datum& result) {
+    return (facts(result.id()) & kObserved) != 0;
+  };
+  if (!call || std::ranges::none_of(graph_.results(call), is_observed)) return;
+  for (const Use& output : graph_.operands(graph_.block(block).last))
+    note(output.value().id(), kObserved);
+}
+
+/// Tied weights are one memory. A caller may pass one tensor twice, or a view of state, which
+/// matters if that memory is written. It gets hold of state that is not written only through an
+/// output.
+void Storages::merge_inputs(BlockId block) {
+  const std::vector<ValueId>& inputs = graph_.block(block).inputs;
+  std::unordered_map<const Blob*, ValueId> holders;
+  std::vector<ValueId> arguments;
+  for (const ValueId input : inputs) {
+    if (const State* state = program_.state_of(input)) {
+      if (state->blob) merge(holders.try_emplace(state->blob.get(), input).first->second, input);
+    } else if (graph_.type(input).is_tensor()) {
+      arguments.push_back(input);
+    }
+  }
+  const auto is_written = [&](ValueId input) { return (facts(input) & kWritten) != 0; };
+  if (arguments.empty() || std::ranges::none_of(inputs, is_written)) return;
+  const unsigned shared =
+      std::ranges::any_of(arguments, is_written) ? kWritten | kEscapes : kWritten;
+  std::ranges::copy_if(inputs, std::back_inserter(arguments), [&](ValueId input) {
+    return program_.state_of(input) != nullptr && (facts(input) & shared) != 0;
+  });
+  for (const ValueId input : arguments) merge(arguments.front(), input);
+}
+
+ValueId Storages::root_of(ValueId at) const {
+  while (const ValueId parent = cells_[at].parent) {
+    if (const ValueId grandparent = cells_[parent].parent) cells_[at].parent = grandparent;
+    at = parent;
+  }
+  return at;
+}
+
+void Storages::merge(ValueId a, ValueId b) {
+  const ValueId root = class_of(a);
+  const ValueId other = class_of(b);
+  if (root == other) return;
+  cells_[other].parent = root;
+  cells_[root].facts |= cells_[other].facts | kMerged;
+  if (auto moved = writers_.extract(other)) {
+    Writers& kept = writers_.try_emplace(root, InOrder{&graph_}).first->second;
+    if (kept.size() < moved.mapped().size()) kept.swap(moved.mapped());
+    kept.merge(moved.mapped());
+  }
+}
+
+void Storages::merge_all(NodeId node) {
+  ValueId first;
+  const auto join = [&](const Datum& value) {
+    if (value.type().is_scalar()) return;
+    if (!first) first = value.id();
+    merge(first, value.id());
+  };
+  for (const Use& operand : graph_.operands(node)) join(operand.value());
+  std::ranges::for_each(graph_.results(node), join);
+}
+
+void Storages::note_write(ValueId value, NodeId writer) {
+  note(value, kWritten);
+  writers_.try_emplace(class_of(value), InOrder{&graph_}).first->second.insert(writer);
+}
+
+/// Calls such as `contiguous` and `add_` may return the very object that they are given.
+void Storages::identify(ValueId value) {
+  while (!std::exchange(cells_[value].identified, true)) {
+    const NodeId node = graph_.producer(value);
+    if (!graph_.is_call(node) || graph_.operands(node).empty()) return;
+    const Op& op = graph_.op(node);
+    const bool is_new_view = op.is(Trait::ReadsNoData) && !op.is(Trait::LazyView);
+    const Datum& operand = graph_.operands(node).front().value();
+    if (is_new_view || aliasing(op, graph_.arguments(node)) == Aliasing::Fresh ||
+        !interchangeable(operand.type(), graph_.type(value))) {
+      return;
+    }
+    value = operand.id();
+  }
+}
+
+void Storages::placed(NodeId node) {
+  cells_.grow_to(graph_.value_capacity());
+  add(node);
+}
+
+void Storages::add(NodeId node) {
+  const Op& op = graph_.op(node);
+  const Arguments arguments = graph_.arguments(node);
+  const Aliasing sharing = op.is(Trait::Boundary) ? Aliasing::Fresh : aliasing(op, arguments);
+  const bool views = sharing == Aliasing::View && arguments.front().is_value();
+  for (const Datum& result : graph_.results(node)) {
+    cells_[result.id()] = {.storage = views ? storage_of(arguments.front().id()) : result.id()};
+  }
+  if (sharing == Aliasing::Maybe || op.is(Trait::Boundary) || graph_.has_blocks(node) ||
+      has_effects(op))
+    add_relations(node, sharing);
+}
+
+/// What only a few nodes have: more to say than where their results lie.
+void Storages::add_relations(NodeId node, Aliasing sharing) {
+  const Op& op = graph_.op(node);
+  if (op.is(Trait::Boundary)) {
+    for (const Datum& input : graph_.results(node)) note(input.id(), kExternal);
+    for (const Use& output : graph_.operands(node)) note(output.value().id(), kEscapes);
+    return;
+  }
+  if (graph_.has_blocks(node)) {
+    if (const auto call = subgraph_call(graph_, node)) return add_subgraph_call(node, *call);
+  }
+  if (sharing == Aliasing::Maybe) merge_all(node);
+  if (has_effects(op)) add_effects(node);
+}
+
+void Storages::add_effects(NodeId node) {
+  // It raises on a view, so its operand must stay the tensor that it is.
+  static const Op& detach_in_place = builtin_op("aten.detach_.default");
+  const Op& op = graph_.op(node);
+  const Arguments arguments = graph_.arguments(node);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const bool written = writes(op, arguments, i);
+    for_each_leaf(arguments.subspan(i, 1), [&](const Datum& operand) {
+      if (!operand.is_value() || operand.type().is_scalar()) return;
+      if (written) note_write(operand.id(), node);
+      if (op.is(Trait::SeesIdentity)) identify(operand.id());
+      if (op.is(Trait::LazyView)) note(operand.id(), kLazy);
+      if (op.is(Trait::Reshaping)) note(operand.id(), kReshaped);
+      if (op.is(Trait::SeesStorage) || &op == &detach_in_place) note(operand.id(), kObserved);
+    });
+  }
+}
+
+void Storages::add_subgraph_call(NodeId node, const SubgraphCall& call) {
+  const Arguments results = graph_.results(node);
+  // What a loop carries may come back as any result. Its last list holds what it does not carry.
+  if (call.control == Control::Loop && !results.empty()) {
+    const Arguments arguments = graph_.arguments(node);
+    const auto join = [&](const Datum& value) {
+      if (value.is_tensor()) merge(results.front().id(), value.id());
+    };
+    for_each_leaf(arguments.first(arguments.size() - (arguments.back().is_list() ? 1 : 0)), join);
+    std::ranges::for_each(results, join);
+  }
+  for (const BlockId block : call.blocks) {
+    std::unordered_map<ValueId, ValueId> outside;  // By class in the block.
+    const auto link = [&](ValueId inner, ValueId outer) {
+      merge(outside.try_emplace(class_of(inner), outer).first->second, outer);
+    };
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+      if (!call.operands[i].is_tensor()) continue;
+      const ValueId input = graph_.block(block).inputs[i];
+      const ValueId operand = call.operands[i].id();
+      link(input, operand);
+      note(operand, facts(input) & (kObserved | kReshaped | kLazy));
+      if (is_identified(input)) identify(operand);
+      if ((facts(input) & kWritten) != 0) note_write(operand, node);
+    }
+    const Arguments outputs = graph_.outputs(block);
+    for (std::size_t i = 0; i < std::min(outputs.size(), results.size()); ++i) {
+      if (!outputs[i].is_tensor()) continue;
+      link(outputs[i].id(), results[i].id());
+      note(results[i].id(), facts(outputs[i].id()) & kLazy);
+    }
+  }
+}
+
+NodeId Storages::next_write(ValueId value, NodeId from, FunctionRef<bool(NodeId)> ignored) const {
+  if ((facts(value) & kWritten) == 0) return {};
+  const Writers& writers = writers_.at(class_of(value));
+  const auto found = std::find_if_not(writers.lower_bound(from), writers.end(), ignored);
+  return found == writers.end() ? NodeId() : *found;
+}
+
+void Storages::erasing(NodeId node) {
+  if (!graph_.op(node).is(Trait::Mutating) && !graph_.op(node).is(Trait::Opaque)) return;
+  for (const Use& operand : graph_.operands(node)) {
+    const auto writers = writers_.find(class_of(operand.value().id()));
+    if (writers != writers_.end()) writers->second.erase(node);
+  }
+}
+
+void Storages::replacing(ValueId old_value, ValueId new_value) {
+  if (is_identified(old_value)) identify(new_value);
+  if (storage_of(old_value) == storage_of(new_value)) return;
+  // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
+  const unsigned old_facts = facts(old_value);
+  note(new_value, old_facts & kLazy);
+  if ((old_facts & (kWritten | kObserved | kMerged)) != 0) {
+    const unsigned certain = (old_facts | facts(new_value)) & kMerged;
+    const bool whole = storage_of(old_value) == old_value;
+    merge(new_value, old_value);
+    if (whole && certain == 0) cells_[class_of(new_value)].facts &= ~unsigned{kMerged};
+  }
+  hand_down(old_value, storage_of(old_value), new_value);
+}
+
+void Storages::may_view(NodeId node) {
+  const ValueId result = graph_.result(node).id();
+  const ValueId old_storage = std::exchange(cells_[result].storage, result);
+  merge_all(node);
+  if (old_storage != result) hand_down(result, old_storage, result);
+}
+
+/// The views of `value`, which lie in `old_storage`, come to lie where `new_value` does.
+void Storages::hand_down(ValueId value, ValueId old_storage, ValueId new_value) {
+  const ValueId storage = storage_of(new_value);
+  for (;; pending_.pop_back()) {
+    for (const UseId use : graph_.uses(value)) {
+      const NodeId user = graph_.user(use);
+      if (!graph_.is_call(user)) note(new_value, kEscapes);
+      const Arguments results = graph_.results(user);
+      if (results.empty() || storage_of(results.front().id()) != old_storage) continue;
+      if (graph_.use(use).argument != &graph_.arguments(user).front()) continue;
+      for (const Datum& view : results) {
+        cells_[view.id()].storage = storage;
+        pending_.push_back(view.id());
+      }
+    }
+    if (pending_.empty()) return;
+    value = pending_.back();
+  }
+}
+
+}  // namespace reknit::engine

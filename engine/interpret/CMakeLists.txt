@@ -1,0 +1,1 @@
+reknit_component(interpret USES reknit_graph reknit_ir)

@@ -1,0 +1,187 @@
+#include "engine/pipeline/catalog.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dsl/sema/setting.h"
+#include "engine/support/spelling.h"
+#include "rules/shipped.h"
+
+namespace reknit::engine {
+namespace {
+
+/// In the order in which they run, after the rules. All are on by default.
+std::span<const PassInfo> all_passes() {
+  static const std::vector<PassInfo> kPasses = {cse_pass(), fold_pass(), dce_pass(),
+                                                cond_predicate_pass()};
+  return kPasses;
+}
+
+using Names = std::vector<std::string>;
+
+bool names(const Names& list, std::string_view name) { return std::ranges::count(list, name) != 0; }
+
+/// Whether a set or a pass is on.
+bool is_chosen(std::string_view name, bool by_default, const Options& options) {
+  if (names(options.disable, name)) return false;
+  return names(options.enable, name) ||
+         (options.only.empty() ? by_default : names(options.only, name));
+}
+
+bool is_default_set(std::string_view set) {
+  return std::ranges::any_of(
+      shipped_files(), [&](const ShippedFile& file) { return file.set == set && file.by_default; });
+}
+
+/// The first sentence of a comment.
+std::string headline(std::string_view comment) {
+  const std::size_t stop = comment.find(". ");
+  return std::string(comment.substr(0, stop == std::string_view::npos ? stop : stop + 1));
+}
+
+/// Whether a shipped file may hold something that runs or that `options` name.
+bool is_needed(const ShippedFile& file, const Options& options) {
+  const auto is_inside = [&](std::string_view name) {
+    return name.substr(0, name.find('.')) == file.set ||
+           file.text.find(fmt::format("rule {}:", name)) != std::string_view::npos;
+  };
+  return is_chosen(file.set, file.by_default, options) ||
+         std::ranges::any_of(options.only, is_inside) ||
+         std::ranges::any_of(options.enable, is_inside) ||
+         std::ranges::any_of(options.disable, is_inside) ||
+         std::ranges::any_of(options.settings,
+                             [&](const auto& setting) { return is_inside(setting.first); });
+}
+
+std::string not_found(std::string_view what, const std::string& name, const Names& known) {
+  const std::vector<std::string_view> candidates(known.begin(), known.end());
+  const std::string hint = did_you_mean(name, candidates);
+  return fmt::format("there is no {} `{}`{}", what, name,
+                     hint.empty() ? "; `reknit list` shows them all" : hint);
+}
+
+std::vector<dsl::RuleFile> read_own_files(const Options& options) {
+  std::vector<dsl::RuleFile> files;
+  files.reserve(options.rule_files.size() + options.rule_texts.size());
+  for (const std::filesystem::path& path : options.rule_files)
+    files.push_back(dsl::read_rule_file(path));
+  for (const auto& [name, text] : options.rule_texts)
+    files.push_back({std::make_shared<dsl::Source>(name, text), name});
+  return files;
+}
+
+}  // namespace
+
+Catalog::Catalog(const Options& options, Extent extent)
+    : Catalog(options, read_own_files(options), extent) {}
+
+Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent)
+    : options_(std::move(options)), own_files_(std::move(own_files)) {
+  load(extent);
+  if (!unknown_name().empty()) {
+    if (extent == Extent::Needed) load(Extent::Whole);  // The hint draws on every name.
+    throw Error(unknown_name());
+  }
+  choose();
+}
+
+void Catalog::load(Extent extent) {
+  std::vector<dsl::RuleFile> files = own_files_;
+  std::vector<dsl::RuleFile> shipped;
+  for (const ShippedFile& file : shipped_files()) {
+    shipped.push_back(
+        {std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
+         std::string(file.set)});
+    if (extent == Extent::Whole || is_needed(file, options_)) files.push_back(shipped.back());
+  }
+  const dsl::Settings settings(options_.settings.begin(), options_.settings.end());
+  library_ = dsl::load_rules(files, shipped, settings);
+  for (dsl::Rule& rule : library_->rules) rule.shipped = !is_own(rule);
+
+  for (const PassInfo& pass : all_passes()) {
+    for (const auto& [name, description, default_value] : pass.options) {
+      const auto setting = settings.find(fmt::format("{}.{}", pass.name, name));
+      const Datum value = setting == settings.end()
+                              ? default_value
+                              : dsl::parse_setting(setting->first, setting->second, default_value,
+                                                   library_->constants);
+      pass_settings_[fmt::format("{}.{}", pass.name, name)] = value;
+      library_->options.push_back(
+          {std::string(pass.name), std::string(name), std::string(description), value});
+    }
+  }
+}
+
+std::string Catalog::unknown_name() const {
+  Names known;
+  for (const dsl::Option& option : library_->options)
+    known.push_back(option.set + "." + option.name);
+  for (const auto& setting : options_.settings) {
+    if (!names(known, setting.first)) return not_found("option", setting.first, known);
+  }
+
+  known.clear();
+  for (const dsl::RuleSet& set : library_->sets) known.push_back(set.name);
+  for (const PassInfo& pass : all_passes()) known.emplace_back(pass.name);
+  for (const dsl::Rule& rule : library_->rules)
+    known.insert(known.end(), {rule.name, rule.set + "." + rule.name});
+  for (const Names* list : {&options_.only, &options_.enable, &options_.disable}) {
+    for (const std::string& name : *list) {
+      if (!names(known, name)) return not_found("rule set, pass or rule", name, known);
+    }
+  }
+  return "";
+}
+
+void Catalog::choose() {
+  for (const dsl::Rule& rule : library_->rules) {
+    const auto named_in = [&](const Names& list) {
+      return !list.empty() && (names(list, rule.name) || names(list, rule.set + "." + rule.name));
+    };
+    const bool wanted = named_in(options_.only) || named_in(options_.enable) ||
+                        is_chosen(rule.set, is_own(rule) || is_default_set(rule.set), options_);
+    if (wanted && !named_in(options_.disable) && !(rule.approx && options_.exact))
+      chosen_rules_.push_back(&rule);
+  }
+  for (const PassInfo& pass : all_passes()) {
+    if (is_chosen(pass.name, true, options_)) chosen_passes_.push_back(&pass);
+  }
+}
+
+bool Catalog::is_own(const dsl::Rule& rule) const {
+  return std::ranges::any_of(own_files_, [&](const dsl::RuleFile& file) {
+    return file.source.get() == rule.place.source;
+  });
+}
+
+bool Catalog::runs(std::string_view pass) const {
+  return std::ranges::count(chosen_passes_, pass, &PassInfo::name) != 0;
+}
+
+std::vector<Stage> Catalog::stages() const {
+  std::vector<Stage> stages;
+  for (const dsl::RuleSet& set : library_->sets) {
+    Stage& stage =
+        stages.emplace_back(Stage{.name = set.name, .description = headline(set.description)});
+    for (const dsl::Rule& rule : library_->rules) {
+      if (rule.set != set.name) continue;
+      const bool enabled = std::ranges::count(chosen_rules_, &rule) != 0;
+      stage.rules.push_back({rule.name, headline(rule.description), enabled});
+      stage.enabled = stage.enabled || enabled;
+    }
+  }
+  for (const PassInfo& pass : all_passes()) {
+    stages.push_back({.name = std::string(pass.name),
+                      .description = std::string(pass.description),
+                      .enabled = runs(pass.name)});
+  }
+  for (const dsl::Option& option : library_->options) {
+    const auto stage = std::ranges::find(stages, option.set, &Stage::name);
+    if (stage == stages.end()) continue;
+    stage->options.push_back({option.name, headline(option.description), to_string(option.value)});
+  }
+  return stages;
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/settings.h"
+#include "engine/pipeline/catalog.h"
+#include "engine/rewrite/rule_book.h"
+
+namespace reknit::engine {
+
+/// Runs the chosen rules and passes to their common fixed point.
+class Pipeline {
+ public:
+  explicit Pipeline(const Options& options, Catalog::Extent extent = Catalog::Extent::Whole);
+
+  const Catalog& catalog() const { return catalog_; }
+  const RuleBook& book() const { return book_; }
+  Rewriter::Options rewriter_options(FallbackEvaluator* fallback = nullptr) const;
+
+  /// A warning for each glob of `keep` that names nothing in the program.
+  std::vector<std::string> idle_globs(const Program& program) const;
+
+  /// Why `fold` leaves a call in the graph, as a clause; empty if it would not. It edits nothing.
+  std::string why_not_folded(Program& program, NodeId node) const;
+
+  /// `listener`, if there is one, hears of every edit.
+  Report run(Program& program, RewriteListener* listener = nullptr) const;
+  Report run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const;
+
+ private:
+  Options options_;
+  Catalog catalog_;
+  RuleBook book_;
+  FoldSettings fold_settings_;
+  LoweringKeys lowering_keys_;
+};
+
+}  // namespace reknit::engine

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "engine/analysis/storages.h"
+#include "engine/rewrite/gate/turnover.h"
+
+namespace reknit::engine {
+
+/// The part of the gate that keeps what a tensor is beside its elements: an object with hooks, a
+/// value that autograd has saved, a view that may be written to.
+class AutogradCheck {
+ public:
+  AutogradCheck(const Program& program, const Storages& storages, const Firing& firing,
+                Turnover& turnover);
+
+  /// Whether each tensor that a call acts on as an object keeps its users and its gradient.
+  Decline check_identities() const;
+  /// The same for outputs, on which the caller may act so, as it does after a graph break.
+  Decline check_outputs();
+  bool minds_every_firing() const {
+    return !written_back_.empty() && program_.gradients != Gradients::Never;
+  }
+  /// Whether a write that autograd allowed, by the program or by its caller, is still allowed.
+  Decline check_writes(const Replacement& replacement);
+
+ private:
+  /// Where a value's views lead back to.
+  struct Base {
+    ValueId value;
+    bool through_multi_view = false;
+  };
+
+  bool is_differentiable_output(const Datum& value) const;
+  Base base_of(ValueId value) const;
+  bool is_saved_by_producer(ValueId base) const;
+  bool is_saved_by_reader(ValueId base);
+
+  const Program& program_;
+  const Graph& graph_;
+  const Storages& storages_;
+  const Firing& firing_;
+  Turnover& turnover_;
+  std::unordered_set<ValueId> written_back_;  // The inputs that outputs are copied into.
+};
+
+}  // namespace reknit::engine

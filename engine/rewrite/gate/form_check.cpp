@@ -1,0 +1,135 @@
+#include "engine/rewrite/gate/form_check.h"
+
+#include <algorithm>
+
+#include "engine/types/strides.h"
+
+namespace reknit::engine {
+
+FormCheck::FormCheck(const Program& program, const Firing& firing, LoweringKeys lowering_keys)
+    : program_(program),
+      graph_(program.graph),
+      firing_(firing),
+      lowering_keys_(std::move(lowering_keys)) {
+  for (std::size_t i = 0; i < graph_.node_capacity() && !is_quantized_; ++i)
+    is_quantized_ = graph_.op(NodeId(i)).is(Trait::Quantization);
+}
+
+void FormCheck::note_firing(std::span<const NodeId> added) {
+  for (const NodeId node : added) is_quantized_ |= graph_.op(node).is(Trait::Quantization);
+  if (!firing_.policy.lowering) return;
+  for (const Tagging& tagging : firing_.tags)
+    lowering_keys_.try_emplace(tagging.key, firing_.policy.rule->set);
+}
+
+Decline FormCheck::check_match() const {
+  if (!program_.pins.empty() && !firing_.policy.lowering) {
+    for (const NodeId node : firing_.matched) {
+      const auto pin = program_.pins.find(node);
+      if (pin == program_.pins.end()) continue;
+      using enum Decline::Reason;
+      switch (pin->second) {
+        case Pin::InputCheck: return {.reason = InputCheck, .node = node};
+        case Pin::OtherDtype: return {.reason = OtherDtype, .node = node};
+        case Pin::Converts:
+          // `cse` and `fold` keep what it does, and a user's rule knows its own dtypes.
+          if (firing_.policy.rule != nullptr && !firing_.policy.is_users())
+            return {.reason = Converts, .node = node};
+      }
+    }
+  }
+  if (is_idle()) return {};
+  if (Decline decline = check_tags()) return decline;
+  return check_quantization();
+}
+
+const Tags* FormCheck::tags_of(NodeId node) const {
+  for (const Datum& result : graph_.results(node)) {
+    const auto tags = program_.tags.find(result.id());
+    if (tags != program_.tags.end() && !tags->second.empty()) return &tags->second;
+  }
+  return nullptr;
+}
+
+const std::string* FormCheck::closing_set(NodeId node) const {
+  for (const auto& [key, set] : lowering_keys_) {
+    for (const Datum& result : graph_.results(node)) {
+      if (program_.tag_of(result.id(), key) != nullptr) return &set;
+    }
+  }
+  return nullptr;
+}
+
+/// A tag may stand for anything, such as a fused activation. A user's rule knows what theirs mean.
+Decline FormCheck::check_tags() const {
+  if (program_.tags.empty()) return {};
+  const dsl::Rule* rule = firing_.policy.rule;
+  const bool minds_tags = !firing_.policy.is_users() && !firing_.policy.lowering;
+  const Tags* const first = tags_of(firing_.matched.front());
+  const auto differs = [&](NodeId node) {
+    const Tags* tags = tags_of(node);
+    return tags != first && (tags == nullptr || first == nullptr || *tags != *first);
+  };
+  NodeId previous;
+  for (const NodeId node : firing_.matched) {
+    if (std::exchange(previous, node) == node) continue;
+    const std::string* set = closing_set(node);
+    if (set != nullptr && rule != nullptr && rule->set != *set)
+      return {.reason = Decline::Reason::Closed, .node = node};
+    if (minds_tags && differs(node))
+      return {.reason = Decline::Reason::TagsDiffer,
+              .node = first != nullptr ? firing_.matched.front() : node};
+  }
+  // Only a new value inherits them.
+  for (const Replacement& replacement : firing_.replacements) {
+    const NodeId node = graph_.producer(replacement.new_value.id());
+    if (minds_tags && first != nullptr && !firing_.is_new(node) && differs(node))
+      return {.reason = Decline::Reason::TagsDiffer, .node = firing_.matched.front()};
+  }
+  return {};
+}
+
+/// A quantizer gives each reader a dequantize of its own, and a back end takes the two with the
+/// quantize behind them as one kernel.
+Decline FormCheck::check_quantization() const {
+  if (!is_quantized_ || firing_.policy.is_users() || firing_.replacements.empty()) return {};
+  const auto quantizes = [&](NodeId node) { return graph_.op(node).is(Trait::Quantization); };
+  NodeId previous;
+  for (const NodeId node : firing_.matched) {
+    if (std::exchange(previous, node) == node) continue;
+    if (quantizes(node)) return {.reason = Decline::Reason::Quantized, .node = node};
+    for (const Use& operand : graph_.operands(node)) {
+      const NodeId producer = graph_.producer(operand.value().id());
+      if (quantizes(producer)) return {.reason = Decline::Reason::Quantized, .node = producer};
+    }
+  }
+  for (const Replacement& replacement : firing_.replacements) {
+    for (const UseId use : graph_.uses(replacement.old_value.id())) {
+      if (quantizes(graph_.user(use)))
+        return {.reason = Decline::Reason::Quantized, .node = graph_.user(use)};
+    }
+  }
+  return {};
+}
+
+/// Many kernels read memory as if it were contiguous. One that was matched has shown that it can
+/// take another order.
+Decline FormCheck::check_dim_orders(std::span<const NodeId> calls) const {
+  if (!program_.fixed_dim_orders || firing_.policy.is_users()) return {};
+  for (const NodeId call : calls) {
+    for (const Use& operand : graph_.operands(call)) {
+      const Dims order = dim_order(operand.value().type());
+      const auto took_the_order = [&](NodeId node) {
+        return &graph_.op(node) == &graph_.op(call) &&
+               std::ranges::any_of(graph_.operands(node), [&](const Use& other) {
+                 return dim_order(other.value().type()) == order;
+               });
+      };
+      if (!std::ranges::is_sorted(order) && std::ranges::none_of(firing_.matched, took_the_order))
+        return {.reason = Decline::Reason::DimOrder, .op = &graph_.op(call)};
+    }
+  }
+  return {};
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,300 @@
+#include "engine/rewrite/gate/gate.h"
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+
+#include "engine/ops/effects.h"
+#include "engine/types/strides.h"
+
+namespace reknit::engine {
+namespace {
+
+using Reason = Decline::Reason;
+
+/// A rule reads dimensions by the recorded rank, and strides as they are recorded.
+Decline check_facts(const Graph& graph, std::span<const NodeId> nodes) {
+  const auto has_unsure_rank = [](const Datum& value) { return !value.type().rank_is_sure(); };
+  NodeId previous;
+  for (const NodeId node : nodes) {
+    const Op& op = graph.op(node);
+    if (std::exchange(previous, node) == node || graph.operands(node).empty()) continue;
+    const Type& operand = graph.operands(node).front().value().type();
+    if (op.is(Trait::SeesStrides) && !operand.strides_are_sure())
+      return {.reason = Reason::UnknownStrides, .op = &op};
+    if (operand.rank_is_sure() && !op.is(Trait::Squeezes)) continue;
+    const auto counts_dims = [](const Parameter& parameter) {
+      return parameter.role != Parameter::Role::Plain && parameter.role != Parameter::Role::Shape;
+    };
+    if (op.is(Trait::Squeezes) ? std::ranges::any_of(graph.results(node), has_unsure_rank)
+                               : std::ranges::any_of(op.parameters, counts_dims)) {
+      return {.reason = Reason::RankVaries, .op = &op};
+    }
+  }
+  return {};
+}
+
+/// Type promotion is not associative: an int64 that meets a float16 before it meets a float32 is
+/// rounded on the way, though the types at both ends agree.
+Decline check_promotions(const Graph& graph, std::span<const NodeId> added,
+                         std::span<const NodeId> matched) {
+  const auto is_integral = [](const Use& operand) {
+    return operand.value().is_tensor() &&
+           category(operand.value().type().dtype) == Category::Integer;
+  };
+  for (const NodeId node : added) {
+    const Op& op = graph.op(node);
+    if (!op.is(Trait::Join) && !op.is(Trait::Pointwise)) continue;
+    const DType dtype = graph.result(node).type().dtype;
+    if (category(dtype) != Category::Floating || dtype == DType::Float64 ||
+        std::ranges::none_of(graph.operands(node), is_integral)) {
+      continue;
+    }
+    const auto has_dtype = [&](NodeId old) {
+      return std::ranges::any_of(graph.results(old), [&](const Datum& result) {
+        return result.is_tensor() && result.type().dtype == dtype;
+      });
+    };
+    if (std::ranges::none_of(matched, has_dtype)) return {.reason = Reason::Rounds, .op = &op};
+  }
+  return {};
+}
+
+}  // namespace
+
+Decline Gate::decide() {
+  if (!only_forwards()) return check_all();
+  assert(!check_all() && added().empty() && layout_.retypings().empty());
+  position_ = graph_.producer(firing_.replacements.front().old_value.id());
+  turnover_.update();
+  dropped_writers_.clear();
+  layout_.reset();
+  return {};
+}
+
+/// The commonest firing, against which no check has anything: a private value gives way to an
+/// earlier one of the very same and sure type, in a program without writes, subgraphs or tags.
+bool Gate::only_forwards() const {
+  if (firing_.replacements.size() != 1 || !firing_.deleted.empty() ||
+      graph_.node_capacity() != firing_.start.nodes || graph_.block_capacity() != 1 ||
+      storages_.any_writes() || !form_.is_idle() || autograd_.minds_every_firing()) {
+    return false;
+  }
+  const auto& [old_value, new_value] = firing_.replacements.front();
+  const NodeId producer = graph_.producer(old_value.id());
+  const auto is_plain = [&](NodeId node) {
+    const Op& op = graph_.op(node);
+    return !op.is(Trait::Mutating) && !op.is(Trait::SeesStrides) && !graph_.results(node).empty() &&
+           graph_.result(node).type().is_sure() &&
+           (program_.gradients != Gradients::Surely ||
+            storages_.facts(graph_.result(node).id()) == 0) &&
+           (graph_.operands(node).empty() ||
+            graph_.operands(node).front().value().type().rank_is_sure());
+  };
+  return &old_value.type() == &new_value.type() && old_value.type().is_sure() &&
+         graph_.is_used(old_value.id()) && storages_.facts(old_value.id()) == 0 &&
+         graph_.is_call(producer) && graph_.precedes(graph_.producer(new_value.id()), producer) &&
+         is_pure(graph_.op(producer), graph_.arguments(producer)) &&
+         std::ranges::all_of(firing_.matched, is_plain);
+}
+
+Decline Gate::check_all() {
+  copied_.clear();
+  mended_ = {};
+  if (Decline decline = check_dataflow()) return decline;
+  if (Decline decline = check_memory_and_layout()) return decline;
+  if (Decline decline = autograd_.check_outputs()) return decline;
+  if (Decline decline = check_cost()) return decline;
+  return check_added();
+}
+
+Decline Gate::check_match_facts() const {
+  return firing_.policy.rule != nullptr ? check_facts(graph_, firing_.matched) : Decline();
+}
+
+/// All that a copy cannot mend, and must not break.
+Decline Gate::check_dataflow() {
+  if (Decline decline = check_match_facts()) return decline;
+  if (Decline decline = check_replacements()) return decline;
+  turnover_.update();
+  if (Decline decline = check_facts(graph_, turnover_.added())) return decline;
+  if (Decline decline = check_promotions(graph_, turnover_.added(), firing_.matched))
+    return decline;
+  if (Decline decline = form_.check_match()) return decline;
+  if (Decline decline = check_order()) return decline;
+  if (Decline decline = check_effects()) return decline;
+  if (Decline decline = memory_.check_reads(position_)) return decline;
+  return autograd_.check_identities();
+}
+
+Decline Gate::check_replacements() {
+  std::vector<Replacement>& all = firing_.replacements;
+  for (const auto& [old_value, new_value] : all) {
+    if (firing_.is_new(old_value.id())) return {.reason = Reason::ReplacedTwice};
+    const bool alike = &old_value.type() == &new_value.type() ||
+                       interchangeable(old_value.type(), new_value.type());
+    if (!alike && !firing_.policy.lowering) {
+      if (Decline decline = check_facts(graph_, std::array{graph_.producer(new_value.id())}))
+        return decline;
+      return {.reason = Reason::Type, .old_value = old_value, .new_value = new_value};
+    }
+  }
+  std::erase_if(all, [&](const Replacement& r) {
+    return r.old_value == r.new_value || !graph_.is_used(r.old_value.id());
+  });
+  if (all.empty() && firing_.deleted.empty() && firing_.tags.empty())
+    return {.reason = Reason::NoChange};
+  if (all.size() < 2) return {};
+
+  std::vector<ValueId> replaced;
+  replaced.reserve(all.size());
+  for (const Replacement& replacement : all) replaced.push_back(replacement.old_value.id());
+  std::ranges::sort(replaced);
+  const auto is_replaced = [&](const Replacement& r) {
+    return std::ranges::binary_search(replaced, r.new_value.id());
+  };
+  if (std::ranges::adjacent_find(replaced) != replaced.end() ||
+      std::ranges::any_of(all, is_replaced)) {
+    return {.reason = Reason::ReplacedTwice};
+  }
+  return {};
+}
+
+/// New nodes go where the first replaced value was made, or else right after their last operand.
+Decline Gate::check_order() {
+  position_ = firing_.replacements.empty() ? firing_.matched.front() : NodeId();
+  for (const Replacement& replacement : firing_.replacements) {
+    const NodeId producer = graph_.producer(replacement.old_value.id());
+    if (!position_ || graph_.precedes(producer, position_)) position_ = producer;
+  }
+  const auto wait_for = [&](ValueId value) {
+    if (firing_.is_new(value) || graph_.precedes(graph_.producer(value), position_)) return;
+    position_ = graph_.next(graph_.producer(value));
+  };
+  for (const NodeId node : turnover_.added()) {
+    for (const Use& operand : graph_.operands(node)) wait_for(operand.value().id());
+  }
+  for (const Replacement& replacement : firing_.replacements) wait_for(replacement.new_value.id());
+  if (!graph_.is_call(position_) && graph_.next(position_))
+    wait_for(graph_.block(graph_.block_of(position_)).inputs.back());
+
+  for (const Replacement& replacement : firing_.replacements) {
+    if (!graph_.precedes(graph_.producer(replacement.old_value.id()), position_)) continue;
+    for (const UseId use : graph_.uses(replacement.old_value.id())) {
+      const NodeId user = graph_.user(use);
+      if (graph_.precedes(user, position_) && !turnover_.is_removed(user))
+        return {.reason = Reason::Order, .node = user};
+    }
+  }
+  return {};
+}
+
+Decline Gate::check_effects() {
+  for (const NodeId node : firing_.deleted) {
+    if (!graph_.op(node).is(Trait::Assertion)) return {.reason = Reason::Effect, .node = node};
+    if (!firing_.policy.lowering &&
+        !proved(assertion_holds(graph_.op(node), graph_.arguments(node)))) {
+      return {.reason = Reason::AssertNotProved, .node = node};
+    }
+  }
+  dropped_writers_.clear();
+  if (firing_.replacements.empty()) return {};
+  for (const NodeId node : firing_.matched) {
+    if (!graph_.op(node).is(Trait::Mutating) || !is_in_place(graph_, node)) continue;
+    if (Decline decline = memory_.check_private(node)) return decline;
+    dropped_writers_.push_back(node);
+  }
+  for (const Replacement& replacement : firing_.replacements) {
+    const NodeId node = graph_.producer(replacement.old_value.id());
+    if (!graph_.is_call(node) || is_pure(graph_.op(node), graph_.arguments(node))) continue;
+    if (std::ranges::count(dropped_writers_, node) == 0)
+      return {.reason = Reason::Effect, .node = node};
+  }
+  return {};
+}
+
+Decline Gate::check_memory_and_layout() {
+  for (Replacement& replacement : firing_.replacements) {
+    if (Decline decline = memory_.check_borrowed_type(replacement)) return decline;
+    const Decline fault = check_sharing(replacement);
+    if (!fault) continue;
+    if (!mend_with_copy(replacement, fault)) return fault;
+    if (check_sharing(replacement)) return fault;
+  }
+  while (const auto objection = layout_.run(firing_, turnover_)) {
+    const Decline fault{.reason = objection->reason, .node = objection->user};
+    Replacement& replacement = firing_.replacements[objection->replacement];
+    if (!mend_with_copy(replacement, fault) || check_sharing(replacement)) return fault;
+  }
+  return {};
+}
+
+Decline Gate::check_sharing(const Replacement& replacement) {
+  if (Decline decline = memory_.check_sharing(replacement)) return decline;
+  return autograd_.check_writes(replacement);
+}
+
+/// Where only the strides are in doubt, `contiguous` copies nothing if they are as recorded.
+Datum Gate::copy_for(const Replacement& replacement, const Decline& fault) {
+  const auto& [old_value, new_value] = replacement;
+  const bool may_share =
+      storages_.facts(old_value.id()) == 0 ||
+      (firing_.is_new(new_value.id()) && new_value.type().stride_certainty == Certainty::Guessed);
+  if (fault.reason == Reason::Layout && may_share && !new_value.type().strides_are_sure() &&
+      proved(is_contiguous(old_value.type()) & is_contiguous(new_value.type()))) {
+    return builder_.call("aten.contiguous.default", {new_value});
+  }
+  return builder_.copy_as(new_value, old_value.type());
+}
+
+bool Gate::mend_with_copy(Replacement& replacement, const Decline& fault) {
+  constexpr std::size_t kMostCopies = 16;  // Each has the whole firing looked at again.
+  const auto& [old_value, new_value] = replacement;
+  if (copied_.size() == kMostCopies || std::ranges::count(copied_, old_value.id()) != 0)
+    return false;
+  if (!old_value.is_tensor() || !interchangeable(old_value.type(), new_value.type())) return false;
+  const Datum copy = copy_for(replacement, fault);
+  if (!copy.is_bound() || copy == old_value) return false;
+  replacement.new_value = copy;
+  copied_.push_back(old_value.id());
+  if (!mended_) mended_ = fault;
+  return !check_dataflow();
+}
+
+Decline Gate::check_cost() {
+  if (!mended_ && (!firing_.policy.cheaper || turnover_.added().empty())) return {};
+  const Movement added = turnover_.cost_added();
+  if (!mended_ && added.bytes == 0) return {};
+  const Movement removed = turnover_.cost_removed();
+  const bool no_dearer = proved(at_most(added.bytes, removed.bytes));
+  if (mended_) {
+    if (no_dearer && (added.nodes < removed.nodes || added.join_operands < removed.join_operands))
+      return {};
+    mended_.copy_too_dear = true;
+    return mended_;
+  }
+  if (no_dearer) return {};
+  return {.reason = Reason::Dearer,
+          .old_value = Datum::of(removed.bytes),
+          .new_value = Datum::of(added.bytes)};
+}
+
+/// It comes last, since it may compute weights.
+Decline Gate::check_added() {
+  constant_.clear();
+  varying_.clear();
+  const auto is_constant = [&](const Use& operand) {
+    const ValueId value = operand.value().id();
+    return firing_.is_new(value) ? std::ranges::binary_search(constant_, graph_.producer(value))
+                                 : constants_.is_constant(value);
+  };
+  for (const NodeId node : turnover_.added())
+    (std::ranges::all_of(graph_.operands(node), is_constant) ? constant_ : varying_)
+        .push_back(node);
+  if (Decline decline = form_.check_dim_orders(firing_.policy.expects_folding ? varying_ : added()))
+    return decline;
+  return weights_ && !constant_.empty() ? weights_->check(program_, firing_, constant_, varying_)
+                                        : Decline();
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/analysis/constants.h"
+#include "engine/rewrite/builder.h"
+#include "engine/rewrite/gate/autograd_check.h"
+#include "engine/rewrite/gate/form_check.h"
+#include "engine/rewrite/gate/layout_check.h"
+#include "engine/rewrite/gate/memory_check.h"
+#include "engine/rewrite/gate/turnover.h"
+
+namespace reknit::engine {
+
+/// Judges the weights that a firing makes. It needs kernels, which the gate has none of.
+class WeightCheck {
+ public:
+  WeightCheck() = default;
+  WeightCheck(const WeightCheck&) = delete;
+  WeightCheck& operator=(const WeightCheck&) = delete;
+  virtual ~WeightCheck() = default;
+
+  /// `constant` are the added nodes that read only constants, and `others` the rest, each in order.
+  virtual Decline check(const Program& program, const Firing& firing,
+                        std::span<const NodeId> constant, std::span<const NodeId> others) = 0;
+};
+
+/// Decides whether a firing keeps all that a rule cannot see: types, effects, the order of reads
+/// and writes, aliasing, layout, gradients, and the form that the next tool needs. Where a copy
+/// would keep them and pay for itself, it adds that copy.
+class Gate {
+ public:
+  struct Options {
+    bool relax_strides = false;
+    LoweringKeys lowering_keys;
+    std::shared_ptr<WeightCheck> weights;
+  };
+
+  struct Analyses {
+    const Storages& storages;
+    LayoutDemand& demand;
+    Constants& constants;
+  };
+
+  Gate(Program& program, Analyses analyses, Firing& firing, Builder& builder,
+       const Options& options)
+      : program_(program),
+        graph_(program.graph),
+        storages_(analyses.storages),
+        constants_(analyses.constants),
+        firing_(firing),
+        builder_(builder),
+        turnover_(graph_, firing),
+        memory_(graph_, storages_, firing, turnover_),
+        layout_(program, storages_, analyses.demand, options.relax_strides),
+        autograd_(program, storages_, firing, turnover_),
+        form_(program, firing, options.lowering_keys),
+        weights_(options.weights) {}
+
+  /// May stage nodes and change the firing's replacements, and touches nothing else.
+  Decline decide();
+
+  /// Whether the match has a rank or strides that a rule cannot rely on.
+  Decline check_match_facts() const;
+
+  // What a firing that passed does.
+
+  const std::vector<NodeId>& added() const { return turnover_.added(); }
+  /// The node before which they go.
+  NodeId position() const { return position_; }
+  /// The matched in-place ops, which go although they have an effect.
+  const std::vector<NodeId>& dropped_writers() const { return dropped_writers_; }
+  const LayoutCheck& layout() const { return layout_; }
+  FormCheck& form() { return form_; }
+
+ private:
+  bool only_forwards() const;
+  [[gnu::noinline]] Decline check_all();
+  Decline check_dataflow();
+  Decline check_replacements();
+  Decline check_effects();
+  Decline check_order();
+  Decline check_memory_and_layout();
+  Decline check_sharing(const Replacement& replacement);
+  Decline check_cost();
+  Decline check_added();
+  Datum copy_for(const Replacement& replacement, const Decline& fault);
+  bool mend_with_copy(Replacement& replacement, const Decline& fault);
+
+  Program& program_;
+  const Graph& graph_;
+  const Storages& storages_;
+  Constants& constants_;
+  Firing& firing_;
+  Builder& builder_;
+  Turnover turnover_;
+  MemoryCheck memory_;
+  LayoutCheck layout_;
+  AutogradCheck autograd_;
+  FormCheck form_;
+  std::shared_ptr<WeightCheck> weights_;
+
+  NodeId position_;
+  std::vector<NodeId> dropped_writers_;
+  std::vector<NodeId> constant_;  // The added nodes that read only constants,
+  std::vector<NodeId> varying_;   // and the others.
+  std::vector<ValueId> copied_;   // The old values whose replacement is a copy that the gate added.
+  Decline mended_;                // What the first of those copies is for.
+};
+
+}  // namespace reknit::engine

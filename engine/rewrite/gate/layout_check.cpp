@@ -1,0 +1,231 @@
+#include "engine/rewrite/gate/layout_check.h"
+
+#include <algorithm>
+
+#include "engine/ops/effects.h"
+#include "engine/ops/infer/doubts.h"
+#include "engine/ops/infer/inference.h"
+#include "engine/rewrite/gate/layout_equality.h"
+#include "engine/types/strides.h"
+
+namespace reknit::engine {
+namespace {
+
+bool same_knowledge(const Type& a, const Type& b) {
+  return a.stride_certainty == b.stride_certainty && same_layout(a, b);
+}
+
+bool same_format(const Type& a, const Type& b) {
+  const std::optional<MemoryFormat> format = suggested_format(a);
+  return format && format == suggested_format(b);
+}
+
+/// Whether a user is sure to ignore the change, judged without a look at its other operands, of
+/// which a join may have very many.
+bool is_indifferent(const Graph& graph, NodeId user, const Type& before, const Type& after) {
+  const Op& op = graph.op(user);
+  if (op.is(Trait::Join)) {
+    const auto has_formats = [](std::size_t rank) { return rank == 4 || rank == 5; };
+    const std::size_t rank = graph.result(user).type().rank();
+    return (!has_formats(rank) && !has_formats(before.rank())) ||
+           (rank == before.rank() && same_format(before, after) &&
+            before.stride_certainty == after.stride_certainty);
+  }
+  return layout_need(op) == LayoutNeed::Nothing &&
+         aliasing(op, graph.arguments(user)) == Aliasing::Fresh && !has_inference(op);
+}
+
+bool meets_need(LayoutNeed need, const Type& before, const Type& after) {
+  if (need == LayoutNeed::Nothing || std::ranges::equal(before.strides, after.strides)) return true;
+  return same_format(before, after) && (need == LayoutNeed::Format || same_steps(before, after));
+}
+
+}  // namespace
+
+bool same_layout(const Type& a, const Type& b) {
+  return &a == &b || (a.offset == b.offset && std::ranges::equal(a.strides, b.strides));
+}
+
+std::optional<LayoutCheck::Objection> LayoutCheck::run(const Firing& firing, Turnover& turnover) {
+  for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
+    const auto& [old_value, new_value] = firing.replacements[i];
+    if (program_.fixed_dim_orders && interchangeable(old_value.type(), new_value.type()) &&
+        dim_order(old_value.type()) != dim_order(new_value.type())) {
+      return Objection{graph_.user(*graph_.uses(old_value.id()).begin()), i};
+    }
+    if (const NodeId user = unknown_strides_matter(firing.replacements[i], firing, turnover))
+      return Objection{user, i};
+  }
+  return follow(firing, turnover);
+}
+
+NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const Firing& firing,
+                                           Turnover& turnover) {
+  const auto& [old_value, new_value] = replacement;
+  const Certainty certainty =
+      std::max(old_value.type().stride_certainty, new_value.type().stride_certainty);
+  if (certainty == Certainty::Sure || !interchangeable(old_value.type(), new_value.type()))
+    return {};
+  auto [user, output] = demand_.of(old_value.id());
+  if (!user && certainty == Certainty::Guessed && !relax_strides_) user = output;
+  // A value stands for itself where only a layout is tried.
+  const bool is_same =
+      user && old_value != new_value &&
+      LayoutEquality(graph_, storages_, firing, turnover).holds(old_value, new_value);
+  return is_same ? NodeId() : user;
+}
+
+std::optional<LayoutCheck::Objection> LayoutCheck::follow(const Firing& firing,
+                                                          Turnover& turnover) {
+  if (!changes_.empty()) changes_ = {};
+  pending_.clear();
+  reset();
+  objection_.reset();
+  for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
+    const auto& [old_value, new_value] = firing.replacements[i];
+    if (same_knowledge(old_value.type(), new_value.type())) continue;
+    if (!interchangeable(old_value.type(), new_value.type())) continue;
+    if (!change(old_value, {&new_value.type(), i}, turnover)) return objection_;
+  }
+  const auto later = [&](NodeId a, NodeId b) { return graph_.precedes(b, a); };
+  std::size_t retyped_nodes = 0;
+  for (NodeId last; !pending_.empty();) {
+    std::ranges::pop_heap(pending_, later);
+    const NodeId user = pending_.back();
+    pending_.pop_back();
+    if (std::exchange(last, user) == user) continue;
+    const std::size_t known = retypings_.size();
+    if (!revisit(user, turnover)) break;
+    // A change of certainty alone is hardly ever declined, so it is not followed twice.
+    if (retypings_.size() == known ||
+        same_layout(*retypings_.back().type, graph_.type(retypings_.back().value))) {
+      continue;
+    }
+    if (++retyped_nodes > kMostNodesRetyped) {
+      objection_ = {user, changes_.at(retypings_.back().value).replacement,
+                    Decline::Reason::LayoutReach};
+      break;
+    }
+  }
+  return objection_;
+}
+
+bool LayoutCheck::object(NodeId user, std::size_t replacement) {
+  objection_ = {user, replacement};
+  return false;
+}
+
+bool LayoutCheck::change(const Datum& value, Change change, Turnover& turnover) {
+  for (const UseId use : graph_.uses(value.id())) {
+    const NodeId user = graph_.user(use);
+    if (!graph_.is_call(user)) {
+      if (!suits_output(use, value.type(), *change.type)) return object(user, change.replacement);
+    } else if (!is_indifferent(graph_, user, value.type(), *change.type) &&
+               !turnover.is_removed(user)) {
+      pending_.push_back(user);
+      std::ranges::push_heap(pending_, [&](NodeId a, NodeId b) { return graph_.precedes(b, a); });
+    }
+  }
+  changes_.insert_or_assign(value.id(), change);
+  return true;
+}
+
+bool LayoutCheck::suits_output(UseId use, const Type& before, const Type& after) const {
+  // The call that holds a subgraph passes its outputs on to ops of any kind.
+  if (graph_.block_of(graph_.user(use)) != Graph::kMain)
+    return meets_need(LayoutNeed::Strides, before, after);
+  return same_steps(before, after) ||
+         (relax_strides_ && (!may_overlap(after) || may_overlap(before)));
+}
+
+Datum LayoutCheck::substitute(const Datum& argument) {
+  if (argument.is_value()) {
+    const auto found = changes_.find(argument.id());
+    return found == changes_.end() ? argument : Datum::value(argument.id(), found->second.type);
+  }
+  if (!argument.is_list() || std::ranges::all_of(argument.items(), &Datum::is_number))
+    return argument;
+  const std::span<Datum> items = scratch_.copy(argument.items());
+  for (Datum& item : items) item = substitute(item);
+  return Datum::list(items);
+}
+
+bool LayoutCheck::revisit(NodeId user, Turnover& turnover) {
+  const Op& op = graph_.op(user);
+  std::size_t blame = 0;
+  bool needs_met = true;
+  for (const Use& operand : graph_.operands(user)) {
+    const auto found = changes_.find(operand.value().id());
+    if (found == changes_.end()) continue;
+    const bool met = meets_need(layout_need(op), operand.value().type(), *found->second.type);
+    if (needs_met) blame = found->second.replacement;
+    needs_met = needs_met && met;
+  }
+
+  scratch_.clear();
+  const Arguments before = graph_.arguments(user);
+  const Arguments after = substitute(Datum::list(before)).items();
+  // A `reshape` that began or ceased to copy would change who shares memory, and the cost.
+  const Aliasing sharing = recorded_aliasing(op, after);
+  if (sharing != recorded_aliasing(op, before) || (sharing == Aliasing::Maybe && !needs_met) ||
+      !may_share_otherwise(user, after)) {
+    return object(user, blame);
+  }
+
+  const Inference inference =
+      infer(op, after, program_.types, inferred_, {.presumes_valid = needs_met});
+  if (inference == Inference::Invalid) return object(user, blame);
+  const auto fits = [](const Type* type, const Datum& result) {
+    return interchangeable(*type, result.type());
+  };
+  const bool known = inference == Inference::Known && !op.is(Trait::Assertion) &&
+                     std::ranges::equal(inferred_, graph_.results(user), fits);
+  if (!known && !needs_met) return object(user, blame);
+  if (!known) {
+    inferred_.clear();
+    for (const Datum& result : graph_.results(user)) {
+      Type type = with_doubts(op, after, inferred_.size(), result.type());
+      type.stride_certainty = std::max(type.stride_certainty, result.type().stride_certainty);
+      inferred_.push_back(result.is_tensor() ? program_.types.intern(type) : &result.type());
+    }
+  }
+  return adopt_results(user, blame, turnover);
+}
+
+/// Whether it does no harm if unknown strides now decide between a view and a copy.
+bool LayoutCheck::may_share_otherwise(NodeId user, Arguments after) {
+  const Op& op = graph_.op(user);
+  const Aliasing before = aliasing(op, graph_.arguments(user));
+  if (before == Aliasing::Maybe || aliasing(op, after) != Aliasing::Maybe) return true;
+  const unsigned own = storages_.facts(graph_.result(user).id());
+  const unsigned facts = own | storages_.facts(after.front().id());
+  if ((facts & (Storages::kWritten | Storages::kObserved)) != 0) return false;
+  open_views_.push_back(user);
+  return before == Aliasing::View || (own & Storages::kEscapes) == 0;
+}
+
+bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, Turnover& turnover) {
+  const Arguments results = graph_.results(user);
+  // Random numbers are drawn in the order of memory.
+  const bool draws =
+      graph_.op(user).is(Trait::Random) && !is_pure(graph_.op(user), graph_.arguments(user));
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    // Where the fake kernel and the real one disagree, the record stays the fake's.
+    if (same_knowledge(*inferred_[i], results[i].type()) ||
+        results[i].type().stride_certainty == Certainty::Guessed) {
+      continue;
+    }
+    const bool observed = (storages_.facts(results[i].id()) & Storages::kObserved) != 0;
+    if ((draws || observed) && !same_steps(*inferred_[i], results[i].type()))
+      return object(user, replacement);
+    Type updated = results[i].type();
+    updated.strides = inferred_[i]->strides;
+    updated.stride_certainty = inferred_[i]->stride_certainty;
+    updated.offset = inferred_[i]->offset;
+    retypings_.push_back({results[i].id(), program_.types.intern(updated)});
+    if (!change(results[i], {retypings_.back().type, replacement}, turnover)) return false;
+  }
+  return true;
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/analysis/layout_demand.h"
+#include "engine/analysis/storages.h"
+#include "engine/graph/program.h"
+#include "engine/rewrite/gate/turnover.h"
+
+namespace reknit::engine {
+
+/// Follows a change of strides forwards, by inferring each user again, until the types agree with
+/// those that are recorded. It visits only values whose types must be updated anyway if the firing
+/// goes ahead. Strides that are not known may change only where nothing depends on them.
+class LayoutCheck {
+ public:
+  /// Beyond this, a change is taken to matter. That bounds what a declined firing can cost.
+  static constexpr std::size_t kMostNodesRetyped = 4096;
+
+  /// A user that the new strides would break, and the replacement that they come from.
+  struct Objection {
+    NodeId user;
+    std::size_t replacement = 0;
+    Decline::Reason reason = Decline::Reason::Layout;
+  };
+
+  struct Retyping {
+    ValueId value;
+    const Type* type = nullptr;
+  };
+
+  LayoutCheck(Program& program, const Storages& storages, LayoutDemand& demand, bool relax_strides)
+      : program_(program),
+        graph_(program.graph),
+        storages_(storages),
+        demand_(demand),
+        relax_strides_(relax_strides) {}
+
+  std::optional<Objection> run(const Firing& firing, Turnover& turnover);
+  /// For replacements that are the very tensors that they replace, and only have other records.
+  std::optional<Objection> follow(const Firing& firing, Turnover& turnover);
+
+  /// The values downstream that get other strides, after a run without objection.
+  const std::vector<Retyping>& retypings() const { return retypings_; }
+  /// The calls that were sure to copy, or to give a view, and may then do either. In their order.
+  const std::vector<NodeId>& open_views() const { return open_views_; }
+  /// Forgets those of the last run.
+  void reset() {
+    retypings_.clear();
+    open_views_.clear();
+  }
+
+ private:
+  struct Change {
+    const Type* type;
+    std::size_t replacement;
+  };
+
+  NodeId unknown_strides_matter(const Replacement& replacement, const Firing& firing,
+                                Turnover& turnover);
+  bool may_share_otherwise(NodeId user, Arguments after);
+  bool change(const Datum& value, Change change, Turnover& turnover);
+  bool suits_output(UseId use, const Type& before, const Type& after) const;
+  bool revisit(NodeId user, Turnover& turnover);
+  bool adopt_results(NodeId user, std::size_t replacement, Turnover& turnover);
+  Datum substitute(const Datum& argument);
+  bool object(NodeId user, std::size_t replacement);
+
+  Program& program_;
+  const Graph& graph_;
+  const Storages& storages_;
+  LayoutDemand& demand_;
+  bool relax_strides_;
+
+  std::unordered_map<ValueId, Change> changes_;
+  std::vector<NodeId> pending_;  // A heap, earliest on top.
+  std::vector<Retyping> retypings_;
+  std::vector<NodeId> open_views_;
+  std::optional<Objection> objection_;
+  std::vector<const Type*> inferred_;
+  Arena scratch_;
+};
+
+/// Whether two tensors of one shape address their storage alike, strides that are never stepped
+/// included.
+bool same_layout(const Type& a, const Type& b);
+
+}  // namespace reknit::engine

@@ -1,0 +1,268 @@
+#include "engine/rewrite/gate/memory_check.h"
+
+#include <algorithm>
+
+#include "engine/analysis/passage.h"
+#include "engine/ops/effects.h"
+#include "engine/ops/infer/inference.h"
+#include "engine/rewrite/gate/layout_check.h"
+#include "engine/types/strides.h"
+
+namespace reknit::engine {
+namespace {
+
+using Reason = Decline::Reason;
+
+Aliasing aliasing_of(const Graph& graph, NodeId node) {
+  return graph.is_call(node) ? aliasing(graph.op(node), graph.arguments(node)) : Aliasing::Maybe;
+}
+
+bool reads_data(const Graph& graph, NodeId node) {
+  const Op& op = graph.op(node);
+  if (op.is(Trait::Mutating) || !graph.is_call(node)) return true;
+  return !op.is(Trait::ReadsNoData) && aliasing_of(graph, node) != Aliasing::View;
+}
+
+/// Whether a rule may rely on what memory holds when the call runs. `zeros_like` reads nothing, but
+/// its result is all zeros only until the next write.
+bool fixes_contents(const Graph& graph, NodeId node) {
+  return reads_data(graph, node) || (aliasing_of(graph, node) != Aliasing::View &&
+                                     std::ranges::any_of(graph.results(node), &Datum::is_tensor));
+}
+
+bool occurs_twice(const std::vector<ValueId>& sorted, ValueId value) {
+  return std::ranges::equal_range(sorted, value).size() > 1;
+}
+
+/// The inputs of a subgraph may be views of one another.
+bool may_share(const Graph& graph, const Storages& storages, ValueId a, ValueId b) {
+  return storages.class_of(a) == storages.class_of(b) ||
+         (graph.block_of(graph.producer(a)) != Graph::kMain &&
+          (storages.facts(a) & storages.facts(b) & Storages::kExternal) != 0);
+}
+
+}  // namespace
+
+NodeId MemoryCheck::next_write(ValueId value, NodeId from) {
+  return storages_.next_write(value, from,
+                              [&](NodeId writer) { return turnover_.is_removed(writer); });
+}
+
+void MemoryCheck::list_storages() {
+  old_storages_.clear();
+  new_storages_.clear();
+  if (firing_.replacements.size() < 2) return;
+  for (const auto& [old_value, new_value] : firing_.replacements) {
+    old_storages_.push_back(storages_.storage_of(old_value.id()));
+    any_storage(new_value.id(), [&](ValueId storage) {
+      new_storages_.push_back(storage);
+      return false;
+    });
+  }
+  std::ranges::sort(old_storages_);
+  std::ranges::sort(new_storages_);
+}
+
+Decline MemoryCheck::check_reads(NodeId position) {
+  list_storages();
+  first_read_ = position;
+  if (!storages_.any_writes() || firing_.replacements.empty()) return {};
+
+  NodeId last_read;
+  for (const NodeId node : firing_.matched) {
+    if (!fixes_contents(graph_, node)) continue;
+    if (!last_read) last_read = position;
+    if (graph_.precedes(node, first_read_)) first_read_ = node;
+    if (graph_.precedes(last_read, node)) last_read = node;
+  }
+  if (Decline decline = check_operands(firing_.matched, last_read)) return decline;
+  return check_operands(turnover_.added(), last_read);
+}
+
+/// Without a `last_read`, the match is all views, to which writes make no difference.
+Decline MemoryCheck::check_operands(std::span<const NodeId> nodes, NodeId last_read) {
+  NodeId previous;
+  for (const NodeId node : nodes) {
+    if (std::exchange(previous, node) == node) continue;
+    for (const Use& operand : graph_.operands(node)) {
+      const ValueId value = operand.value().id();
+      if (firing_.is_new(value)) continue;
+      if ((storages_.facts(value) & Storages::kReshaped) != 0) {
+        return {.reason = Reason::Reshaped, .node = firing_.matched.front()};
+      }
+      const NodeId writer = last_read ? next_write(value, first_read_) : NodeId();
+      if (writer && !graph_.precedes(last_read, writer))
+        return {.reason = Reason::ReadCrossesWrite, .node = writer};
+    }
+  }
+  return {};
+}
+
+/// Nothing may read the storage after the write, except through the writer's result, which is
+/// replaced.
+Decline MemoryCheck::check_private(NodeId writer) {
+  const Decline seen{.reason = Reason::WriteIsSeen, .node = writer};
+  const ValueId target = graph_.arguments(writer).front().id();
+  const ValueId storage = storages_.storage_of(target);
+  if (!turnover_.is_removed(writer)) return seen;
+  if ((storages_.facts(target) & (Storages::kExternal | Storages::kMerged)) != 0) return seen;
+  for (std::vector<ValueId> aliases = {storage}; !aliases.empty();) {
+    const ValueId alias = aliases.back();
+    aliases.pop_back();
+    for (const UseId use : graph_.uses(alias)) {
+      const NodeId user = graph_.user(use);
+      if (user == writer) continue;
+      if (graph_.precedes(writer, user) && reads_data(graph_, user)) return seen;
+      if (graph_.use(use).argument != &graph_.arguments(user).front()) continue;
+      for (const Datum& result : graph_.results(user)) {
+        if (storages_.storage_of(result.id()) == storage) aliases.push_back(result.id());
+      }
+    }
+  }
+  return {};
+}
+
+MemoryCheck::Provenance MemoryCheck::provenance_of(ValueId value) const {
+  for (; firing_.is_new(value); value = graph_.arguments(graph_.producer(value)).front().id()) {
+    const Aliasing sharing = aliasing_of(graph_, graph_.producer(value));
+    if (sharing != Aliasing::View) return {value, sharing == Aliasing::Fresh};
+  }
+  return {storages_.storage_of(value)};
+}
+
+bool MemoryCheck::any_storage(ValueId value, FunctionRef<bool(ValueId)> visit) const {
+  const auto [storage, certain] = provenance_of(value);
+  if (!firing_.is_new(storage)) return visit(storages_.class_of(storage));
+  if (visit(storage)) return true;
+  return !certain &&
+         std::ranges::any_of(graph_.operands(graph_.producer(storage)), [&](const Use& operand) {
+           return operand.value().is_tensor() && any_storage(operand.value().id(), visit);
+         });
+}
+
+/// A view with no inference has taken the old value's strides, which are its own only if both show
+/// the same memory.
+Decline MemoryCheck::check_borrowed_type(const Replacement& replacement) const {
+  const auto& [old_value, new_value] = replacement;
+  if (!firing_.is_new(new_value.id())) return {};
+  const NodeId node = graph_.producer(new_value.id());
+  if (has_inference(graph_.op(node)) || aliasing_of(graph_, node) != Aliasing::View ||
+      provenance_of(new_value.id()).storage == storages_.storage_of(old_value.id())) {
+    return {};
+  }
+  return {.reason = Reason::NoInference, .op = &graph_.op(node)};
+}
+
+bool MemoryCheck::owns_memory(ValueId old_value) {
+  const ValueId storage = storages_.storage_of(old_value);
+  if (occurs_twice(old_storages_, storage)) return false;
+  for (ValueId value = old_value;; value = graph_.arguments(graph_.producer(value)).front().id()) {
+    const NodeId node = graph_.producer(value);
+    if (!turnover_.is_removed(node) && (value != storage || value != old_value)) return false;
+    if (value == storage) return aliasing_of(graph_, node) == Aliasing::Fresh;
+    // A removed in-place op has been shown to be the last to see its target.
+    if (is_in_place(graph_, node)) return true;
+  }
+}
+
+Decline MemoryCheck::check_sharing(const Replacement& replacement) {
+  const auto& [old_value, new_value] = replacement;
+  const NodeId producer = graph_.producer(old_value.id());
+  const unsigned facts = storages_.facts(old_value.id());
+  if ((facts & Storages::kReshaped) != 0) return {.reason = Reason::Reshaped, .node = producer};
+  if ((facts & Storages::kEscapes) != 0 && is_output(graph_, old_value.id())) {
+    // PyTorch's tools want each output to be a value of its own, and of the type that it had.
+    const bool taken =
+        !firing_.is_new(new_value.id()) &&
+        (!graph_.is_call(graph_.producer(new_value.id())) || is_output(graph_, new_value.id()));
+    if (taken || !interchangeable(old_value.type(), new_value.type())) {
+      return {.reason = Reason::OutputAlias, .node = producer};
+    }
+  }
+  if (!new_value.is_tensor()) return {};
+
+  const auto [storage, certain] = provenance_of(new_value.id());
+  if (storage == storages_.storage_of(old_value.id())) return check_same_memory(replacement);
+  const bool shared = !new_storages_.empty() && any_storage(new_value.id(), [&](ValueId candidate) {
+    return occurs_twice(new_storages_, candidate);
+  });
+  const bool matters =
+      (facts & (Storages::kWritten | Storages::kEscapes | Storages::kObserved)) != 0;
+  // One private allocation for another changes nothing that can be seen.
+  if (matters && firing_.is_new(storage) && certain && !shared && !may_overlap(new_value.type()) &&
+      !may_overlap(old_value.type()) && owns_memory(old_value.id())) {
+    const bool alike = storage == new_value.id() &&
+                       storages_.storage_of(old_value.id()) == old_value.id() &&
+                       same_steps(old_value.type(), new_value.type());
+    if ((facts & Storages::kLazy) == 0 && ((facts & Storages::kObserved) == 0 || alike)) return {};
+  }
+  return check_other_memory(replacement, shared);
+}
+
+Decline MemoryCheck::check_same_memory(const Replacement& replacement) {
+  const auto& [old_value, new_value] = replacement;
+  const Type& before = old_value.type();
+  const Type& after = new_value.type();
+  const NodeId producer = graph_.producer(old_value.id());
+  if (same_layout(before, after)) return {};
+  if (before.offset == after.offset && interchangeable(before, after) && same_steps(before, after))
+    return {};
+  if (const NodeId writer = next_write(old_value.id(), producer))
+    return {.reason = Reason::WrittenLater, .node = writer};
+  const unsigned facts = storages_.facts(old_value.id());
+  if ((facts & Storages::kObserved) != 0)
+    return {.reason = Reason::StorageObserved, .node = producer};
+  // A rule can find equal elements at other addresses only by knowing how they were made.
+  if ((facts & Storages::kEscapes) != 0 && std::ranges::any_of(firing_.matched, [&](NodeId node) {
+        return fixes_contents(graph_, node);
+      })) {
+    return {.reason = Reason::OutputAlias, .node = producer};
+  }
+  return {};
+}
+
+Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool shared) {
+  const ValueId old_value = replacement.old_value.id();
+  const ValueId new_value = replacement.new_value.id();
+  const NodeId producer = graph_.producer(old_value);
+  const unsigned facts = storages_.facts(old_value);
+  if ((facts & Storages::kObserved) != 0)
+    return {.reason = Reason::StorageObserved, .node = producer};
+  if (storages_.any_writes()) {
+    // A copy may be made ahead of the view that it replaces.
+    NodeId writer =
+        next_write(old_value, graph_.precedes(first_read_, producer) ? first_read_ : producer);
+    const auto is_written = [&](ValueId source) {
+      if (!firing_.is_new(source)) writer = next_write(source, first_read_);
+      return static_cast<bool>(writer);
+    };
+    if (writer || any_storage(new_value, is_written))
+      return {.reason = Reason::WrittenLater, .node = writer};
+  }
+  if (!replacement.old_value.is_tensor()) return {};
+  const Passage passage = passage_of(old_value, graph_, storages_);
+  for (const ValueId companion : passage.companions) {
+    const auto is_passed_too = [&](ValueId source) {
+      return !firing_.is_new(source) && may_share(graph_, storages_, companion, source);
+    };
+    if (shared || any_storage(new_value, is_passed_too))
+      return {.reason = Reason::OperandAlias, .node = producer, .op = &graph_.op(passage.call)};
+  }
+  if ((facts & Storages::kEscapes) == 0) return {};
+  const auto may_be_lazy = [&](ValueId source) {
+    return !firing_.is_new(source) && (storages_.facts(source) & Storages::kLazy) != 0;
+  };
+  if (may_be_lazy(old_value) || any_storage(new_value, may_be_lazy))
+    return {.reason = Reason::LazyBit, .node = producer};
+  const auto is_visible = [&](ValueId source) {
+    return !firing_.is_new(source) &&
+           (storages_.facts(source) & (Storages::kExternal | Storages::kEscapes)) != 0;
+  };
+  if (shared || !owns_memory(old_value) || may_overlap(replacement.new_value.type()) ||
+      any_storage(new_value, is_visible)) {
+    return {.reason = Reason::OutputAlias, .node = producer};
+  }
+  return {};
+}
+
+}  // namespace reknit::engine

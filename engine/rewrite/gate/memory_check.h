@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/analysis/storages.h"
+#include "engine/rewrite/gate/turnover.h"
+
+namespace reknit::engine {
+
+/// The part of the gate that asks who writes to memory and who shares it.
+class MemoryCheck {
+ public:
+  MemoryCheck(const Graph& graph, const Storages& storages, const Firing& firing,
+              Turnover& turnover)
+      : graph_(graph), storages_(storages), firing_(firing), turnover_(turnover) {}
+
+  /// Whether every read sees what it saw, with the new nodes placed before `position`.
+  Decline check_reads(NodeId position);
+  /// Whether a matched in-place op can go.
+  Decline check_private(NodeId writer);
+  /// Whether a type that was not inferred can be true.
+  Decline check_borrowed_type(const Replacement& replacement) const;
+  /// Whether a new value may live in the memory where it would. Comes after `check_reads`.
+  Decline check_sharing(const Replacement& replacement);
+
+ private:
+  /// Where the memory of a new value comes from.
+  struct Provenance {
+    ValueId storage;  // New if the firing allocates it.
+    bool certain = true;
+  };
+
+  Provenance provenance_of(ValueId value) const;
+  /// Calls `visit` on each new storage and old class that a value may lie in, until it returns
+  /// true.
+  bool any_storage(ValueId value, FunctionRef<bool(ValueId)> visit) const;
+  /// Whether all the memory of an old value goes with it, so that a copy can take its place.
+  bool owns_memory(ValueId old_value);
+  void list_storages();
+  Decline check_operands(std::span<const NodeId> nodes, NodeId last_read);
+  NodeId next_write(ValueId value, NodeId from);
+  Decline check_same_memory(const Replacement& replacement);
+  Decline check_other_memory(const Replacement& replacement, bool shared);
+
+  const Graph& graph_;
+  const Storages& storages_;
+  const Firing& firing_;
+  Turnover& turnover_;
+
+  NodeId first_read_;
+  // Where the replacements lie, sorted; empty if there is only one.
+  std::vector<ValueId> old_storages_;
+  std::vector<ValueId> new_storages_;
+};
+
+}  // namespace reknit::engine

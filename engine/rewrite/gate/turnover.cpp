@@ -1,0 +1,119 @@
+#include "engine/rewrite/gate/turnover.h"
+
+#include <algorithm>
+
+#include "engine/ops/effects.h"
+
+namespace reknit::engine {
+namespace {
+
+Movement movement_of(const Graph& graph, std::span<const NodeId> nodes, bool in_doubt) {
+  Movement total{.nodes = nodes.size()};
+  for (const NodeId node : nodes) {
+    const Op& op = graph.op(node);
+    if (op.is(Trait::Join)) total.join_operands += graph.operands(node).size();
+    const Truth copying = copies(op, graph.arguments(node));
+    if (refuted(copying) || (!proved(copying) && !in_doubt)) continue;
+    for (const Datum& result : graph.results(node)) total.bytes += result.type().bytes();
+  }
+  return total;
+}
+
+}  // namespace
+
+bool is_output(const Graph& graph, ValueId value) {
+  return std::ranges::any_of(graph.uses(value),
+                             [&](UseId use) { return !graph.is_call(graph.user(use)); });
+}
+
+bool is_in_place(const Graph& graph, NodeId node) {
+  const Op& op = graph.op(node);
+  return op.is(Trait::Mutating) && !op.is(Trait::Random) && !op.is(Trait::Reshaping) &&
+         std::ranges::count(op.parameters, true, &Parameter::written) == 1 &&
+         op.parameters.front().written && graph.arguments(node).front().is_tensor();
+}
+
+void Turnover::update() {
+  counted_ = false;
+  added_.clear();
+  const std::size_t first = firing_.start.nodes;
+  if (graph_.node_capacity() == first) return;
+  needed_.assign(graph_.node_capacity() - first, false);
+  const auto need = [&](ValueId value) {
+    if (firing_.is_new(value)) needed_[graph_.producer(value).index() - first] = true;
+  };
+  for (const Replacement& replacement : firing_.replacements) need(replacement.new_value.id());
+  for (std::size_t i = needed_.size(); i-- > 0;) {
+    if (!needed_[i]) continue;
+    added_.emplace_back(first + i);
+    for (const Use& operand : graph_.operands(added_.back())) need(operand.value().id());
+  }
+  std::ranges::reverse(added_);
+}
+
+Turnover::Tally* Turnover::tally_of(NodeId node) {
+  return tallies_.contains(node) && tallies_[node].epoch == epoch_ ? &tallies_[node] : nullptr;
+}
+
+void Turnover::find_removed() {
+  if (std::exchange(counted_, true)) return;
+  ++epoch_;
+  tallies_.grow_to(firing_.start.nodes);
+  std::vector<NodeId> matched;
+  for (const NodeId node : firing_.matched) {
+    if (tally_of(node) != nullptr) continue;
+    tallies_[node] = {epoch_, graph_.use_count(node)};
+    matched.push_back(node);
+  }
+  const auto adjust = [&](ValueId value, std::ptrdiff_t change) {
+    if (Tally* tally = tally_of(graph_.producer(value)))
+      tally->uses += static_cast<std::uint32_t>(change);
+  };
+  std::vector<ValueId> replaced;
+  for (const auto& [old_value, new_value] : firing_.replacements) {
+    const auto uses = graph_.uses(old_value.id());
+    adjust(old_value.id(), -std::distance(uses.begin(), uses.end()));
+    adjust(new_value.id(), 1);
+    replaced.push_back(old_value.id());
+  }
+  for (const NodeId node : added_) {
+    for (const Use& operand : graph_.operands(node)) adjust(operand.value().id(), 1);
+  }
+
+  // Users come after producers, so one pass from the end settles every node.
+  std::ranges::sort(replaced);
+  std::ranges::sort(matched, [&](NodeId a, NodeId b) { return graph_.precedes(b, a); });
+  removed_.clear();
+  for (const NodeId node : matched) {
+    const bool droppable = is_pure(graph_.op(node), graph_.arguments(node)) ||
+                           is_in_place(graph_, node) ||
+                           std::ranges::count(firing_.deleted, node) != 0;
+    if (!droppable) tallies_[node].uses = 1;
+    if (tallies_[node].uses != 0) continue;
+    removed_.push_back(node);
+    for (const Use& operand : graph_.operands(node)) {
+      if (!std::ranges::binary_search(replaced, operand.value().id()))
+        adjust(operand.value().id(), -1);
+    }
+  }
+}
+
+bool Turnover::is_removed(NodeId node) {
+  find_removed();
+  const Tally* tally = tally_of(node);
+  return tally != nullptr && tally->uses == 0;
+}
+
+bool Turnover::takes_part(NodeId node) {
+  find_removed();
+  return firing_.is_new(node) || tally_of(node) != nullptr;
+}
+
+Movement Turnover::cost_added() const { return movement_of(graph_, added_, true); }
+
+Movement Turnover::cost_removed() {
+  find_removed();
+  return movement_of(graph_, removed_, false);
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,3 @@
+add_subdirectory(explain)
+add_subdirectory(check)
+add_subdirectory(view)

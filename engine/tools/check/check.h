@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dsl/sema/library.h"
+#include "engine/rewrite/rule_book.h"
+#include "engine/tools/check/bounds.h"
+#include "reknit/options.h"
+
+// Whether a rule keeps the values of the graphs that it matches. docs/checking.md tells how.
+
+namespace reknit::engine::checking {
+
+struct Verdict {
+  enum class Kind : std::uint8_t { Passed, Unchecked, Faulty };
+
+  Kind kind = Kind::Passed;
+  std::string text;            // What was tried, why nothing could be, or what is wrong.
+  std::string counterexample;  // As a regression case, if there is one.
+  std::vector<std::string> warnings;
+  std::size_t instances = 0;
+};
+
+/// Loads the same rules again, with some options set.
+using Reload = std::function<std::shared_ptr<const dsl::Library>(const dsl::Settings& settings)>;
+
+/// For the rules of a Catalog that was made with `options`.
+Reload reloader(Options options);
+
+class Checker {
+ public:
+  /// `settings` are those that `library` was loaded with.
+  Checker(const dsl::Library& library, dsl::Settings settings, Reload reload, const Bounds& bounds)
+      : library_(library),
+        settings_(std::move(settings)),
+        reload_(std::move(reload)),
+        bounds_(bounds) {}
+
+  /// `rule` is one of the library's. If it runs among other rules, `company` holds them all, and
+  /// the verdict warns of their shadows and loops. Throws Error for a mistake in its example.
+  Verdict check(const dsl::Rule& rule, const RuleBook* company = nullptr) const;
+
+ private:
+  struct Twin {
+    std::shared_ptr<const dsl::Library> library;
+    const dsl::Rule& rule;
+    dsl::Settings settings;
+  };
+
+  Twin twin_of(const dsl::Rule& rule, dsl::Settings lowered) const;
+  dsl::Settings lowered_options(const dsl::Rule& rule) const;
+
+  const dsl::Library& library_;
+  dsl::Settings settings_;
+  Reload reload_;
+  Bounds bounds_;
+};
+
+}  // namespace reknit::engine::checking

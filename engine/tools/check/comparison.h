@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/tools/check/data.h"
+
+namespace reknit::engine::checking {
+
+/// One side of a rule: some values, and the calls that compute them from the inputs.
+struct Side {
+  struct StandIn {
+    ValueId input;
+    ValueId value;  // Which is given the input's data in its place.
+  };
+
+  std::vector<NodeId> nodes;
+  std::vector<ValueId> values;
+  std::vector<StandIn> stand_ins;
+};
+
+/// Inputs on which the two sides of a rule part.
+struct Difference {
+  Inputs inputs;
+  std::optional<Failure> raised;  // By the new side alone. Otherwise the rest holds.
+  std::size_t value = 0;          // Its position in the sides.
+  std::int64_t element = 0;
+  std::optional<Tensor> before;
+  std::optional<Tensor> after;
+  bool is_rounding = false;  // Whether `@approx` would allow it.
+};
+
+struct Comparison {
+  bool evaluated = false;  // On some inputs at least.
+  bool settled = false;    // It only moves data, and so holds for all values.
+  std::optional<Failure> obstacle;
+  std::optional<Difference> difference;
+};
+
+/// Evaluates both sides on one set of inputs after another, and compares their values.
+class Comparer {
+ public:
+  explicit Comparer(bool approximate) : approximate_(approximate) {}
+
+  /// `extra_rounds` follow the usual ones. What is only on the new side must merely not raise.
+  Comparison compare(const Program& program, const Side& before, const Side& after, Random random,
+                     std::size_t extra_rounds);
+
+ private:
+  struct Results {
+    std::vector<Tensor> values;
+    std::optional<Failure> failure;
+  };
+
+  Results evaluate(const Graph& graph, const Side& side, const Inputs& inputs);
+  std::optional<Difference> find_difference(const Graph& graph, const Side& before, Inputs inputs,
+                                            const Results& old_results, const Results& new_results);
+  std::vector<double> sensitivity(const Graph& graph, const Side& side, const Inputs& inputs,
+                                  std::size_t value, const Tensor& usual);
+
+  bool approximate_;
+  Evaluator evaluator_{{.processor = Processor::Cpu, .threads = 1, .memory_limit = 1U << 26U}};
+};
+
+}  // namespace reknit::engine::checking

@@ -1,0 +1,91 @@
+#include "engine/tools/check/firings.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "engine/ops/infer/inference.h"
+#include "engine/ops/op_table.h"
+#include "engine/rewrite/driver.h"
+
+namespace reknit::engine::checking {
+namespace {
+
+class Recorder final : public RewriteListener {
+ public:
+  Recorder(const RuleBook& book, Firings& firings) : book_(book), firings_(firings) {}
+
+  /// Two sets may use one name, so a rule is known by where its name lies.
+  void fired(std::string_view name, std::size_t /*count*/) override {
+    for (const CompiledRule& compiled : book_.rules()) {
+      if (compiled.rule->name.data() == name.data()) firings_.rules.push_back(compiled.rule);
+    }
+  }
+
+ private:
+  const RuleBook& book_;
+  Firings& firings_;
+};
+
+void wrap_outputs(Program& program, const Op& op, const Datum& setting) {
+  Graph& graph = program.graph;
+  const Arguments old_outputs = graph.outputs(Graph::kMain);
+  std::vector<Datum> outputs(old_outputs.begin(), old_outputs.end());
+  for (Datum& output : outputs) {
+    const std::array arguments{output, setting};
+    std::vector<const Type*> types;
+    if (output.is_tensor() && infer(op, arguments, program.types, types) == Inference::Known) {
+      output = graph.result(graph.append(Graph::kMain, op, arguments, types));
+    }
+  }
+  graph.set_outputs(Graph::kMain, outputs);
+}
+
+}  // namespace
+
+bool would_fire(const CompiledRule& rule, Program& program, std::string* why_not) {
+  const Graph& graph = program.graph;
+  Rewriter rewriter(program, {.dry_run = true});
+  RuleRunner runner(rewriter);
+  std::string unmet = "the pattern does not match";
+  std::string declined;
+  const auto on_miss = [&](const Miss& miss) {
+    if (miss.kind == Miss::Kind::Guard)
+      unmet = fmt::format("`{}` does not hold", miss.constraint->place.text());
+  };
+  const auto on_decline = [&](const Decline& decline) { declined = describe(decline, graph); };
+  const Matcher::MissObserver miss_observer(on_miss);
+  const RuleRunner::DeclineObserver decline_observer(on_decline);
+  if (why_not != nullptr) {
+    runner.matcher().observe_misses(&miss_observer);
+    runner.observe_declines(&decline_observer);
+  }
+  for (const BlockId block : graph.live_blocks()) {
+    for (const NodeId node : graph.nodes(block)) {
+      if (graph.is_call(node) && runner.fire(rule, node)) return true;
+    }
+  }
+  if (why_not != nullptr) *why_not = declined.empty() ? unmet : declined;
+  return false;
+}
+
+void copy_outputs(Program& program) {
+  wrap_outputs(program, builtin_op("aten.clone.default"), Datum::of(MemoryFormat::Contiguous));
+}
+
+void hide_outputs(Program& program) {
+  wrap_outputs(program, builtin_op("aten.flip.default"), Datum::list({}));
+}
+
+Firings run_rules(const RuleBook& book, Program& program) {
+  Firings firings;
+  Rewriter rewriter(program, {.fuel = 500 + (20 * program.graph.call_count())});
+  Recorder recorder(book, firings);
+  rewriter.add_listener(recorder);
+  Driver(rewriter, book).run();
+  firings.ended = rewriter.fuel() > 0;
+  return firings;
+}
+
+}  // namespace reknit::engine::checking

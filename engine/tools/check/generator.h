@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dsl/sema/library.h"
+#include "engine/graph/program.h"
+#include "engine/match/plan.h"
+#include "engine/tools/check/choices.h"
+#include "engine/tools/check/palette.h"
+
+namespace reknit::engine::checking {
+
+/// A graph that a rule may match. Whether it does is for the matcher to say.
+struct Candidate {
+  std::unique_ptr<Program> program;  // Null if one of its calls was not valid.
+  Recipe recipe;
+  std::size_t calls = 0;        // The valid ones.
+  const Op* untyped = nullptr;  // The op at which it ended for want of inference, if it did.
+};
+
+/// Runs a rule's pattern backwards: it builds the calls that the pattern describes, operands first,
+/// and invents whatever the pattern leaves open.
+class Generator {
+ public:
+  Generator(const dsl::Library& library, const CompiledRule& rule, const Bounds& bounds)
+      : library_(library), rule_(rule), palette_(*rule.rule, bounds) {}
+
+  /// Follows `recipe` as far as it goes; see `Choices`.
+  Candidate generate(const Recipe& recipe, Random* random = nullptr) const;
+
+ private:
+  const dsl::Library& library_;
+  const CompiledRule& rule_;
+  Palette palette_;
+};
+
+}  // namespace reknit::engine::checking

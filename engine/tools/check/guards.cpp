@@ -1,0 +1,143 @@
+#include "engine/tools/check/guards.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/interpret/arithmetic.h"
+
+namespace reknit::engine::checking {
+namespace {
+
+using dsl::Builtin;
+using dsl::Expr;
+
+bool applies(const Expr& expr, Builtin builtin) {
+  return expr.kind == Expr::Kind::Apply && expr.builtin == builtin;
+}
+
+void mention(const Datum& constant, Mentions& mentions) {
+  const auto add = [&](const Datum& datum) {
+    if (std::ranges::count(mentions.constants, datum) == 0) mentions.constants.push_back(datum);
+  };
+  for_each_leaf({&constant, 1}, [&](const Datum& leaf) {
+    add(leaf);
+    if (!leaf.is(Datum::Kind::Int) || std::abs(leaf.to_double()) > 1e18) return;
+    add(Datum::integer(leaf.as_int() - 1));
+    add(Datum::integer(leaf.as_int() + 1));
+  });
+}
+
+void gather(const Expr& expr, Mentions& mentions) {
+  if (expr.kind == Expr::Kind::Constant) mention(expr.constant, mentions);
+  if (applies(expr, Builtin::Negate) && expr.operands[0].constant.is_number()) {
+    mention(negate(expr.operands[0].constant), mentions);
+  }
+  if (applies(expr, Builtin::Meta) && expr.operands[1].constant.is(Datum::Kind::String)) {
+    mentions.tags.push_back(expr.operands[1].constant.text());
+  }
+  mentions.constness |= applies(expr, Builtin::IsConstant) || applies(expr, Builtin::IsStored);
+  mentions.lengths |= applies(expr, Builtin::Len);
+  mentions.ranks |= applies(expr, Builtin::Ndim) || applies(expr, Builtin::Shape);
+  // The bounds on a list's length that unpacking checks are no part of what the rule says.
+  const std::size_t count = applies(expr, Builtin::Unpack) ? 1 : expr.operands.size();
+  for (const Expr& operand : std::span(expr.operands).first(count)) gather(operand, mentions);
+}
+
+double gap_between(const Datum& a, const Datum& b) {
+  if (a.is_number() && b.is_number()) {
+    const double gap = std::abs(a.to_double() - b.to_double());
+    return std::isfinite(gap) ? gap : 1;
+  }
+  if (!a.is_list() || !b.is_list()) return a == b ? 0 : 1;
+  const std::size_t shared = std::min(a.items().size(), b.items().size());
+  double gap = 8 * static_cast<double>(a.items().size() + b.items().size() - (2 * shared));
+  for (std::size_t i = 0; i < shared; ++i) gap += gap_between(a.items()[i], b.items()[i]);
+  return gap;
+}
+
+double squashed(double gap) { return 1 - (0.5 / (1 + gap)); }
+
+double measure_membership(const Datum& sought, const Datum& list) {
+  double least = 1;
+  for (const Datum& item : list.is_list() ? list.items() : Arguments())
+    least = std::min(least, squashed(gap_between(sought, item)));
+  return least;
+}
+
+class Gauge {
+ public:
+  Gauge(Interpreter& interpreter, std::span<Datum> slots)
+      : interpreter_(interpreter), slots_(slots) {}
+
+  /// How far `expr` is from having the truth that is `wanted`.
+  double measure(const Expr& expr, bool wanted) {
+    const std::vector<Expr>& parts = expr.operands;
+    if (truth_of(value_of(expr)) == truth(wanted)) return 0;
+    if (expr.kind == Expr::Kind::Sequence) return measure(parts.back(), wanted);
+    if (applies(expr, Builtin::Not)) return measure(parts[0], !wanted);
+    if (applies(expr, Builtin::Proved)) return measure(parts[0], wanted);
+    if (expr.kind == Expr::Kind::And || expr.kind == Expr::Kind::Or) {
+      const double left = measure(parts[0], wanted);
+      const double right = measure(parts[1], wanted);
+      return (expr.kind == Expr::Kind::And) == wanted ? (left + right) / 2 : std::min(left, right);
+    }
+    if (applies(expr, wanted ? Builtin::All : Builtin::Any) &&
+        parts[0].kind == Expr::Kind::Comprehension) {
+      return measure_each(parts[0], wanted);
+    }
+    if (applies(expr, Builtin::Equal) || applies(expr, Builtin::Less) ||
+        applies(expr, Builtin::AtMost)) {
+      return squashed(gap_between(value_of(parts[0]), value_of(parts[1])));
+    }
+    return applies(expr, Builtin::Contains) && wanted
+               ? measure_membership(value_of(parts[1]), value_of(parts[0]))
+               : 1;
+  }
+
+ private:
+  Datum value_of(const Expr& expr) { return interpreter_.evaluate(expr, slots_); }
+
+  double measure_each(const Expr& comprehension, bool wanted) {
+    const Datum list = value_of(comprehension.operands[0]);
+    if (!list.is_list()) return 1;
+    double total = 0;
+    for (const Datum& item : list.items()) {
+      slots_[comprehension.slot] = item;
+      if (proved(truth_of(value_of(comprehension.operands[1])))) {
+        total += measure(comprehension.operands[2], wanted);
+      }
+    }
+    return total / (1 + total);
+  }
+
+  Interpreter& interpreter_;
+  std::span<Datum> slots_;
+};
+
+}  // namespace
+
+Mentions mentions_of(const dsl::Rule& rule) {
+  Mentions mentions;
+  dsl::for_each_constraint(rule.pattern, [&](const dsl::Constraint& constraint) {
+    if (const auto* guard = constraint.as<dsl::Guard>()) gather(guard->condition, mentions);
+    if (const auto* computed = constraint.as<dsl::ValueOf>()) gather(computed->value, mentions);
+  });
+  // A rewrite has branches too.
+  const auto gather_branches = [&](const auto& self, const Expr& expr) -> void {
+    if (expr.kind == Expr::Kind::Conditional) gather(expr.operands[0], mentions);
+    for (const Expr& operand : expr.operands) self(self, operand);
+  };
+  gather_branches(gather_branches, rule.rewrite);
+  return mentions;
+}
+
+bool looks_at_users(const Expr& expr) {
+  return applies(expr, Builtin::Users) || applies(expr, Builtin::UserCount) ||
+         std::ranges::any_of(expr.operands, looks_at_users);
+}
+
+double shortfall(const Expr& condition, Interpreter& interpreter, std::span<Datum> slots) {
+  return Gauge(interpreter, slots).measure(condition, true);
+}
+
+}  // namespace reknit::engine::checking

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "dsl/ir/rule.h"
+#include "engine/tools/check/bounds.h"
+
+namespace reknit::engine::checking {
+
+/// The values that one rule's instances are made of: small ones, awkward ones, and those that its
+/// guards mention. Each list has the simplest first.
+struct Palette {
+  template <class T>
+  struct Values {
+    std::vector<T> all;
+    std::size_t common = 0;  // How many of the first are tried most.
+  };
+
+  Palette(const dsl::Rule& rule, const Bounds& bounds);
+
+  Values<std::int64_t> ranks;
+  Values<std::int64_t> sizes;
+  Values<std::int64_t> composite_sizes;  // Which can be cut into runs, and regrouped.
+  Values<DType> dtypes;
+  Values<Device> devices;
+  Values<Datum> integers;
+  Values<Datum> reals;
+  Values<Datum> numbers;             // Of any kind.
+  std::vector<std::size_t> lengths;  // Of lists, as far as the guards may ask for them.
+  std::vector<Datum> strings;
+  std::vector<std::string_view> tags;
+  bool wants_room = false;  // Whether the pattern has a run.
+  bool has_state = false;   // Whether it matters which inputs are constants.
+};
+
+}  // namespace reknit::engine::checking

@@ -1,0 +1,123 @@
+#include "engine/tools/explain/inquiry.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/interpret/arithmetic.h"
+
+namespace reknit::engine {
+namespace {
+
+using dsl::Builtin;
+using dsl::Expr;
+
+bool is_application(const Expr& expr, Builtin builtin) {
+  return expr.kind == Expr::Kind::Apply && expr.builtin == builtin;
+}
+
+bool encloses(const dsl::Place& outer, const dsl::Place& inner) {
+  return outer.source == inner.source && outer.span.begin <= inner.span.begin &&
+         inner.span.end <= outer.span.end;
+}
+
+/// Takes an expression apart by evaluating its parts over a copy of the rule's slots.
+class Inquiry {
+ public:
+  Inquiry(RuleRunner& runner, Wording& wording)
+      : wording_(wording),
+        interpreter_(runner.interpreter()),
+        slots_(runner.matcher().slots().begin(), runner.matcher().slots().end()) {}
+
+  Hindrance into(const Expr& whole, const dsl::Place& place) && {
+    const Expr* part = &whole;
+    while (const Expr* inner = failing_part(*part)) part = inner;
+    const Datum outcome = value_of(*part);
+    Hindrance hindrance{part->place, "this has no value"};
+    if (outcome.is_bound()) {
+      hindrance.message =
+          refuted(truth_of(outcome))
+              ? "this condition is false"
+              : "this condition cannot be proved for all the sizes that are allowed";
+    }
+    if (part->kind == Expr::Kind::Sequence) return hindrance;
+    note_parts(*part);
+    if (is_application(*part, Builtin::IsStored)) note_storage();
+    if (!encloses(place, part->place)) {
+      details_.push_back(
+          fmt::format("asked by `{}` at {}", place.text(), place.source->place(place.span)));
+    }
+    hindrance.details = std::move(details_);
+    return hindrance;
+  }
+
+ private:
+  Datum value_of(const Expr& expr) { return interpreter_.evaluate(expr, slots_); }
+
+  /// An evaluation leaves the parameters of helpers bound, and a loop's variable at its last item.
+  const Expr* failing_part(const Expr& expr) {
+    const Datum outcome = value_of(expr);
+    if (!outcome.is_bound())
+      return interpreter_.failure() == &expr ? nullptr : interpreter_.failure();
+    if (expr.kind == Expr::Kind::Sequence) return &expr.operands.back();
+    if (expr.kind == Expr::Kind::And)
+      return &expr.operands[proved(truth_of(value_of(expr.operands[0]))) ? 1 : 0];
+    const bool stopped = is_application(expr, Builtin::All) && refuted(truth_of(outcome)) &&
+                         expr.operands[0].kind == Expr::Kind::Comprehension;
+    return stopped ? &expr.operands[0].operands.back() : nullptr;
+  }
+
+  void note_parts(const Expr& expr) {
+    for (const Expr& operand : expr.operands) {
+      // Some parts, such as the comparison inside `!=`, have no text of their own.
+      if (operand.place.text() != expr.place.text()) note(operand);
+      const bool opens_scope =
+          operand.kind == Expr::Kind::Sequence || operand.kind == Expr::Kind::Comprehension;
+      if (!opens_scope && !is_application(operand, Builtin::UserCount)) note_parts(operand);
+    }
+  }
+
+  void note(const Expr& part) {
+    const Datum value = value_of(part);
+    if (!value.is_bound() || details_.size() >= kMostNamed) return;
+    const std::string text =
+        is_application(part, Builtin::UserCount) ? users_of(part) : wording_.spell_with_type(value);
+    std::string detail = fmt::format("`{}` is {}", part.place.text(), text);
+    if (text != part.place.text() && std::ranges::count(details_, detail) == 0)
+      details_.push_back(std::move(detail));
+    if (is_application(part, Builtin::IsStored) && !value.as_bool()) note_storage();
+  }
+
+  /// The rule counts only as far as it must, and this only as far as is worth naming.
+  std::string users_of(const Expr& count) {
+    Expr further = count;
+    further.operands[1].constant = Datum::integer(kMostNamed);
+    if (std::cmp_greater(value_of(further).as_int(), kMostNamed))
+      return fmt::format("more than {}", kMostNamed);
+    further.builtin = Builtin::Users;
+    const Datum users = value_of(further);
+    return fmt::format("{}: {}", users.items().size(), wording_.spell(users));
+  }
+
+  void note_storage() {
+    details_.emplace_back(
+        "`is_stored` needs `fold` to be on and to skip no arithmetic, and a weight with data that "
+        "is not kept, written to or "
+        "tied");
+  }
+
+  Wording& wording_;
+  Interpreter& interpreter_;
+  std::vector<Datum> slots_;
+  std::vector<std::string> details_;
+};
+
+}  // namespace
+
+Hindrance inquire_into(const Expr& expr, const dsl::Place& place, RuleRunner& runner,
+                       Wording& wording) {
+  return Inquiry(runner, wording).into(expr, place);
+}
+
+}  // namespace reknit::engine

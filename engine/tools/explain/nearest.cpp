@@ -1,0 +1,89 @@
+#include "engine/tools/explain/nearest.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "dsl/source/excerpt.h"
+
+namespace reknit::engine {
+namespace {
+
+using Alike = std::vector<const Attempt*>;
+
+/// What attempts that ended in the same way share. Exported names differ only in their numbers.
+std::string kind_of(const Hindrance& hindrance) {
+  std::string message = hindrance.kind.empty() ? hindrance.message : hindrance.kind;
+  std::erase_if(message, [](char c) { return c == '_' || (c >= '0' && c <= '9'); });
+  return hindrance.place.source->place(hindrance.place.span) + message;
+}
+
+std::vector<Alike> grouped(std::span<const Attempt> attempts) {
+  std::vector<Alike> groups;
+  std::map<std::string, std::size_t> positions;
+  for (const Attempt& attempt : attempts) {
+    const auto [position, is_new] =
+        positions.try_emplace(kind_of(attempt.hindrance), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[position->second].push_back(&attempt);
+  }
+  return groups;
+}
+
+/// A line for the other nodes, or rules, that fare as the first does.
+std::string others_in(const Alike& group, Subject subject) {
+  std::set<std::string_view> seen;
+  std::vector<std::string> names;
+  for (const Attempt* attempt : group) {
+    const std::string& name = subject == Subject::Rule ? attempt->name : attempt->rule->name;
+    if (seen.insert(name).second && seen.size() > 1 && seen.size() <= kMostNamed)
+      names.push_back(name);
+  }
+  return names.empty() ? "" : labelled("also", first_of(names, seen.size() - 1));
+}
+
+/// A location without its line of the model, if `earlier` has just shown that.
+std::string_view after(std::string_view earlier, std::string_view location) {
+  const std::size_t second_line = location.find('\n') + 1;
+  return earlier.ends_with(location.substr(second_line)) ? location.substr(0, second_line)
+                                                         : location;
+}
+
+std::string paragraph(const Alike& group, Subject subject) {
+  const Attempt& first = *group.front();
+  const Hindrance& hindrance = first.hindrance;
+  const auto& [source, span] = hindrance.place;
+  const std::string rule = subject == Subject::Node ? "in `" + first.rule->name + "`, " : "";
+  std::string text = fmt::format("\n{}: {}{}\n{}\n", dsl::printable(source->place(span)), rule,
+                                 hindrance.message, dsl::excerpt(*source, span));
+  for (const std::string& detail : hindrance.details) text += fmt::format("  {}\n", detail);
+  text += first.location;
+  if (hindrance.node != first.anchor) text += after(first.location, hindrance.location);
+  return text + others_in(group, subject);
+}
+
+}  // namespace
+
+std::string word_nearest(std::vector<Attempt> attempts, Subject subject) {
+  constexpr std::size_t kMostShown = 3;
+  std::ranges::stable_sort(attempts, std::greater(), &Attempt::progress);
+  std::string text;
+  std::size_t shown = 0;
+  std::size_t hidden = 0;
+  for (const Alike& group : grouped(attempts)) {
+    const bool is_noise = group.front()->is_remote() && !attempts.front().is_remote();
+    if (shown++ < kMostShown && !is_noise) {
+      text += paragraph(group, subject);
+    } else {
+      hidden += group.size();
+    }
+  }
+  if (hidden == 0) return text;
+  return fmt::format("{0}\n{1} more {2} further off; `--{3} NAME` asks about one {3}.\n", text,
+                     hidden, hidden == 1 ? "miss is" : "misses are",
+                     subject == Subject::Rule ? "node" : "rule");
+}
+
+}  // namespace reknit::engine

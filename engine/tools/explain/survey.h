@@ -1,0 +1,52 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include "engine/pipeline/pipeline.h"
+#include "engine/tools/explain/hindrance.h"
+
+namespace reknit::engine {
+
+/// The attempt of one rule at one node that came nearest to firing.
+struct Attempt {
+  enum class Stage : std::uint8_t { Pattern, Conditions, Gate, Fires };
+
+  /// Greater is nearer.
+  struct Progress {
+    Stage stage = Stage::Pattern;
+    std::size_t steps = 0;  // Calls that were matched, or conditions that held.
+    bool is_close = false;  // The call is there, with other arguments or one node further on.
+    std::size_t bindings = 0;
+
+    auto operator<=>(const Progress&) const = default;
+  };
+
+  const dsl::Rule* rule = nullptr;
+  Progress progress;
+  NodeId anchor;
+  std::vector<NodeId> nodes;  // The calls that it matched.
+  Hindrance hindrance;
+  std::string name;  // The anchor as it was then, in words.
+  std::string location;
+
+  bool fires() const { return progress.stage == Stage::Fires; }
+  /// Whether it found nothing of the pattern but an op to start from.
+  bool is_remote() const { return progress < Progress{Stage::Pattern, 1, true}; }
+};
+
+/// A rewriter's options for looking at a program as `pipeline` would, without changing it.
+Rewriter::Options dry_run_options(const Pipeline& pipeline);
+
+/// The ops that `rule` starts from, and the nodes that have one.
+std::vector<const Op*> anchor_ops(const CompiledRule& rule);
+std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule);
+
+/// Tries each rule at each of its anchors, and changes nothing. If `focus` is a node, only the
+/// attempts that reach it count.
+std::vector<Attempt> survey(Program& program, const Pipeline& pipeline,
+                            std::span<const CompiledRule> rules, NodeId focus,
+                            NodePrinter& printer);
+
+}  // namespace reknit::engine

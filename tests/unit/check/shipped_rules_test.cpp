@@ -1,0 +1,35 @@
+#include <set>
+
+#include <doctest/doctest.h>
+
+#include "engine/pipeline/catalog.h"
+#include "engine/tools/check/check.h"
+
+namespace reknit::engine::checking {
+namespace {
+
+void check_set(const std::string& set) {
+  const Options options{.enable = {set}};
+  const Catalog catalog(options);
+  const RuleBook company(catalog.chosen_rules());
+  const Checker checker(catalog.library(), {}, reloader(options), {});
+  for (const dsl::Rule& rule : catalog.library().rules) {
+    if (rule.set != set) continue;
+    const Verdict verdict = checker.check(rule, &company);
+    INFO(rule.name, ": ", verdict.text, "\n", verdict.counterexample);
+    CHECK(verdict.kind == (rule.lowering ? Verdict::Kind::Unchecked : Verdict::Kind::Passed));
+    for (const std::string& warning : verdict.warnings) FAIL_CHECK(warning);
+  }
+}
+
+TEST_CASE("every shipped rule passes, unless it is a lowering" * doctest::test_suite("shipped") *
+          doctest::skip()) {
+  std::set<std::string> sets;
+  const Catalog all(Options(), Catalog::Extent::Whole);
+  for (const dsl::Rule& rule : all.library().rules) sets.insert(rule.set);
+  REQUIRE(sets.contains("split_cat"));
+  for (const std::string& set : sets) check_set(set);
+}
+
+}  // namespace
+}  // namespace reknit::engine::checking

@@ -1,6 +1,0 @@
-reknit_test(verify reknit_verify reknit_text)
-
-# Too slow under the sanitizers, and so skipped unless it is asked for.
-if(NOT REKNIT_SANITIZE)
-  add_test(NAME shipped_rules COMMAND test_verify --no-skip --test-suite=shipped)
-endif()
