@@ -28,7 +28,7 @@ Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& sco
     }
     Typed value = check_expression(statement.value, scope, context);
     if (returns) {
-      result.sort = value.sort;
+      result.type = value.type;
       result.expr.operands.push_back(std::move(value.expr));
     } else {
       bind_locals(statement.target, std::move(value), scope, result.expr.operands);
@@ -40,9 +40,9 @@ Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& sco
 std::vector<Typed> unpack(const Syntax& target, Typed value, Scope& scope,
                           std::vector<Expr>& steps) {
   const Place place = scope.place(target.span);
-  if (!value.sort.may_be(Sort::kList)) {
+  if (!value.type.may_be(StaticType::kList)) {
     scope.error(value.expr.place.span,
-                fmt::format("only a list can be unpacked, and this is {}", describe(value.sort)));
+                fmt::format("only a list can be unpacked, and this is {}", describe(value.type)));
   }
   const auto integer = [&](std::int64_t n) { return make_constant(Datum::integer(n), place); };
   const auto count = static_cast<std::int64_t>(target.children.size());
@@ -61,11 +61,11 @@ std::vector<Typed> unpack(const Syntax& target, Typed value, Scope& scope,
       parts.push_back({make_apply(Builtin::Slice, place, make_read(list, place), integer(index),
                                   after == 0 ? make_constant({}, place) : integer(after),
                                   make_constant({}, place)),
-                       Sort::list_of(value.sort.item_kinds)});
+                       StaticType::list_of(value.type.item_kinds)});
       index = after;
     } else {
       parts.push_back({make_apply(Builtin::Item, place, make_read(list, place), integer(index++)),
-                       value.sort.item()});
+                       value.type.item()});
     }
   }
   return parts;
@@ -73,7 +73,7 @@ std::vector<Typed> unpack(const Syntax& target, Typed value, Scope& scope,
 
 void bind_locals(const Syntax& target, Typed value, Scope& scope, std::vector<Expr>& steps) {
   if (target.is(Syntax::Kind::Name)) {
-    const Slot slot = scope.declare(target.text, target.span, value.sort);
+    const Slot slot = scope.declare(target.text, target.span, value.type);
     steps.push_back(make_bind(slot, std::move(value.expr)));
   } else if (is_sequence(target)) {
     std::vector<Typed> parts = unpack(target, std::move(value), scope, steps);

@@ -9,16 +9,16 @@ namespace {
 constexpr auto kFunction = BuiltinName::Form::Function;
 constexpr auto kAttribute = BuiltinName::Form::Attribute;
 
-constexpr Sort kTensor{Sort::kTensor};
-constexpr Sort kInt{Sort::kInt};
-constexpr Sort kBool{Sort::kBool};
-constexpr Sort kNumber{Sort::kNumber};
-constexpr Sort kList{Sort::kList};
-constexpr Sort kInts = Sort::list_of(Sort::kInt);
-constexpr Sort kNumbers = Sort::list_of(Sort::kNumber);
-constexpr Sort kLists = Sort::list_of(Sort::kList);
-constexpr Sort kNumberOrNumbers{Sort::kNumber | Sort::kList, Sort::kNumber};
-constexpr Sort kIntOrInts{Sort::kInt | Sort::kList, Sort::kInt};
+constexpr StaticType kTensor{StaticType::kTensor};
+constexpr StaticType kInt{StaticType::kInt};
+constexpr StaticType kBool{StaticType::kBool};
+constexpr StaticType kNumber{StaticType::kNumber};
+constexpr StaticType kList{StaticType::kList};
+constexpr StaticType kInts = StaticType::list_of(StaticType::kInt);
+constexpr StaticType kNumbers = StaticType::list_of(StaticType::kNumber);
+constexpr StaticType kLists = StaticType::list_of(StaticType::kList);
+constexpr StaticType kNumberOrNumbers{StaticType::kNumber | StaticType::kList, StaticType::kNumber};
+constexpr StaticType kIntOrInts{StaticType::kInt | StaticType::kList, StaticType::kInt};
 
 constexpr auto kBuiltinNames = std::to_array<BuiltinName>({
     {"abs", Builtin::Abs, kFunction, 1, 1, kNumber, kNumber},
@@ -49,14 +49,20 @@ constexpr auto kBuiltinNames = std::to_array<BuiltinName>({
     {"size", Builtin::Shape, kFunction, 1, 2, kTensor, kIntOrInts},
     {"stride", Builtin::Stride, kFunction, 1, 2, kTensor, kIntOrInts},
 
-    {"device", Builtin::Device, kAttribute, 1, 1, kTensor, {Sort::kDevice}},
-    {"dtype", Builtin::DType, kAttribute, 1, 1, kTensor, {Sort::kDType}},
+    {"device", Builtin::Device, kAttribute, 1, 1, kTensor, {StaticType::kDevice}},
+    {"dtype", Builtin::DType, kAttribute, 1, 1, kTensor, {StaticType::kDType}},
     {"is_constant", Builtin::IsConstant, kAttribute, 1, 1, {}, kBool},
     {"is_stored", Builtin::IsStored, kAttribute, 1, 1, {}, kBool},
     {"ndim", Builtin::Ndim, kAttribute, 1, 1, kTensor, kInt},
     {"shape", Builtin::Shape, kAttribute, 1, 1, kTensor, kInts},
-    {"type", Builtin::DeviceType, kAttribute, 1, 1, {Sort::kDevice}, {Sort::kString}},
-    {"users", Builtin::Users, kAttribute, 1, 1, {Sort::kValue}, Sort::list_of(Sort::kNode)},
+    {"type", Builtin::DeviceType, kAttribute, 1, 1, {StaticType::kDevice}, {StaticType::kString}},
+    {"users",
+     Builtin::Users,
+     kAttribute,
+     1,
+     1,
+     {StaticType::kValue},
+     StaticType::list_of(StaticType::kNode)},
 });
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "dsl/ir/expr.h"
-#include "dsl/sema/sort.h"
+#include "dsl/sema/static_type.h"
 
 namespace reknit::dsl {
 
@@ -18,8 +18,8 @@ struct BuiltinName {
   Form form;
   std::uint8_t least;  // Arguments, the receiver included.
   std::uint8_t most;
-  Sort first;
-  Sort result;
+  StaticType first;
+  StaticType result;
 };
 
 std::span<const BuiltinName> builtin_names();

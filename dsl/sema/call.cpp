@@ -95,7 +95,7 @@ void resolve_callee(const syntax::Expr& callee, Scope& scope, CallSite& site) {
   site.name = scope.place(callee.span).text();
   if (callee.is(SyntaxKind::Named)) {
     site.ops = resolve_group(callee[0], scope);
-    site.op_variable = scope.top().declare(callee.text, callee.span, {Sort::kOp});
+    site.op_variable = scope.top().declare(callee.text, callee.span, {StaticType::kOp});
     scope.facts(*site.op_variable).ops = site.ops;
     ++scope.facts(*site.op_variable).mentions;
   } else if (callee.is(SyntaxKind::Name) && variable && !scope.facts(*variable).ops.empty()) {
@@ -230,11 +230,11 @@ CallSite operator_call(const syntax::Expr& arithmetic) {
   return site;
 }
 
-std::vector<Overload> fitting_overloads(const CallSite& site, std::span<const Sort> sorts,
+std::vector<Overload> fitting_overloads(const CallSite& site, std::span<const StaticType> types,
                                         const Scope& scope, bool report) {
   std::vector<Overload> overloads;
   std::string bad_shape;
-  std::string bad_sort;
+  std::string bad_type;
   Span culprit = site.span;
   for (const Op* op : site.ops) {
     engine::Placement placement =
@@ -247,18 +247,18 @@ std::vector<Overload> fitting_overloads(const CallSite& site, std::span<const So
     for (std::size_t i = 0; fits && i < placement.sources.size(); ++i) {
       if (placement.sources[i] == engine::Placement::kOmitted) continue;
       const auto source = static_cast<std::size_t>(placement.sources[i]);
-      fits = overlap(sorts[source], sort_of_argument(*op, i));
-      if (fits || !report || !bad_sort.empty()) continue;
+      fits = overlap(types[source], type_of_argument(*op, i));
+      if (fits || !report || !bad_type.empty()) continue;
       culprit = site.arguments[source]->span;
-      bad_sort = fmt::format("`{}` of `{}` must be {}, but `{}` is {}", op->parameters[i].name,
-                             op->base, describe(sort_of_argument(*op, i)),
-                             scope.place(culprit).text(), describe(sorts[source]));
+      bad_type = fmt::format("`{}` of `{}` must be {}, but `{}` is {}", op->parameters[i].name,
+                             op->base, describe(type_of_argument(*op, i)),
+                             scope.place(culprit).text(), describe(types[source]));
     }
     if (fits) {
       overloads.push_back({op, std::move(placement.sources), definition_of(op, scope.module())});
     }
   }
-  if (overloads.empty() && report) scope.error(culprit, bad_sort.empty() ? bad_shape : bad_sort);
+  if (overloads.empty() && report) scope.error(culprit, bad_type.empty() ? bad_shape : bad_type);
   return overloads;
 }
 

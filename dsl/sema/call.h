@@ -39,9 +39,9 @@ CallSite operator_call(const syntax::Expr& arithmetic);
 /// The ops of a callee such as `view | reshape`.
 std::vector<const engine::Op*> resolve_group(const syntax::Expr& group, Scope& scope);
 
-/// The site's ops that can take arguments of these sorts. If there is none and `report` is set,
+/// The site's ops that can take arguments of these types. If there is none and `report` is set,
 /// says why the nearest does not.
-std::vector<Overload> fitting_overloads(const CallSite& site, std::span<const Sort> sorts,
+std::vector<Overload> fitting_overloads(const CallSite& site, std::span<const StaticType> types,
                                         const Scope& scope, bool report = true);
 
 /// For each parameter of the site's helper its argument, or null for its default.

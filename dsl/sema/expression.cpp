@@ -43,7 +43,7 @@ class ExpressionChecker {
 
   Typed check(const Syntax& expr) {
     if (const std::optional<Datum> constant = scope_.constant(expr)) {
-      return {make_constant(*constant, place(expr)), sort_of(*constant)};
+      return {make_constant(*constant, place(expr)), static_type_of(*constant)};
     }
     using enum Syntax::Kind;
     switch (expr.kind) {
@@ -78,14 +78,16 @@ class ExpressionChecker {
     return unknown(expr);
   }
 
-  Typed check(const Syntax& expr, Sort expected) {
+  Typed check(const Syntax& expr, StaticType expected) {
     Typed typed = check(expr);
-    typed.sort = scope_.require(expr, typed.sort, expected) ? both(typed.sort, expected) : expected;
+    typed.type = scope_.require(expr, typed.type, expected) ? both(typed.type, expected) : expected;
     return typed;
   }
 
   Expr condition(const Syntax& expr) {
-    return check(expr, {Sort::kNumber | Sort::kList | Sort::kNone | Sort::kString}).expr;
+    return check(expr, {StaticType::kNumber | StaticType::kList | StaticType::kNone |
+                        StaticType::kString})
+        .expr;
   }
 
   Typed name(const Syntax& expr) {
@@ -97,7 +99,7 @@ class ExpressionChecker {
     }
     if (!slot) return scope_.report_unbound(expr.text, expr.span), unknown(expr);
     ++scope_.facts(*slot).mentions;
-    return {make_read(*slot, place(expr)), scope_.facts(*slot).sort};
+    return {make_read(*slot, place(expr)), scope_.facts(*slot).type};
   }
 
   Typed list(const Syntax& expr) {
@@ -105,17 +107,17 @@ class ExpressionChecker {
     unsigned items = 0;
     for (const Syntax& child : expr.children) {
       if (child.is(Syntax::Kind::Starred)) {
-        Typed inner = check(child[0], {Sort::kList});
-        items |= inner.sort.item_kinds;
+        Typed inner = check(child[0], {StaticType::kList});
+        items |= inner.type.item_kinds;
         result.operands.push_back(
             make_expr(Expr::Kind::Splat, place(child), std::move(inner.expr)));
       } else {
         Typed item = check(child);
-        items |= item.sort.kinds;
+        items |= item.type.kinds;
         result.operands.push_back(std::move(item.expr));
       }
     }
-    return {std::move(result), Sort::list_of(items)};
+    return {std::move(result), StaticType::list_of(items)};
   }
 
   Typed attribute(const Syntax& expr) {
@@ -135,41 +137,41 @@ class ExpressionChecker {
 
   /// The tag, or with `presence` whether there is one.
   Typed tag(const Syntax& meta, const Syntax& key, const Syntax& whole, bool presence) {
-    return {make_apply(Builtin::Meta, place(whole), check(meta[0], {Sort::kValue}).expr,
-                       check(key, {Sort::kString}).expr,
+    return {make_apply(Builtin::Meta, place(whole), check(meta[0], {StaticType::kValue}).expr,
+                       check(key, {StaticType::kString}).expr,
                        make_constant(Datum::boolean(presence), place(whole))),
-            presence ? Sort{Sort::kBool} : Sort{}};
+            presence ? StaticType{StaticType::kBool} : StaticType{}};
   }
 
   Typed subscript(const Syntax& expr) {
     if (is_tag(expr)) return tag(expr[0], expr[1], expr, false);
     Typed object = check(expr[0]);
-    if (object.sort.is(Sort::kValue) && object.sort.may_be(Sort::kTensor)) {
+    if (object.type.is(StaticType::kValue) && object.type.may_be(StaticType::kTensor)) {
       return mistake(expr, "a tensor cannot be indexed; call `select` or `slice`");
     }
-    if (!scope_.require(expr[0], object.sort, {Sort::kList})) return unknown(expr);
+    if (!scope_.require(expr[0], object.type, {StaticType::kList})) return unknown(expr);
     if (!expr[1].is(Syntax::Kind::Slice)) {
       return {make_apply(Builtin::Item, place(expr), std::move(object.expr),
-                         check(expr[1], {Sort::kInt}).expr),
-              object.sort.item()};
+                         check(expr[1], {StaticType::kInt}).expr),
+              object.type.item()};
     }
     Expr slice = make_apply(Builtin::Slice, place(expr), std::move(object.expr));
     for (const Syntax& bound : expr[1].children) {
       slice.operands.push_back(bound.is(Syntax::Kind::Omitted)
                                    ? make_constant({}, place(expr))
-                                   : check(bound, {Sort::kInt | Sort::kNone}).expr);
+                                   : check(bound, {StaticType::kInt | StaticType::kNone}).expr);
     }
-    return {std::move(slice), Sort::list_of(object.sort.item_kinds)};
+    return {std::move(slice), StaticType::list_of(object.type.item_kinds)};
   }
 
   Typed negation(Expr operand, const Syntax& whole) const {
-    return {make_apply(Builtin::Not, place(whole), std::move(operand)), {Sort::kBool}};
+    return {make_apply(Builtin::Not, place(whole), std::move(operand)), {StaticType::kBool}};
   }
 
   Typed logic(const Syntax& expr) {
     const auto kind = expr.text == "and" ? Expr::Kind::And : Expr::Kind::Or;
     Expr left = condition(expr[0]);
-    return {make_expr(kind, place(expr), std::move(left), condition(expr[1])), {Sort::kBool}};
+    return {make_expr(kind, place(expr), std::move(left), condition(expr[1])), {StaticType::kBool}};
   }
 
   Typed conditional(const Syntax& expr) {
@@ -177,7 +179,7 @@ class ExpressionChecker {
     Typed no = check(expr[2]);
     return {make_expr(Expr::Kind::Conditional, place(expr), condition(expr[1]), std::move(yes.expr),
                       std::move(no.expr)),
-            either(yes.sort, no.sort)};
+            either(yes.type, no.type)};
   }
 
   Typed comparison(const Syntax& expr) {
@@ -189,27 +191,28 @@ class ExpressionChecker {
 
   Typed membership(const Syntax& expr) {
     if (is_meta(expr[1])) return tag(expr[1], expr[0], expr, true);
-    return {make_apply(Builtin::Contains, place(expr), check(expr[1], {Sort::kList}).expr,
+    return {make_apply(Builtin::Contains, place(expr), check(expr[1], {StaticType::kList}).expr,
                        check(expr[0]).expr),
-            {Sort::kBool}};
+            {StaticType::kBool}};
   }
 
   Typed relation(const Syntax& expr) {
     const bool ordering = expr.text[0] == '<' || expr.text[0] == '>';
-    Typed left = check(expr[0], ordering ? Sort{Sort::kNumber} : Sort{});
-    Sort comparable = ordering ? Sort{Sort::kNumber} : either(left.sort, {Sort::kNone});
-    if (comparable.may_be(Sort::kNumber)) comparable.kinds |= Sort::kNumber;
-    if (left.sort.may_be(Sort::kDevice | Sort::kString)) {
-      comparable.kinds |= Sort::kDevice | Sort::kString;
+    Typed left = check(expr[0], ordering ? StaticType{StaticType::kNumber} : StaticType{});
+    StaticType comparable =
+        ordering ? StaticType{StaticType::kNumber} : either(left.type, {StaticType::kNone});
+    if (comparable.may_be(StaticType::kNumber)) comparable.kinds |= StaticType::kNumber;
+    if (left.type.may_be(StaticType::kDevice | StaticType::kString)) {
+      comparable.kinds |= StaticType::kDevice | StaticType::kString;
     }
-    Typed right = check(expr[1], left.sort.is(Sort::kNone) ? Sort{} : comparable);
+    Typed right = check(expr[1], left.type.is(StaticType::kNone) ? StaticType{} : comparable);
     limit_user_count(left.expr, right.expr);
     limit_user_count(right.expr, left.expr);
     if (expr.text[0] == '>') std::swap(left, right);
     Builtin builtin = Builtin::Equal;
     if (ordering) builtin = expr.text.size() == 1 ? Builtin::Less : Builtin::AtMost;
     return {make_apply(builtin, place(expr), std::move(left.expr), std::move(right.expr)),
-            {Sort::kBool}};
+            {StaticType::kBool}};
   }
 
   Typed arithmetic(const Syntax& expr) {
@@ -223,51 +226,54 @@ class ExpressionChecker {
       return mistake(expr, "`|` can only stand in a pattern; use `or`");
     const Builtin builtin = expr.is(Syntax::Kind::Unary) ? Builtin::Negate : found->second;
     const bool on_lists = builtin == Builtin::Add || builtin == Builtin::Multiply;
-    Sort allowed{Sort::kNumber | (on_lists ? Sort::kList : 0U)};
-    if (context_ == Context::Rewrite) allowed.kinds |= Sort::kTensor;
+    StaticType allowed{StaticType::kNumber | (on_lists ? StaticType::kList : 0U)};
+    if (context_ == Context::Rewrite) allowed.kinds |= StaticType::kTensor;
 
     Typed result{make_apply(builtin, place(expr)), {0}};
-    std::vector<Sort> sorts;
+    std::vector<StaticType> types;
     for (const Syntax& child : expr.children) {
       Typed operand = check(child, allowed);
       result.expr.operands.push_back(std::move(operand.expr));
-      result.sort = either(result.sort, sorts.emplace_back(operand.sort));
+      result.type = either(result.type, types.emplace_back(operand.type));
     }
-    if (builtin == Builtin::Divide || builtin == Builtin::Power) result.sort.kinds |= Sort::kFloat;
-    if (result.sort.may_be(Sort::kBool)) result.sort.kinds |= Sort::kInt;
-    if (result.sort.may_be(Sort::kTensor)) result.expr.overloads = tensor_operator(expr, sorts);
-    for (const Sort sort : sorts) {
-      if (sort.is(Sort::kTensor) || sort.is(Sort::kList)) result.sort.kinds = sort.kinds;
+    if (builtin == Builtin::Divide || builtin == Builtin::Power)
+      result.type.kinds |= StaticType::kFloat;
+    if (result.type.may_be(StaticType::kBool)) result.type.kinds |= StaticType::kInt;
+    if (result.type.may_be(StaticType::kTensor))
+      result.expr.overloads = tensor_operator(expr, types);
+    for (const StaticType type : types) {
+      if (type.is(StaticType::kTensor) || type.is(StaticType::kList))
+        result.type.kinds = type.kinds;
     }
     return result;
   }
 
   /// As in PyTorch, a number on the left changes places with the tensor.
-  std::vector<Overload> tensor_operator(const Syntax& expr, std::vector<Sort> sorts) const {
+  std::vector<Overload> tensor_operator(const Syntax& expr, std::vector<StaticType> types) const {
     CallSite site = operator_call(expr);
-    std::vector<Overload> overloads = fitting_overloads(site, sorts, scope_, false);
+    std::vector<Overload> overloads = fitting_overloads(site, types, scope_, false);
     if (site.name == "add" || site.name == "mul" || site.name == "sub") {
       if (site.name == "sub") site.ops = engine::overloads_of("aten", "rsub");
-      std::swap(sorts[0], sorts[1]);
-      for (Overload& swapped : fitting_overloads(site, sorts, scope_, false)) {
+      std::swap(types[0], types[1]);
+      for (Overload& swapped : fitting_overloads(site, types, scope_, false)) {
         std::swap(swapped.sources[0], swapped.sources[1]);
         overloads.push_back(std::move(swapped));
       }
     }
     // A parameter of a helper may be anything, and so may well be a number.
-    const auto is_tensor = [](Sort sort) { return sort.is(Sort::kTensor); };
-    if (overloads.empty() && std::ranges::any_of(sorts, is_tensor))
+    const auto is_tensor = [](StaticType type) { return type.is(StaticType::kTensor); };
+    if (overloads.empty() && std::ranges::any_of(types, is_tensor))
       scope_.error(expr.span, "no op does this; `reciprocal(x) * n` is `n / x`");
     return overloads;
   }
 
   Typed comprehension(const Syntax& expr) {
-    Typed source = check(expr[2], {Sort::kList});
+    Typed source = check(expr[2], {StaticType::kList});
     Scope inside(&scope_);
     ExpressionChecker checker(inside, context_);
-    const Slot item = scope_.temporary(source.sort.item());
+    const Slot item = scope_.temporary(source.type.item());
     Expr filter = make_expr(Expr::Kind::Sequence, place(expr));
-    bind_locals(expr[1], {make_read(item, place(expr[1])), source.sort.item()}, inside,
+    bind_locals(expr[1], {make_read(item, place(expr[1])), source.type.item()}, inside,
                 filter.operands);
     Expr passes = make_constant(Datum::boolean(true), place(expr));
     for (const Syntax& test : std::span(expr.children).subspan(3)) {
@@ -278,7 +284,7 @@ class ExpressionChecker {
     Expr result = make_expr(Expr::Kind::Comprehension, place(expr), std::move(source.expr),
                             std::move(filter), std::move(element.expr));
     result.slot = item;
-    return {std::move(result), Sort::list_of(element.sort.kinds)};
+    return {std::move(result), StaticType::list_of(element.type.kinds)};
   }
 
   Typed call(const Syntax& expr) {
@@ -290,47 +296,49 @@ class ExpressionChecker {
     if (site->helper != nullptr) return inline_def(*site, expr);
 
     Typed result{make_expr(Expr::Kind::Call, place(expr)), {0}};
-    std::vector<Sort> sorts;
+    std::vector<StaticType> types;
     for (const Syntax* argument : site->arguments) {
       Typed operand = check(*argument);
       result.expr.operands.push_back(std::move(operand.expr));
-      sorts.push_back(operand.sort);
+      types.push_back(operand.type);
     }
     const BuiltinName* builtin = site->builtin;
     // `sum`, `max` and others are ops on a tensor, and built-in on anything else.
-    const bool dual = builtin != nullptr && !site->ops.empty() && !sorts.empty() &&
-                      !builtin->first.may_be(Sort::kTensor) && sorts[0].may_be(Sort::kTensor);
-    if (builtin == nullptr || (dual && !overlap(sorts[0], builtin->first))) {
+    const bool dual = builtin != nullptr && !site->ops.empty() && !types.empty() &&
+                      !builtin->first.may_be(StaticType::kTensor) &&
+                      types[0].may_be(StaticType::kTensor);
+    if (builtin == nullptr || (dual && !overlap(types[0], builtin->first))) {
       if (context_ != Context::Rewrite) {
         return mistake(expr,
                        fmt::format("`{}` makes a node, which only `rewrite` can do", site->name));
       }
-      add_overloads(*site, sorts, result, true);
+      add_overloads(*site, types, result, true);
       if (site->rest != nullptr) {
-        result.expr.operands.push_back(
-            make_expr(Expr::Kind::Splat, place(expr), check(*site->rest, {Sort::kList}).expr));
+        result.expr.operands.push_back(make_expr(Expr::Kind::Splat, place(expr),
+                                                 check(*site->rest, {StaticType::kList}).expr));
       }
       if (site->op_variable) result.expr.kind = Expr::Kind::CallBound;
       result.expr.slot = site->op_variable.value_or(0);
       return result.expr.overloads.empty() ? unknown(expr) : result;
     }
     if (dual && context_ == Context::Rewrite && !site->open_ended)
-      add_overloads(*site, sorts, result, false);
-    if (!site->keywords.empty() || site->open_ended || sorts.size() < builtin->least ||
-        sorts.size() > builtin->most) {
+      add_overloads(*site, types, result, false);
+    if (!site->keywords.empty() || site->open_ended || types.size() < builtin->least ||
+        types.size() > builtin->most) {
       return result.expr.overloads.empty() ? wrong_arity(*builtin, expr) : result;
     }
-    scope_.require(*site->arguments[0], sorts[0], builtin->first);
+    scope_.require(*site->arguments[0], types[0], builtin->first);
     result.expr.kind = Expr::Kind::Apply;
     result.expr.builtin = builtin->builtin;
-    result.sort = either(result.sort, builtin->result);
+    result.type = either(result.type, builtin->result);
     return result;
   }
 
-  void add_overloads(const CallSite& site, std::span<const Sort> sorts, Typed& call, bool report) {
-    call.expr.overloads = fitting_overloads(site, sorts, scope_, report);
+  void add_overloads(const CallSite& site, std::span<const StaticType> types, Typed& call,
+                     bool report) {
+    call.expr.overloads = fitting_overloads(site, types, scope_, report);
     for (const Overload& overload : call.expr.overloads) {
-      call.sort = either(call.sort, sort_of_result(*overload.op));
+      call.type = either(call.type, type_of_result(*overload.op));
     }
   }
 
@@ -356,14 +364,14 @@ class ExpressionChecker {
       const syntax::Parameter& parameter = def.parameters[i];
       Typed value = (*arguments)[i] != nullptr ? check(*(*arguments)[i])
                                                : check_expression(parameter.value, inside, context);
-      const Slot slot = inside.declare(parameter.name.text, parameter.name.span, value.sort);
+      const Slot slot = inside.declare(parameter.name.text, parameter.name.span, value.type);
       steps.operands.push_back(make_bind(slot, std::move(value.expr)));
     }
     const Expansion expansion(scope_, *site.helper, expr.span);
     if (!expansion) return unknown(expr);
     Typed body = check_body(def.body, def.name.span, inside, context);
     steps.operands.push_back(std::move(body.expr));
-    return {std::move(steps), body.sort};
+    return {std::move(steps), body.type};
   }
 
   Scope& scope_;

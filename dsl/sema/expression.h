@@ -9,7 +9,7 @@ namespace reknit::dsl {
 
 struct Typed {
   Expr expr;
-  Sort sort;
+  StaticType type;
 };
 
 /// Where an expression stands, which decides what it may do.

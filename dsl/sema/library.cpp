@@ -196,10 +196,10 @@ class Loader {
     in_scope(module, [&](Scope& scope) {
       const Span span = declaration.value.span;
       for (std::size_t i = 0; i < op.parameters.size(); ++i) {
-        scope.declare(op.parameters[i].name, span, sort_of_argument(op, i));
+        scope.declare(op.parameters[i].name, span, type_of_argument(op, i));
       }
       Typed body = check_body(declaration.body, span, scope, Context::Rewrite);
-      scope.require(declaration.body.back().value, body.sort, sort_of_result(op));
+      scope.require(declaration.body.back().value, body.type, type_of_result(op));
       definition.body = std::move(body.expr);
       definition.slot_count = scope.frame().slots.size();
     });

@@ -89,10 +89,10 @@ void PatternChecker::conditions(const syntax::Section& where,
     Typed value = check_expression(line.value, scope_, Context::Condition);
     const Syntax& target = line.target;
     if (!binds) {
-      scope_.require(line.value, value.sort, {Sort::kBool});
+      scope_.require(line.value, value.type, {StaticType::kBool});
       add(Guard{std::move(value.expr)}, line.value);
     } else if (is_sequence(target)) {
-      const Slot list = scope_.temporary(value.sort);
+      const Slot list = scope_.temporary(value.type);
       add(ValueOf{list, std::move(value.expr)}, line.value);
       constrain(target, list);
     } else if (!target.is(Syntax::Kind::Name)) {
@@ -100,7 +100,7 @@ void PatternChecker::conditions(const syntax::Section& where,
     } else if (scope_.find(target.text) && !is_parameter(target.text)) {
       scope_.error(target.span, fmt::format("`{}` is bound already; `==` compares", target.text));
     } else {
-      add(ValueOf{variable(target, value.sort), std::move(value.expr)}, line.value);
+      add(ValueOf{variable(target, value.type), std::move(value.expr)}, line.value);
     }
   }
 }

@@ -39,24 +39,24 @@ Slot PatternChecker::find_or_declare(const Syntax& name) {
   return known ? *known : scope_.top().declare(name.text, name.span);
 }
 
-Slot PatternChecker::variable(const Syntax& name, Sort sort) {
+Slot PatternChecker::variable(const Syntax& name, StaticType type) {
   const Slot slot = find_or_declare(name);
   SlotFacts& facts = scope_.facts(slot);
   ++facts.mentions;
   facts.bound = true;
   facts.matched = true;
-  if (scope_.require(name, facts.sort, sort)) facts.sort = both(facts.sort, sort);
+  if (scope_.require(name, facts.type, type)) facts.type = both(facts.type, type);
   return slot;
 }
 
-void PatternChecker::narrow(Slot slot, Sort found, const Syntax& expr) {
-  Sort& sort = scope_.facts(slot).sort;
-  if (scope_.require(expr, found, sort)) sort = both(sort, found);
+void PatternChecker::narrow(Slot slot, StaticType found, const Syntax& expr) {
+  StaticType& type = scope_.facts(slot).type;
+  if (scope_.require(expr, found, type)) type = both(type, found);
 }
 
-Term PatternChecker::term(const Syntax& expr, Sort expected) {
+Term PatternChecker::term(const Syntax& expr, StaticType expected) {
   if (const auto constant = scope_.constant(expr)) {
-    scope_.require(expr, sort_of(*constant), expected);
+    scope_.require(expr, static_type_of(*constant), expected);
     return Term::of(*constant);
   }
   if (expr.is(Syntax::Kind::Name)) {
@@ -68,7 +68,7 @@ Term PatternChecker::term(const Syntax& expr, Sort expected) {
   return Term::of(slot);
 }
 
-Slot PatternChecker::slot_for(const Syntax& expr, Sort expected) {
+Slot PatternChecker::slot_for(const Syntax& expr, StaticType expected) {
   const Term found = term(expr, expected);
   if (found.is_variable()) return found.slot;
   const Slot slot = scope_.temporary(expected);
@@ -78,11 +78,11 @@ Slot PatternChecker::slot_for(const Syntax& expr, Sort expected) {
 
 /// Adds the constraints under which `subject` is what `expr` describes.
 void PatternChecker::constrain(const Syntax& expr, Slot subject) {
-  const bool tensor = scope_.facts(subject).sort.may_be(Sort::kTensor);
+  const bool tensor = scope_.facts(subject).type.may_be(StaticType::kTensor);
   using enum Syntax::Kind;
   if (scope_.constant(expr)) return compute(expr, subject);
   if (expr.is(Name) || expr.is(Named)) {
-    const Term same = term(expr, scope_.facts(subject).sort);
+    const Term same = term(expr, scope_.facts(subject).type);
     if (same.is_variable())
       add(ValueOf{same.slot, make_read(subject, scope_.place(expr.span))}, expr);
   } else if (expr.is(Call)) {
@@ -92,8 +92,8 @@ void PatternChecker::constrain(const Syntax& expr, Slot subject) {
   } else if (expr.is(Binary) && expr.text == "|") {
     choice(expr, subject);
   } else if (expr.is(Subscript) && !expr[1].is(Slice) && names_results(expr[0])) {
-    const Slot results = slot_for(expr[0], {Sort::kList});
-    add(ResultOf{subject, results, term(expr[1], {Sort::kInt})}, expr);
+    const Slot results = slot_for(expr[0], {StaticType::kList});
+    add(ResultOf{subject, results, term(expr[1], {StaticType::kInt})}, expr);
   } else if ((expr.is(Binary) || expr.is(Unary)) && tensor && !is_about_sizes(expr)) {
     call_of(operator_call(expr), expr, subject);
   } else {
@@ -108,14 +108,14 @@ bool PatternChecker::is_about_sizes(const Syntax& expr) const {
            std::ranges::all_of(expr.children, [&](const Syntax& e) { return is_about_sizes(e); });
   }
   if (expr.is(Syntax::Kind::Subscript)) return !names_results(expr[0]);
-  return expr.is(Syntax::Kind::Attribute) || !apparent_sort(expr).may_be(Sort::kTensor);
+  return expr.is(Syntax::Kind::Attribute) || !apparent_type(expr).may_be(StaticType::kTensor);
 }
 
 bool PatternChecker::names_results(const Syntax& expr) const {
   if (expr.is(Syntax::Kind::Call)) {
     // The built-in `max` gives no list, so `max(x, dim)[0]` speaks of the op.
     const BuiltinName* builtin = find_builtin(expr[0].text, BuiltinName::Form::Function);
-    return builtin == nullptr || !builtin->result.may_be(Sort::kList);
+    return builtin == nullptr || !builtin->result.may_be(StaticType::kList);
   }
   if (!expr.is(Syntax::Kind::Name)) return false;
   const std::optional<Slot> slot = scope_.find(expr.text);
@@ -123,16 +123,16 @@ bool PatternChecker::names_results(const Syntax& expr) const {
 }
 
 /// What can be told of a pattern before it is checked, which is enough to choose overloads.
-Sort PatternChecker::apparent_sort(const Syntax& expr) const {
-  if (const auto constant = scope_.constant(expr)) return sort_of(*constant);
-  if (is_sequence(expr) || expr.is(Syntax::Kind::Comprehension)) return {Sort::kList};
+StaticType PatternChecker::apparent_type(const Syntax& expr) const {
+  if (const auto constant = scope_.constant(expr)) return static_type_of(*constant);
+  if (is_sequence(expr) || expr.is(Syntax::Kind::Comprehension)) return {StaticType::kList};
   const auto slot = expr.is(Syntax::Kind::Name) ? scope_.find(expr.text) : std::nullopt;
-  return slot ? scope_.facts(*slot).sort : Sort();
+  return slot ? scope_.facts(*slot).type : StaticType();
 }
 
 void PatternChecker::compute(const Syntax& expr, Slot subject) {
   Typed value = check_expression(expr, scope_, Context::Pattern);
-  narrow(subject, value.sort, expr);
+  narrow(subject, value.type, expr);
   add(ValueOf{subject, std::move(value.expr)}, expr);
 }
 
@@ -142,11 +142,11 @@ void PatternChecker::call(const Syntax& expr, Slot subject) {
   if (site->helper != nullptr && site->helper->is(syntax::Declaration::Kind::Pattern)) {
     return use_named_pattern(*site, expr, subject);
   }
-  const bool built_in =
-      site->builtin != nullptr &&
-      (site->ops.empty() || site->arguments.empty() || site->builtin->first.may_be(Sort::kTensor) ||
-       scope_.facts(subject).sort.is(Sort::kNumber | Sort::kNone) ||
-       !apparent_sort(*site->arguments[0]).may_be(Sort::kTensor));
+  const bool built_in = site->builtin != nullptr &&
+                        (site->ops.empty() || site->arguments.empty() ||
+                         site->builtin->first.may_be(StaticType::kTensor) ||
+                         scope_.facts(subject).type.is(StaticType::kNumber | StaticType::kNone) ||
+                         !apparent_type(*site->arguments[0]).may_be(StaticType::kTensor));
   if (built_in || site->helper != nullptr) return compute(expr, subject);
   call_of(*site, expr, subject);
 }
@@ -163,41 +163,41 @@ void PatternChecker::declare_names_in(const Syntax& expr) {
 }
 
 void PatternChecker::call_of(const CallSite& site, const Syntax& expr, Slot subject) {
-  std::vector<Sort> sorts;
-  sorts.reserve(site.arguments.size());
-  for (const Syntax* argument : site.arguments) sorts.push_back(apparent_sort(*argument));
-  const std::vector<Overload> overloads = fitting_overloads(site, sorts, scope_);
+  std::vector<StaticType> types;
+  types.reserve(site.arguments.size());
+  for (const Syntax* argument : site.arguments) types.push_back(apparent_type(*argument));
+  const std::vector<Overload> overloads = fitting_overloads(site, types, scope_);
   if (overloads.empty()) return declare_names_in(expr);
 
-  Sort result{0};
-  std::ranges::fill(sorts, Sort{0});
-  std::vector<bool> is_shape(sorts.size());
+  StaticType result{0};
+  std::ranges::fill(types, StaticType{0});
+  std::vector<bool> is_shape(types.size());
   for (const Overload& overload : overloads) {
     const engine::Op& op = *overload.op;
-    result = either(result, sort_of_result(op));
+    result = either(result, type_of_result(op));
     for (std::size_t i = 0; i < overload.sources.size(); ++i) {
       if (overload.sources[i] == engine::Placement::kOmitted) continue;
       const auto source = static_cast<std::size_t>(overload.sources[i]);
-      sorts[source] = either(sorts[source], sort_of_argument(op, i));
+      types[source] = either(types[source], type_of_argument(op, i));
       if (op.parameters[i].role == engine::Parameter::Role::Shape) is_shape[source] = true;
     }
   }
   narrow(subject, result, expr);
 
   std::vector<Term> terms;
-  for (std::size_t i = 0; i < sorts.size(); ++i) {
+  for (std::size_t i = 0; i < types.size(); ++i) {
     const Syntax& argument = *site.arguments[i];
-    terms.push_back(is_shape[i] ? shape_term(argument, sorts[i]) : term(argument, sorts[i]));
+    terms.push_back(is_shape[i] ? shape_term(argument, types[i]) : term(argument, types[i]));
   }
   CallOf call{.result = subject, .op = site.op_variable ? Term::of(*site.op_variable) : Term()};
-  if (site.rest != nullptr) call.rest = term(*site.rest, {Sort::kList});
+  if (site.rest != nullptr) call.rest = term(*site.rest, {StaticType::kList});
   call.rest_from = terms.size();
   for (const Overload& overload : overloads) add_forms(overload, terms, site.open_ended, call);
   add(std::move(call), expr);
 }
 
 /// Rules see shapes resolved, so the -1 of a shape stands for whatever is there.
-Term PatternChecker::shape_term(const Syntax& shape, Sort expected) {
+Term PatternChecker::shape_term(const Syntax& shape, StaticType expected) {
   if (!is_sequence(shape)) return term(shape, expected);
   Syntax& copy = scope_.frame().rewritten.emplace_back(shape);
   for (Syntax& size : copy.children) {

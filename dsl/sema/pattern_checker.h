@@ -34,19 +34,19 @@ class PatternChecker {
 
   void statement(const syntax::Statement& line);
   Slot find_or_declare(const Syntax& name);
-  Slot variable(const Syntax& name, Sort sort);
-  void narrow(Slot slot, Sort found, const Syntax& expr);
-  Term term(const Syntax& expr, Sort expected);
-  Slot slot_for(const Syntax& expr, Sort expected);
+  Slot variable(const Syntax& name, StaticType type);
+  void narrow(Slot slot, StaticType found, const Syntax& expr);
+  Term term(const Syntax& expr, StaticType expected);
+  Slot slot_for(const Syntax& expr, StaticType expected);
   void constrain(const Syntax& expr, Slot subject);
   bool is_about_sizes(const Syntax& expr) const;
   bool names_results(const Syntax& expr) const;
-  Sort apparent_sort(const Syntax& expr) const;
+  StaticType apparent_type(const Syntax& expr) const;
   void compute(const Syntax& expr, Slot subject);
   void call(const Syntax& expr, Slot subject);
   void declare_names_in(const Syntax& expr);
   void call_of(const CallSite& site, const Syntax& expr, Slot subject);
-  Term shape_term(const Syntax& shape, Sort expected);
+  Term shape_term(const Syntax& shape, StaticType expected);
 
   // Alternatives and named patterns; see pattern_choices.cpp.
   void choice(const Syntax& expr, Slot subject);
@@ -54,10 +54,10 @@ class PatternChecker {
 
   // Lists and runs; see pattern_lists.cpp.
   void list(const Syntax& expr, Slot subject);
-  Segment stretch(const Syntax& expr, Sort item);
+  Segment stretch(const Syntax& expr, StaticType item);
   bool over_results(const Syntax& expr, Run& run);
   std::size_t loop_source(const Syntax& source, Run& run);
-  void comprehension(const Syntax& expr, Sort item, Run& run);
+  void comprehension(const Syntax& expr, StaticType item, Run& run);
 
   Scope& scope_;
   std::vector<Constraint>& constraints_;

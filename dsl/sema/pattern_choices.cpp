@@ -9,28 +9,28 @@
 namespace reknit::dsl {
 namespace {
 
-/// Lets each alternative narrow the sorts of slots by itself, and then keeps what any allows.
+/// Lets each alternative narrow the types of slots by itself, and then keeps what any allows.
 class Alternatives {
  public:
   explicit Alternatives(Frame& frame) : frame_(frame) {
-    for (const SlotFacts& facts : frame.slots) before_.push_back(facts.sort);
-    after_.assign(before_.size(), Sort{0});
+    for (const SlotFacts& facts : frame.slots) before_.push_back(facts.type);
+    after_.assign(before_.size(), StaticType{0});
   }
   void next() {
     for (std::size_t slot = 0; slot < before_.size(); ++slot) {
-      after_[slot] = either(after_[slot], std::exchange(frame_.slots[slot].sort, before_[slot]));
+      after_[slot] = either(after_[slot], std::exchange(frame_.slots[slot].type, before_[slot]));
     }
   }
   void finish() {
     for (std::size_t slot = 0; slot < after_.size(); ++slot) {
-      if (after_[slot].kinds != 0) frame_.slots[slot].sort = after_[slot];
+      if (after_[slot].kinds != 0) frame_.slots[slot].type = after_[slot];
     }
   }
 
  private:
   Frame& frame_;
-  std::vector<Sort> before_;
-  std::vector<Sort> after_;
+  std::vector<StaticType> before_;
+  std::vector<StaticType> after_;
 };
 
 }  // namespace

@@ -18,8 +18,8 @@ bool is_call_of(const syntax::Expr& expr, std::string_view name) {
 }  // namespace
 
 void PatternChecker::list(const Syntax& expr, Slot subject) {
-  narrow(subject, {Sort::kList}, expr);
-  const Sort item = scope_.facts(subject).sort.item();
+  narrow(subject, {StaticType::kList}, expr);
+  const StaticType item = scope_.facts(subject).type.item();
   ListOf list{.list = subject};
   if (expr.is(Syntax::Kind::Comprehension)) {
     list.segments.push_back(stretch(expr, item));
@@ -33,12 +33,12 @@ void PatternChecker::list(const Syntax& expr, Slot subject) {
 }
 
 /// What follows a `*` in a list.
-Segment PatternChecker::stretch(const Syntax& expr, Sort item) {
+Segment PatternChecker::stretch(const Syntax& expr, StaticType item) {
   const auto slot = expr.is(Syntax::Kind::Name) ? scope_.find(expr.text) : std::nullopt;
   if (const Syntax* definition = slot ? std::exchange(scope_.facts(*slot).run, nullptr) : nullptr) {
     Segment segment = stretch(*definition, item);
     ++scope_.facts(*slot).mentions;
-    segment.term = Term::of(variable(expr, Sort::list_of(item.kinds)));
+    segment.term = Term::of(variable(expr, StaticType::list_of(item.kinds)));
     return segment;
   }
   Segment segment{.kind = Segment::Kind::Run};
@@ -49,7 +49,7 @@ Segment PatternChecker::stretch(const Syntax& expr, Sort item) {
     run.item = scope_.temporary(item);
     run.variables = run.locals = {run.item};
   } else {
-    segment = {.kind = Segment::Kind::Gap, .term = term(expr, Sort::list_of(item.kinds))};
+    segment = {.kind = Segment::Kind::Gap, .term = term(expr, StaticType::list_of(item.kinds))};
   }
   return segment;
 }
@@ -62,11 +62,12 @@ bool PatternChecker::over_results(const Syntax& expr, Run& run) {
   if (sliced && !expr[1][2].is(Syntax::Kind::Omitted)) {
     scope_.error(expr[1][2].span, "a run of results has no step");
   }
-  run.lists = {term(results, {Sort::kList})};
+  run.lists = {term(results, {StaticType::kList})};
   const bool from_start = !sliced || expr[1][0].is(Syntax::Kind::Omitted);
-  run.from = from_start ? Term::of(engine::Datum::integer(0)) : term(expr[1][0], {Sort::kInt});
+  run.from =
+      from_start ? Term::of(engine::Datum::integer(0)) : term(expr[1][0], {StaticType::kInt});
   run.to_end = !sliced || expr[1][1].is(Syntax::Kind::Omitted);
-  if (!run.to_end) run.to = term(expr[1][1], {Sort::kInt});
+  if (!run.to_end) run.to = term(expr[1][1], {StaticType::kInt});
   return true;
 }
 
@@ -75,13 +76,14 @@ std::size_t PatternChecker::loop_source(const Syntax& source, Run& run) {
   const std::size_t count = source.children.size() - 1;
   if (is_call_of(source, "range") && (count == 1 || count == 2)) {
     run.over = Run::Over::Range;
-    run.from = count == 1 ? Term::of(engine::Datum::integer(0)) : term(source[1], {Sort::kInt});
-    run.to = term(source[count], {Sort::kInt});
+    run.from =
+        count == 1 ? Term::of(engine::Datum::integer(0)) : term(source[1], {StaticType::kInt});
+    run.to = term(source[count], {StaticType::kInt});
     return 1;
   }
   if (is_call_of(source, "pairwise") && count == 1) {
     run.over = Run::Over::Pairwise;
-    run.lists = {term(source[1], {Sort::kList})};
+    run.lists = {term(source[1], {StaticType::kList})};
     return 2;
   }
   if (over_results(source, run)) return 1;
@@ -89,12 +91,12 @@ std::size_t PatternChecker::loop_source(const Syntax& source, Run& run) {
   const bool zipped = is_call_of(source, "zip");
   for (const Syntax& list :
        zipped ? std::span(source.children).subspan(1) : std::span(&source, 1)) {
-    run.lists.push_back(term(list, {Sort::kList}));
+    run.lists.push_back(term(list, {StaticType::kList}));
   }
   return run.lists.size();
 }
 
-void PatternChecker::comprehension(const Syntax& expr, Sort item, Run& run) {
+void PatternChecker::comprehension(const Syntax& expr, StaticType item, Run& run) {
   const std::size_t expected = loop_source(expr[2], run);
   const std::size_t first_slot = scope_.frame().slots.size();
   Scope inside(&scope_);

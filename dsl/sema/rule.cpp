@@ -48,9 +48,9 @@ class RewriteChecker {
  private:
   using Syntax = syntax::Expr;
 
-  Typed check(const Syntax& expr, Sort expected = {}) {
+  Typed check(const Syntax& expr, StaticType expected = {}) {
     Typed typed = check_expression(expr, scope_, Context::Rewrite);
-    scope_.require(expr, typed.sort, expected);
+    scope_.require(expr, typed.type, expected);
     return typed;
   }
 
@@ -59,7 +59,7 @@ class RewriteChecker {
     const Syntax& target = line.target;
     if (line.kind == syntax::Statement::Kind::Delete) {
       Typed node = check_expression(target, scope_, Context::Rewrite);
-      if (!node.sort.may_be(Sort::kNode)) {
+      if (!node.type.may_be(StaticType::kNode)) {
         scope_.error(target.span,
                      "`del` removes only a matched assert; unused nodes go by themselves");
       }
@@ -69,10 +69,10 @@ class RewriteChecker {
     } else if (!line.annotation.is(Syntax::Kind::Omitted)) {
       scope_.error(line.annotation.span, "a rewrite has no annotations; types are inferred");
     } else if (is_tag(target)) {
-      steps_.push_back(
-          make_expr(Expr::Kind::Tag, place, check(target[0][0], {Sort::kValue}).expr,
-                    check(target[1], {Sort::kString}).expr,
-                    check(line.value, {Sort::kNumber | Sort::kString | Sort::kNone}).expr));
+      steps_.push_back(make_expr(
+          Expr::Kind::Tag, place, check(target[0][0], {StaticType::kValue}).expr,
+          check(target[1], {StaticType::kString}).expr,
+          check(line.value, {StaticType::kNumber | StaticType::kString | StaticType::kNone}).expr));
     } else {
       Typed value = check(line.value);
       for (const auto& [name, slot] : hidden_) {
@@ -94,8 +94,9 @@ class RewriteChecker {
     const auto slot = target.is(Syntax::Kind::Name) ? scope_.find(target.text) : std::nullopt;
     if (!slot) return false;
     const SlotFacts& facts = scope_.facts(*slot);
-    const bool tensors = facts.sort.may_be(Sort::kList) && facts.sort.item().may_be(Sort::kTensor);
-    return facts.matched && (facts.is_result || tensors || facts.sort.may_be(Sort::kTensor));
+    const bool tensors =
+        facts.type.may_be(StaticType::kList) && facts.type.item().may_be(StaticType::kTensor);
+    return facts.matched && (facts.is_result || tensors || facts.type.may_be(StaticType::kTensor));
   }
 
   bool is_assigned_later(const Syntax& target) const {
@@ -125,13 +126,14 @@ class RewriteChecker {
 
   void replace(const Syntax& target, Typed value) {
     Typed old = check(target);
-    const bool many = old.sort.is(Sort::kList);
-    const Sort expected{many ? Sort::kList : Sort::kValue | (old.sort.kinds & Sort::kList)};
-    if (!overlap(value.sort, expected) ||
-        (old.sort.is(Sort::kTensor) && !value.sort.may_be(Sort::kTensor))) {
+    const bool many = old.type.is(StaticType::kList);
+    const StaticType expected{many ? StaticType::kList
+                                   : StaticType::kValue | (old.type.kinds & StaticType::kList)};
+    if (!overlap(value.type, expected) ||
+        (old.type.is(StaticType::kTensor) && !value.type.may_be(StaticType::kTensor))) {
       scope_.error(value.expr.place.span,
-                   fmt::format("{} cannot replace `{}`, which is {}", describe(value.sort),
-                               old.expr.place.text(), describe(old.sort)));
+                   fmt::format("{} cannot replace `{}`, which is {}", describe(value.type),
+                               old.expr.place.text(), describe(old.type)));
     }
     const Place place = scope_.place(target.span);
     if (later_.empty() || !is_names(target)) {
@@ -140,10 +142,10 @@ class RewriteChecker {
       return;
     }
     // Later statements see the new values under the names.
-    const Slot slot = scope_.temporary(value.sort);
+    const Slot slot = scope_.temporary(value.type);
     steps_.push_back(make_expr(Expr::Kind::Replace, place, std::move(old.expr),
                                make_bind(slot, std::move(value.expr))));
-    bind_locals(target, {make_read(slot, place), value.sort}, scope_, steps_);
+    bind_locals(target, {make_read(slot, place), value.type}, scope_, steps_);
   }
 
   Scope& scope_;

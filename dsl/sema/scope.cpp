@@ -13,18 +13,18 @@ std::optional<Slot> Scope::find(std::string_view name) const {
   return parent_ == nullptr ? std::nullopt : parent_->find(name);
 }
 
-Slot Scope::declare(const std::string& name, Span span, Sort sort) {
+Slot Scope::declare(const std::string& name, Span span, StaticType type) {
   if (name != "_" && constant({.kind = syntax::Expr::Kind::Name, .text = name})) {
     error(span, fmt::format("`{}` is a constant, and cannot name anything else", name));
   }
-  const Slot slot = temporary(sort);
+  const Slot slot = temporary(type);
   if (name == "_") return slot;
-  facts(slot) = {.name = name, .place = place(span), .sort = sort, .owner = this};
+  facts(slot) = {.name = name, .place = place(span), .type = type, .owner = this};
   return names_[name] = slot;
 }
 
-Slot Scope::temporary(Sort sort) const {
-  frame_.slots.push_back({.sort = sort});
+Slot Scope::temporary(StaticType type) const {
+  frame_.slots.push_back({.type = type});
   return static_cast<Slot>(frame_.slots.size() - 1);
 }
 
@@ -51,7 +51,7 @@ void Scope::report_unbound(const std::string& name, Span span) const {
   });
 }
 
-bool Scope::require(const syntax::Expr& expr, Sort found, Sort expected) const {
+bool Scope::require(const syntax::Expr& expr, StaticType found, StaticType expected) const {
   if (overlap(found, expected)) return true;
   error(expr.span, fmt::format("expected {}, but `{}` is {}", describe(expected),
                                place(expr.span).text(), describe(found)));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dsl/sema/module.h"
-#include "dsl/sema/sort.h"
+#include "dsl/sema/static_type.h"
 #include "dsl/source/diagnostics.h"
 
 namespace reknit::dsl {
@@ -18,7 +18,7 @@ class Scope;
 struct SlotFacts {
   std::string name;
   Place place;  // Of its first mention.
-  Sort sort;
+  StaticType type;
   const Scope* owner = nullptr;  // The scope that names it; only ever compared.
   int mentions = 0;
   bool bound = true;       // False while only an expression in the pattern has mentioned it.
@@ -56,9 +56,9 @@ class Scope {
 
   std::optional<Slot> find(std::string_view name) const;
   /// Gives `name` a new slot, which hides any that it had.
-  Slot declare(const std::string& name, Span span, Sort sort = {});
+  Slot declare(const std::string& name, Span span, StaticType type = {});
   void alias(const std::string& name, Slot slot) { names_[name] = slot; }
-  Slot temporary(Sort sort = {}) const;
+  Slot temporary(StaticType type = {}) const;
 
   std::optional<engine::Datum> constant(const syntax::Expr& expr) const {
     return constant_of(expr, module_, frame_.constants);
@@ -67,8 +67,8 @@ class Scope {
   void error(Span span, std::string message) const;
   void error(Span span, std::string message, Hint hint) const;
   void report_unbound(const std::string& name, Span span) const;
-  /// Reports `expr` unless it can be of the `expected` sort.
-  bool require(const syntax::Expr& expr, Sort found, Sort expected) const;
+  /// Reports `expr` unless it can be of the `expected` type.
+  bool require(const syntax::Expr& expr, StaticType found, StaticType expected) const;
 
  private:
   Frame& frame_;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "dsl/sema/module.h"
-#include "dsl/sema/sort.h"
+#include "dsl/sema/static_type.h"
 #include "dsl/syntax/parser.h"
 #include "reknit/error.h"
 
@@ -34,17 +34,18 @@ engine::Datum split_words(std::string_view text, engine::Arena& arena) {
 engine::Datum parse_setting(const std::string& name, const std::string& text,
                             const engine::Datum& default_value, engine::Arena& arena) {
   using engine::Datum;
-  const Sort expected = sort_of(default_value);
+  const StaticType expected = static_type_of(default_value);
   const std::optional<Datum> value = parse_literal(text, arena);
-  if (value && (default_value.is_none() || overlap(sort_of(*value), expected))) return *value;
-  if (value && value->is(Datum::Kind::Int) && expected.is(Sort::kFloat)) {
+  if (value && (default_value.is_none() || overlap(static_type_of(*value), expected)))
+    return *value;
+  if (value && value->is(Datum::Kind::Int) && expected.is(StaticType::kFloat)) {
     return Datum::real(value->to_double());
   }
-  if (expected.is(Sort::kBool) && (text == "true" || text == "false")) {
+  if (expected.is(StaticType::kBool) && (text == "true" || text == "false")) {
     return Datum::boolean(text == "true");
   }
-  if (expected.is(Sort::kString)) return Datum::string(arena.copy(text));
-  if (expected.is(Sort::kList) && expected.item().is(Sort::kString))
+  if (expected.is(StaticType::kString)) return Datum::string(arena.copy(text));
+  if (expected.is(StaticType::kList) && expected.item().is(StaticType::kString))
     return split_words(text, arena);
   throw Error(fmt::format("the option {} must be {}, not `{}`", name, describe(expected), text));
 }

@@ -31,12 +31,12 @@ void Constants::survey_state() {
   for (const Output& output : program_.outputs) {
     // A program that returns gradients is for training.
     keeps_parameters |= output.spec.find("\"gradient_to_parameter\"") != std::string_view::npos;
-    if (output.mutated) updated_classes_.push_back(storages_.class_of(output.mutated));
+    if (output.mutated) updated_classes_.push_back(aliases_.class_of(output.mutated));
   }
   for (const auto& [input, state] : program_.state) {
     // What is kept may be changed from outside, under any of its names.
     if ((keeps_parameters && state.kind == State::Kind::Parameter) || is_kept(state))
-      updated_classes_.push_back(storages_.class_of(input));
+      updated_classes_.push_back(aliases_.class_of(input));
     if (program_.graph.is_used(input)) ++holders_[state.blob.get()];
   }
   std::ranges::sort(updated_classes_);
@@ -45,13 +45,13 @@ void Constants::survey_state() {
 bool Constants::is_fixed_state(ValueId input) {
   survey_state();
   return program_.state_of(input) != nullptr &&
-         !std::ranges::binary_search(updated_classes_, storages_.class_of(input));
+         !std::ranges::binary_search(updated_classes_, aliases_.class_of(input));
 }
 
 bool Constants::add_sources(ValueId value, std::vector<ValueId>& sources) {
   const Graph& graph = program_.graph;
   const NodeId node = graph.producer(value);
-  if ((storages_.facts(value) & Storages::kWritten) != 0) return false;
+  if ((aliases_.facts(value) & AliasAnalysis::kWritten) != 0) return false;
   if (graph.is_call(node)) {
     for (const Use& operand : graph.operands(node)) sources.push_back(operand.value().id());
     return is_pure(graph.op(node), graph.arguments(node));

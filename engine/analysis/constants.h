@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/analysis/storages.h"
+#include "engine/analysis/alias_analysis.h"
 
 namespace reknit::engine {
 
@@ -20,8 +20,8 @@ class Constants {
     bool folding = true;  // Whether `fold` runs.
   };
 
-  Constants(const Program& program, const Storages& storages, Policy policy)
-      : program_(program), storages_(storages), policy_(std::move(policy)) {}
+  Constants(const Program& program, const AliasAnalysis& aliases, Policy policy)
+      : program_(program), aliases_(aliases), policy_(std::move(policy)) {}
 
   /// State that nothing writes to and that is not kept, and whatever pure ops make of it.
   bool is_constant(ValueId value);
@@ -45,7 +45,7 @@ class Constants {
   void survey_state();
 
   const Program& program_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   Policy policy_;
   IdVector<ValueId, Answer> answers_;
 

@@ -34,7 +34,7 @@ void LayoutDemand::add_own_demand(NodeId node) {
   } else if (!needs_strides(op, arguments)) {
     // Whether `reshape` copies decides who sees a write.
     const auto is_written = [&] {
-      return (storages_.facts(graph_.result(node).id()) & Storages::kWritten) != 0;
+      return (aliases_.facts(graph_.result(node).id()) & AliasAnalysis::kWritten) != 0;
     };
     if (!views_by_strides(op, arguments) || !is_written()) return;
   }

@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "engine/analysis/storages.h"
+#include "engine/analysis/alias_analysis.h"
 
 namespace reknit::engine {
 
 /// Who depends on the strides of each value, at any distance. It decides whether a value may get
 /// other strides where those are not known, and so cannot be followed forwards.
 ///
-/// It is worked out when it is first asked. Edits keep it safe but not tight.
+/// It is worked out when it is first asked. Edits keep it safe but not precise.
 class LayoutDemand {
  public:
   struct Demand {
@@ -17,7 +17,8 @@ class LayoutDemand {
     NodeId output;  // One whose strides would change.
   };
 
-  LayoutDemand(const Graph& graph, const Storages& storages) : graph_(graph), storages_(storages) {}
+  LayoutDemand(const Graph& graph, const AliasAnalysis& aliases)
+      : graph_(graph), aliases_(aliases) {}
 
   Demand of(ValueId value);
 
@@ -30,7 +31,7 @@ class LayoutDemand {
   void raise(ValueId value, Demand demand);
 
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   bool is_known_ = false;
   IdVector<ValueId, Demand> demands_;
   std::vector<ValueId> pending_;

@@ -15,7 +15,7 @@
 namespace reknit::cli {
 namespace {
 
-using engine::checking::Verdict;
+using engine::check::Verdict;
 
 bool is_rule_file(const std::filesystem::path& target) {
   std::error_code ignored;
@@ -78,9 +78,9 @@ ExitStatus run(const CheckCommand& command) {
   const engine::Catalog catalog(options);
   for (const dsl::Diagnostic& warning : catalog.library().warnings) print_warning(render(warning));
   const engine::RuleBook company(catalog.chosen_rules());
-  const engine::checking::Checker checker(catalog.library(),
-                                          {options.settings.begin(), options.settings.end()},
-                                          engine::checking::reloader(options), command.bounds);
+  const engine::check::Checker checker(catalog.library(),
+                                       {options.settings.begin(), options.settings.end()},
+                                       engine::check::reloader(options), command.bounds);
 
   const auto total = std::ranges::count_if(catalog.library().rules, [&](const dsl::Rule& rule) {
     return is_to_be_checked(rule, command, catalog);

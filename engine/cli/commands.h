@@ -48,7 +48,7 @@ struct ExplainCommand {
 struct CheckCommand {
   std::vector<std::string> targets;  // Rule files, and names of sets and rules.
   Options options;
-  engine::checking::Bounds bounds;
+  engine::check::Bounds bounds;
   bool strict = false;
   bool quiet = false;
 };

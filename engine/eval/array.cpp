@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/eval/refusal.h"
+#include "engine/eval/eval_error.h"
 
 namespace reknit::engine::eval {
 namespace {
@@ -27,14 +27,14 @@ DType dtype_of_number(const Datum& number) {
 
 Buffer::Buffer(Machine& machine, std::size_t size) : machine_(machine), size_(size) {
   if (size > machine.available) {
-    throw Refusal(
-        Failure::Kind::TooLarge,
+    throw EvalError(
+        EvalFailure::Kind::TooLarge,
         fmt::format("it needs {} bytes, and the memory limit leaves {}", size, machine.available));
   }
   try {
     memory_ = machine.backend.allocate(size);
   } catch (const std::bad_alloc&) {
-    refuse(Failure::Kind::TooLarge, "the host has too little memory");
+    refuse(EvalFailure::Kind::TooLarge, "the host has too little memory");
   }
   machine.available -= size;
 }
@@ -76,7 +76,7 @@ Array Array::empty(Machine& machine, DType dtype, Extents sizes, Extents strides
   require(std::ranges::all_of(sizes, [](std::int64_t size) { return size >= 0; }),
           "a size is negative");
   const std::optional<std::size_t> size = storage_size(dtype, sizes, strides, offset);
-  if (!size) refuse(Failure::Kind::TooLarge, "its size overflows");
+  if (!size) refuse(EvalFailure::Kind::TooLarge, "its size overflows");
   Array array;
   array.machine = &machine;
   array.buffer = std::make_shared<Buffer>(machine, *size);
@@ -224,7 +224,7 @@ std::int64_t product_of(const Extents& factors) {
   for (const std::int64_t factor : factors) {
     require(factor >= 0, "a size is negative");
     if (__builtin_mul_overflow(product, factor, &product)) {
-      refuse(Failure::Kind::TooLarge, "its size overflows");
+      refuse(EvalFailure::Kind::TooLarge, "its size overflows");
     }
   }
   return product;

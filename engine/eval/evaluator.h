@@ -50,7 +50,7 @@ struct Region {
   std::vector<Wanted> wanted;
 };
 
-struct Failure {
+struct EvalFailure {
   enum class Kind : std::uint8_t {
     Raises,       // PyTorch would raise: an index is out of range, an assert fails.
     TooLarge,     // It would exceed the memory limit.
@@ -69,7 +69,7 @@ struct Evaluation {
   /// through a write. A tensor fills a storage of its own exactly, from offset 0.
   std::vector<std::optional<Contents>> values;
   /// The first causes, in order. Nodes that were skipped because of them are not listed.
-  std::vector<Failure> failures;
+  std::vector<EvalFailure> failures;
   Processor processor = Processor::Cpu;  // Where it ran.
 };
 

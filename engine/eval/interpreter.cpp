@@ -136,7 +136,7 @@ void Interpreter::step(NodeId node, bool precedes_write, Evaluation& evaluation)
     }
     if (is_ready) execute(node, precedes_write);
     is_done = is_ready;
-  } catch (const Refusal& refusal) {
+  } catch (const EvalError& refusal) {
     evaluation.failures.push_back({node, refusal.kind(), refusal.what()});
   }
   tensors_.clear();
@@ -255,7 +255,7 @@ void Interpreter::deliver(const Region::Wanted& wanted, std::optional<Contents>&
     } else {
       to = std::get<Datum>(*held);
     }
-  } catch (const Refusal& refusal) {
+  } catch (const EvalError& refusal) {
     evaluation.failures.push_back({graph_->producer(wanted.value), refusal.kind(), refusal.what()});
   }
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "engine/eval/refusal.h"
+#include "engine/eval/eval_error.h"
 
 namespace reknit::engine::eval {
 namespace {
@@ -44,7 +44,7 @@ void append_merged(Task& task, const Axes& axes) {
 
 void run_over(const Extents& sizes, const Recipe& recipe,
               const std::array<const Array*, kMaxOperands>& operands) {
-  if (product_of(sizes) > kMaxWork) refuse(Failure::Kind::TooLarge, "it has too many elements");
+  if (product_of(sizes) > kMaxWork) refuse(EvalFailure::Kind::TooLarge, "it has too many elements");
   Task task{.primitive = recipe.primitive,
             .function = recipe.function,
             .domain = recipe.domain,

@@ -4,8 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "engine/eval/eval_error.h"
 #include "engine/eval/planning.h"
-#include "engine/eval/refusal.h"
 
 namespace reknit::engine::eval {
 namespace {

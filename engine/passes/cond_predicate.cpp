@@ -24,14 +24,14 @@ class PredicatesOnCpu final : public Pass {
       const Device device = program.graph.type(flag).device;
       if (device.is_cpu() || rewriter_.fuel() == 0) continue;
       const Relocation relocation(rewriter_.program(), flag, moves_persistent_);
-      if (relocation.obstacle().empty()) {
-        Restructuring edits(rewriter_);
+      if (relocation.reason().empty()) {
+        StructuralEdit edits(rewriter_);
         relocation.apply(edits);
         edits.conclude("cond_predicate");
       } else {
         notes_.push_back(fmt::format("the predicate `{}` stays on {}, because {}",
                                      program.state_of(flag)->path, name_of(device),
-                                     relocation.obstacle()));
+                                     relocation.reason()));
       }
     }
   }

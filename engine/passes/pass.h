@@ -35,7 +35,7 @@ class Pass {
   Pass& operator=(const Pass&) = delete;
   virtual ~Pass() = default;
 
-  /// Called with tight analyses, and again after any edit, its own included.
+  /// Called with precise analyses, and again after any edit, its own included.
   virtual void run() = 0;
   /// Called once, when the pipeline has come to rest.
   virtual void finish() {}

@@ -23,7 +23,7 @@ Arguments region_outputs(const Graph& graph, NodeId holder) {
 ValueId memory_behind(ValueId value, const Rewriter& rewriter) {
   const Graph& graph = rewriter.graph();
   while (true) {
-    value = rewriter.storages().storage_of(value);
+    value = rewriter.aliases().storage_of(value);
     const NodeId producer = graph.producer(value);
     Datum source;
     if (graph.is_call(producer)) {
@@ -53,7 +53,7 @@ Relocation::Relocation(Program& program, ValueId flag, bool moves_persistent)
   }
 }
 
-void Relocation::apply(Restructuring& edits) const {
+void Relocation::apply(StructuralEdit& edits) const {
   for (const Member& member : members_) edits.move_value(member.value, {});
   for (const NodeId call : calls_) {
     const Arguments arguments = graph_.arguments(call);

@@ -4,7 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "engine/rewrite/restructuring.h"
+#include "engine/rewrite/structural_edit.h"
 
 namespace reknit::engine {
 
@@ -16,8 +16,8 @@ class Relocation {
   Relocation(Program& program, ValueId flag, bool moves_persistent);
 
   /// Why the flag cannot move, as a clause. Empty if it can.
-  const std::string& obstacle() const { return obstacle_; }
-  void apply(Restructuring& edits) const;
+  const std::string& reason() const { return obstacle_; }
+  void apply(StructuralEdit& edits) const;
 
  private:
   struct Member {

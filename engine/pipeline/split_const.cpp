@@ -9,7 +9,7 @@
 #include "engine/passes/fold/settings.h"
 #include "engine/pipeline/declared_ops.h"
 #include "engine/pipeline/pipeline.h"
-#include "engine/rewrite/restructuring.h"
+#include "engine/rewrite/structural_edit.h"
 
 namespace reknit::engine {
 
@@ -23,13 +23,13 @@ ConstantPart find_constant_part(const Pipeline& pipeline, Program& program,
   // A symbol that comes from data is bound in one program, and means nothing in the other.
   const auto is_static = [](const Datum& value) { return value.type().is_static(); };
   const ConstantNodes constants(rewriter, ConstantNodes::Purpose::Splitting, [&](NodeId node) {
-    if (settings.skips(graph.op(node)) || skip(node)) return Obstacle::Skipped;
-    return std::ranges::all_of(graph.results(node), is_static) ? Obstacle::None
-                                                               : Obstacle::NoStaticTensor;
+    if (settings.skips(graph.op(node)) || skip(node)) return NotFoldedReason::Skipped;
+    return std::ranges::all_of(graph.results(node), is_static) ? NotFoldedReason::None
+                                                               : NotFoldedReason::NoStaticTensor;
   });
   const Cut cut(constants, [&](ValueId value) {
-    return settings.leaves_last(graph.op(graph.producer(value))) ? Obstacle::Transpose
-                                                                 : Obstacle::None;
+    return settings.leaves_last(graph.op(graph.producer(value))) ? NotFoldedReason::Transpose
+                                                                 : NotFoldedReason::None;
   });
 
   ConstantPart part{.state = constants.inputs()};
@@ -49,11 +49,11 @@ std::unique_ptr<Program> split_off(const ConstantPart& part, Program& program) {
 
   const Graph& graph = program.graph;
   Rewriter rewriter(program, {});
-  Restructuring edits(rewriter);
+  StructuralEdit edits(rewriter);
   const std::vector<Datum> arguments = edits.add_arguments(part.edge);
   for (std::size_t i = 0; i < arguments.size(); ++i)
     edits.substitute(std::array{Replacement{graph.value(part.edge[i]), arguments[i]}},
-                     Restructuring::Relation::SameTensor);
+                     StructuralEdit::Relation::SameTensor);
   for (const NodeId node : part.moved | std::views::reverse) edits.erase(node);
   edits.remove_state(part.state);
   return constant;

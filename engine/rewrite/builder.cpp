@@ -85,7 +85,7 @@ bool Builder::is_matched_view(const Datum& source, const Type& type) const {
       std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostCompared)),
       [&](NodeId node) {
         return graph_.results(node).size() == 1 &&
-               shows_same_elements(graph_.result(node), source, type, graph_, storages_, firing_);
+               shows_same_elements(graph_.result(node), source, type, graph_, aliases_, firing_);
       });
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/analysis/storages.h"
+#include "engine/analysis/alias_analysis.h"
 #include "engine/graph/program.h"
 #include "engine/rewrite/dialect.h"
 #include "engine/rewrite/firing.h"
@@ -16,10 +16,10 @@ namespace reknit::engine {
 /// Each function gives the call's outcome, or an unbound datum and the reason in `Firing::decline`.
 class Builder {
  public:
-  Builder(Program& program, const Storages& storages, Firing& firing, Dialect dialect)
+  Builder(Program& program, const AliasAnalysis& aliases, Firing& firing, Dialect dialect)
       : program_(program),
         graph_(program.graph),
-        storages_(storages),
+        aliases_(aliases),
         firing_(firing),
         dialect_(dialect) {}
 
@@ -61,7 +61,7 @@ class Builder {
 
   Program& program_;
   Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   Firing& firing_;
   Dialect dialect_;
   Arena scratch_;

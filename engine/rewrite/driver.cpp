@@ -26,7 +26,7 @@ void Driver::run() {
     sweeping_ = true;
     for (const BlockId block : graph_.live_blocks()) sweep(block);
     sweeping_ = false;
-    // A refusal stands only if it rests on tight analyses.
+    // A refusal stands only if it rests on precise analyses.
     again =
         rewriter_.revision() != revision || (runner_.refusals() != refusals && rewriter_.refresh());
   }

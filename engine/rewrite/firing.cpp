@@ -85,7 +85,7 @@ std::string cause(const Decline& decline, const Graph& graph) {
       return fmt::format(
           "{} would be one of several views, whose memory autograd forbids writing to", node);
     case LazyBit: return fmt::format("the conjugate or negative bit of {} might change", node);
-    case Dearer:
+    case CopiesMore:
       return fmt::format("it would copy {} bytes in place of {}", to_string(decline.new_value),
                          to_string(decline.old_value));
   }
@@ -104,7 +104,7 @@ std::string label_of(NodeId node, const Graph& graph) {
 
 std::string describe(const Decline& decline, const Graph& graph) {
   return cause(decline, graph) +
-         (decline.copy_too_dear ? ", and a copy would cost more than the firing saves" : "");
+         (decline.repair_costs_more ? ", and a copy would cost more than the firing saves" : "");
 }
 
 }  // namespace reknit::engine

@@ -59,7 +59,7 @@ struct Decline {
     MultiView,
     LazyBit,
     // About the whole firing, with the bytes added in `new_value` and removed in `old_value`.
-    Dearer,
+    CopiesMore,
   };
 
   Reason reason = Reason::None;
@@ -67,7 +67,7 @@ struct Decline {
   const Op* op = nullptr;
   Datum old_value;
   Datum new_value;
-  bool copy_too_dear = false;  // A copy would have mended it, but not paid.
+  bool repair_costs_more = false;  // A copy would have repaired it, but not paid.
 
   explicit operator bool() const { return reason != Reason::None; }
 };

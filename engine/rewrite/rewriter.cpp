@@ -9,17 +9,17 @@ namespace reknit::engine {
 Rewriter::Rewriter(Program& program, const Options& options)
     : program_(program),
       graph_(program.graph),
-      storages_(program),
-      demand_(graph_, storages_),
-      constants_(program, storages_, options.constants),
-      builder_(program, storages_, firing_, Dialect::of(program)),
-      gate_(program, {storages_, demand_, constants_}, firing_, builder_, options.gate),
+      aliases_(program),
+      demand_(graph_, aliases_),
+      constants_(program, aliases_, options.constants),
+      builder_(program, aliases_, firing_, Dialect::of(program)),
+      gate_(program, {aliases_, demand_, constants_}, firing_, builder_, options.gate),
       fuel_(options.fuel),
       dry_run_(options.dry_run) {}
 
 bool Rewriter::refresh() {
   if (std::exchange(analyzed_revision_, revision_) == revision_) return false;
-  storages_.analyze();
+  aliases_.analyze();
   demand_.forget();
   constants_.forget();
   return true;
@@ -93,12 +93,12 @@ void Rewriter::apply() {
       firing_.replacements.empty() ? position
                                    : graph_.producer(firing_.replacements.front().old_value.id()));
   // Staged nodes count as no use, so one that reads a replaced value goes on reading it.
-  for (const NodeId node : gate_.added()) storages_.placed(node);
+  for (const NodeId node : gate_.added()) aliases_.placed(node);
   gate_.form().note_firing(gate_.added());
   for (const Replacement& replacement : firing_.replacements) {
     const auto& [old_value, new_value] = replacement;
     for (RewriteListener* listener : listeners_) listener->replacing(replacement);
-    if (new_value.is_tensor()) storages_.replacing(old_value.id(), new_value.id());
+    if (new_value.is_tensor()) aliases_.replacing(old_value.id(), new_value.id());
     demand_.replacing(old_value.id(), new_value.id());
     if (firing_.is_new(new_value.id())) inherit(replacement);
     graph_.replace_uses(old_value.id(), new_value);
@@ -127,7 +127,7 @@ void Rewriter::retype(const LayoutCheck& layout) {
   for (const auto& [value, type] : layout.retypings()) graph_.retype(value, type);
   // From the last, so that no view is handed down twice.
   std::for_each(layout.open_views().rbegin(), layout.open_views().rend(),
-                [&](NodeId node) { storages_.may_view(node); });
+                [&](NodeId node) { aliases_.may_view(node); });
 }
 
 void Rewriter::apply(const Tagging& tagging) {
@@ -162,7 +162,7 @@ bool Rewriter::is_dead(NodeId node, std::span<const NodeId> dropped_writers) con
 
 void Rewriter::erase(NodeId node) {
   for (RewriteListener* listener : listeners_) listener->erasing(node);
-  storages_.erasing(node);
+  aliases_.erasing(node);
   graph_.erase(node);
   for (const Use& operand : graph_.operands(node)) {
     const NodeId producer = graph_.producer(operand.value().id());

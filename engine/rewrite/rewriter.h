@@ -42,7 +42,7 @@ class Rewriter {
 
   Program& program() { return program_; }
   const Graph& graph() const { return graph_; }
-  const Storages& storages() const { return storages_; }
+  const AliasAnalysis& aliases() const { return aliases_; }
   Constants& constants() { return constants_; }
   /// Whether a `@lowering` rule has tagged the call, so that it means what its back end says.
   bool is_lowered(NodeId node) { return gate_.form().closing_set(node) != nullptr; }
@@ -53,7 +53,7 @@ class Rewriter {
   void add_listener(RewriteListener& listener) { listeners_.push_back(&listener); }
   void remove_listener(RewriteListener& listener) { std::erase(listeners_, &listener); }
 
-  /// Makes the analyses tight again. Returns whether any edit had loosened them.
+  /// Makes the analyses precise again. Returns whether any edit had loosened them.
   bool refresh();
 
   // One firing.
@@ -80,7 +80,7 @@ class Rewriter {
   bool erase_if_dead(NodeId node, std::string_view name);
 
  private:
-  friend class Restructuring;
+  friend class StructuralEdit;
 
   void apply();
   void apply(const Tagging& tagging);
@@ -93,7 +93,7 @@ class Rewriter {
 
   Program& program_;
   Graph& graph_;
-  Storages storages_;
+  AliasAnalysis aliases_;
   LayoutDemand demand_;
   Constants constants_;
   Firing firing_;

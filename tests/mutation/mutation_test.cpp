@@ -19,9 +19,9 @@
 namespace reknit::mutation {
 namespace {
 
-using engine::checking::Bounds;
-using engine::checking::Checker;
-using engine::checking::Verdict;
+using engine::check::Bounds;
+using engine::check::Checker;
+using engine::check::Verdict;
 using Files = std::vector<dsl::RuleFile>;
 
 Files shipped_rule_files() {

@@ -110,7 +110,7 @@ KernelCase::KernelCase(const std::string& line, Types& types) {
 }
 
 std::string difference(const Evaluation& a, const Evaluation& b, double roundings) {
-  if (!std::ranges::equal(a.failures, b.failures, {}, &Failure::reason, &Failure::reason)) {
+  if (!std::ranges::equal(a.failures, b.failures, {}, &EvalFailure::reason, &EvalFailure::reason)) {
     return "failures differ";
   }
   for (std::size_t i = 0; i < a.values.size(); ++i) {

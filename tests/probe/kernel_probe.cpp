@@ -31,7 +31,7 @@ std::string json_of(const Contents& contents) {
 std::string json_of(const Evaluation& evaluation) {
   if (!evaluation.failures.empty()) {
     constexpr std::array kKinds{"raises", "too large", "unsupported"};
-    const Failure& failure = evaluation.failures.front();
+    const EvalFailure& failure = evaluation.failures.front();
     return fmt::format(R"("failure":"{}","reason":"{}")",
                        kKinds.at(static_cast<std::size_t>(failure.kind)), failure.reason);
   }

@@ -67,8 +67,8 @@ class Execution {
     Observation observation;
     auto value = evaluation.values.begin();
     for (const auto& entry : watched) observation.values[entry.first] = *value++;
-    for (const engine::Failure& failure : evaluation.failures) {
-      if (failure.kind == engine::Failure::Kind::Raises) observation.raises = failure.reason;
+    for (const engine::EvalFailure& failure : evaluation.failures) {
+      if (failure.kind == engine::EvalFailure::Kind::Raises) observation.raises = failure.reason;
     }
     return observation;
   }

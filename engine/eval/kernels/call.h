@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "engine/eval/eval_error.h"
 #include "engine/eval/primitives.h"
-#include "engine/eval/refusal.h"
 #include "engine/ops/op.h"
 
 namespace reknit::engine::eval {

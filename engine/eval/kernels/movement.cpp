@@ -15,7 +15,7 @@ void copy_in_order(Call& call) {
 }
 
 void only_a_view(Call& /*call*/) {
-  refuse(Failure::Kind::Unsupported, "it is not known to be a view");
+  refuse(EvalFailure::Kind::Unsupported, "it is not known to be a view");
 }
 
 void copy_source(Call& call) { copy_into(call.output(), call.array("src")); }

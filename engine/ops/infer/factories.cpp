@@ -196,34 +196,34 @@ void infer_part_scatter(Call& call) {
   add_updated(call, self);
 }
 
-constexpr std::array kFactoryRules{
-    Rule{"empty.memory_format ones.default zeros.default", infer_empty},
-    Rule{"rand.default randn.default", infer_random},
-    Rule{"full.default", infer_full},
-    Rule{"scalar_tensor", infer_scalar_tensor},
-    Rule{"empty_strided", infer_empty_strided},
-    Rule{"eye", infer_eye},
-    Rule{"linspace.default", infer_linspace},
-    Rule{"arange", infer_arange},
-    Rule{"tril_indices", infer_triangle_indices<false>},
-    Rule{"triu_indices", infer_triangle_indices<true>},
-    Rule{"empty_like full_like ones_like zeros_like", infer_like},
-    Rule{"rand_like.default randn_like.default", infer_random_like},
-    Rule{"new_empty new_full new_ones new_zeros", infer_new, LayoutNeed::Nothing},
-    Rule{"fill", infer_fill},
-    Rule{"zero", infer_zero},
-    Rule{"clone", infer_clone},
-    Rule{"lift_fresh_copy", infer_contiguous_copy, LayoutNeed::Nothing},
-    Rule{"contiguous", infer_contiguous},
-    Rule{"_to_copy", infer_to_copy},
-    Rule{"to type_as", infer_to},
-    Rule{"copy", infer_copy},
-    Rule{"slice_scatter", infer_part_scatter<sliced>},
-    Rule{"select_scatter", infer_part_scatter<selected>},
+constexpr std::array kFactoryFunctions{
+    ShapeFunction{"empty.memory_format ones.default zeros.default", infer_empty},
+    ShapeFunction{"rand.default randn.default", infer_random},
+    ShapeFunction{"full.default", infer_full},
+    ShapeFunction{"scalar_tensor", infer_scalar_tensor},
+    ShapeFunction{"empty_strided", infer_empty_strided},
+    ShapeFunction{"eye", infer_eye},
+    ShapeFunction{"linspace.default", infer_linspace},
+    ShapeFunction{"arange", infer_arange},
+    ShapeFunction{"tril_indices", infer_triangle_indices<false>},
+    ShapeFunction{"triu_indices", infer_triangle_indices<true>},
+    ShapeFunction{"empty_like full_like ones_like zeros_like", infer_like},
+    ShapeFunction{"rand_like.default randn_like.default", infer_random_like},
+    ShapeFunction{"new_empty new_full new_ones new_zeros", infer_new, LayoutNeed::Nothing},
+    ShapeFunction{"fill", infer_fill},
+    ShapeFunction{"zero", infer_zero},
+    ShapeFunction{"clone", infer_clone},
+    ShapeFunction{"lift_fresh_copy", infer_contiguous_copy, LayoutNeed::Nothing},
+    ShapeFunction{"contiguous", infer_contiguous},
+    ShapeFunction{"_to_copy", infer_to_copy},
+    ShapeFunction{"to type_as", infer_to},
+    ShapeFunction{"copy", infer_copy},
+    ShapeFunction{"slice_scatter", infer_part_scatter<sliced>},
+    ShapeFunction{"select_scatter", infer_part_scatter<selected>},
 };
 
 }  // namespace
 
-std::span<const Rule> factory_rules() { return kFactoryRules; }
+std::span<const ShapeFunction> factory_functions() { return kFactoryFunctions; }
 
 }  // namespace reknit::engine::inferring

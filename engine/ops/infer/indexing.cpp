@@ -191,23 +191,23 @@ void infer_diff(Call& call) {
   call.fresh(self.dtype, iterated(slice.sizes, std::array{&slice}));
 }
 
-constexpr std::array kIndexingRules{
-    Rule{"embedding", infer_embedding, LayoutNeed::Nothing},
-    Rule{"index_select", infer_index_select, LayoutNeed::Nothing},
-    Rule{"gather", infer_gather, LayoutNeed::Nothing},
-    Rule{"scatter scatter_add scatter_reduce", infer_scatter, LayoutNeed::Nothing},
-    Rule{"index", infer_index},
-    Rule{"index_put", infer_index_put},
-    Rule{"repeat", infer_repeat, LayoutNeed::Nothing},
-    Rule{"tile", infer_tile, LayoutNeed::Nothing},
-    Rule{"flip", infer_flip},
-    Rule{"roll", infer_roll},
-    Rule{"tril triu", infer_triangle, LayoutNeed::Nothing},
-    Rule{"diff", infer_diff},
+constexpr std::array kIndexingFunctions{
+    ShapeFunction{"embedding", infer_embedding, LayoutNeed::Nothing},
+    ShapeFunction{"index_select", infer_index_select, LayoutNeed::Nothing},
+    ShapeFunction{"gather", infer_gather, LayoutNeed::Nothing},
+    ShapeFunction{"scatter scatter_add scatter_reduce", infer_scatter, LayoutNeed::Nothing},
+    ShapeFunction{"index", infer_index},
+    ShapeFunction{"index_put", infer_index_put},
+    ShapeFunction{"repeat", infer_repeat, LayoutNeed::Nothing},
+    ShapeFunction{"tile", infer_tile, LayoutNeed::Nothing},
+    ShapeFunction{"flip", infer_flip},
+    ShapeFunction{"roll", infer_roll},
+    ShapeFunction{"tril triu", infer_triangle, LayoutNeed::Nothing},
+    ShapeFunction{"diff", infer_diff},
 };
 
 }  // namespace
 
-std::span<const Rule> indexing_rules() { return kIndexingRules; }
+std::span<const ShapeFunction> indexing_functions() { return kIndexingFunctions; }
 
 }  // namespace reknit::engine::inferring

@@ -9,26 +9,27 @@
 namespace reknit::engine {
 namespace {
 
-const inferring::Rule* rule_among(std::initializer_list<std::span<const inferring::Rule>> families,
-                                  std::string_view base, std::string_view overload) {
-  for (const std::span<const inferring::Rule> family : families) {
-    for (const inferring::Rule& rule : family) {
-      if (lists(rule.ops, base, overload)) return &rule;
+const inferring::ShapeFunction* function_among(
+    std::initializer_list<std::span<const inferring::ShapeFunction>> families,
+    std::string_view base, std::string_view overload) {
+  for (const std::span<const inferring::ShapeFunction> family : families) {
+    for (const inferring::ShapeFunction& entry : family) {
+      if (lists(entry.ops, base, overload)) return &entry;
     }
   }
   return nullptr;
 }
 
-const inferring::Rule* rule_for(const Op& op, std::string_view base) {
+const inferring::ShapeFunction* function_for(const Op& op, std::string_view base) {
   using namespace inferring;  // NOLINT(google-build-using-namespace)
-  if (op.is(Trait::ScalarOp)) return rule_among({operator_rules()}, base, op.overload);
+  if (op.is(Trait::ScalarOp)) return function_among({operator_functions()}, base, op.overload);
   if (op.space == "quantized_decomposed")
-    return rule_among({quantization_rules()}, base, op.overload);
+    return function_among({quantization_functions()}, base, op.overload);
   if (op.space != "aten") return nullptr;
-  return rule_among(
-      {view_rules(), join_rules(), pointwise_rules(), factory_rules(), reduction_rules(),
-       indexing_rules(), layer_rules(), window_rules(), scalar_rules()},
-      base, op.overload);
+  return function_among({view_functions(), join_functions(), pointwise_functions(),
+                         factory_functions(), reduction_functions(), indexing_functions(),
+                         layer_functions(), window_functions(), scalar_functions()},
+                        base, op.overload);
 }
 
 Inference attempt(const Op& op, Arguments arguments, Types& types,
@@ -59,12 +60,12 @@ Datum made_contiguous(const Datum& argument, Types& types, Arena& arena) {
 void attach_inference(const Op& op, Semantics& semantics) {
   if (op.is(Trait::Declared) || op.is(Trait::Reshaping) || takes_out(op)) return;
   const std::string base = functional_base(op);
-  const inferring::Rule* rule = rule_for(op, base);
-  if (rule == nullptr) return;
-  semantics.infer = rule->function;
+  const inferring::ShapeFunction* entry = function_for(op, base);
+  if (entry == nullptr) return;
+  semantics.infer = entry->function;
   semantics.in_place = op.is(Trait::Mutating) && base != op.base;
   if (!semantics.in_place) {
-    semantics.layout_need = op.is(Trait::ViewCopy) ? LayoutNeed::Nothing : rule->need;
+    semantics.layout_need = op.is(Trait::ViewCopy) ? LayoutNeed::Nothing : entry->need;
   }
 }
 

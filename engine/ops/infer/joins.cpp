@@ -247,24 +247,24 @@ void infer_axis_stack(Call& call) {
   call.fresh(agreement.dtype(), formatted(shape_of(shape), agreement.format()));
 }
 
-constexpr std::array kJoinRules{
-    Rule{"split split_with_sizes unsafe_split unsafe_split_with_sizes", infer_split},
-    Rule{"chunk unsafe_chunk", infer_chunk},
-    Rule{"tensor_split.indices tensor_split.sections", infer_tensor_split},
-    Rule{"vsplit", infer_axis_split<0>},
-    Rule{"hsplit", infer_axis_split<1>},
-    Rule{"dsplit", infer_axis_split<2>},
-    Rule{"unbind", infer_unbind},
-    Rule{"cat concat concatenate", infer_cat, LayoutNeed::Format},
-    Rule{"stack", infer_stack},
-    Rule{"hstack", infer_axis_stack<1, 0, 1>},
-    Rule{"row_stack vstack", infer_axis_stack<2, 1, 0>},
-    Rule{"column_stack", infer_axis_stack<2, 0, 1>},
-    Rule{"dstack", infer_axis_stack<3, 1, 2>},
+constexpr std::array kJoinFunctions{
+    ShapeFunction{"split split_with_sizes unsafe_split unsafe_split_with_sizes", infer_split},
+    ShapeFunction{"chunk unsafe_chunk", infer_chunk},
+    ShapeFunction{"tensor_split.indices tensor_split.sections", infer_tensor_split},
+    ShapeFunction{"vsplit", infer_axis_split<0>},
+    ShapeFunction{"hsplit", infer_axis_split<1>},
+    ShapeFunction{"dsplit", infer_axis_split<2>},
+    ShapeFunction{"unbind", infer_unbind},
+    ShapeFunction{"cat concat concatenate", infer_cat, LayoutNeed::Format},
+    ShapeFunction{"stack", infer_stack},
+    ShapeFunction{"hstack", infer_axis_stack<1, 0, 1>},
+    ShapeFunction{"row_stack vstack", infer_axis_stack<2, 1, 0>},
+    ShapeFunction{"column_stack", infer_axis_stack<2, 0, 1>},
+    ShapeFunction{"dstack", infer_axis_stack<3, 1, 2>},
 };
 
 }  // namespace
 
-std::span<const Rule> join_rules() { return kJoinRules; }
+std::span<const ShapeFunction> join_functions() { return kJoinFunctions; }
 
 }  // namespace reknit::engine::inferring

@@ -258,34 +258,34 @@ void infer_dequantize(Call& call) {
   add_requantized(call, input, call[6].is_none() ? DType::Float32 : call[6].as_dtype());
 }
 
-constexpr std::array kLayerRules{
-    Rule{"dot", infer_product<1, 1>, LayoutNeed::Nothing},
-    Rule{"mv", infer_product<2, 1>, LayoutNeed::Nothing},
-    Rule{"mm.default", infer_product<2, 2>, LayoutNeed::Nothing},
-    Rule{"bmm.default", infer_product<3, 3>, LayoutNeed::Nothing},
-    Rule{"addmm.default", infer_added_product<2>, LayoutNeed::Nothing},
-    Rule{"baddbmm.default", infer_added_product<3>, LayoutNeed::Nothing},
-    Rule{"matmul", infer_matmul, LayoutNeed::Nothing},
-    Rule{"linear", infer_linear, LayoutNeed::Nothing},
-    Rule{"_native_batch_norm_legit _native_batch_norm_legit_no_training batch_norm "
-         "native_batch_norm",
-         infer_batch_norm},
-    Rule{"layer_norm native_layer_norm", infer_layer_norm, LayoutNeed::Nothing},
-    Rule{"rms_norm", infer_rms_norm},
-    Rule{"group_norm", infer_group_norm},
-    Rule{"native_group_norm", infer_native_group_norm},
-    Rule{"_weight_norm", infer_weight_norm},
-    Rule{"scaled_dot_product_attention", infer_attention},
+constexpr std::array kLayerFunctions{
+    ShapeFunction{"dot", infer_product<1, 1>, LayoutNeed::Nothing},
+    ShapeFunction{"mv", infer_product<2, 1>, LayoutNeed::Nothing},
+    ShapeFunction{"mm.default", infer_product<2, 2>, LayoutNeed::Nothing},
+    ShapeFunction{"bmm.default", infer_product<3, 3>, LayoutNeed::Nothing},
+    ShapeFunction{"addmm.default", infer_added_product<2>, LayoutNeed::Nothing},
+    ShapeFunction{"baddbmm.default", infer_added_product<3>, LayoutNeed::Nothing},
+    ShapeFunction{"matmul", infer_matmul, LayoutNeed::Nothing},
+    ShapeFunction{"linear", infer_linear, LayoutNeed::Nothing},
+    ShapeFunction{"_native_batch_norm_legit _native_batch_norm_legit_no_training batch_norm "
+                  "native_batch_norm",
+                  infer_batch_norm},
+    ShapeFunction{"layer_norm native_layer_norm", infer_layer_norm, LayoutNeed::Nothing},
+    ShapeFunction{"rms_norm", infer_rms_norm},
+    ShapeFunction{"group_norm", infer_group_norm},
+    ShapeFunction{"native_group_norm", infer_native_group_norm},
+    ShapeFunction{"_weight_norm", infer_weight_norm},
+    ShapeFunction{"scaled_dot_product_attention", infer_attention},
 };
 
-constexpr std::array kQuantizationRules{
-    Rule{"quantize_per_tensor", infer_quantize},
-    Rule{"dequantize_per_tensor", infer_dequantize},
+constexpr std::array kQuantizationFunctions{
+    ShapeFunction{"quantize_per_tensor", infer_quantize},
+    ShapeFunction{"dequantize_per_tensor", infer_dequantize},
 };
 
 }  // namespace
 
-std::span<const Rule> layer_rules() { return kLayerRules; }
-std::span<const Rule> quantization_rules() { return kQuantizationRules; }
+std::span<const ShapeFunction> layer_functions() { return kLayerFunctions; }
+std::span<const ShapeFunction> quantization_functions() { return kQuantizationFunctions; }
 
 }  // namespace reknit::engine::inferring

@@ -340,75 +340,83 @@ void infer_native_dropout(Call& call) {
   call.like(self, DType::Bool);
 }
 
-constexpr std::array kPointwiseRules{
-    Rule{"sgn sign", infer_promoting<1, kReals>},
-    Rule{"abs absolute ceil fix floor neg negative relu round.default trunc",
-         infer_promoting<1, kNumbers>},
-    Rule{"celu elu frac gelu hardshrink hardsigmoid hardswish leaky_relu mish round.decimals selu "
-         "silu softplus softshrink",
-         infer_promoting<1, kFloats>},
-    Rule{"bitwise_not", infer_promoting<1, kBits>},
-    Rule{"acos acosh angle arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh cos "
-         "cosh "
-         "digamma erf erfc erfinv exp exp2 expm1 i0 lgamma log log10 log1p log2 logit reciprocal "
-         "rsqrt sigmoid sin sinc sinh special_entr special_erf special_erfc "
-         "special_erfinv special_exp2 special_expit special_expm1 special_log1p sqrt tan tanh",
-         infer_floating<1>},
-    Rule{"special_erfcx special_i0e special_i1 special_i1e special_log_ndtr special_ndtri",
-         infer_special<1>},
-    Rule{"special_xlog1py special_zeta", infer_special<2>},
-    Rule{"special_airy_ai special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 "
-         "special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k0 "
-         "special_modified_bessel_k1 special_scaled_modified_bessel_k0 "
-         "special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
-         infer_special<1>},
-    Rule{"special_chebyshev_polynomial_t special_chebyshev_polynomial_u "
-         "special_chebyshev_polynomial_v special_chebyshev_polynomial_w "
-         "special_hermite_polynomial_h special_hermite_polynomial_he special_laguerre_polynomial_l "
-         "special_legendre_polynomial_p special_shifted_chebyshev_polynomial_t "
-         "special_shifted_chebyshev_polynomial_u special_shifted_chebyshev_polynomial_v "
-         "special_shifted_chebyshev_polynomial_w",
-         infer_special<2>},
-    Rule{"polygamma", infer_polygamma},
-    Rule{"positive", infer_positive},
-    Rule{"frexp", infer_frexp},
-    Rule{"deg2rad rad2deg", infer_angle_unit},
-    Rule{"hardtanh relu6", infer_hardtanh},
-    Rule{"threshold", infer_threshold},
-    Rule{"nan_to_num", infer_patterned},
-    Rule{"isnan isneginf isposinf logical_not signbit", infer_predicate<1>},
-    Rule{"isinf", infer_finiteness<false>},
-    Rule{"isfinite", infer_finiteness<true>},
-    Rule{"add", infer_add},
-    Rule{"sub subtract", infer_subtraction<0>},
-    Rule{"rsub", infer_subtraction<1>},
-    Rule{"fmax fmin max.other maximum min.other minimum mul multiply", infer_promoting<2, kReals>},
-    Rule{"floor_divide fmod remainder", infer_promoting<2, kNumbers>},
-    Rule{"hypot igamma igammac logaddexp logaddexp2 nextafter", infer_promoting<2, kFloats>},
-    Rule{"__and__ __or__ __xor__ bitwise_and bitwise_or bitwise_xor", infer_promoting<2, kBits>},
-    Rule{"__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift gcd lcm",
-         infer_promoting<2, kIntegers>},
-    Rule{"heaviside", infer_uniform<2, kReals>},
-    Rule{"arctan2 atan2 copysign true_divide xlogy", infer_floating<2>},
-    Rule{"div divide", infer_div},
-    Rule{"pow", infer_pow},
-    Rule{"square", infer_square},
-    Rule{"eq ge greater greater_equal gt le less less_equal logical_and logical_or logical_xor lt "
-         "ne "
-         "not_equal",
-         infer_predicate<2>},
-    Rule{"clamp clamp_max clamp_min clip", infer_clamp},
-    Rule{"lerp", infer_lerp},
-    Rule{"addcmul", infer_promoting<3, kNumbers>},
-    Rule{"addcdiv", infer_addcdiv},
-    Rule{"where.Scalar where.ScalarOther where.ScalarSelf where.self", infer_where},
-    Rule{"masked_fill", infer_masked_fill, LayoutNeed::Nothing},
-    Rule{"alpha_dropout dropout feature_alpha_dropout feature_dropout", infer_dropout},
-    Rule{"native_dropout", infer_native_dropout},
+constexpr std::array kPointwiseFunctions{
+    ShapeFunction{"sgn sign", infer_promoting<1, kReals>},
+    ShapeFunction{"abs absolute ceil fix floor neg negative relu round.default trunc",
+                  infer_promoting<1, kNumbers>},
+    ShapeFunction{
+        "celu elu frac gelu hardshrink hardsigmoid hardswish leaky_relu mish round.decimals selu "
+        "silu softplus softshrink",
+        infer_promoting<1, kFloats>},
+    ShapeFunction{"bitwise_not", infer_promoting<1, kBits>},
+    ShapeFunction{
+        "acos acosh angle arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh cos "
+        "cosh "
+        "digamma erf erfc erfinv exp exp2 expm1 i0 lgamma log log10 log1p log2 logit reciprocal "
+        "rsqrt sigmoid sin sinc sinh special_entr special_erf special_erfc "
+        "special_erfinv special_exp2 special_expit special_expm1 special_log1p sqrt tan tanh",
+        infer_floating<1>},
+    ShapeFunction{"special_erfcx special_i0e special_i1 special_i1e special_log_ndtr special_ndtri",
+                  infer_special<1>},
+    ShapeFunction{"special_xlog1py special_zeta", infer_special<2>},
+    ShapeFunction{
+        "special_airy_ai special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 "
+        "special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k0 "
+        "special_modified_bessel_k1 special_scaled_modified_bessel_k0 "
+        "special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
+        infer_special<1>},
+    ShapeFunction{
+        "special_chebyshev_polynomial_t special_chebyshev_polynomial_u "
+        "special_chebyshev_polynomial_v special_chebyshev_polynomial_w "
+        "special_hermite_polynomial_h special_hermite_polynomial_he special_laguerre_polynomial_l "
+        "special_legendre_polynomial_p special_shifted_chebyshev_polynomial_t "
+        "special_shifted_chebyshev_polynomial_u special_shifted_chebyshev_polynomial_v "
+        "special_shifted_chebyshev_polynomial_w",
+        infer_special<2>},
+    ShapeFunction{"polygamma", infer_polygamma},
+    ShapeFunction{"positive", infer_positive},
+    ShapeFunction{"frexp", infer_frexp},
+    ShapeFunction{"deg2rad rad2deg", infer_angle_unit},
+    ShapeFunction{"hardtanh relu6", infer_hardtanh},
+    ShapeFunction{"threshold", infer_threshold},
+    ShapeFunction{"nan_to_num", infer_patterned},
+    ShapeFunction{"isnan isneginf isposinf logical_not signbit", infer_predicate<1>},
+    ShapeFunction{"isinf", infer_finiteness<false>},
+    ShapeFunction{"isfinite", infer_finiteness<true>},
+    ShapeFunction{"add", infer_add},
+    ShapeFunction{"sub subtract", infer_subtraction<0>},
+    ShapeFunction{"rsub", infer_subtraction<1>},
+    ShapeFunction{"fmax fmin max.other maximum min.other minimum mul multiply",
+                  infer_promoting<2, kReals>},
+    ShapeFunction{"floor_divide fmod remainder", infer_promoting<2, kNumbers>},
+    ShapeFunction{"hypot igamma igammac logaddexp logaddexp2 nextafter",
+                  infer_promoting<2, kFloats>},
+    ShapeFunction{"__and__ __or__ __xor__ bitwise_and bitwise_or bitwise_xor",
+                  infer_promoting<2, kBits>},
+    ShapeFunction{"__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift gcd lcm",
+                  infer_promoting<2, kIntegers>},
+    ShapeFunction{"heaviside", infer_uniform<2, kReals>},
+    ShapeFunction{"arctan2 atan2 copysign true_divide xlogy", infer_floating<2>},
+    ShapeFunction{"div divide", infer_div},
+    ShapeFunction{"pow", infer_pow},
+    ShapeFunction{"square", infer_square},
+    ShapeFunction{
+        "eq ge greater greater_equal gt le less less_equal logical_and logical_or logical_xor lt "
+        "ne "
+        "not_equal",
+        infer_predicate<2>},
+    ShapeFunction{"clamp clamp_max clamp_min clip", infer_clamp},
+    ShapeFunction{"lerp", infer_lerp},
+    ShapeFunction{"addcmul", infer_promoting<3, kNumbers>},
+    ShapeFunction{"addcdiv", infer_addcdiv},
+    ShapeFunction{"where.Scalar where.ScalarOther where.ScalarSelf where.self", infer_where},
+    ShapeFunction{"masked_fill", infer_masked_fill, LayoutNeed::Nothing},
+    ShapeFunction{"alpha_dropout dropout feature_alpha_dropout feature_dropout", infer_dropout},
+    ShapeFunction{"native_dropout", infer_native_dropout},
 };
 
 }  // namespace
 
-std::span<const Rule> pointwise_rules() { return kPointwiseRules; }
+std::span<const ShapeFunction> pointwise_functions() { return kPointwiseFunctions; }
 
 }  // namespace reknit::engine::inferring

@@ -153,28 +153,29 @@ void infer_topk(Call& call) {
   call.contiguous(DType::Int64, shape);
 }
 
-constexpr std::array kReductionRules{
-    Rule{"prod sum", infer_sum, LayoutNeed::Nothing},
-    Rule{"mean", infer_mean, LayoutNeed::Nothing},
-    Rule{"std var", infer_variance<1>, LayoutNeed::Nothing},
-    Rule{"std_mean var_mean", infer_variance<2>, LayoutNeed::Nothing},
-    Rule{"linalg_vector_norm", infer_vector_norm},
-    Rule{"logsumexp", infer_logsumexp},
-    Rule{"amax amin max.default max.dim min.default min.dim", infer_extremum, LayoutNeed::Nothing},
-    Rule{"argmax argmin", infer_arg_extremum, LayoutNeed::Nothing},
-    Rule{"all any", infer_all_or_any},
-    Rule{"count_nonzero", infer_count},
-    Rule{"cumprod cumsum", infer_scan, LayoutNeed::Nothing},
-    Rule{"cummax cummin", infer_running_extremum, LayoutNeed::Nothing},
-    Rule{"_safe_softmax", infer_softmax},
-    Rule{"log_softmax softmax", infer_softmax, LayoutNeed::Nothing},
-    Rule{"_log_softmax _softmax", infer_softmax_kernel, LayoutNeed::Nothing},
-    Rule{"argsort sort", infer_sort},
-    Rule{"topk", infer_topk, LayoutNeed::Nothing},
+constexpr std::array kReductionFunctions{
+    ShapeFunction{"prod sum", infer_sum, LayoutNeed::Nothing},
+    ShapeFunction{"mean", infer_mean, LayoutNeed::Nothing},
+    ShapeFunction{"std var", infer_variance<1>, LayoutNeed::Nothing},
+    ShapeFunction{"std_mean var_mean", infer_variance<2>, LayoutNeed::Nothing},
+    ShapeFunction{"linalg_vector_norm", infer_vector_norm},
+    ShapeFunction{"logsumexp", infer_logsumexp},
+    ShapeFunction{"amax amin max.default max.dim min.default min.dim", infer_extremum,
+                  LayoutNeed::Nothing},
+    ShapeFunction{"argmax argmin", infer_arg_extremum, LayoutNeed::Nothing},
+    ShapeFunction{"all any", infer_all_or_any},
+    ShapeFunction{"count_nonzero", infer_count},
+    ShapeFunction{"cumprod cumsum", infer_scan, LayoutNeed::Nothing},
+    ShapeFunction{"cummax cummin", infer_running_extremum, LayoutNeed::Nothing},
+    ShapeFunction{"_safe_softmax", infer_softmax},
+    ShapeFunction{"log_softmax softmax", infer_softmax, LayoutNeed::Nothing},
+    ShapeFunction{"_log_softmax _softmax", infer_softmax_kernel, LayoutNeed::Nothing},
+    ShapeFunction{"argsort sort", infer_sort},
+    ShapeFunction{"topk", infer_topk, LayoutNeed::Nothing},
 };
 
 }  // namespace
 
-std::span<const Rule> reduction_rules() { return kReductionRules; }
+std::span<const ShapeFunction> reduction_functions() { return kReductionFunctions; }
 
 }  // namespace reknit::engine::inferring

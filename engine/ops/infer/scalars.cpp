@@ -84,32 +84,32 @@ void infer_sympy_function(Call& call) {
   call.scalar(entry.result, call.types().symbols().apply(entry.function, shape_of(operands)));
 }
 
-constexpr std::array kScalarRules{
-    Rule{"sym_size.int", infer_sym_size, LayoutNeed::Nothing},
-    Rule{"sym_numel", infer_sym_numel, LayoutNeed::Nothing},
-    Rule{"_assert_async _assert_scalar sym_constrain_range sym_constrain_range_for_size",
-         infer_assertion, LayoutNeed::Nothing},
-    Rule{"_assert_tensor_metadata", infer_metadata_assertion},
-    Rule{"_local_scalar_dense is_nonzero item", nullptr, LayoutNeed::Nothing},
+constexpr std::array kScalarFunctions{
+    ShapeFunction{"sym_size.int", infer_sym_size, LayoutNeed::Nothing},
+    ShapeFunction{"sym_numel", infer_sym_numel, LayoutNeed::Nothing},
+    ShapeFunction{"_assert_async _assert_scalar sym_constrain_range sym_constrain_range_for_size",
+                  infer_assertion, LayoutNeed::Nothing},
+    ShapeFunction{"_assert_tensor_metadata", infer_metadata_assertion},
+    ShapeFunction{"_local_scalar_dense is_nonzero item", nullptr, LayoutNeed::Nothing},
 };
 
-constexpr std::array kOperatorRules{
-    Rule{"add", infer_arithmetic<plus>},
-    Rule{"sub", infer_arithmetic<minus>},
-    Rule{"mul", infer_arithmetic<times>},
-    Rule{"floordiv", infer_arithmetic<floor_divide>},
-    Rule{"mod", infer_arithmetic<modulo>},
-    Rule{"neg", infer_arithmetic<negated>},
-    Rule{"pos", infer_arithmetic<unchanged>},
-    Rule{"sym_max", infer_arithmetic<maximum>},
-    Rule{"sym_min", infer_arithmetic<minimum>},
-    Rule{"and_ eq ge gt le lt ne or_ pow sym_float sym_int sym_not truediv trunc",
-         infer_sympy_function},
+constexpr std::array kOperatorFunctions{
+    ShapeFunction{"add", infer_arithmetic<plus>},
+    ShapeFunction{"sub", infer_arithmetic<minus>},
+    ShapeFunction{"mul", infer_arithmetic<times>},
+    ShapeFunction{"floordiv", infer_arithmetic<floor_divide>},
+    ShapeFunction{"mod", infer_arithmetic<modulo>},
+    ShapeFunction{"neg", infer_arithmetic<negated>},
+    ShapeFunction{"pos", infer_arithmetic<unchanged>},
+    ShapeFunction{"sym_max", infer_arithmetic<maximum>},
+    ShapeFunction{"sym_min", infer_arithmetic<minimum>},
+    ShapeFunction{"and_ eq ge gt le lt ne or_ pow sym_float sym_int sym_not truediv trunc",
+                  infer_sympy_function},
 };
 
 }  // namespace
 
-std::span<const Rule> scalar_rules() { return kScalarRules; }
-std::span<const Rule> operator_rules() { return kOperatorRules; }
+std::span<const ShapeFunction> scalar_functions() { return kScalarFunctions; }
+std::span<const ShapeFunction> operator_functions() { return kOperatorFunctions; }
 
 }  // namespace reknit::engine::inferring

@@ -230,32 +230,32 @@ void infer_unfold(Call& call) {
   call.view(self, geometry);
 }
 
-constexpr std::array kViewRules{
-    Rule{"alias lift_fresh", infer_alias},
-    Rule{"detach", infer_detach},
-    Rule{"_unsafe_view view.default view_as", infer_view},
-    Rule{"reshape reshape_as", infer_reshape},
-    Rule{"flatten.using_ints", infer_flatten},
-    Rule{"ravel", infer_ravel},
-    Rule{"unflatten.int", infer_unflatten},
-    Rule{"broadcast_to expand expand_as", infer_expand},
-    Rule{"permute", infer_permute},
-    Rule{"swapaxes swapdims transpose", infer_transpose},
-    Rule{"t", infer_t},
-    Rule{"mT", infer_matrix_transpose},
-    Rule{"numpy_T", infer_reversal},
-    Rule{"moveaxis movedim", infer_movedim},
-    Rule{"squeeze", infer_squeeze},
-    Rule{"unsqueeze", infer_unsqueeze},
-    Rule{"slice", infer_slice},
-    Rule{"select", infer_select},
-    Rule{"narrow.default", infer_narrow},
-    Rule{"diagonal", infer_diagonal},
-    Rule{"unfold", infer_unfold},
+constexpr std::array kViewFunctions{
+    ShapeFunction{"alias lift_fresh", infer_alias},
+    ShapeFunction{"detach", infer_detach},
+    ShapeFunction{"_unsafe_view view.default view_as", infer_view},
+    ShapeFunction{"reshape reshape_as", infer_reshape},
+    ShapeFunction{"flatten.using_ints", infer_flatten},
+    ShapeFunction{"ravel", infer_ravel},
+    ShapeFunction{"unflatten.int", infer_unflatten},
+    ShapeFunction{"broadcast_to expand expand_as", infer_expand},
+    ShapeFunction{"permute", infer_permute},
+    ShapeFunction{"swapaxes swapdims transpose", infer_transpose},
+    ShapeFunction{"t", infer_t},
+    ShapeFunction{"mT", infer_matrix_transpose},
+    ShapeFunction{"numpy_T", infer_reversal},
+    ShapeFunction{"moveaxis movedim", infer_movedim},
+    ShapeFunction{"squeeze", infer_squeeze},
+    ShapeFunction{"unsqueeze", infer_unsqueeze},
+    ShapeFunction{"slice", infer_slice},
+    ShapeFunction{"select", infer_select},
+    ShapeFunction{"narrow.default", infer_narrow},
+    ShapeFunction{"diagonal", infer_diagonal},
+    ShapeFunction{"unfold", infer_unfold},
 };
 
 }  // namespace
 
-std::span<const Rule> view_rules() { return kViewRules; }
+std::span<const ShapeFunction> view_functions() { return kViewFunctions; }
 
 }  // namespace reknit::engine::inferring

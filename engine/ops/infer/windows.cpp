@@ -259,30 +259,31 @@ void infer_pad(Call& call) {
   add_edge_padded(call, rank, reflects);
 }
 
-constexpr std::array kWindowRules{
-    Rule{"convolution", infer_convolution},
-    Rule{"conv1d", infer_conv<1>},
-    Rule{"conv2d", infer_conv<2>},
-    Rule{"conv3d", infer_conv<3>},
-    Rule{"conv_transpose1d", infer_conv_transpose<1>},
-    Rule{"conv_transpose2d", infer_conv_transpose<2>},
-    Rule{"conv_transpose3d", infer_conv_transpose<3>},
-    Rule{"max_pool2d max_pool2d_with_indices", infer_pool2d<true>, LayoutNeed::Format},
-    Rule{"avg_pool2d", infer_pool2d<false>, LayoutNeed::Format},
-    Rule{"_adaptive_avg_pool2d adaptive_avg_pool2d", infer_adaptive_pool2d, LayoutNeed::Format},
-    Rule{"upsample_bilinear2d upsample_nearest2d", infer_upsample2d, LayoutNeed::Format},
-    Rule{"constant_pad_nd", infer_constant_pad},
-    Rule{"pad", infer_pad},
-    Rule{"reflection_pad1d", infer_edge_pad<1, true>},
-    Rule{"reflection_pad2d", infer_edge_pad<2, true>},
-    Rule{"reflection_pad3d", infer_edge_pad<3, true>},
-    Rule{"replication_pad1d", infer_edge_pad<1, false>},
-    Rule{"replication_pad2d", infer_edge_pad<2, false>},
-    Rule{"replication_pad3d", infer_edge_pad<3, false>},
+constexpr std::array kWindowFunctions{
+    ShapeFunction{"convolution", infer_convolution},
+    ShapeFunction{"conv1d", infer_conv<1>},
+    ShapeFunction{"conv2d", infer_conv<2>},
+    ShapeFunction{"conv3d", infer_conv<3>},
+    ShapeFunction{"conv_transpose1d", infer_conv_transpose<1>},
+    ShapeFunction{"conv_transpose2d", infer_conv_transpose<2>},
+    ShapeFunction{"conv_transpose3d", infer_conv_transpose<3>},
+    ShapeFunction{"max_pool2d max_pool2d_with_indices", infer_pool2d<true>, LayoutNeed::Format},
+    ShapeFunction{"avg_pool2d", infer_pool2d<false>, LayoutNeed::Format},
+    ShapeFunction{"_adaptive_avg_pool2d adaptive_avg_pool2d", infer_adaptive_pool2d,
+                  LayoutNeed::Format},
+    ShapeFunction{"upsample_bilinear2d upsample_nearest2d", infer_upsample2d, LayoutNeed::Format},
+    ShapeFunction{"constant_pad_nd", infer_constant_pad},
+    ShapeFunction{"pad", infer_pad},
+    ShapeFunction{"reflection_pad1d", infer_edge_pad<1, true>},
+    ShapeFunction{"reflection_pad2d", infer_edge_pad<2, true>},
+    ShapeFunction{"reflection_pad3d", infer_edge_pad<3, true>},
+    ShapeFunction{"replication_pad1d", infer_edge_pad<1, false>},
+    ShapeFunction{"replication_pad2d", infer_edge_pad<2, false>},
+    ShapeFunction{"replication_pad3d", infer_edge_pad<3, false>},
 };
 
 }  // namespace
 
-std::span<const Rule> window_rules() { return kWindowRules; }
+std::span<const ShapeFunction> window_functions() { return kWindowFunctions; }
 
 }  // namespace reknit::engine::inferring

@@ -47,7 +47,7 @@ bool Budget::is_small(ValueId value) const {
 }
 
 bool Budget::repeats_tied_weight(ValueId value) const {
-  const ValueId storage = constants_.storages().storage_of(value);
+  const ValueId storage = constants_.aliases().storage_of(value);
   if (!constants_.state_behind(storage)) return false;
   const Weight& weight = weight_of(storage);
   return weight.holders > 1 && weight.stays && dense_bytes(graph_.type(value)) >= weight.bytes;
@@ -103,7 +103,8 @@ bool Budget::keep_hopeless() {
       const bool hopeless = !is_small(value) && dense_bytes(result.type()) > upstream[node] &&
                             constants_.temporary_of(value) == nullptr;
       const bool tied = repeats_tied_weight(value);
-      if (tied || hopeless) cut_.keep(node, tied ? Obstacle::Tied : Obstacle::TooLarge);
+      if (tied || hopeless)
+        cut_.keep(node, tied ? NotFoldedReason::Tied : NotFoldedReason::TooLarge);
       moved |= tied || hopeless;
     }
   }
@@ -142,7 +143,7 @@ bool Budget::keep_unpaid(bool all) {
   // Two branches may each take the same view of a weight, which is stored once.
   std::set<std::pair<ValueId, const Type*>> views;
   std::erase_if(large, [&](ValueId value) {
-    const ValueId weight = constants_.state_behind(constants_.storages().storage_of(value));
+    const ValueId weight = constants_.state_behind(constants_.aliases().storage_of(value));
     return is_small(value) || (weight && !views.emplace(weight, &graph_.type(value)).second);
   });
   if (large.empty()) return false;
@@ -176,7 +177,7 @@ bool Budget::keep_unpaid(bool all) {
   for (const NodeId node : constants_.candidates() | std::views::reverse) {
     for (const Datum& result : graph_.results(node)) {
       if (!(all || counted.contains(result.id())) || !is_unpaid(result.id())) continue;
-      cut_.keep(node, Obstacle::TooLarge);
+      cut_.keep(node, NotFoldedReason::TooLarge);
       moved = true;
     }
   }

@@ -138,7 +138,7 @@ class Calculator::Run {
                            ? calculator_.fallback_->evaluate(graph_, node, operands)
                            : std::nullopt;
     if (!given || !std::ranges::equal(*given, results, has_type)) {
-      answer_.failures.push_back({node, Failure::Kind::Unsupported,
+      answer_.failures.push_back({node, EvalFailure::Kind::Unsupported,
                                   "the fallback evaluator has no answer of the recorded type"});
       return;
     }

@@ -15,7 +15,7 @@ class Calculator {
  public:
   struct Answer {
     std::unordered_map<ValueId, Contents> values;  // Those that depend on a failure are absent.
-    std::vector<Failure> failures;
+    std::vector<EvalFailure> failures;
   };
 
   /// Throws Error if the options ask for CUDA and it cannot be used.

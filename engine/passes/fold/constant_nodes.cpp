@@ -20,9 +20,9 @@ ConstantNodes::ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto)
     : rewriter_(rewriter),
       program_(rewriter.program()),
       graph_(program_.graph),
-      storages_(rewriter.storages()),
+      aliases_(rewriter.aliases()),
       purpose_(purpose) {
-  obstacles_.grow_to(graph_.node_capacity());
+  reasons_.grow_to(graph_.node_capacity());
   for (const ValueId input : graph_.block(Graph::kMain).inputs) {
     const State* state = program_.state_of(input);
     if (state == nullptr || !rewriter.constants().is_constant(input)) continue;
@@ -32,19 +32,19 @@ ConstantNodes::ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto)
   for (const Datum& output : graph_.outputs(Graph::kMain)) {
     // An object of unknown type may be a tensor, or hold one.
     if (output.is_value() && !output.type().is_scalar())
-      exposed_.insert(storages_.class_of(output.id()));
+      exposed_.insert(aliases_.class_of(output.id()));
   }
-  scan(Graph::kMain, Obstacle::None, veto);
+  scan(Graph::kMain, NotFoldedReason::None, veto);
   if (purpose == Purpose::Folding) scan_subgraphs(veto);
 
   for (const auto& [root, temporary] : temporaries_) {
     if (std::ranges::all_of(temporary.nodes, [&](NodeId node) { return contains(node); })) continue;
-    for (const NodeId node : temporary.nodes) exclude(node, Obstacle::Written);
+    for (const NodeId node : temporary.nodes) exclude(node, NotFoldedReason::Written);
   }
 }
 
 void ConstantNodes::add_input(ValueId input, ValueId state) {
-  obstacles_[graph_.producer(input)] = Obstacle::None;
+  reasons_[graph_.producer(input)] = NotFoldedReason::None;
   inputs_.push_back(input);
   states_[input] = state;
 }
@@ -55,13 +55,13 @@ ValueId ConstantNodes::state_behind(ValueId value) const {
 }
 
 void ConstantNodes::scan_subgraphs(Veto veto) {
-  std::unordered_map<BlockId, Obstacle> barriers = {{Graph::kMain, Obstacle::None}};
+  std::unordered_map<BlockId, NotFoldedReason> barriers = {{Graph::kMain, NotFoldedReason::None}};
   const std::vector<BlockId> blocks = graph_.live_blocks();
   for (const BlockId block : std::span(blocks).subspan(1)) {
-    Obstacle barrier = barriers[graph_.block_of(graph_.block(block).parent)];
-    if (barrier == Obstacle::None && !enter(block)) barrier = Obstacle::Loop;
+    NotFoldedReason barrier = barriers[graph_.block_of(graph_.block(block).parent)];
+    if (barrier == NotFoldedReason::None && !enter(block)) barrier = NotFoldedReason::Loop;
     barriers[block] = barrier;
-    scan(block, is_autocast(graph_, block) ? Obstacle::Autocast : barrier, veto);
+    scan(block, is_autocast(graph_, block) ? NotFoldedReason::Autocast : barrier, veto);
   }
 }
 
@@ -84,30 +84,30 @@ bool ConstantNodes::enter(BlockId block) {
     const ValueId result = results[i].id();
     // PyTorch's tools reject a branch that returns an operand.
     if (call->control == Control::Cond || is_exposed(result) ||
-        (storages_.facts(result) & (Storages::kWritten | Storages::kObserved)) != 0) {
-      exposed_.insert(storages_.class_of(outputs[i].id()));
+        (aliases_.facts(result) & (AliasAnalysis::kWritten | AliasAnalysis::kObserved)) != 0) {
+      exposed_.insert(aliases_.class_of(outputs[i].id()));
     }
   }
   return true;
 }
 
-void ConstantNodes::scan(BlockId block, Obstacle barrier, Veto veto) {
+void ConstantNodes::scan(BlockId block, NotFoldedReason barrier, Veto veto) {
   for (const NodeId node : graph_.nodes(block)) {
     const Op& op = graph_.op(node);
     if (op.is(Trait::SeesStorage) || op.is(Trait::Opaque)) note_observer(node);
     if (op.is(Trait::Boundary) || !reads_only_constants(node)) continue;
-    obstacles_[node] = barrier != Obstacle::None ? barrier : judge(node, veto);
+    reasons_[node] = barrier != NotFoldedReason::None ? barrier : judge(node, veto);
     (contains(node) ? candidates_ : rejected_).push_back(node);
     if (contains(node)) join_temporaries(node);
   }
 }
 
-/// Storages count `detach_` as an observer too, but that is a write, and folds as one.
+/// AliasAnalysis count `detach_` as an observer too, but that is a write, and folds as one.
 void ConstantNodes::note_observer(NodeId node) {
   for (const Use& operand : graph_.operands(node)) {
     const ValueId value = operand.value().id();
-    if ((storages_.facts(value) & Storages::kObserved) != 0)
-      observed_.insert(storages_.class_of(value));
+    if ((aliases_.facts(value) & AliasAnalysis::kObserved) != 0)
+      observed_.insert(aliases_.class_of(value));
   }
 }
 
@@ -117,7 +117,7 @@ bool ConstantNodes::needs_only_type(NodeId node, const Datum& operand) const {
          !op.is(Trait::Assertion) && operand.is_tensor() && operand.type().is_static() &&
          (operand.type().strides_are_sure() || !op.is(Trait::SeesStrides)) &&
          aliasing(op, graph_.arguments(node)) == Aliasing::Fresh &&
-         (storages_.facts(operand.id()) & Storages::kReshaped) == 0;
+         (aliases_.facts(operand.id()) & AliasAnalysis::kReshaped) == 0;
 }
 
 bool ConstantNodes::needs_own_bits(NodeId node) const {
@@ -134,37 +134,38 @@ bool ConstantNodes::reads_only_constants(NodeId node) const {
 
 /// The inputs of a block count as one memory if any is written; but state is known not to be.
 bool ConstantNodes::is_written(ValueId value) const {
-  return (storages_.facts(value) & Storages::kWritten) != 0 &&
-         !state_behind(storages_.storage_of(value));
+  return (aliases_.facts(value) & AliasAnalysis::kWritten) != 0 &&
+         !state_behind(aliases_.storage_of(value));
 }
 
-Obstacle ConstantNodes::judge(NodeId node, Veto veto) const {
-  if (rewriter_.is_lowered(node)) return Obstacle::Lowered;
+NotFoldedReason ConstantNodes::judge(NodeId node, Veto veto) const {
+  if (rewriter_.is_lowered(node)) return NotFoldedReason::Lowered;
   for (const Datum& result : graph_.results(node)) {
-    if (!result.type().dtype_is_sure) return Obstacle::Autocast;
-    const unsigned facts = storages_.facts(result.id());
-    if ((facts & Storages::kReshaped) != 0 ||
-        ((facts & Storages::kExternal) != 0 && is_written(result.id())))
-      return graph_.op(node).is(Trait::Opaque) ? Obstacle::Effect : Obstacle::Written;
+    if (!result.type().dtype_is_sure) return NotFoldedReason::Autocast;
+    const unsigned facts = aliases_.facts(result.id());
+    if ((facts & AliasAnalysis::kReshaped) != 0 ||
+        ((facts & AliasAnalysis::kExternal) != 0 && is_written(result.id())))
+      return graph_.op(node).is(Trait::Opaque) ? NotFoldedReason::Effect : NotFoldedReason::Written;
   }
   return judge_effects(node, veto);
 }
 
-Obstacle ConstantNodes::judge_effects(NodeId node, Veto veto) const {
+NotFoldedReason ConstantNodes::judge_effects(NodeId node, Veto veto) const {
   const Op& op = graph_.op(node);
   const Arguments arguments = graph_.arguments(node);
   if (!graph_.has_blocks(node)) {
     const bool harmless = is_pure(op, arguments) || is_in_place(graph_, node) ||
                           (purpose_ == Purpose::Splitting && op.is(Trait::Assertion) &&
                            proved(assertion_holds(op, arguments)));
-    return harmless ? veto(node) : Obstacle::Effect;
+    return harmless ? veto(node) : NotFoldedReason::Effect;
   }
   const std::optional<SubgraphCall> call = subgraph_call(graph_, node);
-  if (purpose_ == Purpose::Folding || !call) return Obstacle::Subgraph;
+  if (purpose_ == Purpose::Folding || !call) return NotFoldedReason::Subgraph;
   for (const BlockId block : call->blocks) {
     for (const NodeId inner : graph_.nodes(block)) {
-      const Obstacle obstacle = graph_.is_call(inner) ? judge_effects(inner, veto) : Obstacle::None;
-      if (obstacle != Obstacle::None) return obstacle;
+      const NotFoldedReason reason =
+          graph_.is_call(inner) ? judge_effects(inner, veto) : NotFoldedReason::None;
+      if (reason != NotFoldedReason::None) return reason;
     }
   }
   return veto(node);
@@ -173,12 +174,12 @@ Obstacle ConstantNodes::judge_effects(NodeId node, Veto veto) const {
 void ConstantNodes::join_temporaries(NodeId node) {
   for (const Datum& result : graph_.results(node)) {
     if (!is_written(result.id())) continue;
-    const auto [entry, is_new] = temporaries_.try_emplace(storages_.class_of(result.id()));
+    const auto [entry, is_new] = temporaries_.try_emplace(aliases_.class_of(result.id()));
     Temporary& temporary = entry->second;
     if (is_new) {
       const auto none = [](NodeId /*writer*/) { return false; };
       NodeId from = graph_.block(graph_.block_of(node)).first;
-      while (const NodeId writer = storages_.next_write(result.id(), from, none)) {
+      while (const NodeId writer = aliases_.next_write(result.id(), from, none)) {
         temporary.nodes.push_back(writer);
         temporary.last_write = writer;
         from = graph_.next(writer);
@@ -190,7 +191,7 @@ void ConstantNodes::join_temporaries(NodeId node) {
 
 const ConstantNodes::Temporary* ConstantNodes::temporary_of(ValueId value) const {
   if (temporaries_.empty()) return nullptr;
-  const auto found = temporaries_.find(storages_.class_of(value));
+  const auto found = temporaries_.find(aliases_.class_of(value));
   return found == temporaries_.end() ? nullptr : &found->second;
 }
 
@@ -204,7 +205,7 @@ void ConstantNodes::for_each_temporary(NodeId node,
   if (!graph_.has_blocks(node) && !is_in_place(graph_, node)) return;
   for (const Use& operand : graph_.operands(node)) {
     const ValueId value = operand.value().id();
-    if (storages_.next_write(value, node, [](NodeId /*writer*/) { return false; }) == node)
+    if (aliases_.next_write(value, node, [](NodeId /*writer*/) { return false; }) == node)
       consider(value);
   }
 }
@@ -234,28 +235,28 @@ std::vector<NodeId> ConstantNodes::with_sources(std::span<const NodeId> nodes) c
   return calls;
 }
 
-void ConstantNodes::exclude(NodeId node, Obstacle obstacle) {
+void ConstantNodes::exclude(NodeId node, NotFoldedReason reason) {
   if (!contains(node)) return;
   rejected_.push_back(node);
   std::vector<NodeId> pending;
-  const auto take_out = [&](NodeId other, Obstacle why) {
+  const auto take_out = [&](NodeId other, NotFoldedReason why) {
     if (!contains(other)) return;
-    obstacles_[other] = why;
+    reasons_[other] = why;
     pending.push_back(other);
   };
   std::unordered_set<const Temporary*> spoiled;
-  for (take_out(node, obstacle); !pending.empty();) {
+  for (take_out(node, reason); !pending.empty();) {
     const NodeId excluded = pending.back();
     pending.pop_back();
     for (const Datum& result : graph_.results(excluded)) {
       for (const UseId use : graph_.uses(result.id())) {
         if (!needs_only_type(graph_.user(use), result))
-          take_out(graph_.user(use), Obstacle::Varies);
+          take_out(graph_.user(use), NotFoldedReason::Varies);
       }
     }
     for_each_temporary(excluded, [&](const Temporary& temporary) {
       if (!spoiled.insert(&temporary).second) return;
-      for (const NodeId other : temporary.nodes) take_out(other, Obstacle::Written);
+      for (const NodeId other : temporary.nodes) take_out(other, NotFoldedReason::Written);
     });
   }
 }

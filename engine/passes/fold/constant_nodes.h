@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "engine/passes/fold/obstacle.h"
+#include "engine/passes/fold/not_folded_reason.h"
 #include "engine/rewrite/rewriter.h"
 
 namespace reknit::engine {
@@ -20,7 +20,7 @@ class ConstantNodes {
     Splitting,  // It needs none. A call with subgraphs is constant as a whole, or not at all.
   };
   /// Asked of each call that would otherwise be constant.
-  using Veto = FunctionRef<Obstacle(NodeId)>;
+  using Veto = FunctionRef<NotFoldedReason(NodeId)>;
 
   /// Memory that the program allocates and then writes to.
   struct Temporary {
@@ -28,16 +28,16 @@ class ConstantNodes {
     NodeId last_write;
   };
 
-  /// The rewriter's analyses must be tight, and stay so for as long as this is asked.
+  /// The rewriter's analyses must be precise, and stay so for as long as this is asked.
   ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto);
 
   const Program& program() const { return program_; }
   const Graph& graph() const { return graph_; }
-  const Storages& storages() const { return storages_; }
+  const AliasAnalysis& aliases() const { return aliases_; }
 
-  bool contains(NodeId node) const { return obstacles_[node] == Obstacle::None; }
+  bool contains(NodeId node) const { return reasons_[node] == NotFoldedReason::None; }
   bool contains(ValueId value) const { return contains(graph_.producer(value)); }
-  Obstacle obstacle(NodeId node) const { return obstacles_[node]; }
+  NotFoldedReason reason(NodeId node) const { return reasons_[node]; }
   /// The calls that were constant before any was excluded, block by block and in order.
   const std::vector<NodeId>& candidates() const { return candidates_; }
   /// The calls that were vetoed or excluded, without those that only depend on them.
@@ -52,9 +52,9 @@ class ConstantNodes {
   /// Whether a call needs no more of an operand than its type, as `zeros_like` does.
   bool needs_only_type(NodeId node, const Datum& operand) const;
   /// Whether the caller, or whoever holds its block, could tell if the value's memory lasted.
-  bool is_exposed(ValueId value) const { return exposed_.contains(storages_.class_of(value)); }
+  bool is_exposed(ValueId value) const { return exposed_.contains(aliases_.class_of(value)); }
   /// Whether an op such as `as_strided` may look at the value's storage beyond its elements.
-  bool is_observed(ValueId value) const { return observed_.contains(storages_.class_of(value)); }
+  bool is_observed(ValueId value) const { return observed_.contains(aliases_.class_of(value)); }
   /// Whether only PyTorch's own kernel may compute a call, since a last bit of it decides a step.
   bool needs_own_bits(NodeId node) const;
   /// Null unless the value lies in one.
@@ -66,27 +66,27 @@ class ConstantNodes {
   std::vector<NodeId> with_sources(std::span<const NodeId> nodes) const;
 
   /// Takes a node out, with all that depends on it.
-  void exclude(NodeId node, Obstacle obstacle);
+  void exclude(NodeId node, NotFoldedReason reason);
 
  private:
   void add_input(ValueId input, ValueId state);
-  void scan(BlockId block, Obstacle barrier, Veto veto);
+  void scan(BlockId block, NotFoldedReason barrier, Veto veto);
   void scan_subgraphs(Veto veto);
   bool enter(BlockId block);
   void note_observer(NodeId node);
   bool reads_only_constants(NodeId node) const;
-  Obstacle judge(NodeId node, Veto veto) const;
-  Obstacle judge_effects(NodeId node, Veto veto) const;
+  NotFoldedReason judge(NodeId node, Veto veto) const;
+  NotFoldedReason judge_effects(NodeId node, Veto veto) const;
   bool is_written(ValueId value) const;
   void join_temporaries(NodeId node);
 
   Rewriter& rewriter_;
   const Program& program_;
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   Purpose purpose_;
 
-  IdVector<NodeId, Obstacle> obstacles_;
+  IdVector<NodeId, NotFoldedReason> reasons_;
   std::vector<NodeId> candidates_;
   std::vector<NodeId> rejected_;
   std::vector<ValueId> inputs_;

@@ -33,7 +33,7 @@ bool has_calls(const Graph& graph, BlockId block) {
 /// Gives the users of a region's results the constant operands that it only hands back, and flags
 /// those results.
 std::vector<bool> forward_results(NodeId node, const SubgraphCall& call,
-                                  const ConstantNodes& constants, Restructuring& edits,
+                                  const ConstantNodes& constants, StructuralEdit& edits,
                                   bool& changed) {
   const Graph& graph = constants.graph();
   const Arguments results = graph.results(node);
@@ -51,7 +51,7 @@ std::vector<bool> forward_results(NodeId node, const SubgraphCall& call,
     const bool is_used = graph.is_used(results[i].id());
     forwarded[i] =
         !is_used || edits.substitute(std::array{Replacement{results[i], operands.at(output.id())}},
-                                     Restructuring::Relation::SameTensor);
+                                     StructuralEdit::Relation::SameTensor);
     changed |= is_used && forwarded[i];
   }
   return forwarded;
@@ -59,7 +59,7 @@ std::vector<bool> forward_results(NodeId node, const SubgraphCall& call,
 
 /// Flags the constant operands that no subgraph reads, after merging those that are passed twice.
 std::vector<bool> idle_operands(const SubgraphCall& call, const std::vector<bool>& dropped_results,
-                                const ConstantNodes& constants, Restructuring& edits) {
+                                const ConstantNodes& constants, StructuralEdit& edits) {
   const Graph& graph = constants.graph();
   std::vector<bool> idle(call.operands.size());
   std::unordered_map<ValueId, std::size_t> first_positions;
@@ -117,7 +117,7 @@ std::vector<Branch> decided_branches(const ConstantNodes& constants, Calculator&
   return branches;
 }
 
-bool trim_call(NodeId call, const ConstantNodes& constants, Restructuring& edits) {
+bool trim_call(NodeId call, const ConstantNodes& constants, StructuralEdit& edits) {
   const Graph& graph = constants.graph();
   const SubgraphCall parts = *subgraph_call(graph, call);
   bool changed = false;

@@ -16,9 +16,9 @@ Cut::Cut(const ConstantNodes& constants, Veto veto)
   settle();
 }
 
-Obstacle Cut::obstacle(NodeId node) const {
+NotFoldedReason Cut::reason(NodeId node) const {
   const auto kept = kept_.find(node);
-  return kept == kept_.end() ? constants_.obstacle(node) : kept->second;
+  return kept == kept_.end() ? constants_.reason(node) : kept->second;
 }
 
 std::vector<ValueId> Cut::edge() const {
@@ -31,39 +31,39 @@ std::vector<ValueId> Cut::edge() const {
   return values;
 }
 
-void Cut::keep(NodeId node, Obstacle obstacle) {
-  mark(node, obstacle);
+void Cut::keep(NodeId node, NotFoldedReason reason) {
+  mark(node, reason);
   settle();
 }
 
-void Cut::mark(NodeId node, Obstacle obstacle) {
-  if (obstacle == Obstacle::None || !goes(node)) return;
-  kept_[node] = obstacle;
+void Cut::mark(NodeId node, NotFoldedReason reason) {
+  if (reason == NotFoldedReason::None || !goes(node)) return;
+  kept_[node] = reason;
   pending_.push_back(node);
 }
 
 void Cut::need(const Datum& value, NodeId user) {
   const NodeId producer = graph_.producer(value.id());
-  mark(producer, goes(producer) ? objection(value, user) : Obstacle::None);
+  mark(producer, goes(producer) ? conflict(value, user) : NotFoldedReason::None);
   if (goes(producer) && needed_.insert(value.id()).second) mark(producer, veto_(value.id()));
 }
 
-Obstacle Cut::objection(const Datum& value, NodeId user) const {
-  if (!value.is_tensor() || !value.type().is_static()) return Obstacle::NoStaticTensor;
-  if (constants_.is_exposed(value.id())) return Obstacle::Output;
+NotFoldedReason Cut::conflict(const Datum& value, NodeId user) const {
+  if (!value.is_tensor() || !value.type().is_static()) return NotFoldedReason::NoStaticTensor;
+  if (constants_.is_exposed(value.id())) return NotFoldedReason::Output;
   const ConstantNodes::Temporary* temporary = constants_.temporary_of(value.id());
   if (temporary != nullptr && !graph_.precedes(temporary->last_write, user))
-    return Obstacle::ReadBetweenWrites;
-  if (!constants_.is_observed(value.id())) return Obstacle::None;
+    return NotFoldedReason::ReadBetweenWrites;
+  if (!constants_.is_observed(value.id())) return NotFoldedReason::None;
 
-  const Storages& storages = constants_.storages();
+  const AliasAnalysis& aliases = constants_.aliases();
   const Op& op = graph_.op(user);
   const bool passes_on = std::ranges::any_of(graph_.results(user), [&](const Datum& result) {
-    return storages.class_of(result.id()) == storages.class_of(value.id());
+    return aliases.class_of(result.id()) == aliases.class_of(value.id());
   });
   return passes_on || op.is(Trait::SeesStorage) || op.is(Trait::Opaque) || !graph_.is_call(user)
-             ? Obstacle::Observed
-             : Obstacle::None;
+             ? NotFoldedReason::Observed
+             : NotFoldedReason::None;
 }
 
 void Cut::settle() {
@@ -72,7 +72,7 @@ void Cut::settle() {
     pending_.pop_back();
     constants_.for_each_temporary(node, [&](const ConstantNodes::Temporary& temporary) {
       if (!kept_temporaries_.insert(&temporary).second) return;
-      for (const NodeId other : temporary.nodes) mark(other, Obstacle::SharesTemporary);
+      for (const NodeId other : temporary.nodes) mark(other, NotFoldedReason::SharesTemporary);
     });
     for (const Use& operand : graph_.operands(node)) need(operand.value(), node);
   }

@@ -14,14 +14,14 @@ namespace reknit::engine {
 class Cut {
  public:
   /// Asked once of each value that would otherwise be on the edge.
-  using Veto = std::function<Obstacle(ValueId)>;
+  using Veto = std::function<NotFoldedReason(ValueId)>;
 
   Cut(const ConstantNodes& constants, Veto veto);
 
   bool goes(NodeId node) const {
     return constants_.contains(node) && graph_.is_call(node) && !kept_.contains(node);
   }
-  Obstacle obstacle(NodeId node) const;
+  NotFoldedReason reason(NodeId node) const;
   bool is_edge(ValueId value) const {
     return needed_.contains(value) && goes(graph_.producer(value));
   }
@@ -29,18 +29,18 @@ class Cut {
   std::vector<ValueId> edge() const;
 
   /// Makes a call stay, and with it those whose results it needs and that cannot be on the edge.
-  void keep(NodeId node, Obstacle obstacle);
+  void keep(NodeId node, NotFoldedReason reason);
 
  private:
-  void mark(NodeId node, Obstacle obstacle);
+  void mark(NodeId node, NotFoldedReason reason);
   void need(const Datum& value, NodeId user);
-  Obstacle objection(const Datum& value, NodeId user) const;
+  NotFoldedReason conflict(const Datum& value, NodeId user) const;
   void settle();
 
   const ConstantNodes& constants_;
   const Graph& graph_;
   Veto veto_;
-  std::unordered_map<NodeId, Obstacle> kept_;
+  std::unordered_map<NodeId, NotFoldedReason> kept_;
   std::unordered_set<const ConstantNodes::Temporary*> kept_temporaries_;
   std::unordered_set<ValueId> needed_;
   std::vector<NodeId> pending_;

@@ -41,19 +41,19 @@ class ConstantFolding final : public Pass {
  private:
   static constexpr std::string_view kName = "fold";
 
-  void fire(Restructuring& edits) {
+  void fire(StructuralEdit& edits) {
     edits.conclude(kName);
     has_fired_ = true;
   }
 
   /// Clearing up after a firing is part of it, and takes no fuel.
   bool may_clear_up() const { return has_fired_ || rewriter_.fuel() > 0; }
-  void conclude_clearing_up(Restructuring& edits) {
+  void conclude_clearing_up(StructuralEdit& edits) {
     edits.conclude(kName, std::exchange(has_fired_, true) ? 0 : 1);
   }
 
   bool inline_branches(const ConstantNodes& constants) {
-    Restructuring edits(rewriter_);
+    StructuralEdit edits(rewriter_);
     bool any = false;
     std::vector<Branch> branches = decided_branches(constants, calculator_);
     std::erase_if(branches,
@@ -78,7 +78,7 @@ class ConstantFolding final : public Pass {
 
   bool trim_calls(const ConstantNodes& constants) {
     if (!may_clear_up()) return false;
-    Restructuring edits(rewriter_);
+    StructuralEdit edits(rewriter_);
     // A call is rebuilt when it is trimmed, so one around it waits for the next survey.
     std::unordered_set<NodeId> waiting;
     bool any = false;
@@ -113,7 +113,7 @@ class ConstantFolding final : public Pass {
       return is_weight(state) && read.contains(state.blob.get());
     });
     if (unread.empty()) return false;
-    Restructuring edits(rewriter_);
+    StructuralEdit edits(rewriter_);
     edits.remove_state(std::move(unread));
     conclude_clearing_up(edits);
     return true;
@@ -126,7 +126,7 @@ class ConstantFolding final : public Pass {
     if (steps.empty()) return false;
 
     const Graph& graph = rewriter_.graph();
-    Restructuring edits(rewriter_);
+    StructuralEdit edits(rewriter_);
     ConstantPool pool(plan.constants(), edits);
     std::vector<const FoldPlan::Stored*> in_order;
     std::vector<ValueId> values;

@@ -66,7 +66,7 @@ class DecisiveCalls {
   explicit DecisiveCalls(Rewriter& rewriter)
       : program_(rewriter.program()),
         graph_(program_.graph),
-        storages_(rewriter.storages()),
+        aliases_(rewriter.aliases()),
         constants_(rewriter.constants()),
         reaches_(graph_.value_capacity()),
         inexact_(graph_.value_capacity()) {}
@@ -81,11 +81,11 @@ class DecisiveCalls {
   enum class Reach : std::uint8_t { None, ToLayer, Anywhere };
 
   Reach reach_of(const Datum& value) const {
-    return is_float(value) ? reaches_[storages_.class_of(value.id()).index()] : Reach::None;
+    return is_float(value) ? reaches_[aliases_.class_of(value.id()).index()] : Reach::None;
   }
   void mark(const Datum& value, Reach reach) {
     if (is_float(value))
-      reaches_[storages_.class_of(value.id()).index()] = std::max(reach, reach_of(value));
+      reaches_[aliases_.class_of(value.id()).index()] = std::max(reach, reach_of(value));
   }
 
   bool is_inexact(const Datum& value) const {
@@ -145,9 +145,10 @@ class DecisiveCalls {
     if (!is_exact && gives_floats) found_.insert(node);
     // What is written to is no constant to `Constants`, but may fold as a temporary.
     const auto may_fold = [&](const Use& operand) {
-      const unsigned facts = storages_.facts(operand.value().id());
+      const unsigned facts = aliases_.facts(operand.value().id());
       return constants_.is_constant(operand.value().id()) ||
-             (facts & (Storages::kWritten | Storages::kExternal)) == Storages::kWritten;
+             (facts & (AliasAnalysis::kWritten | AliasAnalysis::kExternal)) ==
+                 AliasAnalysis::kWritten;
     };
     const bool is_layer = !steps && !is_exact && !op.is(Trait::Pointwise) &&
                           !op.is(Trait::Mutating) &&
@@ -165,7 +166,7 @@ class DecisiveCalls {
 
   const Program& program_;
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   Constants& constants_;
   std::vector<Reach> reaches_;  // By the root of a class.
   std::vector<bool> inexact_;   // By value: it follows from a call that may round differently.

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "engine/analysis/passage.h"
+#include "engine/analysis/control_flow_uses.h"
 #include "engine/ops/effects.h"
 #include "engine/passes/fold/budget.h"
 #include "engine/types/strides.h"
@@ -41,28 +41,28 @@ FoldPlan::FoldPlan(Rewriter& rewriter, const FoldSettings& settings, Calculator&
       constants_(rewriter, ConstantNodes::Purpose::Folding,
                  [this](NodeId node) { return veto_call(node); }) {}
 
-Obstacle FoldPlan::veto_call(NodeId node) const {
-  if (settings_.skips(graph_.op(node))) return Obstacle::Skipped;
-  if (!calculator_.can_compute(graph_, node)) return Obstacle::NoKernel;
+NotFoldedReason FoldPlan::veto_call(NodeId node) const {
+  if (settings_.skips(graph_.op(node))) return NotFoldedReason::Skipped;
+  if (!calculator_.can_compute(graph_, node)) return NotFoldedReason::NoKernel;
   return constants_.needs_own_bits(node) && !calculator_.can_reproduce(graph_, node)
-             ? Obstacle::LastBit
-             : Obstacle::None;
+             ? NotFoldedReason::LastBit
+             : NotFoldedReason::None;
 }
 
-Obstacle FoldPlan::veto_edge(ValueId value) {
-  if (settings_.leaves_last(graph_.op(graph_.producer(value)))) return Obstacle::Transpose;
+NotFoldedReason FoldPlan::veto_edge(ValueId value) {
+  if (settings_.leaves_last(graph_.op(graph_.producer(value)))) return NotFoldedReason::Transpose;
   const Lineage& lineage = lineages_.at(graph_.producer(value));
   if (lineage.integer_weights && !lineage.float_weights && !program_.fixed_dim_orders &&
       category(graph_.type(value).dtype) >= Category::Floating) {
-    return Obstacle::OwnDtype;
+    return NotFoldedReason::OwnDtype;
   }
   const auto [entry, is_new] = stored_.try_emplace(value, Stored{value});
   try {
     if (is_new) entry->second.type = dense_type(graph_.value(value));
   } catch (const SizeError&) {
-    return Obstacle::TooLarge;
+    return NotFoldedReason::TooLarge;
   }
-  return entry->second.type != nullptr ? Obstacle::None : Obstacle::Layout;
+  return entry->second.type != nullptr ? NotFoldedReason::None : NotFoldedReason::Layout;
 }
 
 /// The layout to store a value in: its own if that is dense. Null if none suits its users.
@@ -92,7 +92,7 @@ std::vector<FoldPlan::Step> FoldPlan::settle() {
     cut_.emplace(constants_, [this](ValueId value) { return veto_edge(value); });
     for (const NodeId node : constants_.candidates()) {
       if (graph_.use_count(node) == 0 && is_pure(graph_.op(node), graph_.arguments(node)))
-        cut_->keep(node, Obstacle::Unused);
+        cut_->keep(node, NotFoldedReason::Unused);
     }
     Budget budget(constants_, *cut_, settings_.small_bytes(program_));
     budget.enforce();
@@ -103,10 +103,10 @@ std::vector<FoldPlan::Step> FoldPlan::settle() {
 /// The data of a weight that leaves the file, if `value` is a view of all of it. A model's
 /// transposes then fold without a byte being read.
 std::shared_ptr<const Blob> FoldPlan::data_to_take_over(ValueId value, const Budget& budget) const {
-  const ValueId storage = constants_.storages().storage_of(value);
+  const ValueId storage = constants_.aliases().storage_of(value);
   const ValueId input = constants_.state_behind(storage);
   if (!input || !budget.is_freed(storage) || constants_.is_observed(value) ||
-      (constants_.storages().facts(value) & Storages::kLazy) != 0) {
+      (constants_.aliases().facts(value) & AliasAnalysis::kLazy) != 0) {
     return nullptr;
   }
   const State& state = *program_.state_of(input);
@@ -125,7 +125,7 @@ bool FoldPlan::compute_edge(const Budget& budget) {
   for (const ValueId value : cut_->edge()) {
     Stored& stored = stored_.at(value);
     if (stored.blob && stored.is_computed) continue;
-    stored.stays_apart = !passage_of(value, graph_, constants_.storages()).is_plain;
+    stored.stays_apart = !control_flow_uses(value, graph_, constants_.aliases()).is_plain;
     stored.blob = data_to_take_over(value, budget);
     stored.is_computed =
         !stored.blob ||
@@ -144,16 +144,16 @@ bool FoldPlan::compute_edge(const Budget& budget) {
     if (const auto found = answer.values.find(value); found != answer.values.end()) {
       stored_.at(value).blob = std::get<Tensor>(found->second).blob();
     } else {
-      answer.failures.push_back(
-          {graph_.producer(value), Failure::Kind::Unsupported, "an operand could not be computed"});
+      answer.failures.push_back({graph_.producer(value), EvalFailure::Kind::Unsupported,
+                                 "an operand could not be computed"});
     }
   }
   bool complete = true;
-  for (Failure& failure : answer.failures) {
+  for (EvalFailure& failure : answer.failures) {
     const NodeId node = failure.node;
     if (!constants_.contains(node)) continue;
     failures_[node] = std::move(failure);
-    constants_.exclude(node, Obstacle::Failed);
+    constants_.exclude(node, NotFoldedReason::Failed);
     complete = false;
   }
   return complete;

@@ -10,7 +10,7 @@
 #include "engine/passes/fold/cut.h"
 #include "engine/passes/fold/lineage.h"
 #include "engine/passes/fold/settings.h"
-#include "engine/rewrite/restructuring.h"
+#include "engine/rewrite/structural_edit.h"
 
 namespace reknit::engine {
 
@@ -43,15 +43,15 @@ class FoldPlan {
 
   // After `settle`.
 
-  Obstacle obstacle(NodeId node) const {
-    return cut_ ? cut_->obstacle(node) : constants_.obstacle(node);
+  NotFoldedReason reason(NodeId node) const {
+    return cut_ ? cut_->reason(node) : constants_.reason(node);
   }
-  /// Of a node whose obstacle is Failed.
-  const Failure& failure(NodeId node) const { return failures_.at(node); }
+  /// Of a node whose reason is Failed.
+  const EvalFailure& failure(NodeId node) const { return failures_.at(node); }
 
  private:
-  Obstacle veto_call(NodeId node) const;
-  Obstacle veto_edge(ValueId value);
+  NotFoldedReason veto_call(NodeId node) const;
+  NotFoldedReason veto_edge(ValueId value);
   const Type* dense_type(const Datum& value);
   bool compute_edge(const Budget& budget);
   std::shared_ptr<const Blob> data_to_take_over(ValueId value, const Budget& budget) const;
@@ -61,12 +61,12 @@ class FoldPlan {
   const Graph& graph_;
   const FoldSettings& settings_;
   Calculator& calculator_;
-  Restructuring layouts_;
+  StructuralEdit layouts_;
   ConstantNodes constants_;
   std::unordered_map<NodeId, Lineage> lineages_;
   std::optional<Cut> cut_;
   std::unordered_map<ValueId, Stored> stored_;
-  std::unordered_map<NodeId, Failure> failures_;
+  std::unordered_map<NodeId, EvalFailure> failures_;
 };
 
 }  // namespace reknit::engine

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/analysis/passage.h"
+#include "engine/analysis/control_flow_uses.h"
 #include "engine/passes/fold/state_dict.h"
 
 namespace reknit::engine {
@@ -14,7 +14,7 @@ std::string_view as_text(const Blob& blob) {
 
 }  // namespace
 
-ConstantPool::ConstantPool(const ConstantNodes& constants, Restructuring& edits)
+ConstantPool::ConstantPool(const ConstantNodes& constants, StructuralEdit& edits)
     : program_(constants.program()), edits_(edits) {
   for (const ValueId input : program_.graph.block(Graph::kMain).inputs) {
     paths_.emplace(program_.graph.name(input));
@@ -26,7 +26,7 @@ ConstantPool::ConstantPool(const ConstantNodes& constants, Restructuring& edits)
         state->kind == State::Kind::Constant || state->path.starts_with(folded_name(""));
     if (is_shared && constants.contains(input) && !constants.is_exposed(input) &&
         state->stored == &program_.graph.type(input) &&
-        passage_of(input, program_.graph, constants.storages()).is_plain) {
+        control_flow_uses(input, program_.graph, constants.aliases()).is_plain) {
       shelves_[{state->stored, state->kind}].unhashed.push_back(input);
     }
   }

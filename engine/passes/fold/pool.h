@@ -14,7 +14,7 @@ namespace reknit::engine {
 class ConstantPool {
  public:
   /// Call before the first edit.
-  ConstantPool(const ConstantNodes& constants, Restructuring& edits);
+  ConstantPool(const ConstantNodes& constants, StructuralEdit& edits);
 
   Datum constant_for(const FoldPlan::Stored& stored, State::Kind kind);
 
@@ -30,7 +30,7 @@ class ConstantPool {
   Datum add(const FoldPlan::Stored& stored, State::Kind kind);
 
   const Program& program_;
-  Restructuring& edits_;
+  StructuralEdit& edits_;
   std::map<std::pair<const Type*, State::Kind>, Shelf> shelves_;
   std::unordered_map<const Blob*, Datum> taken_over_;  // A plan sees such data in one way only.
   std::unordered_set<std::string> paths_;

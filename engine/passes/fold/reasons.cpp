@@ -15,19 +15,19 @@ std::string why_it_varies(ValueId value, const FoldPlan& plan) {
   const std::string label = label_of(constants.graph().producer(value), constants.graph());
   const State* state = constants.program().state_of(value);
   if (state == nullptr) return fmt::format("it reads {}, which is not constant", label);
-  if ((constants.storages().facts(value) & Storages::kWritten) != 0)
+  if ((constants.aliases().facts(value) & AliasAnalysis::kWritten) != 0)
     return fmt::format("it reads {}, which the program may write to", label);
   if (!state->blob || state->stored == nullptr)
     return fmt::format("it reads {}, which has no data that reknit can read", label);
   return fmt::format("it reads {}, which is kept, or updated by an output", label);
 }
 
-std::string why_it_failed(const Failure& failure) {
+std::string why_it_failed(const EvalFailure& failure) {
   switch (failure.kind) {
-    case Failure::Kind::Raises: return "PyTorch would raise: " + failure.reason;
-    case Failure::Kind::TooLarge:
+    case EvalFailure::Kind::Raises: return "PyTorch would raise: " + failure.reason;
+    case EvalFailure::Kind::TooLarge:
       return "computing it takes more than fold.memory_bytes: " + failure.reason;
-    case Failure::Kind::Unsupported: break;
+    case EvalFailure::Kind::Unsupported: break;
   }
   return "it cannot be computed: " + failure.reason;
 }
@@ -36,8 +36,8 @@ std::string reason_for(NodeId node, const FoldPlan& plan) {
   const ConstantNodes& constants = plan.constants();
   const Graph& graph = constants.graph();
   const std::string op = graph.op(node).name();
-  using enum Obstacle;
-  switch (plan.obstacle(node)) {
+  using enum NotFoldedReason;
+  switch (plan.reason(node)) {
     case None: return {};
     case Varies:
       for (const Use& operand : graph.operands(node)) {
@@ -83,9 +83,9 @@ std::vector<std::string> notes_on(const FoldPlan& plan) {
   std::vector<std::string> notes;
   std::set<std::string> without_kernel;
   for (const NodeId node : plan.constants().rejected()) {
-    const Obstacle obstacle = plan.obstacle(node);
-    if (obstacle == Obstacle::NoKernel) without_kernel.insert(graph.op(node).name());
-    if (obstacle == Obstacle::Failed && notes.size() < kMostFailuresNamed) {
+    const NotFoldedReason reason = plan.reason(node);
+    if (reason == NotFoldedReason::NoKernel) without_kernel.insert(graph.op(node).name());
+    if (reason == NotFoldedReason::Failed && notes.size() < kMostFailuresNamed) {
       notes.push_back(fmt::format("{} is not folded, because {}", label_of(node, graph),
                                   reason_for(node, plan)));
     }
@@ -104,7 +104,7 @@ std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, Nod
   const std::vector<Branch> branches = decided_branches(plan.constants(), calculator);
   const auto branch = std::ranges::find(branches, node, &Branch::cond);
   if (branch == branches.end()) return reason_for(node, plan);
-  return Restructuring(rewriter).can_inline(node, branch->taken)
+  return StructuralEdit(rewriter).can_inline(node, branch->taken)
              ? ""
              : "the branch that it takes has other types than those recorded around it";
 }

@@ -49,7 +49,7 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
       folded_trainable_ |= is_trainable(state);
       return state.kind == Constant || is_new(input) ? state.kind : Buffer;
     }
-    const auto known = kinds.find(constants.storages().class_of(value));
+    const auto known = kinds.find(constants.aliases().class_of(value));
     return known == kinds.end() ? Constant : known->second;
   };
 
@@ -69,7 +69,7 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
       const bool is_float =
           result.is_tensor() && category(result.type().dtype) >= Category::Floating;
       State::Kind& known =
-          kinds.try_emplace(constants.storages().class_of(result.id()), kind).first->second;
+          kinds.try_emplace(constants.aliases().class_of(result.id()), kind).first->second;
       known = std::min({known, kind, follows && is_float ? TransientBuffer : Constant});
     }
   }
@@ -80,7 +80,7 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
 }
 
 std::vector<std::string> StateDict::finish() {
-  Restructuring edits(rewriter_);
+  StructuralEdit edits(rewriter_);
   const auto is_held = [&](ValueId input) { return program_.state.contains(input); };
   auto left = static_cast<std::size_t>(std::ranges::count_if(entries_, std::not_fn(is_held)));
   const auto now = std::ranges::count_if(
@@ -107,7 +107,7 @@ std::vector<std::string> StateDict::finish() {
 }
 
 /// Training would change the others, and leave the folded ones behind.
-void StateDict::freeze_parameters(Restructuring& edits, std::vector<std::string>& notes) {
+void StateDict::freeze_parameters(StructuralEdit& edits, std::vector<std::string>& notes) {
   std::size_t frozen = 0;
   for (const ValueId input : entries_) {
     const State* state = program_.state_of(input);

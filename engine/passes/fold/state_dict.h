@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/passes/fold/constant_nodes.h"
-#include "engine/rewrite/restructuring.h"
+#include "engine/rewrite/structural_edit.h"
 
 namespace reknit::engine {
 
@@ -30,7 +30,7 @@ class StateDict {
   std::vector<std::string> finish();
 
  private:
-  void freeze_parameters(Restructuring& edits, std::vector<std::string>& notes);
+  void freeze_parameters(StructuralEdit& edits, std::vector<std::string>& notes);
 
   Rewriter& rewriter_;
   const Program& program_;

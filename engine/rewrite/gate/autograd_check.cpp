@@ -5,24 +5,20 @@
 
 namespace reknit::engine {
 
-AutogradCheck::AutogradCheck(const Program& program, const Storages& storages, const Firing& firing,
-                             Turnover& turnover)
-    : program_(program),
-      graph_(program.graph),
-      storages_(storages),
-      firing_(firing),
-      turnover_(turnover) {
+AutogradCheck::AutogradCheck(const Program& program, const AliasAnalysis& aliases,
+                             const Firing& firing, NodeDelta& delta)
+    : program_(program), graph_(program.graph), aliases_(aliases), firing_(firing), delta_(delta) {
   for (const Output& output : program.outputs) {
     if (output.kind == Output::Kind::Mutation) written_back_.insert(output.mutated);
   }
 }
 
 Decline AutogradCheck::check_identities() const {
-  if (!storages_.any_writes() || firing_.replacements.empty()) return {};
+  if (!aliases_.any_writes() || firing_.replacements.empty()) return {};
   // A new tensor may take the place of such an object, but not another one that exists.
   std::vector<ValueId> renewed;
   for (const auto& [old_value, new_value] : firing_.replacements) {
-    if (!storages_.is_identified(old_value.id())) continue;
+    if (!aliases_.is_identified(old_value.id())) continue;
     const NodeId node = graph_.producer(new_value.id());
     if (!firing_.is_new(node) ||
         (!graph_.op(node).is(Trait::ReadsNoData) &&
@@ -37,14 +33,14 @@ Decline AutogradCheck::check_identities() const {
   for (const NodeId node : firing_.matched) {
     if (std::exchange(previous, node) == node) continue;
     for (const Datum& result : graph_.results(node)) {
-      if (storages_.is_identified(result.id()) && !std::ranges::binary_search(renewed, result.id()))
+      if (aliases_.is_identified(result.id()) && !std::ranges::binary_search(renewed, result.id()))
         return {.reason = Decline::Reason::Identity, .node = node};
     }
     // A view shows its operand as it was then, and not as `detach_` has left it.
     if (aliasing(graph_.op(node), graph_.arguments(node)) != Aliasing::View) continue;
     const ValueId viewed = graph_.arguments(node).front().id();
-    if (storages_.is_identified(viewed) &&
-        storages_.next_write(viewed, node, [](NodeId) { return false; }))
+    if (aliases_.is_identified(viewed) &&
+        aliases_.next_write(viewed, node, [](NodeId) { return false; }))
       return {.reason = Decline::Reason::Identity, .node = graph_.producer(viewed)};
   }
   return {};
@@ -52,12 +48,13 @@ Decline AutogradCheck::check_identities() const {
 
 bool AutogradCheck::is_differentiable_output(const Datum& value) const {
   return value.is_tensor() && category(value.type().dtype) >= Category::Floating &&
-         (storages_.facts(value.id()) & Storages::kEscapes) != 0 && is_output(graph_, value.id());
+         (aliases_.facts(value.id()) & AliasAnalysis::kEscapes) != 0 &&
+         is_output(graph_, value.id());
 }
 
 Decline AutogradCheck::check_outputs() {
   if (program_.gradients == Gradients::Never) return {};
-  const auto stays = [&](UseId use) { return !turnover_.is_removed(graph_.user(use)); };
+  const auto stays = [&](UseId use) { return !delta_.is_removed(graph_.user(use)); };
   std::vector<ValueId> replaced;
   for (const auto& [old_value, new_value] : firing_.replacements) {
     if (!is_differentiable_output(old_value)) continue;
@@ -89,18 +86,18 @@ Decline AutogradCheck::check_writes(const Replacement& replacement) {
       base_of(old_value.id()).value != base_of(new_value.id()).value) {
     return {.reason = Decline::Reason::Saved, .node = producer};
   }
-  const unsigned facts = storages_.facts(old_value.id());
-  if ((facts & (Storages::kWritten | Storages::kEscapes)) == 0 ||
+  const unsigned facts = aliases_.facts(old_value.id());
+  if ((facts & (AliasAnalysis::kWritten | AliasAnalysis::kEscapes)) == 0 ||
       category(old_value.type().dtype) < Category::Floating) {
     return {};
   }
-  const auto is_removed = [&](NodeId writer) { return turnover_.is_removed(writer); };
+  const auto is_removed = [&](NodeId writer) { return delta_.is_removed(writer); };
   const bool is_written =
-      static_cast<bool>(storages_.next_write(old_value.id(), producer, is_removed));
+      static_cast<bool>(aliases_.next_write(old_value.id(), producer, is_removed));
   const Base before = base_of(old_value.id());
   const Base after = base_of(new_value.id());
   // What a user's rule makes anew is as its author wants it, in a program that is hardly trained.
-  const bool minds_caller = (facts & Storages::kEscapes) != 0 &&
+  const bool minds_caller = (facts & AliasAnalysis::kEscapes) != 0 &&
                             (program_.gradients == Gradients::Surely ||
                              !firing_.policy.is_users() || !firing_.is_new(after.value));
   if ((!is_written && !minds_caller) || before.through_multi_view) return {};
@@ -148,7 +145,7 @@ bool AutogradCheck::is_saved_by_reader(ValueId base) {
           if (graph_.use(use).argument == &arguments.front()) views.push_back(result.id());
         }
       } else if (!op.is(Trait::ReadsNoData) && !proved(copies(op, arguments)) &&
-                 !turnover_.is_removed(user)) {
+                 !delta_.is_removed(user)) {
         return true;
       }
     }

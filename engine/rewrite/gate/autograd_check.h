@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
-#include "engine/analysis/storages.h"
-#include "engine/rewrite/gate/turnover.h"
+#include "engine/analysis/alias_analysis.h"
+#include "engine/rewrite/gate/node_delta.h"
 
 namespace reknit::engine {
 
@@ -11,8 +11,8 @@ namespace reknit::engine {
 /// value that autograd has saved, a view that may be written to.
 class AutogradCheck {
  public:
-  AutogradCheck(const Program& program, const Storages& storages, const Firing& firing,
-                Turnover& turnover);
+  AutogradCheck(const Program& program, const AliasAnalysis& aliases, const Firing& firing,
+                NodeDelta& delta);
 
   /// Whether each tensor that a call acts on as an object keeps its users and its gradient.
   Decline check_identities() const;
@@ -38,9 +38,9 @@ class AutogradCheck {
 
   const Program& program_;
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   const Firing& firing_;
-  Turnover& turnover_;
+  NodeDelta& delta_;
   std::unordered_set<ValueId> written_back_;  // The inputs that outputs are copied into.
 };
 

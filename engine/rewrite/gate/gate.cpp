@@ -66,7 +66,7 @@ Decline Gate::decide() {
   if (!only_forwards()) return check_all();
   assert(!check_all() && added().empty() && layout_.retypings().empty());
   position_ = graph_.producer(firing_.replacements.front().old_value.id());
-  turnover_.update();
+  delta_.update();
   dropped_writers_.clear();
   layout_.reset();
   return {};
@@ -77,7 +77,7 @@ Decline Gate::decide() {
 bool Gate::only_forwards() const {
   if (firing_.replacements.size() != 1 || !firing_.deleted.empty() ||
       graph_.node_capacity() != firing_.start.nodes || graph_.block_capacity() != 1 ||
-      storages_.any_writes() || !form_.is_idle() || autograd_.minds_every_firing()) {
+      aliases_.any_writes() || !form_.is_idle() || autograd_.minds_every_firing()) {
     return false;
   }
   const auto& [old_value, new_value] = firing_.replacements.front();
@@ -87,12 +87,12 @@ bool Gate::only_forwards() const {
     return !op.is(Trait::Mutating) && !op.is(Trait::SeesStrides) && !graph_.results(node).empty() &&
            graph_.result(node).type().is_sure() &&
            (program_.gradients != Gradients::Surely ||
-            storages_.facts(graph_.result(node).id()) == 0) &&
+            aliases_.facts(graph_.result(node).id()) == 0) &&
            (graph_.operands(node).empty() ||
             graph_.operands(node).front().value().type().rank_is_sure());
   };
   return &old_value.type() == &new_value.type() && old_value.type().is_sure() &&
-         graph_.is_used(old_value.id()) && storages_.facts(old_value.id()) == 0 &&
+         graph_.is_used(old_value.id()) && aliases_.facts(old_value.id()) == 0 &&
          graph_.is_call(producer) && graph_.precedes(graph_.producer(new_value.id()), producer) &&
          is_pure(graph_.op(producer), graph_.arguments(producer)) &&
          std::ranges::all_of(firing_.matched, is_plain);
@@ -100,7 +100,7 @@ bool Gate::only_forwards() const {
 
 Decline Gate::check_all() {
   copied_.clear();
-  mended_ = {};
+  repaired_ = {};
   if (Decline decline = check_dataflow()) return decline;
   if (Decline decline = check_memory_and_layout()) return decline;
   if (Decline decline = autograd_.check_outputs()) return decline;
@@ -112,14 +112,13 @@ Decline Gate::check_match_facts() const {
   return firing_.policy.rule != nullptr ? check_facts(graph_, firing_.matched) : Decline();
 }
 
-/// All that a copy cannot mend, and must not break.
+/// All that a copy cannot repair, and must not break.
 Decline Gate::check_dataflow() {
   if (Decline decline = check_match_facts()) return decline;
   if (Decline decline = check_replacements()) return decline;
-  turnover_.update();
-  if (Decline decline = check_facts(graph_, turnover_.added())) return decline;
-  if (Decline decline = check_promotions(graph_, turnover_.added(), firing_.matched))
-    return decline;
+  delta_.update();
+  if (Decline decline = check_facts(graph_, delta_.added())) return decline;
+  if (Decline decline = check_promotions(graph_, delta_.added(), firing_.matched)) return decline;
   if (Decline decline = form_.check_match()) return decline;
   if (Decline decline = check_order()) return decline;
   if (Decline decline = check_effects()) return decline;
@@ -171,7 +170,7 @@ Decline Gate::check_order() {
     if (firing_.is_new(value) || graph_.precedes(graph_.producer(value), position_)) return;
     position_ = graph_.next(graph_.producer(value));
   };
-  for (const NodeId node : turnover_.added()) {
+  for (const NodeId node : delta_.added()) {
     for (const Use& operand : graph_.operands(node)) wait_for(operand.value().id());
   }
   for (const Replacement& replacement : firing_.replacements) wait_for(replacement.new_value.id());
@@ -182,7 +181,7 @@ Decline Gate::check_order() {
     if (!graph_.precedes(graph_.producer(replacement.old_value.id()), position_)) continue;
     for (const UseId use : graph_.uses(replacement.old_value.id())) {
       const NodeId user = graph_.user(use);
-      if (graph_.precedes(user, position_) && !turnover_.is_removed(user))
+      if (graph_.precedes(user, position_) && !delta_.is_removed(user))
         return {.reason = Reason::Order, .node = user};
     }
   }
@@ -218,13 +217,13 @@ Decline Gate::check_memory_and_layout() {
     if (Decline decline = memory_.check_borrowed_type(replacement)) return decline;
     const Decline fault = check_sharing(replacement);
     if (!fault) continue;
-    if (!mend_with_copy(replacement, fault)) return fault;
+    if (!repair_with_copy(replacement, fault)) return fault;
     if (check_sharing(replacement)) return fault;
   }
-  while (const auto objection = layout_.run(firing_, turnover_)) {
-    const Decline fault{.reason = objection->reason, .node = objection->user};
-    Replacement& replacement = firing_.replacements[objection->replacement];
-    if (!mend_with_copy(replacement, fault) || check_sharing(replacement)) return fault;
+  while (const auto conflict = layout_.run(firing_, delta_)) {
+    const Decline fault{.reason = conflict->reason, .node = conflict->user};
+    Replacement& replacement = firing_.replacements[conflict->replacement];
+    if (!repair_with_copy(replacement, fault) || check_sharing(replacement)) return fault;
   }
   return {};
 }
@@ -238,7 +237,7 @@ Decline Gate::check_sharing(const Replacement& replacement) {
 Datum Gate::copy_for(const Replacement& replacement, const Decline& fault) {
   const auto& [old_value, new_value] = replacement;
   const bool may_share =
-      storages_.facts(old_value.id()) == 0 ||
+      aliases_.facts(old_value.id()) == 0 ||
       (firing_.is_new(new_value.id()) && new_value.type().stride_certainty == Certainty::Guessed);
   if (fault.reason == Reason::Layout && may_share && !new_value.type().strides_are_sure() &&
       proved(is_contiguous(old_value.type()) & is_contiguous(new_value.type()))) {
@@ -247,7 +246,7 @@ Datum Gate::copy_for(const Replacement& replacement, const Decline& fault) {
   return builder_.copy_as(new_value, old_value.type());
 }
 
-bool Gate::mend_with_copy(Replacement& replacement, const Decline& fault) {
+bool Gate::repair_with_copy(Replacement& replacement, const Decline& fault) {
   constexpr std::size_t kMostCopies = 16;  // Each has the whole firing looked at again.
   const auto& [old_value, new_value] = replacement;
   if (copied_.size() == kMostCopies || std::ranges::count(copied_, old_value.id()) != 0)
@@ -257,24 +256,25 @@ bool Gate::mend_with_copy(Replacement& replacement, const Decline& fault) {
   if (!copy.is_bound() || copy == old_value) return false;
   replacement.new_value = copy;
   copied_.push_back(old_value.id());
-  if (!mended_) mended_ = fault;
+  if (!repaired_) repaired_ = fault;
   return !check_dataflow();
 }
 
 Decline Gate::check_cost() {
-  if (!mended_ && (!firing_.policy.cheaper || turnover_.added().empty())) return {};
-  const Movement added = turnover_.cost_added();
-  if (!mended_ && added.bytes == 0) return {};
-  const Movement removed = turnover_.cost_removed();
-  const bool no_dearer = proved(at_most(added.bytes, removed.bytes));
-  if (mended_) {
-    if (no_dearer && (added.nodes < removed.nodes || added.join_operands < removed.join_operands))
+  if (!repaired_ && (!firing_.policy.cheaper || delta_.added().empty())) return {};
+  const Movement added = delta_.cost_added();
+  if (!repaired_ && added.bytes == 0) return {};
+  const Movement removed = delta_.cost_removed();
+  const bool copies_no_more = proved(at_most(added.bytes, removed.bytes));
+  if (repaired_) {
+    if (copies_no_more &&
+        (added.nodes < removed.nodes || added.join_operands < removed.join_operands))
       return {};
-    mended_.copy_too_dear = true;
-    return mended_;
+    repaired_.repair_costs_more = true;
+    return repaired_;
   }
-  if (no_dearer) return {};
-  return {.reason = Reason::Dearer,
+  if (copies_no_more) return {};
+  return {.reason = Reason::CopiesMore,
           .old_value = Datum::of(removed.bytes),
           .new_value = Datum::of(added.bytes)};
 }
@@ -288,7 +288,7 @@ Decline Gate::check_added() {
     return firing_.is_new(value) ? std::ranges::binary_search(constant_, graph_.producer(value))
                                  : constants_.is_constant(value);
   };
-  for (const NodeId node : turnover_.added())
+  for (const NodeId node : delta_.added())
     (std::ranges::all_of(graph_.operands(node), is_constant) ? constant_ : varying_)
         .push_back(node);
   if (Decline decline = form_.check_dim_orders(firing_.policy.expects_folding ? varying_ : added()))

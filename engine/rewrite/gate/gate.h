@@ -10,7 +10,7 @@
 #include "engine/rewrite/gate/form_check.h"
 #include "engine/rewrite/gate/layout_check.h"
 #include "engine/rewrite/gate/memory_check.h"
-#include "engine/rewrite/gate/turnover.h"
+#include "engine/rewrite/gate/node_delta.h"
 
 namespace reknit::engine {
 
@@ -39,7 +39,7 @@ class Gate {
   };
 
   struct Analyses {
-    const Storages& storages;
+    const AliasAnalysis& aliases;
     LayoutDemand& demand;
     Constants& constants;
   };
@@ -48,14 +48,14 @@ class Gate {
        const Options& options)
       : program_(program),
         graph_(program.graph),
-        storages_(analyses.storages),
+        aliases_(analyses.aliases),
         constants_(analyses.constants),
         firing_(firing),
         builder_(builder),
-        turnover_(graph_, firing),
-        memory_(graph_, storages_, firing, turnover_),
-        layout_(program, storages_, analyses.demand, options.relax_strides),
-        autograd_(program, storages_, firing, turnover_),
+        delta_(graph_, firing),
+        memory_(graph_, aliases_, firing, delta_),
+        layout_(program, aliases_, analyses.demand, options.relax_strides),
+        autograd_(program, aliases_, firing, delta_),
         form_(program, firing, options.lowering_keys),
         weights_(options.weights) {}
 
@@ -67,7 +67,7 @@ class Gate {
 
   // What a firing that passed does.
 
-  const std::vector<NodeId>& added() const { return turnover_.added(); }
+  const std::vector<NodeId>& added() const { return delta_.added(); }
   /// The node before which they go.
   NodeId position() const { return position_; }
   /// The matched in-place ops, which go although they have an effect.
@@ -87,15 +87,15 @@ class Gate {
   Decline check_cost();
   Decline check_added();
   Datum copy_for(const Replacement& replacement, const Decline& fault);
-  bool mend_with_copy(Replacement& replacement, const Decline& fault);
+  bool repair_with_copy(Replacement& replacement, const Decline& fault);
 
   Program& program_;
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   Constants& constants_;
   Firing& firing_;
   Builder& builder_;
-  Turnover turnover_;
+  NodeDelta delta_;
   MemoryCheck memory_;
   LayoutCheck layout_;
   AutogradCheck autograd_;
@@ -107,7 +107,7 @@ class Gate {
   std::vector<NodeId> constant_;  // The added nodes that read only constants,
   std::vector<NodeId> varying_;   // and the others.
   std::vector<ValueId> copied_;   // The old values whose replacement is a copy that the gate added.
-  Decline mended_;                // What the first of those copies is for.
+  Decline repaired_;              // What the first of those copies is for.
 };
 
 }  // namespace reknit::engine

@@ -46,21 +46,22 @@ bool same_layout(const Type& a, const Type& b) {
   return &a == &b || (a.offset == b.offset && std::ranges::equal(a.strides, b.strides));
 }
 
-std::optional<LayoutCheck::Objection> LayoutCheck::run(const Firing& firing, Turnover& turnover) {
+std::optional<LayoutCheck::LayoutConflict> LayoutCheck::run(const Firing& firing,
+                                                            NodeDelta& delta) {
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
     if (program_.fixed_dim_orders && interchangeable(old_value.type(), new_value.type()) &&
         dim_order(old_value.type()) != dim_order(new_value.type())) {
-      return Objection{graph_.user(*graph_.uses(old_value.id()).begin()), i};
+      return LayoutConflict{graph_.user(*graph_.uses(old_value.id()).begin()), i};
     }
-    if (const NodeId user = unknown_strides_matter(firing.replacements[i], firing, turnover))
-      return Objection{user, i};
+    if (const NodeId user = unknown_strides_matter(firing.replacements[i], firing, delta))
+      return LayoutConflict{user, i};
   }
-  return follow(firing, turnover);
+  return follow(firing, delta);
 }
 
 NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const Firing& firing,
-                                           Turnover& turnover) {
+                                           NodeDelta& delta) {
   const auto& [old_value, new_value] = replacement;
   const Certainty certainty =
       std::max(old_value.type().stride_certainty, new_value.type().stride_certainty);
@@ -69,23 +70,22 @@ NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const
   auto [user, output] = demand_.of(old_value.id());
   if (!user && certainty == Certainty::Guessed && !relax_strides_) user = output;
   // A value stands for itself where only a layout is tried.
-  const bool is_same =
-      user && old_value != new_value &&
-      LayoutEquality(graph_, storages_, firing, turnover).holds(old_value, new_value);
+  const bool is_same = user && old_value != new_value &&
+                       LayoutEquality(graph_, aliases_, firing, delta).holds(old_value, new_value);
   return is_same ? NodeId() : user;
 }
 
-std::optional<LayoutCheck::Objection> LayoutCheck::follow(const Firing& firing,
-                                                          Turnover& turnover) {
+std::optional<LayoutCheck::LayoutConflict> LayoutCheck::follow(const Firing& firing,
+                                                               NodeDelta& delta) {
   if (!changes_.empty()) changes_ = {};
   pending_.clear();
   reset();
-  objection_.reset();
+  conflict_.reset();
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
     if (same_knowledge(old_value.type(), new_value.type())) continue;
     if (!interchangeable(old_value.type(), new_value.type())) continue;
-    if (!change(old_value, {&new_value.type(), i}, turnover)) return objection_;
+    if (!change(old_value, {&new_value.type(), i}, delta)) return conflict_;
   }
   const auto later = [&](NodeId a, NodeId b) { return graph_.precedes(b, a); };
   std::size_t retyped_nodes = 0;
@@ -95,33 +95,33 @@ std::optional<LayoutCheck::Objection> LayoutCheck::follow(const Firing& firing,
     pending_.pop_back();
     if (std::exchange(last, user) == user) continue;
     const std::size_t known = retypings_.size();
-    if (!revisit(user, turnover)) break;
+    if (!revisit(user, delta)) break;
     // A change of certainty alone is hardly ever declined, so it is not followed twice.
     if (retypings_.size() == known ||
         same_layout(*retypings_.back().type, graph_.type(retypings_.back().value))) {
       continue;
     }
     if (++retyped_nodes > kMostNodesRetyped) {
-      objection_ = {user, changes_.at(retypings_.back().value).replacement,
-                    Decline::Reason::LayoutReach};
+      conflict_ = {user, changes_.at(retypings_.back().value).replacement,
+                   Decline::Reason::LayoutReach};
       break;
     }
   }
-  return objection_;
+  return conflict_;
 }
 
 bool LayoutCheck::object(NodeId user, std::size_t replacement) {
-  objection_ = {user, replacement};
+  conflict_ = {user, replacement};
   return false;
 }
 
-bool LayoutCheck::change(const Datum& value, Change change, Turnover& turnover) {
+bool LayoutCheck::change(const Datum& value, Change change, NodeDelta& delta) {
   for (const UseId use : graph_.uses(value.id())) {
     const NodeId user = graph_.user(use);
     if (!graph_.is_call(user)) {
       if (!suits_output(use, value.type(), *change.type)) return object(user, change.replacement);
     } else if (!is_indifferent(graph_, user, value.type(), *change.type) &&
-               !turnover.is_removed(user)) {
+               !delta.is_removed(user)) {
       pending_.push_back(user);
       std::ranges::push_heap(pending_, [&](NodeId a, NodeId b) { return graph_.precedes(b, a); });
     }
@@ -150,7 +150,7 @@ Datum LayoutCheck::substitute(const Datum& argument) {
   return Datum::list(items);
 }
 
-bool LayoutCheck::revisit(NodeId user, Turnover& turnover) {
+bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
   const Op& op = graph_.op(user);
   std::size_t blame = 0;
   bool needs_met = true;
@@ -189,7 +189,7 @@ bool LayoutCheck::revisit(NodeId user, Turnover& turnover) {
       inferred_.push_back(result.is_tensor() ? program_.types.intern(type) : &result.type());
     }
   }
-  return adopt_results(user, blame, turnover);
+  return adopt_results(user, blame, delta);
 }
 
 /// Whether it does no harm if unknown strides now decide between a view and a copy.
@@ -197,14 +197,14 @@ bool LayoutCheck::may_share_otherwise(NodeId user, Arguments after) {
   const Op& op = graph_.op(user);
   const Aliasing before = aliasing(op, graph_.arguments(user));
   if (before == Aliasing::Maybe || aliasing(op, after) != Aliasing::Maybe) return true;
-  const unsigned own = storages_.facts(graph_.result(user).id());
-  const unsigned facts = own | storages_.facts(after.front().id());
-  if ((facts & (Storages::kWritten | Storages::kObserved)) != 0) return false;
+  const unsigned own = aliases_.facts(graph_.result(user).id());
+  const unsigned facts = own | aliases_.facts(after.front().id());
+  if ((facts & (AliasAnalysis::kWritten | AliasAnalysis::kObserved)) != 0) return false;
   open_views_.push_back(user);
-  return before == Aliasing::View || (own & Storages::kEscapes) == 0;
+  return before == Aliasing::View || (own & AliasAnalysis::kEscapes) == 0;
 }
 
-bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, Turnover& turnover) {
+bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, NodeDelta& delta) {
   const Arguments results = graph_.results(user);
   // Random numbers are drawn in the order of memory.
   const bool draws =
@@ -215,7 +215,7 @@ bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, Turnover& 
         results[i].type().stride_certainty == Certainty::Guessed) {
       continue;
     }
-    const bool observed = (storages_.facts(results[i].id()) & Storages::kObserved) != 0;
+    const bool observed = (aliases_.facts(results[i].id()) & AliasAnalysis::kObserved) != 0;
     if ((draws || observed) && !same_steps(*inferred_[i], results[i].type()))
       return object(user, replacement);
     Type updated = results[i].type();
@@ -223,7 +223,7 @@ bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, Turnover& 
     updated.stride_certainty = inferred_[i]->stride_certainty;
     updated.offset = inferred_[i]->offset;
     retypings_.push_back({results[i].id(), program_.types.intern(updated)});
-    if (!change(results[i], {retypings_.back().type, replacement}, turnover)) return false;
+    if (!change(results[i], {retypings_.back().type, replacement}, delta)) return false;
   }
   return true;
 }

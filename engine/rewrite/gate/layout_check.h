@@ -4,10 +4,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/analysis/alias_analysis.h"
 #include "engine/analysis/layout_demand.h"
-#include "engine/analysis/storages.h"
 #include "engine/graph/program.h"
-#include "engine/rewrite/gate/turnover.h"
+#include "engine/rewrite/gate/node_delta.h"
 
 namespace reknit::engine {
 
@@ -20,7 +20,7 @@ class LayoutCheck {
   static constexpr std::size_t kMostNodesRetyped = 4096;
 
   /// A user that the new strides would break, and the replacement that they come from.
-  struct Objection {
+  struct LayoutConflict {
     NodeId user;
     std::size_t replacement = 0;
     Decline::Reason reason = Decline::Reason::Layout;
@@ -31,18 +31,19 @@ class LayoutCheck {
     const Type* type = nullptr;
   };
 
-  LayoutCheck(Program& program, const Storages& storages, LayoutDemand& demand, bool relax_strides)
+  LayoutCheck(Program& program, const AliasAnalysis& aliases, LayoutDemand& demand,
+              bool relax_strides)
       : program_(program),
         graph_(program.graph),
-        storages_(storages),
+        aliases_(aliases),
         demand_(demand),
         relax_strides_(relax_strides) {}
 
-  std::optional<Objection> run(const Firing& firing, Turnover& turnover);
+  std::optional<LayoutConflict> run(const Firing& firing, NodeDelta& delta);
   /// For replacements that are the very tensors that they replace, and only have other records.
-  std::optional<Objection> follow(const Firing& firing, Turnover& turnover);
+  std::optional<LayoutConflict> follow(const Firing& firing, NodeDelta& delta);
 
-  /// The values downstream that get other strides, after a run without objection.
+  /// The values downstream that get other strides, after a run without conflict.
   const std::vector<Retyping>& retypings() const { return retypings_; }
   /// The calls that were sure to copy, or to give a view, and may then do either. In their order.
   const std::vector<NodeId>& open_views() const { return open_views_; }
@@ -59,18 +60,18 @@ class LayoutCheck {
   };
 
   NodeId unknown_strides_matter(const Replacement& replacement, const Firing& firing,
-                                Turnover& turnover);
+                                NodeDelta& delta);
   bool may_share_otherwise(NodeId user, Arguments after);
-  bool change(const Datum& value, Change change, Turnover& turnover);
+  bool change(const Datum& value, Change change, NodeDelta& delta);
   bool suits_output(UseId use, const Type& before, const Type& after) const;
-  bool revisit(NodeId user, Turnover& turnover);
-  bool adopt_results(NodeId user, std::size_t replacement, Turnover& turnover);
+  bool revisit(NodeId user, NodeDelta& delta);
+  bool adopt_results(NodeId user, std::size_t replacement, NodeDelta& delta);
   Datum substitute(const Datum& argument);
   bool object(NodeId user, std::size_t replacement);
 
   Program& program_;
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   LayoutDemand& demand_;
   bool relax_strides_;
 
@@ -78,7 +79,7 @@ class LayoutCheck {
   std::vector<NodeId> pending_;  // A heap, earliest on top.
   std::vector<Retyping> retypings_;
   std::vector<NodeId> open_views_;
-  std::optional<Objection> objection_;
+  std::optional<LayoutConflict> conflict_;
   std::vector<const Type*> inferred_;
   Arena scratch_;
 };

@@ -8,14 +8,14 @@
 namespace reknit::engine {
 
 bool shows_same_elements(const Datum& view, Datum source, const Type& type, const Graph& graph,
-                         const Storages& storages, const Firing& firing) {
+                         const AliasAnalysis& aliases, const Firing& firing) {
   while (firing.is_new(source.id())) {
     const NodeId node = graph.producer(source.id());
     if (aliasing(graph.op(node), graph.arguments(node)) != Aliasing::View) return false;
     source = graph.arguments(node).front();
   }
-  const ValueId storage = storages.storage_of(source.id());
-  return view.is_tensor() && storages.storage_of(view.id()) == storage &&
+  const ValueId storage = aliases.storage_of(source.id());
+  return view.is_tensor() && aliases.storage_of(view.id()) == storage &&
          interchangeable(view.type(), type) && view.type().offset == type.offset &&
          same_steps(view.type(), type) && !may_overlap(graph.type(storage));
 }
@@ -37,7 +37,7 @@ bool LayoutEquality::holds_at(const Datum& a, const Datum& b, int depth) {
   if (first == second || (first.type().strides_are_sure() && second.type().strides_are_sure()))
     return true;
   if (!firing_.is_new(first.id()) &&
-      shows_same_elements(first, second, second.type(), graph_, storages_, firing_)) {
+      shows_same_elements(first, second, second.type(), graph_, aliases_, firing_)) {
     return true;
   }
   const NodeId one = graph_.producer(first.id());
@@ -64,7 +64,7 @@ bool LayoutEquality::are_alike(const Datum& a, const Datum& b, int depth) {
 
 /// The value whose strides have only been handed on, by calls of the firing.
 Datum LayoutEquality::origin_of(Datum value) {
-  while (turnover_.takes_part(graph_.producer(value.id())) && graph_.position(value.id()) == 0) {
+  while (delta_.takes_part(graph_.producer(value.id())) && graph_.position(value.id()) == 0) {
     const NodeId node = graph_.producer(value.id());
     const KeptLayout kept = kept_layout(graph_.op(node), graph_.arguments(node), value.type());
     if (kept.operand.is_none() || !is_of_class(kept.operand, kept.condition)) break;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/analysis/storages.h"
+#include "engine/analysis/alias_analysis.h"
 #include "engine/ops/infer/layout_flow.h"
-#include "engine/rewrite/gate/turnover.h"
+#include "engine/rewrite/gate/node_delta.h"
 
 namespace reknit::engine {
 
@@ -10,9 +10,9 @@ namespace reknit::engine {
 /// matched and the staged calls make them.
 class LayoutEquality {
  public:
-  LayoutEquality(const Graph& graph, const Storages& storages, const Firing& firing,
-                 Turnover& turnover)
-      : graph_(graph), storages_(storages), firing_(firing), turnover_(turnover) {}
+  LayoutEquality(const Graph& graph, const AliasAnalysis& aliases, const Firing& firing,
+                 NodeDelta& delta)
+      : graph_(graph), aliases_(aliases), firing_(firing), delta_(delta) {}
 
   bool holds(const Datum& old_value, const Datum& new_value);
 
@@ -23,14 +23,14 @@ class LayoutEquality {
   bool is_of_class(Datum value, LayoutClass wanted) const;
 
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   const Firing& firing_;
-  Turnover& turnover_;
+  NodeDelta& delta_;
 };
 
 /// Whether a view of `source`, which may be staged, shows the very elements that `view` does if its
 /// type is `type`. The recorded strides say so for any others, unless they make elements overlap.
 bool shows_same_elements(const Datum& view, Datum source, const Type& type, const Graph& graph,
-                         const Storages& storages, const Firing& firing);
+                         const AliasAnalysis& aliases, const Firing& firing);
 
 }  // namespace reknit::engine

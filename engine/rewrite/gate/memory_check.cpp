@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/analysis/passage.h"
+#include "engine/analysis/control_flow_uses.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/inference.h"
 #include "engine/rewrite/gate/layout_check.h"
@@ -35,17 +35,16 @@ bool occurs_twice(const std::vector<ValueId>& sorted, ValueId value) {
 }
 
 /// The inputs of a subgraph may be views of one another.
-bool may_share(const Graph& graph, const Storages& storages, ValueId a, ValueId b) {
-  return storages.class_of(a) == storages.class_of(b) ||
+bool may_share(const Graph& graph, const AliasAnalysis& aliases, ValueId a, ValueId b) {
+  return aliases.class_of(a) == aliases.class_of(b) ||
          (graph.block_of(graph.producer(a)) != Graph::kMain &&
-          (storages.facts(a) & storages.facts(b) & Storages::kExternal) != 0);
+          (aliases.facts(a) & aliases.facts(b) & AliasAnalysis::kExternal) != 0);
 }
 
 }  // namespace
 
 NodeId MemoryCheck::next_write(ValueId value, NodeId from) {
-  return storages_.next_write(value, from,
-                              [&](NodeId writer) { return turnover_.is_removed(writer); });
+  return aliases_.next_write(value, from, [&](NodeId writer) { return delta_.is_removed(writer); });
 }
 
 void MemoryCheck::list_storages() {
@@ -53,7 +52,7 @@ void MemoryCheck::list_storages() {
   new_storages_.clear();
   if (firing_.replacements.size() < 2) return;
   for (const auto& [old_value, new_value] : firing_.replacements) {
-    old_storages_.push_back(storages_.storage_of(old_value.id()));
+    old_storages_.push_back(aliases_.storage_of(old_value.id()));
     any_storage(new_value.id(), [&](ValueId storage) {
       new_storages_.push_back(storage);
       return false;
@@ -66,7 +65,7 @@ void MemoryCheck::list_storages() {
 Decline MemoryCheck::check_reads(NodeId position) {
   list_storages();
   first_read_ = position;
-  if (!storages_.any_writes() || firing_.replacements.empty()) return {};
+  if (!aliases_.any_writes() || firing_.replacements.empty()) return {};
 
   NodeId last_read;
   for (const NodeId node : firing_.matched) {
@@ -76,7 +75,7 @@ Decline MemoryCheck::check_reads(NodeId position) {
     if (graph_.precedes(last_read, node)) last_read = node;
   }
   if (Decline decline = check_operands(firing_.matched, last_read)) return decline;
-  return check_operands(turnover_.added(), last_read);
+  return check_operands(delta_.added(), last_read);
 }
 
 /// Without a `last_read`, the match is all views, to which writes make no difference.
@@ -87,7 +86,7 @@ Decline MemoryCheck::check_operands(std::span<const NodeId> nodes, NodeId last_r
     for (const Use& operand : graph_.operands(node)) {
       const ValueId value = operand.value().id();
       if (firing_.is_new(value)) continue;
-      if ((storages_.facts(value) & Storages::kReshaped) != 0) {
+      if ((aliases_.facts(value) & AliasAnalysis::kReshaped) != 0) {
         return {.reason = Reason::Reshaped, .node = firing_.matched.front()};
       }
       const NodeId writer = last_read ? next_write(value, first_read_) : NodeId();
@@ -103,9 +102,10 @@ Decline MemoryCheck::check_operands(std::span<const NodeId> nodes, NodeId last_r
 Decline MemoryCheck::check_private(NodeId writer) {
   const Decline seen{.reason = Reason::WriteIsSeen, .node = writer};
   const ValueId target = graph_.arguments(writer).front().id();
-  const ValueId storage = storages_.storage_of(target);
-  if (!turnover_.is_removed(writer)) return seen;
-  if ((storages_.facts(target) & (Storages::kExternal | Storages::kMerged)) != 0) return seen;
+  const ValueId storage = aliases_.storage_of(target);
+  if (!delta_.is_removed(writer)) return seen;
+  if ((aliases_.facts(target) & (AliasAnalysis::kExternal | AliasAnalysis::kMerged)) != 0)
+    return seen;
   for (std::vector<ValueId> aliases = {storage}; !aliases.empty();) {
     const ValueId alias = aliases.back();
     aliases.pop_back();
@@ -115,7 +115,7 @@ Decline MemoryCheck::check_private(NodeId writer) {
       if (graph_.precedes(writer, user) && reads_data(graph_, user)) return seen;
       if (graph_.use(use).argument != &graph_.arguments(user).front()) continue;
       for (const Datum& result : graph_.results(user)) {
-        if (storages_.storage_of(result.id()) == storage) aliases.push_back(result.id());
+        if (aliases_.storage_of(result.id()) == storage) aliases.push_back(result.id());
       }
     }
   }
@@ -127,12 +127,12 @@ MemoryCheck::Provenance MemoryCheck::provenance_of(ValueId value) const {
     const Aliasing sharing = aliasing_of(graph_, graph_.producer(value));
     if (sharing != Aliasing::View) return {value, sharing == Aliasing::Fresh};
   }
-  return {storages_.storage_of(value)};
+  return {aliases_.storage_of(value)};
 }
 
 bool MemoryCheck::any_storage(ValueId value, FunctionRef<bool(ValueId)> visit) const {
   const auto [storage, certain] = provenance_of(value);
-  if (!firing_.is_new(storage)) return visit(storages_.class_of(storage));
+  if (!firing_.is_new(storage)) return visit(aliases_.class_of(storage));
   if (visit(storage)) return true;
   return !certain &&
          std::ranges::any_of(graph_.operands(graph_.producer(storage)), [&](const Use& operand) {
@@ -147,18 +147,18 @@ Decline MemoryCheck::check_borrowed_type(const Replacement& replacement) const {
   if (!firing_.is_new(new_value.id())) return {};
   const NodeId node = graph_.producer(new_value.id());
   if (has_inference(graph_.op(node)) || aliasing_of(graph_, node) != Aliasing::View ||
-      provenance_of(new_value.id()).storage == storages_.storage_of(old_value.id())) {
+      provenance_of(new_value.id()).storage == aliases_.storage_of(old_value.id())) {
     return {};
   }
   return {.reason = Reason::NoInference, .op = &graph_.op(node)};
 }
 
 bool MemoryCheck::owns_memory(ValueId old_value) {
-  const ValueId storage = storages_.storage_of(old_value);
+  const ValueId storage = aliases_.storage_of(old_value);
   if (occurs_twice(old_storages_, storage)) return false;
   for (ValueId value = old_value;; value = graph_.arguments(graph_.producer(value)).front().id()) {
     const NodeId node = graph_.producer(value);
-    if (!turnover_.is_removed(node) && (value != storage || value != old_value)) return false;
+    if (!delta_.is_removed(node) && (value != storage || value != old_value)) return false;
     if (value == storage) return aliasing_of(graph_, node) == Aliasing::Fresh;
     // A removed in-place op has been shown to be the last to see its target.
     if (is_in_place(graph_, node)) return true;
@@ -168,9 +168,10 @@ bool MemoryCheck::owns_memory(ValueId old_value) {
 Decline MemoryCheck::check_sharing(const Replacement& replacement) {
   const auto& [old_value, new_value] = replacement;
   const NodeId producer = graph_.producer(old_value.id());
-  const unsigned facts = storages_.facts(old_value.id());
-  if ((facts & Storages::kReshaped) != 0) return {.reason = Reason::Reshaped, .node = producer};
-  if ((facts & Storages::kEscapes) != 0 && is_output(graph_, old_value.id())) {
+  const unsigned facts = aliases_.facts(old_value.id());
+  if ((facts & AliasAnalysis::kReshaped) != 0)
+    return {.reason = Reason::Reshaped, .node = producer};
+  if ((facts & AliasAnalysis::kEscapes) != 0 && is_output(graph_, old_value.id())) {
     // PyTorch's tools want each output to be a value of its own, and of the type that it had.
     const bool taken =
         !firing_.is_new(new_value.id()) &&
@@ -182,19 +183,20 @@ Decline MemoryCheck::check_sharing(const Replacement& replacement) {
   if (!new_value.is_tensor()) return {};
 
   const auto [storage, certain] = provenance_of(new_value.id());
-  if (storage == storages_.storage_of(old_value.id())) return check_same_memory(replacement);
+  if (storage == aliases_.storage_of(old_value.id())) return check_same_memory(replacement);
   const bool shared = !new_storages_.empty() && any_storage(new_value.id(), [&](ValueId candidate) {
     return occurs_twice(new_storages_, candidate);
   });
   const bool matters =
-      (facts & (Storages::kWritten | Storages::kEscapes | Storages::kObserved)) != 0;
+      (facts & (AliasAnalysis::kWritten | AliasAnalysis::kEscapes | AliasAnalysis::kObserved)) != 0;
   // One private allocation for another changes nothing that can be seen.
   if (matters && firing_.is_new(storage) && certain && !shared && !may_overlap(new_value.type()) &&
       !may_overlap(old_value.type()) && owns_memory(old_value.id())) {
     const bool alike = storage == new_value.id() &&
-                       storages_.storage_of(old_value.id()) == old_value.id() &&
+                       aliases_.storage_of(old_value.id()) == old_value.id() &&
                        same_steps(old_value.type(), new_value.type());
-    if ((facts & Storages::kLazy) == 0 && ((facts & Storages::kObserved) == 0 || alike)) return {};
+    if ((facts & AliasAnalysis::kLazy) == 0 && ((facts & AliasAnalysis::kObserved) == 0 || alike))
+      return {};
   }
   return check_other_memory(replacement, shared);
 }
@@ -209,13 +211,13 @@ Decline MemoryCheck::check_same_memory(const Replacement& replacement) {
     return {};
   if (const NodeId writer = next_write(old_value.id(), producer))
     return {.reason = Reason::WrittenLater, .node = writer};
-  const unsigned facts = storages_.facts(old_value.id());
-  if ((facts & Storages::kObserved) != 0)
+  const unsigned facts = aliases_.facts(old_value.id());
+  if ((facts & AliasAnalysis::kObserved) != 0)
     return {.reason = Reason::StorageObserved, .node = producer};
   // A rule can find equal elements at other addresses only by knowing how they were made.
-  if ((facts & Storages::kEscapes) != 0 && std::ranges::any_of(firing_.matched, [&](NodeId node) {
-        return fixes_contents(graph_, node);
-      })) {
+  if ((facts & AliasAnalysis::kEscapes) != 0 &&
+      std::ranges::any_of(firing_.matched,
+                          [&](NodeId node) { return fixes_contents(graph_, node); })) {
     return {.reason = Reason::OutputAlias, .node = producer};
   }
   return {};
@@ -225,10 +227,10 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
   const ValueId old_value = replacement.old_value.id();
   const ValueId new_value = replacement.new_value.id();
   const NodeId producer = graph_.producer(old_value);
-  const unsigned facts = storages_.facts(old_value);
-  if ((facts & Storages::kObserved) != 0)
+  const unsigned facts = aliases_.facts(old_value);
+  if ((facts & AliasAnalysis::kObserved) != 0)
     return {.reason = Reason::StorageObserved, .node = producer};
-  if (storages_.any_writes()) {
+  if (aliases_.any_writes()) {
     // A copy may be made ahead of the view that it replaces.
     NodeId writer =
         next_write(old_value, graph_.precedes(first_read_, producer) ? first_read_ : producer);
@@ -240,23 +242,23 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
       return {.reason = Reason::WrittenLater, .node = writer};
   }
   if (!replacement.old_value.is_tensor()) return {};
-  const Passage passage = passage_of(old_value, graph_, storages_);
-  for (const ValueId companion : passage.companions) {
+  const ControlFlowUses passed = control_flow_uses(old_value, graph_, aliases_);
+  for (const ValueId companion : passed.companions) {
     const auto is_passed_too = [&](ValueId source) {
-      return !firing_.is_new(source) && may_share(graph_, storages_, companion, source);
+      return !firing_.is_new(source) && may_share(graph_, aliases_, companion, source);
     };
     if (shared || any_storage(new_value, is_passed_too))
-      return {.reason = Reason::OperandAlias, .node = producer, .op = &graph_.op(passage.call)};
+      return {.reason = Reason::OperandAlias, .node = producer, .op = &graph_.op(passed.call)};
   }
-  if ((facts & Storages::kEscapes) == 0) return {};
+  if ((facts & AliasAnalysis::kEscapes) == 0) return {};
   const auto may_be_lazy = [&](ValueId source) {
-    return !firing_.is_new(source) && (storages_.facts(source) & Storages::kLazy) != 0;
+    return !firing_.is_new(source) && (aliases_.facts(source) & AliasAnalysis::kLazy) != 0;
   };
   if (may_be_lazy(old_value) || any_storage(new_value, may_be_lazy))
     return {.reason = Reason::LazyBit, .node = producer};
   const auto is_visible = [&](ValueId source) {
     return !firing_.is_new(source) &&
-           (storages_.facts(source) & (Storages::kExternal | Storages::kEscapes)) != 0;
+           (aliases_.facts(source) & (AliasAnalysis::kExternal | AliasAnalysis::kEscapes)) != 0;
   };
   if (shared || !owns_memory(old_value) || may_overlap(replacement.new_value.type()) ||
       any_storage(new_value, is_visible)) {

@@ -3,17 +3,17 @@
 #include <span>
 #include <vector>
 
-#include "engine/analysis/storages.h"
-#include "engine/rewrite/gate/turnover.h"
+#include "engine/analysis/alias_analysis.h"
+#include "engine/rewrite/gate/node_delta.h"
 
 namespace reknit::engine {
 
 /// The part of the gate that asks who writes to memory and who shares it.
 class MemoryCheck {
  public:
-  MemoryCheck(const Graph& graph, const Storages& storages, const Firing& firing,
-              Turnover& turnover)
-      : graph_(graph), storages_(storages), firing_(firing), turnover_(turnover) {}
+  MemoryCheck(const Graph& graph, const AliasAnalysis& aliases, const Firing& firing,
+              NodeDelta& delta)
+      : graph_(graph), aliases_(aliases), firing_(firing), delta_(delta) {}
 
   /// Whether every read sees what it saw, with the new nodes placed before `position`.
   Decline check_reads(NodeId position);
@@ -44,9 +44,9 @@ class MemoryCheck {
   Decline check_other_memory(const Replacement& replacement, bool shared);
 
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   const Firing& firing_;
-  Turnover& turnover_;
+  NodeDelta& delta_;
 
   NodeId first_read_;
   // Where the replacements lie, sorted; empty if there is only one.

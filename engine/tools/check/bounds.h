@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// How far the search for a counterexample goes. A guard that names a greater rank or size gets it.
 struct Bounds {
@@ -14,4 +14,4 @@ struct Bounds {
   std::int64_t max_size = 8;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

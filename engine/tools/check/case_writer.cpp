@@ -9,7 +9,7 @@
 #include "engine/tools/check/firings.h"
 #include "rules/shipped.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 std::string spell_element(const Tensor& tensor, std::int64_t index) {
@@ -116,4 +116,4 @@ std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
   return text + print_graph(program, {.max_elements = kMostElements});
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -4,7 +4,7 @@
 
 #include "engine/tools/check/search.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// What differs, in a sentence without its full stop.
 std::string summary_of(const Outcome& outcome);
@@ -14,4 +14,4 @@ std::string summary_of(const Outcome& outcome);
 std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
                        const dsl::Settings& settings);
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -11,7 +11,7 @@
 #include "engine/tools/check/case_writer.h"
 #include "engine/tools/check/firings.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 std::string counted(std::size_t count, std::string_view noun) {
@@ -147,7 +147,7 @@ std::vector<std::string> warn_of_company(const dsl::Rule& rule, const Search& se
   const CompiledRule compiled = compile(rule);
   std::set<std::string> rivals;
   bool fires = false;
-  for (const Recipe& recipe : search.specimens().sample(kWitnesses)) {
+  for (const Recipe& recipe : search.corpus().sample(kWitnesses)) {
     const std::unique_ptr<Program> program = search.program_of(recipe);
     if (!would_fire(compiled, *program)) {
       hide_outputs(*program);
@@ -251,4 +251,4 @@ Verdict Checker::check(const dsl::Rule& rule, const RuleBook* company) const {
   return verdict;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -12,7 +12,7 @@
 
 // Whether a rule keeps the values of the graphs that it matches. docs/checking.md tells how.
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 struct Verdict {
   enum class Kind : std::uint8_t { Passed, Unchecked, Faulty };
@@ -59,4 +59,4 @@ class Checker {
   Bounds bounds_;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

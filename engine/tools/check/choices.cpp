@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 const Choice* find_choice(const Recipe& recipe, std::uint64_t key, std::uint32_t variant) {
@@ -64,4 +64,4 @@ std::size_t Choices::draw(const Choice& choice) {
   return random_->below(random_->one_in(odds_against_rare_) ? choice.count : choice.common);
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <vector>
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// The same numbers on every platform, which the standard distributions do not promise.
 class Random {
@@ -90,4 +90,4 @@ class Choices {
   std::uint32_t variant_ = 0;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

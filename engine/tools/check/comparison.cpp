@@ -8,7 +8,7 @@
 #include "engine/ops/effects.h"
 #include "engine/tools/check/hints.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 template <class Visit>
@@ -163,7 +163,7 @@ Comparison Comparer::compare(const Program& program, const Side& before, const S
     Inputs inputs = fill_inputs(program, fill, random);
     Results old_results = evaluate(graph, before, inputs);
     Results new_results = old_results.failure ? Results() : evaluate(graph, after, inputs);
-    if (new_results.failure && new_results.failure->kind == Failure::Kind::Raises) {
+    if (new_results.failure && new_results.failure->kind == EvalFailure::Kind::Raises) {
       comparison.difference = {.inputs = std::move(inputs), .raised = new_results.failure};
     } else if (old_results.failure || new_results.failure) {
       comparison.obstacle = std::move(old_results.failure ? old_results : new_results).failure;
@@ -181,4 +181,4 @@ Comparison Comparer::compare(const Program& program, const Side& before, const S
   return comparison;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -5,7 +5,7 @@
 
 #include "engine/tools/check/data.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// One side of a rule: some values, and the calls that compute them from the inputs.
 struct Side {
@@ -22,8 +22,8 @@ struct Side {
 /// Inputs on which the two sides of a rule part.
 struct Difference {
   Inputs inputs;
-  std::optional<Failure> raised;  // By the new side alone. Otherwise the rest holds.
-  std::size_t value = 0;          // Its position in the sides.
+  std::optional<EvalFailure> raised;  // By the new side alone. Otherwise the rest holds.
+  std::size_t value = 0;              // Its position in the sides.
   std::int64_t element = 0;
   std::optional<Tensor> before;
   std::optional<Tensor> after;
@@ -33,7 +33,7 @@ struct Difference {
 struct Comparison {
   bool evaluated = false;  // On some inputs at least.
   bool settled = false;    // It only moves data, and so holds for all values.
-  std::optional<Failure> obstacle;
+  std::optional<EvalFailure> obstacle;
   std::optional<Difference> difference;
 };
 
@@ -49,7 +49,7 @@ class Comparer {
  private:
   struct Results {
     std::vector<Tensor> values;
-    std::optional<Failure> failure;
+    std::optional<EvalFailure> failure;
   };
 
   Results evaluate(const Graph& graph, const Side& side, const Inputs& inputs);
@@ -62,4 +62,4 @@ class Comparer {
   Evaluator evaluator_{{.processor = Processor::Cpu, .threads = 1, .memory_limit = 1U << 26U}};
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -10,7 +10,7 @@
 #include "engine/ops/op_table.h"
 #include "engine/types/shapes.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 bool is_complex(const Datum& datum) {
@@ -274,4 +274,4 @@ NodeId split_complex(Program& program, Side& side) {
   return has_complex ? Splitter(program).split(side) : NodeId();
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

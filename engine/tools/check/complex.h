@@ -7,7 +7,7 @@
 
 // The kernels know no complex numbers, so those are computed from their two real parts.
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// The type of `add`, `sub`, `mul`, `div` or `neg` with a complex operand, which inference leaves
 /// open. Null for any other call.
@@ -21,4 +21,4 @@ bool has_complex_input(const Graph& graph);
 /// use.
 NodeId split_complex(Program& program, Side& side);
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

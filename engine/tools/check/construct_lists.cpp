@@ -4,7 +4,7 @@
 
 #include "engine/tools/check/construction.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 using dsl::Run;
@@ -82,8 +82,8 @@ void Construction::take_apart(std::span<const Segment> segments, Arguments items
 /// Lays the pattern over a list that suits the call.
 Datum Construction::setting_list(std::span<const Segment> segments, const Purpose& purpose) {
   const bool fixed = count_items(segments) == segments.size();
-  const Datum model = inventor_.setting(*purpose.site, purpose.position,
-                                        fixed ? std::optional(segments.size()) : std::nullopt);
+  const Datum model = generator_.setting(*purpose.site, purpose.position,
+                                         fixed ? std::optional(segments.size()) : std::nullopt);
   if (!model.is_list()) return Datum::unbound();
   for (const Segment& segment : segments) {
     if (segment.kind == Segment::Kind::Run || !segment.term.is_variable()) continue;
@@ -110,7 +110,7 @@ Datum Construction::setting_list(std::span<const Segment> segments, const Purpos
 
 Construction::Purpose Construction::item_of(const Purpose& list) {
   if (list.site == nullptr) return {};
-  return {list.site, list.position, inventor_.operand_type(*list.site, list.position), true};
+  return {list.site, list.position, generator_.operand_type(*list.site, list.position), true};
 }
 
 bool Construction::add_tensor(const dsl::Term& term, const Purpose& purpose, Items& items) {
@@ -133,12 +133,12 @@ bool Construction::add_segment(const Segment& segment, bool is_whole, const Purp
            });
   }
   const std::size_t count =
-      is_whole ? inventor_.list_length({2, 1, 3, 4}, 3) : inventor_.list_length({0, 1, 2, 3}, 2);
+      is_whole ? generator_.list_length({2, 1, 3, 4}, 3) : generator_.list_length({0, 1, 2, 3}, 2);
   while (items.size() < count) {
     const Datum model =
         items.size() < kLongestFreeList ? Datum() : items[choices_.pick(kLongestFreeList)];
     const bool added = model.is_tensor()
-                           ? items.emplace_back(inventor_.input(&model.type())).is_bound()
+                           ? items.emplace_back(generator_.input(&model.type())).is_bound()
                            : add_tensor({}, purpose, items);
     if (!added) return false;
   }
@@ -174,7 +174,7 @@ std::vector<Construction::Items> Construction::loop_values(const Run& run, std::
     const auto step = [](int a, int b) { return Items{Datum::integer(a), Datum::integer(b)}; };
     return {step(0, 2), step(2, 3), step(3, 6)};
   }
-  std::size_t count = inventor_.list_length({2, 3, kLongestRun, 1, 4}, 3);
+  std::size_t count = generator_.list_length({2, 3, kLongestRun, 1, 4}, 3);
   std::vector<Datum> lists;
   lists.reserve(run.lists.size());
   for (const dsl::Term& term : run.lists) {
@@ -241,4 +241,4 @@ bool Construction::add_run(const Run& run, const Purpose& purpose, Items& items)
   return true;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -8,7 +8,7 @@
 #include "engine/tools/check/complex.h"
 #include "engine/tools/check/guards.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 constexpr dsl::Slot kNoSlot = -1;
@@ -43,14 +43,14 @@ bool is_small(const Type* type) {
 }  // namespace
 
 Construction::Construction(const dsl::Library& library, const dsl::Rule& rule,
-                           const Palette& palette, Program& program, Choices& choices)
+                           const ValuePool& pool, Program& program, Choices& choices)
     : library_(library),
       rule_(rule),
-      palette_(palette),
+      pool_(pool),
       program_(program),
       graph_(program.graph),
       choices_(choices),
-      inventor_(program, choices, palette),
+      generator_(program, choices, pool),
       interpreter_(program, *this, workspace_),
       slots_(rule.variables.size(), Datum::unbound()),
       previous_(slots_) {
@@ -69,13 +69,13 @@ void Construction::finish() {
     const std::string& name = rule_.variables[slot].name;
     if (slots_[slot].is_value() && !name.empty()) graph_.set_name(slots_[slot].id(), name);
   }
-  const Choices::Topic topic(choices_, Choices::Subject{&palette_.tags});
+  const Choices::Topic topic(choices_, Choices::Subject{&pool_.tags});
   for (const NodeId node : graph_.nodes(Graph::kMain)) {
     for (const Datum& result : graph_.results(node)) {
-      for (const std::string_view key : palette_.tags) {
+      for (const std::string_view key : pool_.tags) {
         if (choices_.pick(2) == 1) continue;
-        Items tags = palette_.strings;
-        tags.insert(tags.begin(), {Datum::boolean(true), inventor_.number()});
+        Items tags = pool_.strings;
+        tags.insert(tags.begin(), {Datum::boolean(true), generator_.number()});
         program_.tags[result.id()][std::string(key)] = choices_.among(tags);
       }
     }
@@ -176,11 +176,11 @@ Datum Construction::make(dsl::Slot slot, const Purpose& purpose) {
 }
 
 Datum Construction::invent(const Purpose& purpose) {
-  if (purpose.site == nullptr) return inventor_.input(purpose.type);
+  if (purpose.site == nullptr) return generator_.input(purpose.type);
   const Parameter& parameter = purpose.site->op.parameters[purpose.position];
-  if (!takes_tensors(parameter)) return inventor_.setting(*purpose.site, purpose.position);
+  if (!takes_tensors(parameter)) return generator_.setting(*purpose.site, purpose.position);
   if (!parameter.type.list || purpose.is_item) {
-    return inventor_.operand(*purpose.site, purpose.position, purpose.type);
+    return generator_.operand(*purpose.site, purpose.position, purpose.type);
   }
   const dsl::Segment anything{.kind = dsl::Segment::Kind::Gap};
   return tensor_list({&anything, 1}, purpose);
@@ -284,7 +284,7 @@ Datum Construction::argument(const dsl::CallOf& call, const dsl::Form& form, Sit
   const Parameter& parameter = form.op->parameters[position];
   Purpose purpose{.site = &site, .position = position};
   if (takes_tensors(parameter) && !parameter.type.list && !known(term).is_bound()) {
-    purpose.type = inventor_.operand_type(site, position);
+    purpose.type = generator_.operand_type(site, position);
   }
   return make(term, purpose);
 }
@@ -382,4 +382,4 @@ Datum Construction::emit(const dsl::Overload& overload, std::span<Datum> argumen
   return outcome_of(graph_, graph_.stage(*overload.op, arguments, types));
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

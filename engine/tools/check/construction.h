@@ -4,14 +4,14 @@
 
 #include "dsl/sema/library.h"
 #include "engine/interpret/interpreter.h"
-#include "engine/tools/check/inventor.h"
+#include "engine/tools/check/argument_generator.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// The building of one graph from a pattern. Each function gives an unbound datum if it fails.
 class Construction final : private RuleHost {
  public:
-  Construction(const dsl::Library& library, const dsl::Rule& rule, const Palette& palette,
+  Construction(const dsl::Library& library, const dsl::Rule& rule, const ValuePool& pool,
                Program& program, Choices& choices);
 
   /// Builds the whole pattern, beginning with what gives `anchor`, and returns whether it could.
@@ -76,11 +76,11 @@ class Construction final : private RuleHost {
 
   const dsl::Library& library_;
   const dsl::Rule& rule_;
-  const Palette& palette_;
+  const ValuePool& pool_;
   Program& program_;
   Graph& graph_;
   Choices& choices_;
-  Inventor inventor_;
+  ArgumentGenerator generator_;
   Workspace workspace_;
   Interpreter interpreter_;
 
@@ -92,4 +92,4 @@ class Construction final : private RuleHost {
   const Op* untyped_ = nullptr;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

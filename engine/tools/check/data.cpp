@@ -6,7 +6,7 @@
 
 #include "engine/tools/check/hints.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 struct FloatFormat {
@@ -138,4 +138,4 @@ Inputs perturbed(const Inputs& inputs, double fraction, Random& random) {
   return result;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -8,7 +8,7 @@
 #include "engine/graph/program.h"
 #include "engine/tools/check/choices.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 using Inputs = std::vector<Region::Given>;
 
@@ -42,4 +42,4 @@ bool holds_labels(DType dtype, std::int64_t count);
 /// The gap between 1 and the next number; 0 unless the dtype is floating.
 double epsilon_of(DType dtype);
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

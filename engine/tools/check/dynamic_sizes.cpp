@@ -10,7 +10,7 @@
 #include "engine/tools/check/hints.h"
 #include "engine/types/shapes.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 /// Export takes every dynamic size to be at least this.
@@ -206,4 +206,4 @@ std::unique_ptr<Program> with_dynamic_sizes(const Program& original, Choices& ch
   return DynamicCopy(original, choices).make();
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -9,7 +9,7 @@
 #include "engine/ops/op_table.h"
 #include "engine/rewrite/driver.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 class Recorder final : public RewriteListener {
@@ -88,4 +88,4 @@ Firings run_rules(const RuleBook& book, Program& program) {
   return firings;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -9,7 +9,7 @@
 
 // What rules do to a graph when the gate has its say.
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// Whether the rule fires somewhere, which leaves the graph as it is. If it does not, `why_not` is
 /// given the likeliest reason.
@@ -29,4 +29,4 @@ struct Firings {
 /// Runs rules to their fixed point, or for far longer than that takes on a small graph.
 Firings run_rules(const RuleBook& book, Program& program);
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

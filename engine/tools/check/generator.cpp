@@ -3,12 +3,12 @@
 #include "engine/tools/check/construction.h"
 #include "engine/tools/check/dynamic_sizes.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 Candidate Generator::generate(const Recipe& recipe, Random* random) const {
   auto program = std::make_unique<Program>();
   Choices choices(recipe, random);
-  Construction construction(library_, *rule_.rule, palette_, *program, choices);
+  Construction construction(library_, *rule_.rule, pool_, *program, choices);
   bool built = false;
   std::unique_ptr<Program> dynamic;
   try {
@@ -26,4 +26,4 @@ Candidate Generator::generate(const Recipe& recipe, Random* random) const {
           construction.untyped()};
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -8,9 +8,9 @@
 #include "engine/graph/program.h"
 #include "engine/match/plan.h"
 #include "engine/tools/check/choices.h"
-#include "engine/tools/check/palette.h"
+#include "engine/tools/check/value_pool.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// A graph that a rule may match. Whether it does is for the matcher to say.
 struct Candidate {
@@ -25,7 +25,7 @@ struct Candidate {
 class Generator {
  public:
   Generator(const dsl::Library& library, const CompiledRule& rule, const Bounds& bounds)
-      : library_(library), rule_(rule), palette_(*rule.rule, bounds) {}
+      : library_(library), rule_(rule), pool_(*rule.rule, bounds) {}
 
   /// Follows `recipe` as far as it goes; see `Choices`.
   Candidate generate(const Recipe& recipe, Random* random = nullptr) const;
@@ -33,7 +33,7 @@ class Generator {
  private:
   const dsl::Library& library_;
   const CompiledRule& rule_;
-  Palette palette_;
+  ValuePool pool_;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

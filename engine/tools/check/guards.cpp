@@ -5,7 +5,7 @@
 
 #include "engine/interpret/arithmetic.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 using dsl::Builtin;
@@ -140,4 +140,4 @@ double shortfall(const Expr& condition, Interpreter& interpreter, std::span<Datu
   return Gauge(interpreter, slots).measure(condition, true);
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

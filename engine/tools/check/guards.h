@@ -9,7 +9,7 @@
 
 // What a rule's guards ask for, so that the search can aim at it.
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// What the conditions of a rule mention, wherever in it they stand.
 struct Mentions {
@@ -28,4 +28,4 @@ bool looks_at_users(const dsl::Expr& expr);
 /// for 1, and a conjunction is nearer for each part that holds.
 double shortfall(const dsl::Expr& condition, Interpreter& interpreter, std::span<Datum> slots);
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

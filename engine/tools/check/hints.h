@@ -7,7 +7,7 @@
 
 // A graph with dynamic sizes is evaluated where each symbol has its hint.
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 inline std::int64_t at_hint(Size size) {
   return size.is_static() ? size.value() : hint(size).value_or(0);
@@ -40,4 +40,4 @@ inline bool has_dynamic_input(const Graph& graph) {
                              [&](ValueId input) { return !graph.type(input).is_static(); });
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -8,7 +8,7 @@
 #include "engine/support/hash.h"
 #include "engine/tools/check/hints.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 // The distances of graphs that match, and of those that are not valid, frame those of the others.
@@ -133,8 +133,8 @@ std::optional<Counterexample> Search::run() {
     climb();
     // Variations get twice as many tries as fresh starts do.
     const std::size_t until = spent_ + (2 * (spent_ - start));
-    while (spent_ < until && !is_over() && !specimens_.empty())
-      attempt(varied(specimens_.draw(random_)), &random_);
+    while (spent_ < until && !is_over() && !corpus_.empty())
+      attempt(varied(corpus_.draw(random_)), &random_);
   }
   if (!refuting_) return std::nullopt;
   return shrink_counterexample(*refuting_);
@@ -164,7 +164,7 @@ double Search::judge(Candidate& candidate, std::uint64_t fingerprint) {
   const Graph& graph = candidate.program->graph;
   const bool is_telling = outcome.kind == Outcome::Kind::Declined ||
                           (outcome.kind == Outcome::Kind::Agreed && !outcome.is_empty);
-  if (is_telling) specimens_.add(graph, outcome, candidate.recipe, random_);
+  if (is_telling) corpus_.add(graph, outcome, candidate.recipe, random_);
   switch (outcome.kind) {
     case Outcome::Kind::Unmatched:
       if (outcome.distance < nearest_.value_or(kInvalid)) {
@@ -291,4 +291,4 @@ Counterexample Search::shrink_counterexample(const Recipe& recipe) {
   return examine(found);
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

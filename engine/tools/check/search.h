@@ -7,11 +7,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/tools/check/corpus.h"
 #include "engine/tools/check/generator.h"
-#include "engine/tools/check/specimens.h"
 #include "engine/tools/check/trial.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// What a search came across. Each graph counts once.
 struct Tally {
@@ -60,7 +60,7 @@ class Search {
   /// Whether it saw enough of a rule being declined to tell that the rule always is.
   bool is_conclusive() const;
   const Tally& tally() const { return tally_; }
-  const Specimens& specimens() const { return specimens_; }
+  const Corpus& corpus() const { return corpus_; }
   std::unique_ptr<Program> program_of(const Recipe& recipe) const {
     return generator_.generate(recipe).program;
   }
@@ -91,8 +91,8 @@ class Search {
   Tally tally_;
   std::optional<double> nearest_;
   std::unordered_map<std::uint64_t, double> distances_;  // By fingerprint.
-  Specimens specimens_;
+  Corpus corpus_;
   std::optional<Recipe> refuting_;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

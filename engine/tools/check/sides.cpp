@@ -5,7 +5,7 @@
 
 #include "engine/match/matcher.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 /// Stages copies of calls, with the body of each declared op in its place.
@@ -98,4 +98,4 @@ Side side_of(Graph& graph, Arguments values, std::span<const NodeId> assertions,
   return side;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -6,7 +6,7 @@
 #include "engine/interpret/interpreter.h"
 #include "engine/tools/check/comparison.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// The calls that `values` and `nodes` depend on, with those nodes, in the order in which they run.
 std::vector<NodeId> calls_behind(const Graph& graph, Arguments values,
@@ -17,4 +17,4 @@ std::vector<NodeId> calls_behind(const Graph& graph, Arguments values,
 Side side_of(Graph& graph, Arguments values, std::span<const NodeId> assertions,
              const dsl::Library& library, Interpreter& interpreter);
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

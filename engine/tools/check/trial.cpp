@@ -11,7 +11,7 @@
 #include "engine/tools/check/hints.h"
 #include "engine/tools/check/sides.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 using Kind = Outcome::Kind;
@@ -154,10 +154,10 @@ class Round {
     return !obstacle;
   }
 
-  void note_obstacle(const Failure& failure) {
+  void note_obstacle(const EvalFailure& failure) {
     const Op& op = graph_.op(failure.node);
     // The graph is no instance if it cannot run.
-    if (failure.kind == Failure::Kind::Raises || !reach(Kind::Unevaluated)) return;
+    if (failure.kind == EvalFailure::Kind::Raises || !reach(Kind::Unevaluated)) return;
     if (has_kernel(op, graph_.arguments(failure.node))) {
       outcome_.reason = fmt::format("`{}` cannot be evaluated: {}", op.name(), failure.reason);
     } else if (std::ranges::count(library_.definitions, &op, &dsl::Definition::op) != 0) {
@@ -190,7 +190,7 @@ class Round {
     for (const NodeId node : rewriter_.firing().deleted) {
       outcome_.replacement.push_back("del " + printer.line(node));
     }
-    if (std::optional<Failure>& raised = outcome_.difference->raised) {
+    if (std::optional<EvalFailure>& raised = outcome_.difference->raised) {
       outcome_.reason =
           fmt::format("`{}` raises: {}", graph_.op(raised->node).name(), raised->reason);
     }
@@ -212,4 +212,4 @@ Outcome Trial::run(Program& program, std::uint64_t seed, std::size_t extra_round
   return Round(library_, rule_, comparer_, program).run(Random(seed), extra_rounds);
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

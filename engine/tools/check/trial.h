@@ -8,7 +8,7 @@
 #include "engine/rewrite/rule_runner.h"
 #include "engine/tools/check/comparison.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// What became of a rule on one graph. Of several matches, the latest kind counts.
 struct Outcome {
@@ -49,4 +49,4 @@ class Trial {
   Comparer comparer_;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

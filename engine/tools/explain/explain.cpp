@@ -100,9 +100,9 @@ class RuleExplainer {
     const std::string_view rival = rival_of(attempt);
     if (rival.empty()) return;
     if (attempt.fires()) {
-      attempt.hindrance.message = fmt::format("it matches, but `{}` gets there first", rival);
+      attempt.explanation.message = fmt::format("it matches, but `{}` gets there first", rival);
     } else {
-      attempt.hindrance.details.push_back(fmt::format("`{}` then rewrites these nodes", rival));
+      attempt.explanation.details.push_back(fmt::format("`{}` then rewrites these nodes", rival));
     }
   }
 

@@ -14,10 +14,10 @@ namespace {
 using Alike = std::vector<const Attempt*>;
 
 /// What attempts that ended in the same way share. Exported names differ only in their numbers.
-std::string kind_of(const Hindrance& hindrance) {
-  std::string message = hindrance.kind.empty() ? hindrance.message : hindrance.kind;
+std::string kind_of(const Explanation& explanation) {
+  std::string message = explanation.kind.empty() ? explanation.message : explanation.kind;
   std::erase_if(message, [](char c) { return c == '_' || (c >= '0' && c <= '9'); });
-  return hindrance.place.source->place(hindrance.place.span) + message;
+  return explanation.place.source->place(explanation.place.span) + message;
 }
 
 std::vector<Alike> grouped(std::span<const Attempt> attempts) {
@@ -25,7 +25,7 @@ std::vector<Alike> grouped(std::span<const Attempt> attempts) {
   std::map<std::string, std::size_t> positions;
   for (const Attempt& attempt : attempts) {
     const auto [position, is_new] =
-        positions.try_emplace(kind_of(attempt.hindrance), groups.size());
+        positions.try_emplace(kind_of(attempt.explanation), groups.size());
     if (is_new) groups.emplace_back();
     groups[position->second].push_back(&attempt);
   }
@@ -53,14 +53,14 @@ std::string_view after(std::string_view earlier, std::string_view location) {
 
 std::string paragraph(const Alike& group, Subject subject) {
   const Attempt& first = *group.front();
-  const Hindrance& hindrance = first.hindrance;
-  const auto& [source, span] = hindrance.place;
+  const Explanation& explanation = first.explanation;
+  const auto& [source, span] = explanation.place;
   const std::string rule = subject == Subject::Node ? "in `" + first.rule->name + "`, " : "";
   std::string text = fmt::format("\n{}: {}{}\n{}\n", dsl::printable(source->place(span)), rule,
-                                 hindrance.message, dsl::excerpt(*source, span));
-  for (const std::string& detail : hindrance.details) text += fmt::format("  {}\n", detail);
+                                 explanation.message, dsl::excerpt(*source, span));
+  for (const std::string& detail : explanation.details) text += fmt::format("  {}\n", detail);
   text += first.location;
-  if (hindrance.node != first.anchor) text += after(first.location, hindrance.location);
+  if (explanation.node != first.anchor) text += after(first.location, explanation.location);
   return text + others_in(group, subject);
 }
 

@@ -15,11 +15,11 @@ class Surveyor {
     const dsl::Rule& rule = *compiled.rule;
     const auto missed = [&](const Miss& miss) {
       if (Attempt* best = improve(progress(miss, rule), runner_.matcher().nodes(), miss.node))
-        best->hindrance = hindrance_of(miss, rule, runner_, wording_);
+        best->explanation = explanation_of(miss, rule, runner_, wording_);
     };
     const auto declined = [&](const Decline& decline) {
       if (Attempt* best = improve({Attempt::Stage::Gate}, rewriter_.firing().matched))
-        best->hindrance = hindrance_of(decline, rule, runner_, wording_);
+        best->explanation = explanation_of(decline, rule, runner_, wording_);
     };
     const Matcher::MissObserver miss_observer(missed);
     const RuleRunner::DeclineObserver decline_observer(declined);
@@ -28,12 +28,13 @@ class Surveyor {
     anchor_ = anchor;
     if (runner_.fire(compiled, anchor)) {
       if (Attempt* best = improve({Attempt::Stage::Fires}, rewriter_.firing().matched))
-        best->hindrance = {rule.place, "it would fire here"};
+        best->explanation = {rule.place, "it would fire here"};
     }
     runner_.matcher().observe_misses(nullptr);
     runner_.observe_declines(nullptr);
 
-    if (Attempt* silent = improve({}, {})) silent->hindrance = {rule.place, "this does not match"};
+    if (Attempt* silent = improve({}, {}))
+      silent->explanation = {rule.place, "this does not match"};
     if (best_) {
       best_->rule = &rule;
       best_->name = wording_.name(anchor);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/pipeline/pipeline.h"
-#include "engine/tools/explain/hindrance.h"
+#include "engine/tools/explain/explanation.h"
 
 namespace reknit::engine {
 
@@ -27,7 +27,7 @@ struct Attempt {
   Progress progress;
   NodeId anchor;
   std::vector<NodeId> nodes;  // The calls that it matched.
-  Hindrance hindrance;
+  Explanation explanation;
   std::string name;  // The anchor as it was then, in words.
   std::string location;
 

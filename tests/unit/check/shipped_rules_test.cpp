@@ -5,7 +5,7 @@
 #include "engine/pipeline/catalog.h"
 #include "engine/tools/check/check.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 void check_set(const std::string& set) {
@@ -32,4 +32,4 @@ TEST_CASE("every shipped rule passes, unless it is a lowering" * doctest::test_s
 }
 
 }  // namespace
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -4,7 +4,7 @@
 #include "engine/pipeline/catalog.h"
 #include "engine/tools/check/check.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 using doctest::Contains;
@@ -249,4 +249,4 @@ TEST_CASE("a counterexample is small, can be read back, and is the same in every
 }
 
 }  // namespace
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -9,9 +9,10 @@ namespace {
 std::string values_of(const std::string& text) { return spelled(TextRegion(text).run()); }
 
 /// The op of the only node that fails, if it fails in this way.
-std::string failing_op(const TextRegion& text, const Evaluation& evaluation, Failure::Kind kind) {
+std::string failing_op(const TextRegion& text, const Evaluation& evaluation,
+                       EvalFailure::Kind kind) {
   REQUIRE(evaluation.failures.size() == 1);
-  const Failure& failure = evaluation.failures.front();
+  const EvalFailure& failure = evaluation.failures.front();
   return failure.kind == kind ? text.graph().op(failure.node).base : failure.reason;
 }
 
@@ -87,7 +88,7 @@ TEST_CASE("results are dense in the wanted strides, each in a storage of its own
   CHECK(tensor_at(evaluation, 3).blob()->size() == 4 * sizeof(std::int64_t));
 
   text.region.wanted[0].strides = {4, 1};
-  CHECK(failing_op(text, text.run(), Failure::Kind::Unsupported) == "mul");
+  CHECK(failing_op(text, text.run(), EvalFailure::Kind::Unsupported) == "mul");
 }
 
 TEST_CASE("only what depends on a failure is missing") {
@@ -97,7 +98,7 @@ TEST_CASE("only what depends on a failure is missing") {
 )");
   const Evaluation evaluation = text.run();
   CHECK(spelled(evaluation) == "- [-4, 0] [0, 0]");
-  CHECK(failing_op(text, evaluation, Failure::Kind::Raises) == "floor_divide");
+  CHECK(failing_op(text, evaluation, EvalFailure::Kind::Raises) == "floor_divide");
   CHECK(evaluation.failures.front().reason == "integer division by zero");
 }
 
@@ -133,7 +134,7 @@ graph main(i: int64[] = constant(2)):
 )");
   const Evaluation evaluation = text.run();
   CHECK(spelled(evaluation) == "[0, 1, 2] 3 True");
-  CHECK(failing_op(text, evaluation, Failure::Kind::Raises) == "_assert_scalar");
+  CHECK(failing_op(text, evaluation, EvalFailure::Kind::Raises) == "_assert_scalar");
 }
 
 TEST_CASE("a shape may depend on the data") {
@@ -151,7 +152,7 @@ TEST_CASE("a value that is not given serves only where its type is enough") {
 )");
   const Evaluation evaluation = text.run();
   CHECK(spelled(evaluation) == "[1, 1] 2 -");
-  CHECK(failing_op(text, evaluation, Failure::Kind::Unsupported) == "view");
+  CHECK(failing_op(text, evaluation, EvalFailure::Kind::Unsupported) == "view");
 }
 
 TEST_CASE("recorded types are checked, not trusted") {
@@ -170,7 +171,7 @@ TEST_CASE("intermediates are freed at their last use, and limited") {
 )");
   const Evaluation evaluation = text.run({.memory_limit = 2100});
   CHECK(spelled(evaluation) == "[256.0] - [1.0]");
-  CHECK(failing_op(text, evaluation, Failure::Kind::TooLarge) == "ones");
+  CHECK(failing_op(text, evaluation, EvalFailure::Kind::TooLarge) == "ones");
 }
 
 TEST_CASE("a huge expansion is neither stored nor summed") {
@@ -180,7 +181,8 @@ TEST_CASE("a huge expansion is neither stored nor summed") {
 )")
                                     .run();
   CHECK(spelled(evaluation) == "- - [1.0]");
-  CHECK(std::ranges::count(evaluation.failures, Failure::Kind::TooLarge, &Failure::kind) == 2);
+  CHECK(std::ranges::count(evaluation.failures, EvalFailure::Kind::TooLarge, &EvalFailure::kind) ==
+        2);
 }
 
 TEST_CASE("a sum over several dimensions, long or short, counts each element once") {

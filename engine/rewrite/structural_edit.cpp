@@ -1,4 +1,4 @@
-#include "engine/rewrite/restructuring.h"
+#include "engine/rewrite/structural_edit.h"
 
 #include <algorithm>
 #include <array>
@@ -35,37 +35,37 @@ std::vector<Datum> unflagged(Arguments items, const std::vector<bool>& flags) {
 
 }  // namespace
 
-Restructuring::Restructuring(Rewriter& rewriter)
+StructuralEdit::StructuralEdit(Rewriter& rewriter)
     : rewriter_(rewriter),
       program_(rewriter.program()),
       graph_(program_.graph),
-      turnover_(graph_, firing_),
-      layout_(program_, rewriter.storages(), rewriter.demand_, false) {}
+      delta_(graph_, firing_),
+      layout_(program_, rewriter.aliases(), rewriter.demand_, false) {}
 
-bool Restructuring::suits_users(std::span<const Replacement> replacements, Relation relation) {
+bool StructuralEdit::suits_users(std::span<const Replacement> replacements, Relation relation) {
   firing_.start = graph_.checkpoint();
   firing_.replacements.assign(replacements.begin(), replacements.end());
-  turnover_.update();
+  delta_.update();
   try {
-    return !(relation == Relation::SameTensor ? layout_.follow(firing_, turnover_)
-                                              : layout_.run(firing_, turnover_));
+    return !(relation == Relation::SameTensor ? layout_.follow(firing_, delta_)
+                                              : layout_.run(firing_, delta_));
   } catch (const SizeError&) {
     return false;
   }
 }
 
-bool Restructuring::suits_users(const Datum& value, const Type& layout) {
+bool StructuralEdit::suits_users(const Datum& value, const Type& layout) {
   return suits_users(std::array{Replacement{value, Datum::value(value.id(), &layout)}});
 }
 
-bool Restructuring::substitute(std::span<const Replacement> replacements, Relation relation) {
+bool StructuralEdit::substitute(std::span<const Replacement> replacements, Relation relation) {
   if (!suits_users(replacements, relation)) return false;
   for (const Replacement& replacement : replacements) redirect(replacement);
   rewriter_.retype(layout_);
   return true;
 }
 
-void Restructuring::redirect(const Replacement& replacement) {
+void StructuralEdit::redirect(const Replacement& replacement) {
   const ValueId old_value = replacement.old_value.id();
   const ValueId new_value = replacement.new_value.id();
   for (RewriteListener* listener : rewriter_.listeners_) listener->replacing(replacement);
@@ -78,21 +78,21 @@ void Restructuring::redirect(const Replacement& replacement) {
   rewriter_.orphans_.push_back(graph_.producer(old_value));
 }
 
-void Restructuring::conclude(std::string_view name, std::size_t count) {
+void StructuralEdit::conclude(std::string_view name, std::size_t count) {
   rewriter_.erase_orphans();
   rewriter_.finish(name, count);
 }
 
-Datum Restructuring::add_input(BlockId block, const Type& type, std::string_view name,
-                               std::size_t position) {
+Datum StructuralEdit::add_input(BlockId block, const Type& type, std::string_view name,
+                                std::size_t position) {
   const Datum input = graph_.add_input(block, &type, position);
   graph_.set_name(input.id(), name);
-  rewriter_.storages_.placed(graph_.producer(input.id()));
+  rewriter_.aliases_.placed(graph_.producer(input.id()));
   return input;
 }
 
 /// Each effect token is an output and an input, and PyTorch wants them first.
-std::size_t Restructuring::token_count() const {
+std::size_t StructuralEdit::token_count() const {
   const auto is_token = [](const Output& output) {
     return output.kind == Output::Kind::Other &&
            output.spec.find("\"token\"") != std::string_view::npos;
@@ -101,7 +101,7 @@ std::size_t Restructuring::token_count() const {
                                   program_.outputs.begin());
 }
 
-Datum Restructuring::add_state(State state) {
+Datum StructuralEdit::add_state(State state) {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
   if (!trailing_arguments_) {
     const auto last_state = std::ranges::find_if(inputs | std::views::reverse, [&](ValueId input) {
@@ -116,7 +116,7 @@ Datum Restructuring::add_state(State state) {
   return input;
 }
 
-void Restructuring::sort_state() {
+void StructuralEdit::sort_state() {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
   std::vector<ValueId> state;
   std::ranges::copy_if(inputs, std::back_inserter(state),
@@ -128,11 +128,11 @@ void Restructuring::sort_state() {
   graph_.reorder_inputs(Graph::kMain, std::move(sorted));
 }
 
-void Restructuring::rename_state(ValueId input, std::string path) {
+void StructuralEdit::rename_state(ValueId input, std::string path) {
   program_.state.at(input).path = std::move(path);
 }
 
-void Restructuring::freeze(ValueId parameter) {
+void StructuralEdit::freeze(ValueId parameter) {
   const auto frozen = [&](Type type) {
     type.requires_grad = false;
     return program_.types.intern(type);
@@ -142,7 +142,7 @@ void Restructuring::freeze(ValueId parameter) {
   if (state.stored != nullptr) state.stored = frozen(*state.stored);
 }
 
-std::vector<Datum> Restructuring::add_arguments(std::span<const ValueId> models) {
+std::vector<Datum> StructuralEdit::add_arguments(std::span<const ValueId> models) {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
   std::size_t position = token_count();
   while (position < inputs.size() && program_.state.contains(inputs[position])) ++position;
@@ -155,7 +155,7 @@ std::vector<Datum> Restructuring::add_arguments(std::span<const ValueId> models)
   return arguments;
 }
 
-void Restructuring::remove_state(std::vector<ValueId> inputs) {
+void StructuralEdit::remove_state(std::vector<ValueId> inputs) {
   std::ranges::sort(inputs);
   for (const ValueId input : inputs | std::views::reverse) {
     for (RewriteListener* listener : rewriter_.listeners_)
@@ -169,7 +169,7 @@ void Restructuring::remove_state(std::vector<ValueId> inputs) {
   }
 }
 
-Datum Restructuring::pass_into(BlockId block, const Datum& input) {
+Datum StructuralEdit::pass_into(BlockId block, const Datum& input) {
   const NodeId call = graph_.block(block).parent;
   if (!call) return input;
   if (!passed_[block].contains(input.id())) {
@@ -185,7 +185,7 @@ Datum Restructuring::pass_into(BlockId block, const Datum& input) {
   return passed_[block][input.id()];
 }
 
-void Restructuring::complete_calls() {
+void StructuralEdit::complete_calls() {
   std::ranges::stable_sort(missing_operands_, {}, &std::pair<NodeId, Datum>::first);
   for (auto at = missing_operands_.begin(); at != missing_operands_.end();) {
     const NodeId call = at->first;
@@ -196,8 +196,8 @@ void Restructuring::complete_calls() {
   missing_operands_.clear();
 }
 
-void Restructuring::narrow_call(NodeId call, const std::vector<bool>& operands,
-                                const std::vector<bool>& results) {
+void StructuralEdit::narrow_call(NodeId call, const std::vector<bool>& operands,
+                                 const std::vector<bool>& results) {
   const SubgraphCall parts = *subgraph_call(graph_, call);
   for (const BlockId block : parts.blocks) {
     if (std::ranges::count(results, true) != 0)
@@ -209,13 +209,13 @@ void Restructuring::narrow_call(NodeId call, const std::vector<bool>& operands,
     std::ranges::sort(dropped);
     graph_.erase_inputs(block,
                         [&](ValueId input) { return std::ranges::binary_search(dropped, input); });
-    rewriter_.storages_.placed(graph_.block(block).last);
+    rewriter_.aliases_.placed(graph_.block(block).last);
   }
   rebuild_call(call, unflagged(parts.operands, operands), unflagged(graph_.results(call), results));
 }
 
 /// A higher-order op has no schema, so other operands or results make it another op.
-void Restructuring::rebuild_call(NodeId call, Arguments operands, Arguments results) {
+void StructuralEdit::rebuild_call(NodeId call, Arguments operands, Arguments results) {
   const Op& op = graph_.op(call);
   const Arguments old_arguments = graph_.arguments(call);
   const std::size_t start = operands_start(old_arguments);
@@ -236,7 +236,7 @@ void Restructuring::rebuild_call(NodeId call, Arguments operands, Arguments resu
 }
 
 /// Puts a call in the place of `node`, with its identity and with the uses of `results`.
-void Restructuring::rebuild(NodeId node, const Op& op, Arguments arguments, Arguments results) {
+void StructuralEdit::rebuild(NodeId node, const Op& op, Arguments arguments, Arguments results) {
   std::vector<const Type*> types;
   for (const Datum& result : results) types.push_back(&result.type());
   const NodeId rebuilt = graph_.stage(op, arguments, types);
@@ -245,7 +245,7 @@ void Restructuring::rebuild(NodeId node, const Op& op, Arguments arguments, Argu
   if (origin && program_.origins[origin].node == node) program_.origins[origin].node = rebuilt;
   if (const auto pin = program_.pins.find(node); pin != program_.pins.end())
     program_.pins.emplace(rebuilt, pin->second);
-  rewriter_.storages_.placed(rebuilt);
+  rewriter_.aliases_.placed(rebuilt);
   rewriter_.demand_.placed(rebuilt);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Datum& result = graph_.results(rebuilt)[i];
@@ -258,7 +258,7 @@ void Restructuring::rebuild(NodeId node, const Op& op, Arguments arguments, Argu
 
 /// The inputs of a subgraph with the operands of its call, then the call's results with the
 /// subgraph's outputs, where they are used.
-std::vector<Replacement> Restructuring::seams(NodeId call, BlockId block) const {
+std::vector<Replacement> StructuralEdit::seams(NodeId call, BlockId block) const {
   std::vector<Replacement> pairs;
   const auto join = [&](ValueId old_value, const Datum& new_value) {
     if (graph_.is_used(old_value)) pairs.push_back({graph_.value(old_value), new_value});
@@ -271,7 +271,7 @@ std::vector<Replacement> Restructuring::seams(NodeId call, BlockId block) const 
   return pairs;
 }
 
-bool Restructuring::can_inline(NodeId call, BlockId block) {
+bool StructuralEdit::can_inline(NodeId call, BlockId block) {
   if (graph_.outputs(block).size() != graph_.results(call).size()) return false;
   return std::ranges::all_of(seams(call, block), [&](const Replacement& seam) {
     return seam.new_value.is_value() &&
@@ -280,7 +280,7 @@ bool Restructuring::can_inline(NodeId call, BlockId block) {
   });
 }
 
-void Restructuring::inline_call(NodeId call, BlockId block) {
+void StructuralEdit::inline_call(NodeId call, BlockId block) {
   const std::vector<Replacement> pairs = seams(call, block);
   std::vector<NodeId> moved;
   for (const NodeId node : graph_.nodes(block)) {
@@ -310,7 +310,7 @@ void Restructuring::inline_call(NodeId call, BlockId block) {
   erase(call);
 }
 
-void Restructuring::move_value(ValueId value, Device device) {
+void StructuralEdit::move_value(ValueId value, Device device) {
   Type type = graph_.type(value);
   type.device = device;
   graph_.retype(value, program_.types.intern(type));
@@ -321,7 +321,7 @@ void Restructuring::move_value(ValueId value, Device device) {
   state->second.stored = program_.types.intern(stored);
 }
 
-void Restructuring::set_argument(NodeId node, std::size_t position, const Datum& argument) {
+void StructuralEdit::set_argument(NodeId node, std::size_t position, const Datum& argument) {
   std::vector<Datum> arguments(graph_.arguments(node).begin(), graph_.arguments(node).end());
   arguments[position] = argument;
   rebuild(node, graph_.op(node), arguments, graph_.results(node));

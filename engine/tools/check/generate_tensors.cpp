@@ -1,14 +1,14 @@
-// The part of the inventor that makes tensors.
+// The part of the generator that makes tensors.
 
 #include <algorithm>
 #include <array>
 
 #include "engine/ops/binding.h"
+#include "engine/tools/check/argument_generator.h"
 #include "engine/tools/check/data.h"
-#include "engine/tools/check/inventor.h"
 #include "engine/types/shapes.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 /// How the shapes of an op's tensors hang together. A letter is a size, `*` is any number of them,
@@ -87,24 +87,24 @@ bool takes_number(const Site& site, std::size_t position) {
 
 }  // namespace
 
-Inventor::Inventor(Program& program, Choices& choices, const Palette& palette)
+ArgumentGenerator::ArgumentGenerator(Program& program, Choices& choices, const ValuePool& pool)
     : program_(program),
       choices_(choices),
-      palette_(palette),
-      dtype_(from(palette.dtypes)),
-      device_(from(palette.devices)),
-      is_roomy_(palette.wants_room && choices.pick(2) == 1) {
+      pool_(pool),
+      dtype_(from(pool.dtypes)),
+      device_(from(pool.devices)),
+      is_roomy_(pool.wants_room && choices.pick(2) == 1) {
   if (is_roomy_ || choices.pick(3) != 2) return;
   few_sizes_ = choices.among<std::vector<std::int64_t>>({{2}, {3}, {2, 3}});
 }
 
-Sizes Inventor::any_shape(std::optional<std::size_t> rank) {
-  Sizes shape(rank ? *rank : static_cast<std::size_t>(from(palette_.ranks)));
-  for (Size& size : shape) size = is_roomy_ ? from(palette_.composite_sizes) : any_size();
+Sizes ArgumentGenerator::any_shape(std::optional<std::size_t> rank) {
+  Sizes shape(rank ? *rank : static_cast<std::size_t>(from(pool_.ranks)));
+  for (Size& size : shape) size = is_roomy_ ? from(pool_.composite_sizes) : any_size();
   return shape;
 }
 
-Sizes Inventor::broadcast_of(Shape shape) {
+Sizes ArgumentGenerator::broadcast_of(Shape shape) {
   enum Way : std::uint8_t { Same, OneDimension, SomeDimensions, Larger };
   Sizes result = copy_of(shape);
   const auto rank = std::ssize(shape);
@@ -126,7 +126,7 @@ Sizes Inventor::broadcast_of(Shape shape) {
 }
 
 /// One more operand of a join.
-Sizes Inventor::sibling_shape(const Site& site) {
+Sizes ArgumentGenerator::sibling_shape(const Site& site) {
   Sizes shape = copy_of(site.lead->sizes);
   if (site.op.parameters[1].role != Parameter::Role::Dim) return shape;
   const std::optional<std::size_t> dim = wrap_dim(site.demand(1), shape.size());
@@ -137,7 +137,7 @@ Sizes Inventor::sibling_shape(const Site& site) {
   return shape;
 }
 
-Sizes Inventor::convolution_shape(const Site& site, std::size_t position) {
+Sizes ArgumentGenerator::convolution_shape(const Site& site, std::size_t position) {
   if (position == 0) {
     const std::optional<std::size_t> spatial = spatial_rank(site.op);
     const bool unbatched = spatial && choices_.rarely();
@@ -161,7 +161,7 @@ Sizes Inventor::convolution_shape(const Site& site, std::size_t position) {
   return shape;
 }
 
-std::optional<Sizes> Inventor::signature_shape(const Site& site, std::size_t position) {
+std::optional<Sizes> ArgumentGenerator::signature_shape(const Site& site, std::size_t position) {
   const auto* signature = std::ranges::find(kSignatures, site.op.base, &Signature::op);
   if (signature == kSignatures.end() || position >= signature->parameters.size()) return {};
   std::string_view form = signature->parameters.at(position);
@@ -191,7 +191,7 @@ std::optional<Sizes> Inventor::signature_shape(const Site& site, std::size_t pos
   return broadcasts ? broadcast_of(shape_of(shape)) : shape;
 }
 
-Sizes Inventor::operand_shape(const Site& site, std::size_t position) {
+Sizes ArgumentGenerator::operand_shape(const Site& site, std::size_t position) {
   const Op& op = site.op;
   if (choices_.pick(4, 1) == 3) return any_shape();
   if (const auto shape = signature_shape(site, position)) return *shape;
@@ -212,12 +212,12 @@ Sizes Inventor::operand_shape(const Site& site, std::size_t position) {
                                                           : any_shape();
 }
 
-DType Inventor::operand_dtype(const Site& site, std::size_t position) {
+DType ArgumentGenerator::operand_dtype(const Site& site, std::size_t position) {
   const std::vector<Parameter>& parameters = site.op.parameters;
   if (holds_indices(parameters[position])) return DType::Int64;
   if (holds_flags(parameters[position])) return DType::Bool;
-  const std::size_t odd = choices_.pick(palette_.dtypes.all.size() + 1, 1);
-  if (odd != 0) return palette_.dtypes.all[odd - 1];
+  const std::size_t odd = choices_.pick(pool_.dtypes.all.size() + 1, 1);
+  if (odd != 0) return pool_.dtypes.all[odd - 1];
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (holds_indices(parameters[i]) || holds_flags(parameters[i])) continue;
     if (site.arguments[i].is_tensor()) return site.arguments[i].type().dtype;
@@ -226,12 +226,12 @@ DType Inventor::operand_dtype(const Site& site, std::size_t position) {
   return site.wish != nullptr && site.wish->dtype != DType::Bool ? site.wish->dtype : dtype_;
 }
 
-const Type* Inventor::operand_type(const Site& site, std::size_t position) {
+const Type* ArgumentGenerator::operand_type(const Site& site, std::size_t position) {
   const DType dtype = operand_dtype(site, position);
   return program_.types.contiguous(dtype, shape_of(operand_shape(site, position)), device_);
 }
 
-Datum Inventor::input(const Type* type) {
+Datum ArgumentGenerator::input(const Type* type) {
   constexpr std::int64_t kMostElements = 1 << 16;
   if (type == nullptr) type = program_.types.contiguous(dtype_, shape_of(any_shape()), device_);
   if (proved(less(kMostElements, type->numel()))) return Datum::unbound();
@@ -244,13 +244,13 @@ Datum Inventor::input(const Type* type) {
     type = program_.types.intern(permuted);
   }
   const Datum value = program_.graph.add_input(Graph::kMain, type);
-  if (palette_.has_state && !choices_.rarely()) {
+  if (pool_.has_state && !choices_.rarely()) {
     program_.state[value.id()] = {.blob = zero_storage(*type), .stored = type};
   }
   return value;
 }
 
-Datum Inventor::operand(const Site& site, std::size_t position, const Type* type) {
+Datum ArgumentGenerator::operand(const Site& site, std::size_t position, const Type* type) {
   const SchemaType& accepted = site.op.parameters[position].type;
   const bool optional = accepted.list ? accepted.optional_items : accepted.optional;
   if (optional && choices_.pick(3) == 2) return Datum::none();
@@ -261,4 +261,4 @@ Datum Inventor::operand(const Site& site, std::size_t position, const Type* type
   return input(type);
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -7,18 +7,18 @@
 #include "dsl/ir/rule.h"
 #include "engine/tools/check/bounds.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// The values that one rule's instances are made of: small ones, awkward ones, and those that its
 /// guards mention. Each list has the simplest first.
-struct Palette {
+struct ValuePool {
   template <class T>
   struct Values {
     std::vector<T> all;
     std::size_t common = 0;  // How many of the first are tried most.
   };
 
-  Palette(const dsl::Rule& rule, const Bounds& bounds);
+  ValuePool(const dsl::Rule& rule, const Bounds& bounds);
 
   Values<std::int64_t> ranks;
   Values<std::int64_t> sizes;
@@ -35,4 +35,4 @@ struct Palette {
   bool has_state = false;   // Whether it matters which inputs are constants.
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -5,7 +5,7 @@
 namespace reknit::engine {
 
 /// Why a node stays in the program that runs at each call.
-enum class Obstacle : std::uint8_t {
+enum class NotFoldedReason : std::uint8_t {
   Varies,  // It reads a value that is not constant.
   None,
   // It cannot be computed ahead of time.

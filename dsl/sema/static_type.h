@@ -9,7 +9,7 @@ namespace reknit::dsl {
 
 /// The kinds of thing that an expression may turn out to be. A mistake is reported where no kind is
 /// left; where several are, the rule finds out as it runs, and a misfit means no match.
-struct Sort {
+struct StaticType {
   static constexpr unsigned kTensor = 1U << 0U;
   static constexpr unsigned kInt = 1U << 1U;
   static constexpr unsigned kFloat = 1U << 2U;
@@ -30,23 +30,23 @@ struct Sort {
   unsigned kinds = kAny;
   unsigned item_kinds = kAny;  // If it is a list.
 
-  static constexpr Sort list_of(unsigned item_kinds) { return {kList, item_kinds}; }
+  static constexpr StaticType list_of(unsigned item_kinds) { return {kList, item_kinds}; }
 
   bool may_be(unsigned some) const { return (kinds & some) != 0; }
   bool is(unsigned some) const { return (kinds & ~some) == 0; }
-  Sort item() const { return {item_kinds}; }
+  StaticType item() const { return {item_kinds}; }
 };
 
-Sort either(Sort a, Sort b);
-Sort both(Sort a, Sort b);
-inline bool overlap(Sort a, Sort b) { return both(a, b).kinds != 0; }
+StaticType either(StaticType a, StaticType b);
+StaticType both(StaticType a, StaticType b);
+inline bool overlap(StaticType a, StaticType b) { return both(a, b).kinds != 0; }
 
-Sort sort_of(const engine::Datum& constant);
+StaticType static_type_of(const engine::Datum& constant);
 /// What may be passed for one of the op's parameters.
-Sort sort_of_argument(const engine::Op& op, std::size_t position);
-Sort sort_of_result(const engine::Op& op);
+StaticType type_of_argument(const engine::Op& op, std::size_t position);
+StaticType type_of_result(const engine::Op& op);
 
 /// "a tensor or a number"
-std::string describe(Sort sort);
+std::string describe(StaticType type);
 
 }  // namespace reknit::dsl

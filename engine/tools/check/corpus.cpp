@@ -1,4 +1,4 @@
-#include "engine/tools/check/specimens.h"
+#include "engine/tools/check/corpus.h"
 
 #include <algorithm>
 #include <set>
@@ -6,7 +6,7 @@
 #include "engine/support/hash.h"
 #include "engine/tools/check/hints.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 enum Aspect : std::uint8_t { kOp, kRoute, kInput, kRanks, kJoin, kDynamic };
@@ -72,14 +72,13 @@ std::vector<std::uint64_t> traits_of(const Graph& graph, const Outcome& outcome)
 
 }  // namespace
 
-void Specimens::add(const Graph& graph, const Outcome& outcome, const Recipe& recipe,
-                    Random& random) {
+void Corpus::add(const Graph& graph, const Outcome& outcome, const Recipe& recipe, Random& random) {
   for (const std::uint64_t trait : traits_of(graph, outcome)) {
     const auto [position, is_new] = positions_.try_emplace(trait, all_.size());
     if (is_new) all_.emplace_back();
-    Specimen& specimen = all_[position->second];
-    if (is_new || random.one_in(3)) specimen.recipe = recipe;
-    ++specimen.attention;
+    CorpusEntry& entry = all_[position->second];
+    if (is_new || random.one_in(3)) entry.recipe = recipe;
+    ++entry.attention;
   }
   if (has_dynamic_input(graph)) return;
   const std::uint64_t route = route_through(outcome.new_ops);
@@ -91,26 +90,26 @@ void Specimens::add(const Graph& graph, const Outcome& outcome, const Recipe& re
   }
 }
 
-const Recipe& Specimens::draw(Random& random) {
+const Recipe& Corpus::draw(Random& random) {
   if (!suspects_.empty() && random.one_in(3)) {
     const auto position = static_cast<std::ptrdiff_t>(random.below(suspects_.size()));
     return std::next(suspects_.begin(), position)->second;
   }
   constexpr int kRivals = 2;
-  Specimen* rarest = &all_[random.below(all_.size())];
+  CorpusEntry* rarest = &all_[random.below(all_.size())];
   for (int i = 0; i < kRivals; ++i) {
-    Specimen& rival = all_[random.below(all_.size())];
+    CorpusEntry& rival = all_[random.below(all_.size())];
     if (rival.attention < rarest->attention) rarest = &rival;
   }
   ++rarest->attention;
   return rarest->recipe;
 }
 
-std::vector<Recipe> Specimens::sample(std::size_t count) const {
+std::vector<Recipe> Corpus::sample(std::size_t count) const {
   count = std::min(count, all_.size());
   std::vector<Recipe> recipes(count);
   for (std::size_t i = 0; i < count; ++i) recipes[i] = all_[i * all_.size() / count].recipe;
   return recipes;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -14,13 +14,13 @@ struct SubgraphCall;
 
 /// Which values share memory, who writes to it, and who can see it.
 ///
-/// A value's *storage* is the value that certainly allocated its memory. Storages that may be one,
-/// such as tied weights or the operands of an unknown op, form a *class*, and facts are kept by
-/// class. Each block is analysed by itself: its inputs are external, its outputs escape, and what
-/// it does to them is charged to the call that holds it.
+/// A value's *storage* is the value that certainly allocated its memory. AliasAnalysis that may be
+/// one, such as tied weights or the operands of an unknown op, form a *class*, and facts are kept
+/// by class. Each block is analysed by itself: its inputs are external, its outputs escape, and
+/// what it does to them is charged to the call that holds it.
 ///
-/// Edits keep the facts safe but not tight, so that they cost no more than the edit itself.
-class Storages {
+/// Edits keep the facts safe but not precise, so that they cost no more than the edit itself.
+class AliasAnalysis {
  public:
   enum Fact : std::uint8_t {
     kExternal = 1U << 0U,  // Holds an input or state, which outlives the call.
@@ -32,11 +32,11 @@ class Storages {
     kLazy = 1U << 6U,      // Holds a view whose conjugate or negative bit may be set.
   };
 
-  explicit Storages(const Program& program) : program_(program), graph_(program.graph) {
+  explicit AliasAnalysis(const Program& program) : program_(program), graph_(program.graph) {
     analyze();
   }
 
-  /// Starts again, which makes the facts tight.
+  /// Starts again, which makes the facts precise.
   void analyze();
 
   ValueId storage_of(ValueId value) const { return cells_[value].storage; }

@@ -1,4 +1,4 @@
-#include "engine/analysis/storages.h"
+#include "engine/analysis/alias_analysis.h"
 
 #include <algorithm>
 #include <ranges>
@@ -17,7 +17,7 @@ bool has_effects(const Op& op) {
 
 }  // namespace
 
-void Storages::analyze() {
+void AliasAnalysis::analyze() {
   cells_.truncate(0);
   cells_.grow_to(graph_.value_capacity());
   writers_.clear();
@@ -33,7 +33,7 @@ void Storages::analyze() {
 }
 
 /// An op that sees the storage of a call's result sees what its subgraph returned.
-void Storages::observe_outputs(BlockId block) {
+void AliasAnalysis::observe_outputs(BlockId block) {
   const NodeId call = graph_.block(block).parent;
   const auto is_observed = [&](const Datum& result) {
     return (facts(result.id()) & kObserved) != 0;
@@ -46,7 +46,7 @@ void Storages::observe_outputs(BlockId block) {
 /// Tied weights are one memory. A caller may pass one tensor twice, or a view of state, which
 /// matters if that memory is written. It gets hold of state that is not written only through an
 /// output.
-void Storages::merge_inputs(BlockId block) {
+void AliasAnalysis::merge_inputs(BlockId block) {
   const std::vector<ValueId>& inputs = graph_.block(block).inputs;
   std::unordered_map<const Blob*, ValueId> holders;
   std::vector<ValueId> arguments;
@@ -67,7 +67,7 @@ void Storages::merge_inputs(BlockId block) {
   for (const ValueId input : arguments) merge(arguments.front(), input);
 }
 
-ValueId Storages::root_of(ValueId at) const {
+ValueId AliasAnalysis::root_of(ValueId at) const {
   while (const ValueId parent = cells_[at].parent) {
     if (const ValueId grandparent = cells_[parent].parent) cells_[at].parent = grandparent;
     at = parent;
@@ -75,7 +75,7 @@ ValueId Storages::root_of(ValueId at) const {
   return at;
 }
 
-void Storages::merge(ValueId a, ValueId b) {
+void AliasAnalysis::merge(ValueId a, ValueId b) {
   const ValueId root = class_of(a);
   const ValueId other = class_of(b);
   if (root == other) return;
@@ -88,7 +88,7 @@ void Storages::merge(ValueId a, ValueId b) {
   }
 }
 
-void Storages::merge_all(NodeId node) {
+void AliasAnalysis::merge_all(NodeId node) {
   ValueId first;
   const auto join = [&](const Datum& value) {
     if (value.type().is_scalar()) return;
@@ -99,13 +99,13 @@ void Storages::merge_all(NodeId node) {
   std::ranges::for_each(graph_.results(node), join);
 }
 
-void Storages::note_write(ValueId value, NodeId writer) {
+void AliasAnalysis::note_write(ValueId value, NodeId writer) {
   note(value, kWritten);
   writers_.try_emplace(class_of(value), InOrder{&graph_}).first->second.insert(writer);
 }
 
 /// Calls such as `contiguous` and `add_` may return the very object that they are given.
-void Storages::identify(ValueId value) {
+void AliasAnalysis::identify(ValueId value) {
   while (!std::exchange(cells_[value].identified, true)) {
     const NodeId node = graph_.producer(value);
     if (!graph_.is_call(node) || graph_.operands(node).empty()) return;
@@ -120,12 +120,12 @@ void Storages::identify(ValueId value) {
   }
 }
 
-void Storages::placed(NodeId node) {
+void AliasAnalysis::placed(NodeId node) {
   cells_.grow_to(graph_.value_capacity());
   add(node);
 }
 
-void Storages::add(NodeId node) {
+void AliasAnalysis::add(NodeId node) {
   const Op& op = graph_.op(node);
   const Arguments arguments = graph_.arguments(node);
   const Aliasing sharing = op.is(Trait::Boundary) ? Aliasing::Fresh : aliasing(op, arguments);
@@ -139,7 +139,7 @@ void Storages::add(NodeId node) {
 }
 
 /// What only a few nodes have: more to say than where their results lie.
-void Storages::add_relations(NodeId node, Aliasing sharing) {
+void AliasAnalysis::add_relations(NodeId node, Aliasing sharing) {
   const Op& op = graph_.op(node);
   if (op.is(Trait::Boundary)) {
     for (const Datum& input : graph_.results(node)) note(input.id(), kExternal);
@@ -153,7 +153,7 @@ void Storages::add_relations(NodeId node, Aliasing sharing) {
   if (has_effects(op)) add_effects(node);
 }
 
-void Storages::add_effects(NodeId node) {
+void AliasAnalysis::add_effects(NodeId node) {
   // It raises on a view, so its operand must stay the tensor that it is.
   static const Op& detach_in_place = builtin_op("aten.detach_.default");
   const Op& op = graph_.op(node);
@@ -171,7 +171,7 @@ void Storages::add_effects(NodeId node) {
   }
 }
 
-void Storages::add_subgraph_call(NodeId node, const SubgraphCall& call) {
+void AliasAnalysis::add_subgraph_call(NodeId node, const SubgraphCall& call) {
   const Arguments results = graph_.results(node);
   // What a loop carries may come back as any result. Its last list holds what it does not carry.
   if (call.control == Control::Loop && !results.empty()) {
@@ -205,14 +205,15 @@ void Storages::add_subgraph_call(NodeId node, const SubgraphCall& call) {
   }
 }
 
-NodeId Storages::next_write(ValueId value, NodeId from, FunctionRef<bool(NodeId)> ignored) const {
+NodeId AliasAnalysis::next_write(ValueId value, NodeId from,
+                                 FunctionRef<bool(NodeId)> ignored) const {
   if ((facts(value) & kWritten) == 0) return {};
   const Writers& writers = writers_.at(class_of(value));
   const auto found = std::find_if_not(writers.lower_bound(from), writers.end(), ignored);
   return found == writers.end() ? NodeId() : *found;
 }
 
-void Storages::erasing(NodeId node) {
+void AliasAnalysis::erasing(NodeId node) {
   if (!graph_.op(node).is(Trait::Mutating) && !graph_.op(node).is(Trait::Opaque)) return;
   for (const Use& operand : graph_.operands(node)) {
     const auto writers = writers_.find(class_of(operand.value().id()));
@@ -220,7 +221,7 @@ void Storages::erasing(NodeId node) {
   }
 }
 
-void Storages::replacing(ValueId old_value, ValueId new_value) {
+void AliasAnalysis::replacing(ValueId old_value, ValueId new_value) {
   if (is_identified(old_value)) identify(new_value);
   if (storage_of(old_value) == storage_of(new_value)) return;
   // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
@@ -235,7 +236,7 @@ void Storages::replacing(ValueId old_value, ValueId new_value) {
   hand_down(old_value, storage_of(old_value), new_value);
 }
 
-void Storages::may_view(NodeId node) {
+void AliasAnalysis::may_view(NodeId node) {
   const ValueId result = graph_.result(node).id();
   const ValueId old_storage = std::exchange(cells_[result].storage, result);
   merge_all(node);
@@ -243,7 +244,7 @@ void Storages::may_view(NodeId node) {
 }
 
 /// The views of `value`, which lie in `old_storage`, come to lie where `new_value` does.
-void Storages::hand_down(ValueId value, ValueId old_storage, ValueId new_value) {
+void AliasAnalysis::hand_down(ValueId value, ValueId old_storage, ValueId new_value) {
   const ValueId storage = storage_of(new_value);
   for (;; pending_.pop_back()) {
     for (const UseId use : graph_.uses(value)) {

@@ -1,4 +1,4 @@
-#include "engine/rewrite/gate/turnover.h"
+#include "engine/rewrite/gate/node_delta.h"
 
 #include <algorithm>
 
@@ -33,7 +33,7 @@ bool is_in_place(const Graph& graph, NodeId node) {
          op.parameters.front().written && graph.arguments(node).front().is_tensor();
 }
 
-void Turnover::update() {
+void NodeDelta::update() {
   counted_ = false;
   added_.clear();
   const std::size_t first = firing_.start.nodes;
@@ -51,11 +51,11 @@ void Turnover::update() {
   std::ranges::reverse(added_);
 }
 
-Turnover::Tally* Turnover::tally_of(NodeId node) {
+NodeDelta::Tally* NodeDelta::tally_of(NodeId node) {
   return tallies_.contains(node) && tallies_[node].epoch == epoch_ ? &tallies_[node] : nullptr;
 }
 
-void Turnover::find_removed() {
+void NodeDelta::find_removed() {
   if (std::exchange(counted_, true)) return;
   ++epoch_;
   tallies_.grow_to(firing_.start.nodes);
@@ -98,20 +98,20 @@ void Turnover::find_removed() {
   }
 }
 
-bool Turnover::is_removed(NodeId node) {
+bool NodeDelta::is_removed(NodeId node) {
   find_removed();
   const Tally* tally = tally_of(node);
   return tally != nullptr && tally->uses == 0;
 }
 
-bool Turnover::takes_part(NodeId node) {
+bool NodeDelta::takes_part(NodeId node) {
   find_removed();
   return firing_.is_new(node) || tally_of(node) != nullptr;
 }
 
-Movement Turnover::cost_added() const { return movement_of(graph_, added_, true); }
+Movement NodeDelta::cost_added() const { return movement_of(graph_, added_, true); }
 
-Movement Turnover::cost_removed() {
+Movement NodeDelta::cost_removed() {
   find_removed();
   return movement_of(graph_, removed_, false);
 }

@@ -1,4 +1,4 @@
-#include "engine/analysis/passage.h"
+#include "engine/analysis/control_flow_uses.h"
 
 #include <array>
 #include <unordered_set>
@@ -11,12 +11,12 @@ namespace {
 /// Follows a value through its views, and into and out of subgraphs.
 class PassageSearch {
  public:
-  PassageSearch(const Graph& graph, const Storages& storages, ValueId start)
-      : graph_(graph), storages_(storages), home_(graph.block_of(graph.producer(start))) {
+  PassageSearch(const Graph& graph, const AliasAnalysis& aliases, ValueId start)
+      : graph_(graph), aliases_(aliases), home_(graph.block_of(graph.producer(start))) {
     reach({start, false});
   }
 
-  Passage run() && {
+  ControlFlowUses run() && {
     while (!pending_.empty()) {
       const Alias alias = pending_.back();
       pending_.pop_back();
@@ -43,7 +43,7 @@ class PassageSearch {
     if (!graph_.is_call(user)) return leave(graph_.block_of(user), use);
     if (const auto call = subgraph_call(graph_, user)) enter(user, *call, alias);
     for (const Datum& result : graph_.results(user)) {
-      if (storages_.class_of(result.id()) == storages_.class_of(alias.value))
+      if (aliases_.class_of(result.id()) == aliases_.class_of(alias.value))
         reach({result.id(), true});
     }
   }
@@ -75,18 +75,18 @@ class PassageSearch {
   }
 
   const Graph& graph_;
-  const Storages& storages_;
+  const AliasAnalysis& aliases_;
   BlockId home_;
   std::array<std::unordered_set<ValueId>, 2> reached_;  // As it is, and as a view.
   std::vector<Alias> pending_;
-  Passage passage_;
+  ControlFlowUses passage_;
 };
 
 }  // namespace
 
-Passage passage_of(ValueId value, const Graph& graph, const Storages& storages) {
+ControlFlowUses control_flow_uses(ValueId value, const Graph& graph, const AliasAnalysis& aliases) {
   if (graph.block_capacity() == 1) return {};
-  return PassageSearch(graph, storages, value).run();
+  return PassageSearch(graph, aliases, value).run();
 }
 
 }  // namespace reknit::engine

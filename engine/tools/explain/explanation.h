@@ -9,7 +9,7 @@
 namespace reknit::engine {
 
 /// Why an attempt to fire came to nothing, in words that outlast the attempt.
-struct Hindrance {
+struct Explanation {
   dsl::Place place;  // In the rule.
   std::string message;
   std::vector<std::string> details;
@@ -20,10 +20,10 @@ struct Hindrance {
 
 // These must be called while `runner` reports the miss or the decline.
 
-Hindrance hindrance_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& runner,
-                       Wording& wording);
-Hindrance hindrance_of(const Decline& decline, const dsl::Rule& rule, RuleRunner& runner,
-                       Wording& wording);
+Explanation explanation_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& runner,
+                           Wording& wording);
+Explanation explanation_of(const Decline& decline, const dsl::Rule& rule, RuleRunner& runner,
+                           Wording& wording);
 
 /// For a miss of an op: the call that was wanted, if only a node such as a cast or a view hides it.
 NodeId hidden_call(const Miss& miss, const Graph& graph);

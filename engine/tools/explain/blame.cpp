@@ -1,4 +1,4 @@
-#include "engine/tools/explain/inquiry.h"
+#include "engine/tools/explain/blame.h"
 
 #include <algorithm>
 #include <utility>
@@ -30,26 +30,26 @@ class Inquiry {
         interpreter_(runner.interpreter()),
         slots_(runner.matcher().slots().begin(), runner.matcher().slots().end()) {}
 
-  Hindrance into(const Expr& whole, const dsl::Place& place) && {
+  Explanation into(const Expr& whole, const dsl::Place& place) && {
     const Expr* part = &whole;
     while (const Expr* inner = failing_part(*part)) part = inner;
     const Datum outcome = value_of(*part);
-    Hindrance hindrance{part->place, "this has no value"};
+    Explanation explanation{part->place, "this has no value"};
     if (outcome.is_bound()) {
-      hindrance.message =
+      explanation.message =
           refuted(truth_of(outcome))
               ? "this condition is false"
               : "this condition cannot be proved for all the sizes that are allowed";
     }
-    if (part->kind == Expr::Kind::Sequence) return hindrance;
+    if (part->kind == Expr::Kind::Sequence) return explanation;
     note_parts(*part);
     if (is_application(*part, Builtin::IsStored)) note_storage();
     if (!encloses(place, part->place)) {
       details_.push_back(
           fmt::format("asked by `{}` at {}", place.text(), place.source->place(place.span)));
     }
-    hindrance.details = std::move(details_);
-    return hindrance;
+    explanation.details = std::move(details_);
+    return explanation;
   }
 
  private:
@@ -115,8 +115,7 @@ class Inquiry {
 
 }  // namespace
 
-Hindrance inquire_into(const Expr& expr, const dsl::Place& place, RuleRunner& runner,
-                       Wording& wording) {
+Explanation blame(const Expr& expr, const dsl::Place& place, RuleRunner& runner, Wording& wording) {
   return Inquiry(runner, wording).into(expr, place);
 }
 

@@ -1,4 +1,4 @@
-// The part of the inventor that makes dimensions, sizes, numbers and the other settings of a call.
+// The part of the generator that makes dimensions, sizes, numbers and the other settings of a call.
 
 #include <algorithm>
 #include <array>
@@ -6,10 +6,10 @@
 #include <ranges>
 
 #include "engine/ops/op.h"
-#include "engine/tools/check/inventor.h"
+#include "engine/tools/check/argument_generator.h"
 #include "engine/types/shapes.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 using Role = Parameter::Role;
@@ -48,14 +48,16 @@ std::int64_t extent_along_dim(const Site& site) {
 
 }  // namespace
 
-std::size_t Inventor::list_length(std::initializer_list<std::size_t> usual, std::size_t common) {
+std::size_t ArgumentGenerator::list_length(std::initializer_list<std::size_t> usual,
+                                           std::size_t common) {
   std::vector<std::size_t> lengths = usual;
-  std::ranges::copy_if(palette_.lengths, std::back_inserter(lengths),
+  std::ranges::copy_if(pool_.lengths, std::back_inserter(lengths),
                        [&](std::size_t length) { return std::ranges::count(usual, length) == 0; });
   return choices_.among(lengths, common);
 }
 
-Datum Inventor::setting(const Site& site, std::size_t position, std::optional<std::size_t> length) {
+Datum ArgumentGenerator::setting(const Site& site, std::size_t position,
+                                 std::optional<std::size_t> length) {
   const Parameter& parameter = site.op.parameters[position];
   const SchemaType& type = parameter.type;
   // Dimensions and bounds are gone through anyway, their defaults among them.
@@ -72,13 +74,13 @@ Datum Inventor::setting(const Site& site, std::size_t position, std::optional<st
     using enum SchemaType::Base;
     switch (type.base) {
       case Int: return integer(site, parameter);
-      case Float: return from(palette_.reals);
+      case Float: return from(pool_.reals);
       case Bool: return Datum::boolean(choices_.pick(2) == 1);
       case Scalar: return number();
       case String: return text(parameter);
       case DType:
         return Datum::of(model != nullptr && choices_.pick(2) == 0 ? model->dtype
-                                                                   : from(palette_.dtypes));
+                                                                   : from(pool_.dtypes));
       case Layout: return Datum::of(engine::Layout::Strided);
       case Device: return Datum::of(device_);
       case MemoryFormat: {
@@ -99,17 +101,17 @@ Datum Inventor::setting(const Site& site, std::size_t position, std::optional<st
   return Datum::list(items);
 }
 
-Datum Inventor::text(const Parameter& parameter) {
+Datum ArgumentGenerator::text(const Parameter& parameter) {
   std::vector<Datum> words;
   const auto* wording = std::ranges::find(kWordings, parameter.name, &Wording::parameter);
   for (std::size_t i = 0; wording != kWordings.end() && i < wording->words.size(); ++i) {
     if (!wording->words.at(i).empty()) words.push_back(Datum::string(wording->words.at(i)));
   }
-  words.insert(words.end(), palette_.strings.begin(), palette_.strings.end());
+  words.insert(words.end(), pool_.strings.begin(), pool_.strings.end());
   return words.empty() ? Datum::string("") : choices_.among(words);
 }
 
-std::optional<std::int64_t> Inventor::window_setting(std::string_view name) {
+std::optional<std::int64_t> ArgumentGenerator::window_setting(std::string_view name) {
   if (is_among(name, {"stride", "step", "dilation", "repeats"}))
     return choices_.among({1, 2, 3}, 2);
   if (is_among(name, {"kernel_size", "output_size"})) return choices_.among({2, 1, 3});
@@ -119,7 +121,7 @@ std::optional<std::int64_t> Inventor::window_setting(std::string_view name) {
   return std::nullopt;
 }
 
-Datum Inventor::integer(const Site& site, const Parameter& parameter) {
+Datum ArgumentGenerator::integer(const Site& site, const Parameter& parameter) {
   const std::string_view name = parameter.name;
   const Shape shape = counted_shape(site);
   const auto rank = std::ssize(shape);
@@ -151,11 +153,12 @@ Datum Inventor::integer(const Site& site, const Parameter& parameter) {
     return Datum::integer(choices_.pick(2) == 0 ? 1 : factors(shape[1].value(), 2).front());
   }
   const std::optional<std::int64_t> setting = window_setting(name);
-  return setting ? Datum::integer(*setting) : from(palette_.integers);
+  return setting ? Datum::integer(*setting) : from(pool_.integers);
 }
 
-Inventor::Integers Inventor::integers(const Site& site, const Parameter& parameter,
-                                      std::optional<std::size_t> length) {
+ArgumentGenerator::Integers ArgumentGenerator::integers(const Site& site,
+                                                        const Parameter& parameter,
+                                                        std::optional<std::size_t> length) {
   const std::string_view name = parameter.name;
   const Shape shape = counted_shape(site);
   const std::size_t rank = shape.size();
@@ -186,8 +189,9 @@ Inventor::Integers Inventor::integers(const Site& site, const Parameter& paramet
 }
 
 /// A list that has no role, such as the strides of a window.
-Inventor::Integers Inventor::plain_integers(const Parameter& parameter, std::size_t rank,
-                                            std::optional<std::size_t> length) {
+ArgumentGenerator::Integers ArgumentGenerator::plain_integers(const Parameter& parameter,
+                                                              std::size_t rank,
+                                                              std::optional<std::size_t> length) {
   const std::string_view name = parameter.name;
   std::size_t count = length.value_or(parameter.type.fixed_length);
   if (!length && count == 0) {
@@ -199,13 +203,13 @@ Inventor::Integers Inventor::plain_integers(const Parameter& parameter, std::siz
   Integers values(count);
   for (std::int64_t& value : values) {
     const std::optional<std::int64_t> setting = window_setting(name);
-    value = setting ? *setting : from(palette_.integers).as_int();
+    value = setting ? *setting : from(pool_.integers).as_int();
   }
   return values;
 }
 
 /// Distinct dimensions in any order. All the orders of a small rank are one choice.
-Inventor::Integers Inventor::dimensions(std::size_t rank, std::size_t count) {
+ArgumentGenerator::Integers ArgumentGenerator::dimensions(std::size_t rank, std::size_t count) {
   constexpr std::size_t kMostOrders = 40320;
   Integers left(std::max(rank, count));
   std::iota(left.begin(), left.end(), 0);
@@ -223,7 +227,7 @@ Inventor::Integers Inventor::dimensions(std::size_t rank, std::size_t count) {
 }
 
 /// The last of at most four takes what is left. They repeat, and line up with few dimensions.
-Inventor::Integers Inventor::prime_factors(std::int64_t product) {
+ArgumentGenerator::Integers ArgumentGenerator::prime_factors(std::int64_t product) {
   Integers values;
   for (std::int64_t prime = 2; prime < product && values.size() < 3;) {
     if (product % prime == 0) {
@@ -237,13 +241,13 @@ Inventor::Integers Inventor::prime_factors(std::int64_t product) {
   return values;
 }
 
-Inventor::Integers Inventor::shuffled(const Integers& values) {
+ArgumentGenerator::Integers ArgumentGenerator::shuffled(const Integers& values) {
   Integers result = dimensions(values.size(), values.size());
   for (std::int64_t& value : result) value = values[static_cast<std::size_t>(value)];
   return result;
 }
 
-Inventor::Integers Inventor::factors(std::int64_t product, std::size_t count) {
+ArgumentGenerator::Integers ArgumentGenerator::factors(std::int64_t product, std::size_t count) {
   Integers values;
   while (values.size() + 1 < count) {
     std::vector<std::int64_t> divisors;
@@ -260,7 +264,8 @@ Inventor::Integers Inventor::factors(std::int64_t product, std::size_t count) {
   return values;
 }
 
-Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size_t> length) {
+ArgumentGenerator::Integers ArgumentGenerator::reshaping(const Site& site,
+                                                         std::optional<std::size_t> length) {
   enum Way : std::uint8_t { Factored, WithoutUnit, Reordered, WithUnit, Primes };
   if (site.op.position_of("dim")) {
     return factors(extent_along_dim(site), length ? *length : choices_.among({2U, 1U, 3U}));
@@ -277,8 +282,7 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
       length ? Factored
              : choices_.among({Factored, WithoutUnit, Reordered, WithUnit, Primes, Factored});
   if (way == Factored) {
-    return factors(count.value(),
-                   length ? *length : static_cast<std::size_t>(from(palette_.ranks)));
+    return factors(count.value(), length ? *length : static_cast<std::size_t>(from(pool_.ranks)));
   }
   if (way == WithUnit) {
     values.insert(values.begin() + below(std::ssize(values) + 1), 1);
@@ -295,7 +299,7 @@ Inventor::Integers Inventor::reshaping(const Site& site, std::optional<std::size
 }
 
 /// Pieces may be empty.
-Inventor::Integers Inventor::partition(std::int64_t total, std::size_t count) {
+ArgumentGenerator::Integers ArgumentGenerator::partition(std::int64_t total, std::size_t count) {
   enum Way : std::uint8_t { Even, Any, Units, NearlyEven };
   const std::size_t way = choices_.pick(4);
   if (way == Units && total > 0 && total <= 8) count = static_cast<std::size_t>(total);
@@ -313,7 +317,8 @@ Inventor::Integers Inventor::partition(std::int64_t total, std::size_t count) {
   return sizes;
 }
 
-Inventor::Integers Inventor::expansion(Shape shape, std::optional<std::size_t> length) {
+ArgumentGenerator::Integers ArgumentGenerator::expansion(Shape shape,
+                                                         std::optional<std::size_t> length) {
   const std::size_t added =
       length ? *length - std::min(*length, shape.size()) : choices_.pick(3, 2);
   Integers values;
@@ -322,4 +327,4 @@ Inventor::Integers Inventor::expansion(Shape shape, std::optional<std::size_t> l
   return values;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -1,4 +1,4 @@
-#include "engine/tools/check/palette.h"
+#include "engine/tools/check/value_pool.h"
 
 #include <algorithm>
 #include <limits>
@@ -6,7 +6,7 @@
 
 #include "engine/tools/check/guards.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 namespace {
 
 constexpr std::int64_t kMostMentionedRank = 8;
@@ -14,36 +14,36 @@ constexpr std::int64_t kMostMentionedLength = 257;
 constexpr std::int64_t kMostMentionedSize = 1 << 14;
 
 template <class T>
-void offer(Palette::Values<T>& values, const T& value) {
+void offer(ValuePool::Values<T>& values, const T& value) {
   if (std::ranges::count(values.all, value) == 0) values.all.push_back(value);
 }
 
 /// The `favourites` that do not exceed `most`, and then all other numbers up to it.
-Palette::Values<std::int64_t> up_to(std::int64_t most,
-                                    std::initializer_list<std::int64_t> favourites) {
-  Palette::Values<std::int64_t> values;
+ValuePool::Values<std::int64_t> up_to(std::int64_t most,
+                                      std::initializer_list<std::int64_t> favourites) {
+  ValuePool::Values<std::int64_t> values;
   for (const std::int64_t favourite : favourites) offer(values, std::min(favourite, most));
   values.common = values.all.size();
   for (std::int64_t value = 0; value <= most; ++value) offer(values, value);
   return values;
 }
 
-void offer_mentioned(Palette& palette, const Datum& constant) {
-  if (constant.is_number()) offer(palette.numbers, constant);
+void offer_mentioned(ValuePool& pool, const Datum& constant) {
+  if (constant.is_number()) offer(pool.numbers, constant);
   if (constant.is(Datum::Kind::Float)) {
-    offer(palette.reals, constant);
+    offer(pool.reals, constant);
   } else if (constant.is(Datum::Kind::Int)) {
     const std::int64_t value = constant.as_int();
-    offer(palette.integers, constant);
-    offer(palette.reals, Datum::real(constant.to_double()));
-    if (value > 0 && value <= kMostMentionedSize) offer(palette.sizes, value);
+    offer(pool.integers, constant);
+    offer(pool.reals, Datum::real(constant.to_double()));
+    if (value > 0 && value <= kMostMentionedSize) offer(pool.sizes, value);
   } else if (constant.is(Datum::Kind::Device)) {
-    offer(palette.devices, constant.as_device());
+    offer(pool.devices, constant.as_device());
   } else if (constant.is(Datum::Kind::String)) {
-    palette.strings.push_back(constant);
+    pool.strings.push_back(constant);
     if (std::optional<Device> device = Device::named(constant.text())) {
       if (!device->is_cpu() && device->index < 0) device->index = 0;
-      offer(palette.devices, *device);
+      offer(pool.devices, *device);
     }
   }
 }
@@ -63,7 +63,7 @@ std::vector<std::size_t> lengths_among(std::span<const Datum> constants) {
 
 }  // namespace
 
-Palette::Palette(const dsl::Rule& rule, const Bounds& bounds)
+ValuePool::ValuePool(const dsl::Rule& rule, const Bounds& bounds)
     : ranks(up_to(static_cast<std::int64_t>(bounds.max_rank), {1, 2, 3})),
       sizes(up_to(bounds.max_size, {2, 1, 3, 4, 6})),
       composite_sizes(up_to(bounds.max_size, {4, 6, 2, 8})),
@@ -108,4 +108,4 @@ Palette::Palette(const dsl::Rule& rule, const Bounds& bounds)
   has_state = mentions.constness;
 }
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -15,9 +15,9 @@ namespace reknit::engine {
 /// return, and to devices. Layouts are checked as in the gate. What is written and shared is left
 /// to the caller, who must ask before the first edit: the analyses are stale from then until
 /// `refresh`.
-class Restructuring {
+class StructuralEdit {
  public:
-  explicit Restructuring(Rewriter& rewriter);
+  explicit StructuralEdit(Rewriter& rewriter);
 
   /// What a new value is to the old one at run time.
   enum class Relation : std::uint8_t { EqualTensor, SameTensor };
@@ -80,7 +80,7 @@ class Restructuring {
   Program& program_;
   Graph& graph_;
   Firing firing_;
-  Turnover turnover_;
+  NodeDelta delta_;
   LayoutCheck layout_;
 
   std::optional<std::size_t> trailing_arguments_;  // The main graph's inputs after all its state.

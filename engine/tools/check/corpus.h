@@ -9,11 +9,11 @@
 #include "engine/tools/check/choices.h"
 #include "engine/tools/check/trial.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// Matches to make variations of, one for each trait that has been seen: an op, a way through the
 /// rewrite, a join of unequal operands. Faults hide behind the rare traits, so those come up most.
-class Specimens {
+class Corpus {
  public:
   /// `outcome` is that of the rule on `graph`, which `recipe` makes.
   void add(const Graph& graph, const Outcome& outcome, const Recipe& recipe, Random& random);
@@ -24,12 +24,12 @@ class Specimens {
   std::vector<Recipe> sample(std::size_t count) const;
 
  private:
-  struct Specimen {
+  struct CorpusEntry {
     Recipe recipe;
     std::size_t attention = 0;  // How often its trait was seen or drawn.
   };
 
-  std::vector<Specimen> all_;
+  std::vector<CorpusEntry> all_;
   std::unordered_map<std::uint64_t, std::size_t> positions_;  // By trait.
 
   /// By way through the rewrite, those that have only ever given another type. Such a branch is
@@ -38,4 +38,4 @@ class Specimens {
   std::set<std::uint64_t> confirmed_;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

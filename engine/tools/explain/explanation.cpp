@@ -1,10 +1,10 @@
-#include "engine/tools/explain/hindrance.h"
+#include "engine/tools/explain/explanation.h"
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
-#include "engine/tools/explain/inquiry.h"
+#include "engine/tools/explain/blame.h"
 
 namespace reknit::engine {
 namespace {
@@ -44,30 +44,31 @@ const dsl::Constraint& widest_choice(const Miss& miss, const dsl::Rule& rule, Ar
   return *widest;
 }
 
-Hindrance wrong_op(const Miss& miss, const dsl::Constraint& demand, Wording& wording) {
+Explanation wrong_op(const Miss& miss, const dsl::Constraint& demand, Wording& wording) {
   const std::vector<const Op*> wanted = ops_of(demand);
   if (!miss.node)
     return {demand.place, "this needs a call, but finds " + wording.spell(miss.found)};
   const Graph& graph = wording.graph();
   const Op* found = &graph.op(miss.node);
-  Hindrance hindrance{
+  Explanation explanation{
       .place = demand.place, .node = miss.node, .location = wording.locate("found", miss.node)};
   if (wanted.empty() || std::ranges::count(wanted, found) != 0) {
-    hindrance.message = fmt::format("`{}` is not this result of a call", wording.spell(miss.found));
-    return hindrance;
+    explanation.message =
+        fmt::format("`{}` is not this result of a call", wording.spell(miss.found));
+    return explanation;
   }
   const bool overloads = std::ranges::count(wanted, found->base, &Op::base) != 0;
-  hindrance.message =
+  explanation.message =
       fmt::format("this needs {}, but finds {}", alternatives_of(wanted, overloads),
                   graph.is_call(miss.node) ? alternatives_of({&found, 1}, overloads) : "an input");
   if (const NodeId hidden = hidden_call(miss, graph)) {
-    hindrance.details.push_back(fmt::format("`{}` is such a call, but `{}` stands between",
-                                            wording.name(hidden), wording.name(miss.node)));
+    explanation.details.push_back(fmt::format("`{}` is such a call, but `{}` stands between",
+                                              wording.name(hidden), wording.name(miss.node)));
   }
-  return hindrance;
+  return explanation;
 }
 
-Hindrance wrong_argument(const Miss& miss, Wording& wording) {
+Explanation wrong_argument(const Miss& miss, Wording& wording) {
   const Op& op = wording.graph().op(miss.node);
   const std::string& parameter = op.parameters[miss.parameter].name;
   return {.place = miss.constraint->place,
@@ -77,7 +78,7 @@ Hindrance wrong_argument(const Miss& miss, Wording& wording) {
           .kind = parameter};
 }
 
-Hindrance wrong_value(const Miss& miss, Wording& wording) {
+Explanation wrong_value(const Miss& miss, Wording& wording) {
   const std::string found = wording.spell(miss.found);
   const std::string expected = wording.spell(miss.expected);
   const bool is_name = miss.constraint->as<dsl::ValueOf>()->value.kind == dsl::Expr::Kind::Read;
@@ -87,7 +88,7 @@ Hindrance wrong_value(const Miss& miss, Wording& wording) {
           .kind = "value"};
 }
 
-Hindrance missing_user(const Miss& miss, Wording& wording) {
+Explanation missing_user(const Miss& miss, Wording& wording) {
   const Graph& graph = wording.graph();
   std::vector<Datum> users;
   for_each_leaf({&miss.found, 1}, [&](const Datum& value) {
@@ -129,8 +130,8 @@ NodeId hidden_call(const Miss& miss, const Graph& graph) {
   return std::ranges::count(ops_of(*miss.constraint), &graph.op(source)) != 0 ? source : NodeId();
 }
 
-Hindrance hindrance_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& runner,
-                       Wording& wording) {
+Explanation explanation_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& runner,
+                           Wording& wording) {
   const dsl::Constraint& constraint = *miss.constraint;
   const dsl::Place& place = constraint.place;
   switch (miss.kind) {
@@ -142,25 +143,25 @@ Hindrance hindrance_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& runn
       return {place, "the list does not fit this", {"it is " + wording.spell(miss.found)}};
     case Miss::Kind::Value:
       if (miss.found.is_bound()) return wrong_value(miss, wording);
-      return inquire_into(constraint.as<dsl::ValueOf>()->value, place, runner, wording);
+      return blame(constraint.as<dsl::ValueOf>()->value, place, runner, wording);
     case Miss::Kind::Guard: break;
   }
-  return inquire_into(constraint.as<dsl::Guard>()->condition, place, runner, wording);
+  return blame(constraint.as<dsl::Guard>()->condition, place, runner, wording);
 }
 
-Hindrance hindrance_of(const Decline& decline, const dsl::Rule& rule, RuleRunner& runner,
-                       Wording& wording) {
+Explanation explanation_of(const Decline& decline, const dsl::Rule& rule, RuleRunner& runner,
+                           Wording& wording) {
   const Graph& graph = wording.graph();
-  Hindrance hindrance{rule.rewrite.operands.back().place,
-                      "the gate declines this: " + describe(decline, graph)};
+  Explanation explanation{rule.rewrite.operands.back().place,
+                          "the gate declines this: " + describe(decline, graph)};
   if (const dsl::Expr* failure = runner.interpreter().failure()) {
-    hindrance.place = failure->place;
-    if (decline.reason == Decline::Reason::NoAnswer) hindrance.message = "this has no value";
-    note_names(*failure, rule, runner.matcher().slots(), wording, hindrance.details);
+    explanation.place = failure->place;
+    if (decline.reason == Decline::Reason::NoAnswer) explanation.message = "this has no value";
+    note_names(*failure, rule, runner.matcher().slots(), wording, explanation.details);
   }
-  hindrance.node = decline.node;
-  if (decline.node) hindrance.location = wording.locate("cause", decline.node);
-  return hindrance;
+  explanation.node = decline.node;
+  if (decline.node) explanation.location = wording.locate("cause", decline.node);
+  return explanation;
 }
 
 }  // namespace reknit::engine

@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "engine/analysis/storages.h"
+#include "engine/analysis/alias_analysis.h"
 
 namespace reknit::engine {
 
 /// How the memory of a value gets into `cond`s and loops. PyTorch's tools reject one whose operands
 /// share memory, so no edit may make them.
-struct Passage {
+struct ControlFlowUses {
   /// One that takes the value or a view of it, in any block; none if there is no such call.
   NodeId call;
   /// Whether only `cond`s take it, and as it is. Those can take it once where they took it twice.
@@ -17,6 +17,6 @@ struct Passage {
   std::vector<ValueId> companions;
 };
 
-Passage passage_of(ValueId value, const Graph& graph, const Storages& storages);
+ControlFlowUses control_flow_uses(ValueId value, const Graph& graph, const AliasAnalysis& aliases);
 
 }  // namespace reknit::engine

@@ -7,10 +7,10 @@
 #include "engine/graph/program.h"
 #include "engine/support/function_ref.h"
 #include "engine/tools/check/choices.h"
-#include "engine/tools/check/palette.h"
+#include "engine/tools/check/value_pool.h"
 #include "engine/types/strides.h"
 
-namespace reknit::engine::checking {
+namespace reknit::engine::check {
 
 /// A call whose arguments are being made. They depend on each other, so each is made on demand.
 struct Site {
@@ -31,9 +31,9 @@ struct Site {
 
 /// Makes up what a pattern leaves open, so that the call is likely to be valid. Inference has the
 /// last word on that.
-class Inventor {
+class ArgumentGenerator {
  public:
-  Inventor(Program& program, Choices& choices, const Palette& palette);
+  ArgumentGenerator(Program& program, Choices& choices, const ValuePool& pool);
 
   // Tensors; see invent_tensors.cpp.
 
@@ -50,13 +50,13 @@ class Inventor {
   std::size_t list_length(std::initializer_list<std::size_t> usual, std::size_t common);
   /// An argument that holds no tensor. A list gets the given `length`, if there is one.
   Datum setting(const Site& site, std::size_t position, std::optional<std::size_t> length = {});
-  Datum number() { return from(palette_.numbers); }
+  Datum number() { return from(pool_.numbers); }
 
  private:
   using Integers = boost::container::small_vector<std::int64_t, 8>;
 
   template <class T>
-  T from(const Palette::Values<T>& values) {
+  T from(const ValuePool::Values<T>& values) {
     return choices_.among(values.all, values.common);
   }
   std::int64_t below(std::int64_t count) {
@@ -65,7 +65,7 @@ class Inventor {
   }
 
   std::int64_t any_size() {
-    return few_sizes_.empty() ? from(palette_.sizes) : choices_.among(few_sizes_);
+    return few_sizes_.empty() ? from(pool_.sizes) : choices_.among(few_sizes_);
   }
   Sizes any_shape(std::optional<std::size_t> rank = {});
   Sizes broadcast_of(std::span<const Size> shape);
@@ -92,7 +92,7 @@ class Inventor {
 
   Program& program_;
   Choices& choices_;
-  const Palette& palette_;
+  const ValuePool& pool_;
   DType dtype_;  // Of most tensors.
   Device device_;
   bool is_roomy_;
@@ -100,4 +100,4 @@ class Inventor {
   std::vector<std::int64_t> few_sizes_;
 };
 
-}  // namespace reknit::engine::checking
+}  // namespace reknit::engine::check

@@ -15,9 +15,9 @@ struct Movement {
 };
 
 /// Which nodes a firing would add and remove, worked out without touching the graph.
-class Turnover {
+class NodeDelta {
  public:
-  Turnover(const Graph& graph, const Firing& firing) : graph_(graph), firing_(firing) {}
+  NodeDelta(const Graph& graph, const Firing& firing) : graph_(graph), firing_(firing) {}
 
   /// Call when the firing's replacements have changed.
   void update();
