@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "engine/eval/element.h"
+#include "engine/types/element.h"
 
 // What is computed for one element, on the host and on the device.
 

@@ -102,7 +102,7 @@ void Driver::enqueue(NodeId node) {
   queue_.push_back(node);
 }
 
-/// A wide node is dear to visit and has many neighbours to touch it, so it waits for the next
+/// A wide node is costly to visit and has many neighbours to touch it, so it waits for the next
 /// sweep.
 void Driver::revisit(NodeId node) {
   constexpr std::size_t kWide = 32;

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/eval/element.h"
+#include "engine/types/element.h"
 
 namespace reknit::engine::text {
 namespace {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "engine/eval/element.h"
+#include "engine/types/element.h"
 #include "reknit/error.h"
 #include "tests/unit/eval/text_region.h"
 
