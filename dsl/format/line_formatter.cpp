@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "dsl/source/utf8.h"
 #include "dsl/syntax/parser.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::dsl {
 namespace {
@@ -53,7 +53,7 @@ class LineFormatter {
 
   void write(std::string_view token) {
     text_ += token;
-    column_ += std::ranges::count_if(token, starts_character);
+    column_ += std::ranges::count_if(token, engine::starts_character);
   }
 
   bool breaks_before(std::size_t i) const {

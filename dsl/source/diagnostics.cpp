@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dsl/source/excerpt.h"
+#include "engine/support/utf8.h"
 #include "reknit/error.h"
 
 namespace reknit::dsl {
@@ -17,8 +18,8 @@ constexpr std::size_t kMostShown = 100;
 
 std::string render(const Diagnostic& diagnostic) {
   const bool is_error = diagnostic.severity == Diagnostic::Severity::Error;
-  return fmt::format("{}: {}: {}\n{}", printable(diagnostic.source->place(diagnostic.span)),
-                     is_error ? "error" : "warning", printable(diagnostic.message),
+  return fmt::format("{}: {}: {}\n{}", engine::printable(diagnostic.source->place(diagnostic.span)),
+                     is_error ? "error" : "warning", engine::printable(diagnostic.message),
                      excerpt(*diagnostic.source, diagnostic.span));
 }
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/source/utf8.h"
+#include "engine/support/utf8.h"
 #include "reknit/error.h"
 
 namespace reknit::dsl {
@@ -48,7 +48,7 @@ Span Source::line_around(Span span) const {
 
 std::string Source::place(Span span) const {
   const std::string_view before = text({line_around(span).begin, span.begin});
-  const auto column = 1 + std::ranges::count_if(before, starts_character);
+  const auto column = 1 + std::ranges::count_if(before, engine::starts_character);
   return fmt::format("{}:{}:{}", path_, line(span), column);
 }
 

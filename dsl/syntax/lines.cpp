@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "dsl/source/utf8.h"
 #include "dsl/syntax/parser.h"
 #include "dsl/syntax/syntax_errors.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::dsl {
 namespace {
@@ -21,7 +21,7 @@ class LineSplitter {
   void check_encoding() const {
     for (std::uint32_t at = 0; at < text_.size(); ++at) {
       if (static_cast<signed char>(text_[at]) > 0) continue;
-      const Character character = first_character(text_.substr(at));
+      const engine::Character character = engine::first_character(text_.substr(at));
       if (!character.valid) throw SyntaxError({at, at + 1}, "the file is not valid UTF-8");
       if (character.code == 0) {
         throw SyntaxError({at, at + 1}, "the file holds a NUL byte; it must be UTF-8 text");

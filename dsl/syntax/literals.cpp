@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "dsl/source/utf8.h"
 #include "dsl/syntax/syntax_errors.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::dsl {
 namespace {
@@ -28,12 +28,11 @@ std::size_t unescape(std::string_view text, std::uint32_t offset, std::string& d
   const std::string_view digits = text.substr(2, count);
   std::uint32_t code = 0;
   const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), code, 16).ptr;
-  if (std::cmp_not_equal(end - digits.data(), count) || !is_code_point(code)) {
+  if (std::cmp_not_equal(end - digits.data(), count) || !engine::append_character(decoded, code)) {
     throw SyntaxError(
         {offset, offset + 2},
         fmt::format("this escape needs a character's code in {} hexadecimal digits", count));
   }
-  append_character(decoded, code);
   return 2 + count;
 }
 
@@ -80,7 +79,7 @@ std::string quote(std::string_view text) {
   const char mark = single ? '\'' : '"';
   std::string literal(1, mark);
   while (!text.empty()) {
-    const Character character = first_character(text);
+    const engine::Character character = engine::first_character(text);
     if (character.valid && !character.is_control() && text[0] != mark && text[0] != '\\') {
       literal += text.substr(0, character.bytes);
     } else if (const std::size_t known = kEscapedCharacters.find(text[0]);

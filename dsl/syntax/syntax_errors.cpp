@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "dsl/source/utf8.h"
 #include "dsl/syntax/parser.h"
 #include "engine/support/spelling.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::dsl {
 namespace {
@@ -69,7 +69,7 @@ std::string_view first_token(std::string_view text) {
   for (const std::string_view spelling : kLongOperators) {
     if (text.starts_with(spelling)) return spelling;
   }
-  return text.substr(0, first_character(text).bytes);
+  return text.substr(0, engine::first_character(text).bytes);
 }
 
 std::string lack_of(std::span<const Lack> lacks, std::string_view token) {
@@ -100,7 +100,7 @@ std::string explain(std::string_view previous, std::string_view token, std::stri
 
   if (is_quote) return fmt::format("expected {}, found a string", expected);
   message = fmt::format("expected {}, found `{}`", expected, token);
-  if (const char32_t code = first_character(token).code; code > 0x7F) {
+  if (const char32_t code = engine::first_character(token).code; code > 0x7F) {
     return fmt::format("{} (U+{:04X}); only comments and strings may go beyond ASCII", message,
                        static_cast<std::uint32_t>(code));
   }

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "dsl/sema/module.h"
-#include "dsl/source/excerpt.h"
 #include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/pipeline/pipeline.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::cli {
 namespace {
@@ -39,7 +39,7 @@ bool is_standard_output(const engine::OutputFile& file) {
 Input::Input(const std::filesystem::path& path)
     : file_(path, O_PATH),
       last_words_(
-          fmt::format("reknit: error: {}\n", dsl::printable(engine::changed_message(path)))) {
+          fmt::format("reknit: error: {}\n", engine::printable(engine::changed_message(path)))) {
   watched_input() = this;
   static_cast<void>(std::signal(SIGBUS, on_bus_error));
 }

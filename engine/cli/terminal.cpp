@@ -13,7 +13,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "dsl/source/excerpt.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::cli {
 namespace {
@@ -57,7 +57,7 @@ std::string for_display(std::string_view text, bool colored) {
   std::string result;
   while (!text.empty()) {
     const std::size_t end = std::min(text.find('\n'), text.size());
-    const std::string line = dsl::printable(text.substr(0, end));
+    const std::string line = engine::printable(text.substr(0, end));
     result += colored ? marked_line(line) : line;
     result += text.substr(end, 1);
     text.remove_prefix(std::min(end + 1, text.size()));

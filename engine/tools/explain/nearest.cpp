@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "dsl/source/excerpt.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine {
 namespace {
@@ -56,7 +57,7 @@ std::string paragraph(const Alike& group, Subject subject) {
   const Explanation& explanation = first.explanation;
   const auto& [source, span] = explanation.place;
   const std::string rule = subject == Subject::Node ? "in `" + first.rule->name + "`, " : "";
-  std::string text = fmt::format("\n{}: {}{}\n{}\n", dsl::printable(source->place(span)), rule,
+  std::string text = fmt::format("\n{}: {}{}\n{}\n", printable(source->place(span)), rule,
                                  explanation.message, dsl::excerpt(*source, span));
   for (const std::string& detail : explanation.details) text += fmt::format("  {}\n", detail);
   text += first.location;

@@ -2,15 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "dsl/source/excerpt.h"
-#include "dsl/source/utf8.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine::picture {
 
 std::string clipped(std::string_view text, std::size_t bytes) {
-  std::string shown = dsl::printable(text);
+  std::string shown = printable(text);
   if (shown.size() <= bytes) return shown;
-  while (!dsl::starts_character(shown[bytes])) --bytes;
+  while (!starts_character(shown[bytes])) --bytes;
   return shown.substr(0, bytes) + "…";
 }
 
@@ -21,7 +20,7 @@ std::string last_part(const std::string& name) {
   constexpr std::size_t kKept = 18;
   if (name.size() <= kKept + 1) return name;
   std::size_t start = name.size() - kKept;
-  while (start < name.size() && !dsl::starts_character(name[start])) ++start;
+  while (start < name.size() && !starts_character(name[start])) ++start;
   return "…" + name.substr(start);
 }
 
@@ -42,7 +41,7 @@ Caption caption_of(const Graph& graph, NodeId node, NodePrinter& printer) {
   if (results.empty()) return {graph.is_call(node) ? clipped(op.base, kWidest) : "return", ""};
   const std::string name = printer.spell(results.front());
   const std::string type = describe(results.front().type());
-  if (!graph.is_call(node)) return {last_part(dsl::printable(name)), clipped(type, kWidest)};
+  if (!graph.is_call(node)) return {last_part(printable(name)), clipped(type, kWidest)};
   const bool is_bare = op.space == "aten" || op.space.empty();
   if (results.size() == 1 && is_bare && is_named_after(name, op))
     return {clipped(name, kWidest), clipped(type, kWidest)};
