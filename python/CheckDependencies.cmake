@@ -2,7 +2,7 @@
 
 set(missing "")
 foreach(dependency IN ITEMS Boost:libboost-dev fmt:libfmt-dev pegtl:tao-pegtl-dev
-    simdjson:libsimdjson-dev Eigen3:libeigen3-dev)
+    simdjson:libsimdjson-dev Eigen3:libeigen3-dev tsl-robin-map:robin-map-dev)
   string(REPLACE ":" ";" names ${dependency})
   list(GET names 0 name)
   find_package(${name} QUIET)

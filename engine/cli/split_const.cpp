@@ -8,22 +8,20 @@
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
+#include "engine/support/spelling.h"
 
 namespace reknit::cli {
 namespace {
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string split_summary(Program& constant, const Program& main,
                           const engine::OutputFile& constant_file,
                           const engine::OutputFile& main_file) {
   const std::size_t edge = engine::Access::program(constant).outputs.size();
-  std::string text = fmt::format(
-      "{}: {}, {}\n{}: {}, {} ahead of the others\n", constant_file.path().string(),
-      counted(constant.node_count(), "node"), counted(edge, "output"), main_file.path().string(),
-      counted(main.node_count(), "node"), counted(edge, "new input"));
+  std::string text =
+      fmt::format("{}: {}, {}\n{}: {}, {} ahead of the others\n", constant_file.path().string(),
+                  engine::counted(constant.node_count(), "node"), engine::counted(edge, "output"),
+                  main_file.path().string(), engine::counted(main.node_count(), "node"),
+                  engine::counted(edge, "new input"));
   if (constant.node_count() == 0) {
     text += edge == 0 ? "note: nothing is constant\n"
                       : "note: nothing is constant but the weights themselves\n";

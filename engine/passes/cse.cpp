@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "engine/ops/effects.h"
 #include "engine/passes/pass.h"
+#include "engine/support/flat_hash.h"
 #include "engine/support/hash.h"
 
 namespace reknit::engine {
@@ -15,7 +15,8 @@ class CommonSubexpressions final : public Pass {
       : rewriter_(context.rewriter), graph_(rewriter_.graph()) {}
 
   void run() override {
-    table_.assign(std::bit_ceil((2 * graph_.call_count()) + 1), {});
+    latest_.clear();
+    latest_.reserve(graph_.call_count());
     for (const BlockId block : graph_.live_blocks()) {
       for (NodeId node = graph_.block(block).first; node;)
         visit(std::exchange(node, graph_.next(node)));
@@ -23,35 +24,25 @@ class CommonSubexpressions final : public Pass {
   }
 
  private:
-  /// The latest node that makes one call, and the first. Where a write or an output keeps a
-  /// duplicate apart from one of them, it often still merges with the other.
-  struct Entry {
-    std::uint32_t hash = 0;
-    NodeId first;
-    NodeId latest;
-  };
-
-  bool same_call(NodeId a, NodeId b) const {
-    return &graph_.op(a) == &graph_.op(b) && graph_.block_of(a) == graph_.block_of(b) &&
-           std::ranges::equal(graph_.arguments(a), graph_.arguments(b));
-  }
-
-  Entry& entry_for(NodeId node) {
-    const Arguments arguments = graph_.arguments(node);
-    const std::uint64_t seed = mix(graph_.op(node).id, graph_.block_of(node).index());
-    const auto hash = static_cast<std::uint32_t>(mix(seed, Datum::list(arguments).hash()));
-    for (std::size_t at = hash;; ++at) {
-      Entry& entry = table_[at & (table_.size() - 1)];
-      if (!entry.first) return entry = {hash, node, node};
-      if (entry.hash == hash && same_call(entry.first, node)) return entry;
+  /// Hashes and compares nodes by the calls that they make.
+  struct SameCall {
+    std::size_t operator()(NodeId node) const {
+      const std::uint64_t seed = mix(graph->op(node).id, graph->block_of(node).index());
+      return mix(seed, Datum::list(graph->arguments(node)).hash());
     }
-  }
+    bool operator()(NodeId a, NodeId b) const {
+      return &graph->op(a) == &graph->op(b) && graph->block_of(a) == graph->block_of(b) &&
+             std::ranges::equal(graph->arguments(a), graph->arguments(b));
+    }
+
+    const Graph* graph;
+  };
 
   void visit(NodeId node) {
     if (!graph_.is_call(node) || !is_pure(graph_.op(node), graph_.arguments(node))) return;
-    Entry& entry = entry_for(node);
-    if (entry.first == node || merge(node, entry.first)) return;
-    if (entry.latest == entry.first || !merge(node, entry.latest)) entry.latest = node;
+    const auto [entry, is_first] = latest_.try_emplace(node, node);
+    if (is_first || merge(node, entry->first)) return;
+    if (entry->second == entry->first || !merge(node, entry->second)) entry.value() = node;
   }
 
   bool merge(NodeId duplicate, NodeId original) {
@@ -65,7 +56,9 @@ class CommonSubexpressions final : public Pass {
 
   Rewriter& rewriter_;
   const Graph& graph_;
-  std::vector<Entry> table_;  // Open addressing.
+  /// The latest node that makes a call, by the first. Where a write or an output keeps a duplicate
+  /// apart from one of them, it often still merges with the other.
+  FlatMap<NodeId, NodeId, SameCall, SameCall> latest_{0, SameCall{&graph_}, SameCall{&graph_}};
 };
 
 }  // namespace

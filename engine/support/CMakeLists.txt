@@ -1,1 +1,1 @@
-reknit_component(support USES Boost::headers)
+reknit_component(support USES Boost::headers tsl::robin_map)

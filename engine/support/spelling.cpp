@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include <fmt/core.h>
+
 namespace reknit::engine {
 namespace {
 
@@ -42,6 +44,10 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
     }
   }
   return nearest.empty() ? "" : "; did you mean `" + std::string(nearest) + "`?";
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace reknit::engine

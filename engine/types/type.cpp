@@ -1,12 +1,11 @@
 #include "engine/types/type.h"
 
 #include <algorithm>
-#include <utility>
-#include <vector>
 
 #include <fmt/core.h>
 
 #include "engine/support/arena.h"
+#include "engine/support/flat_hash.h"
 #include "engine/support/hash.h"
 #include "engine/types/strides.h"
 
@@ -80,30 +79,15 @@ std::string describe(const Type& type) {
                      type.dtype_is_sure ? "" : " of unknown dtype");
 }
 
-/// Open addressing with linear probing, at most half full.
 struct Types::Table {
-  struct Slot {
-    std::uint64_t hash = 0;
-    const Type* type = nullptr;
+  struct Hash {
+    std::size_t operator()(const Type* type) const { return type_hash(*type); }
+  };
+  struct Equal {
+    bool operator()(const Type* a, const Type* b) const { return identical_types(*a, *b); }
   };
 
-  /// The slot that holds `type`, or the free one where it belongs.
-  Slot& find(std::uint64_t hash, const Type& type) {
-    for (std::size_t i = hash;; ++i) {
-      Slot& slot = slots[i & (slots.size() - 1)];
-      if (slot.type == nullptr || (slot.hash == hash && identical_types(*slot.type, type)))
-        return slot;
-    }
-  }
-
-  void grow() {
-    for (const Slot& slot : std::exchange(slots, std::vector<Slot>(2 * slots.size()))) {
-      if (slot.type != nullptr) find(slot.hash, *slot.type) = slot;
-    }
-  }
-
-  std::vector<Slot> slots = std::vector<Slot>(64);
-  std::size_t count = 0;
+  FlatSet<const Type*, Hash, Equal> types;
   Arena arena;
 };
 
@@ -111,17 +95,13 @@ Types::Types() : table_(std::make_unique<Table>()) {}
 Types::~Types() = default;
 
 const Type* Types::intern(const Type& type) {
-  const std::uint64_t hash = type_hash(type);
-  Table::Slot& slot = table_->find(hash, type);
-  if (slot.type != nullptr) return slot.type;
+  if (const auto known = table_->types.find(&type); known != table_->types.end()) return *known;
 
   Type& copy = table_->arena.copy(std::span(&type, 1)).front();
   copy.sizes = table_->arena.copy(type.sizes);
   copy.strides = table_->arena.copy(type.strides);
   copy.text = table_->arena.copy(type.text);
-  slot = {hash, &copy};
-  if (2 * ++table_->count > table_->slots.size()) table_->grow();
-  return &copy;
+  return *table_->types.insert(&copy).first;
 }
 
 const Type* Types::contiguous(DType dtype, std::span<const Size> sizes, Device device) {

@@ -5,6 +5,7 @@
 #include "engine/eval/kernels/kernels.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/op_table.h"
+#include "engine/support/spelling.h"
 
 namespace reknit::engine {
 namespace eval {
@@ -20,9 +21,7 @@ std::string full_name(std::string_view name) {
 
 void add_family(KernelTable& table, std::span<const Kernel> family, bool multiplies = false) {
   for (const Kernel& kernel : family) {
-    for (std::string_view rest = kernel.ops; !rest.empty();) {
-      const std::string_view name = rest.substr(0, rest.find(' '));
-      rest.remove_prefix(std::min(rest.size(), name.size() + 1));
+    for (const std::string_view name : words_of(kernel.ops)) {
       [[maybe_unused]] const bool is_new =
           table.emplace(full_name(name), Route{&kernel, nullptr, multiplies}).second;
       assert(is_new);

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include "engine/io/pt2/argument_reader.h"
-#include "engine/io/pt2/name_index.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine::pt2 {
 namespace {
@@ -176,7 +176,8 @@ class BlockReader final : ArgumentContext {
       const std::optional<Json> table = graph.find(key);
       if (!table) continue;
       for (const Json entry : table->members()) {
-        if (!names_.add(entry.key())) entry.fail("the value is described twice");
+        if (!names_.try_emplace(entry.key(), values_.size()).second)
+          entry.fail("the value is described twice");
         values_.push_back({entry, kind});
       }
     }
@@ -192,9 +193,10 @@ class BlockReader final : ArgumentContext {
       return {chosen.has_key("as_none") ? types.none() : types.opaque(argument.raw())};
     }
     const std::string_view text = name->text();
-    const std::optional<std::size_t> found = names_.find(text);
-    if (!found) name->fail(fmt::format("`{}` has no entry in the tables of values", text));
-    Listed& listed = values_[*found];
+    const auto found = names_.find(text);
+    if (found == names_.end())
+      name->fail(fmt::format("`{}` has no entry in the tables of values", text));
+    Listed& listed = values_[found->second];
     if (std::exchange(listed.claimed, true)) name->fail(fmt::format("`{}` is defined twice", text));
     return {type_of(listed), &listed, text};
   }
@@ -287,9 +289,9 @@ class BlockReader final : ArgumentContext {
   }
 
   Datum value_named(Json name) override {
-    const std::optional<std::size_t> found = names_.find(name.text());
-    if (!found) name.fail(fmt::format("`{}` is not defined", name.text()));
-    const Datum& value = values_[*found].value;
+    const auto found = names_.find(name.text());
+    if (found == names_.end()) name.fail(fmt::format("`{}` is not defined", name.text()));
+    const Datum& value = values_[found->second].value;
     if (!value.is_value()) {
       name.fail(fmt::format("`{}` is used before its definition", name.text()));
     }
@@ -307,7 +309,7 @@ class BlockReader final : ArgumentContext {
   Graph* graph_;
   BlockId block_;
   std::string path_;
-  NameIndex names_;
+  FlatMap<std::string_view, std::uint32_t> names_;  // Positions in `values_`.
   std::vector<Listed> values_;
 
   // The node that is being read.

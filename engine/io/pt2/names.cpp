@@ -5,38 +5,31 @@
 
 #include <fmt/core.h>
 
+#include "engine/support/spelling.h"
+
 namespace reknit::engine::pt2 {
 namespace {
 
-/// Each word is followed by a space.
-NameIndex index_words(std::string_view words) {
-  NameIndex index;
-  for (; !words.empty(); words.remove_prefix(words.find(' ') + 1)) {
-    index.add(words.substr(0, words.find(' ')));
-  }
-  return index;
-}
-
 bool is_keyword(std::string_view name) {
-  static const NameIndex words = index_words(
+  static const auto words = words_of<FlatSet<std::string_view>>(
       "False None True and as assert async await break class continue def del elif else except "
       "finally for from global if import in is lambda nonlocal not or pass raise return try "
-      "while with yield ");
-  return words.find(name).has_value();
+      "while with yield");
+  return words.contains(name);
 }
 
 /// Whether `nn.Module` or `fx.GraphModule` has it, or may get it.
 bool is_module_attribute(std::string_view name) {
-  static const NameIndex words = index_words(
+  static const auto words = words_of<FlatSet<std::string_view>>(
       "T_destination add_module add_submodule apply bfloat16 buffers call_super_init children "
       "code compile cpu cuda delete_submodule delete_all_unused_submodules double dump_patches "
       "eval extra_repr float forward graph half ipu load_state_dict meta modules mtia "
       "parameters print_readable range_constraints recompile requires_grad_ set_extra_state "
       "set_submodule share_memory state_dict to to_empty to_folder train training type xpu "
       "zero_grad _apply _buffers _call_impl _code _graph _guards_fn _in_spec _modules _out_spec "
-      "_parameters _version ");
+      "_parameters _version");
   constexpr std::array kPrefixes = {"__", "get_", "named_", "register_"};
-  return words.find(name) || name.ends_with("_hooks") ||
+  return words.contains(name) || name.ends_with("_hooks") ||
          std::ranges::any_of(kPrefixes, [&](const char* start) { return name.starts_with(start); });
 }
 
@@ -121,7 +114,9 @@ void Scope::name_the_rest(NodeId node) {
   }
 }
 
-bool Scope::claim(std::string_view wish) { return is_variable_name(wish) && taken_.add(wish); }
+bool Scope::claim(std::string_view wish) {
+  return is_variable_name(wish) && taken_.insert(wish).second;
+}
 
 std::string_view Scope::take(std::string_view wish) { return claim(wish) ? wish : invent(wish); }
 
@@ -130,7 +125,7 @@ std::string_view Scope::invent(std::string_view stem) {
   while (true) {
     const std::string text = fmt::format("{}_{}", word, ++counter);
     const std::string_view name = names_->text.copy(std::string_view(text));
-    if (taken_.add(name)) return name;
+    if (taken_.insert(name).second) return name;
   }
 }
 

@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "engine/graph/program.h"
-#include "engine/io/pt2/name_index.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine::pt2 {
 
@@ -37,7 +37,7 @@ class Scope {
 
   const Program* program_;
   Names* names_;
-  NameIndex taken_;
+  FlatSet<std::string_view> taken_;
   std::unordered_map<std::string, std::size_t> counters_;
 };
 

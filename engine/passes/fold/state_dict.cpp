@@ -6,16 +6,14 @@
 
 #include <fmt/core.h>
 
+#include "engine/support/spelling.h"
+
 namespace reknit::engine {
 namespace {
 
 bool is_trainable(const State& state) {
   return state.kind == State::Kind::Parameter && state.stored != nullptr &&
          state.stored->requires_grad;
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace

@@ -8,15 +8,12 @@
 #include "dsl/sema/module.h"
 #include "engine/io/text/text.h"
 #include "engine/pipeline/catalog.h"
+#include "engine/support/spelling.h"
 #include "engine/tools/check/case_writer.h"
 #include "engine/tools/check/firings.h"
 
 namespace reknit::engine::check {
 namespace {
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string listed(const std::set<std::string>& names) {
   std::string text;
