@@ -1,1 +1,1 @@
-reknit_component(syntax USES reknit_source HIDES taocpp::pegtl)
+reknit_component(syntax USES reknit_source reknit_types HIDES taocpp::pegtl)

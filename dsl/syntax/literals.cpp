@@ -1,6 +1,7 @@
 #include "dsl/syntax/literals.h"
 
 #include <charconv>
+#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
@@ -10,6 +11,8 @@
 
 namespace reknit::dsl {
 namespace {
+
+using engine::Datum;
 
 constexpr std::string_view kEscapeLetters = "\\\"'abfnrtv";
 constexpr std::string_view kEscapedCharacters = "\\\"'\a\b\f\n\r\t\v";
@@ -34,6 +37,13 @@ std::size_t unescape(std::string_view text, std::uint32_t offset, std::string& d
         fmt::format("this escape needs a character's code in {} hexadecimal digits", count));
   }
   return 2 + count;
+}
+
+std::optional<Datum> signed_integer(std::uint64_t magnitude, bool negative) {
+  const std::uint64_t most =
+      std::uint64_t{std::numeric_limits<std::int64_t>::max()} + (negative ? 1 : 0);
+  if (magnitude > most) return std::nullopt;
+  return Datum::integer(static_cast<std::int64_t>(negative ? 0 - magnitude : magnitude));
 }
 
 }  // namespace
@@ -71,6 +81,31 @@ void decode_string(syntax::Expr& string) {
     }
   }
   string.text = std::move(decoded);
+}
+
+std::optional<Datum> constant_named(std::string_view name) {
+  if (name.size() < 3) return std::nullopt;  // Most variables, and no constant.
+  if (name == "None") return Datum::none();
+  if (name == "True" || name == "False") return Datum::boolean(name == "True");
+  if (name == "inf") return Datum::real(std::numeric_limits<double>::infinity());
+  if (name == "nan") return Datum::real(std::numeric_limits<double>::quiet_NaN());
+  if (const auto dtype = engine::dtype_named(name)) return Datum::of(*dtype);
+  if (const auto layout = engine::layout_named(name)) return Datum::of(*layout);
+  if (const auto format = engine::memory_format_named(name)) return Datum::of(*format);
+  return std::nullopt;
+}
+
+std::optional<Datum> literal_of(const syntax::Expr& expr) {
+  using enum syntax::Expr::Kind;
+  if (expr.is(Name)) return constant_named(expr.text);
+  if (expr.is(Integer)) return signed_integer(expr.integer, false);
+  if (expr.is(Float)) return Datum::real(expr.real);
+  if (expr.is(String)) return Datum::string(expr.text);
+  if (!expr.is(Unary) || expr.text != "-") return std::nullopt;
+  if (expr[0].is(Integer)) return signed_integer(expr[0].integer, true);
+  const std::optional<Datum> operand = literal_of(expr[0]);
+  if (!operand || !operand->is(Datum::Kind::Float)) return std::nullopt;
+  return Datum::real(-operand->as_float());
 }
 
 std::string quote(std::string_view text) {

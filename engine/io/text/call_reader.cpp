@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "dsl/syntax/literals.h"
 #include "engine/io/text/opaque.h"
 #include "engine/io/text/types.h"
 #include "engine/ops/binding.h"
@@ -135,7 +136,7 @@ Datum CallReader::look_up(const Expr& name) {
     if (found->second.is(Datum::Kind::Unbound)) throw AlreadyReported();
     return found->second;
   }
-  if (const std::optional<Datum> constant = constant_named(name.text)) return *constant;
+  if (const std::optional<Datum> constant = dsl::constant_named(name.text)) return *constant;
   if (const BlockId block = find_subgraph_(name)) return Datum::of(block);
   if (program_.types.symbols().find(name.text)) {
     throw Mistake(

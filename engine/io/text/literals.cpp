@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <fmt/core.h>
 
@@ -13,20 +12,7 @@
 namespace reknit::engine::text {
 namespace {
 
-Datum integer_literal(const Expr& digits, bool negative) {
-  constexpr std::uint64_t kMax = std::numeric_limits<std::int64_t>::max();
-  if (digits.integer > kMax + (negative ? 1 : 0)) {
-    throw Mistake(digits.span, "this integer does not fit in int64");
-  }
-  return Datum::integer(static_cast<std::int64_t>(negative ? -digits.integer : digits.integer));
-}
-
-std::optional<Datum> negative_literal(const Expr& operand) {
-  if (operand.is(Expr::Kind::Integer)) return integer_literal(operand, true);
-  const std::optional<Datum> literal = read_literal(operand);
-  if (!literal || !literal->is(Datum::Kind::Float)) return std::nullopt;
-  return Datum::real(-literal->as_float());
-}
+constexpr const char* kTooLarge = "this integer does not fit in int64";
 
 const Expr& only_argument(const Expr& call) {
   if (call.children.size() != 2) {
@@ -44,28 +30,12 @@ Datum literal_of_kind(const Expr& expr, Datum::Kind kind, std::string_view expec
 
 }  // namespace
 
-std::optional<Datum> constant_named(std::string_view name) {
-  if (name == "None") return Datum::none();
-  if (name == "True" || name == "False") return Datum::boolean(name == "True");
-  if (name == "inf") return Datum::real(std::numeric_limits<double>::infinity());
-  if (name == "nan") return Datum::real(std::numeric_limits<double>::quiet_NaN());
-  if (const auto dtype = dtype_named(name)) return Datum::of(*dtype);
-  if (const auto layout = layout_named(name)) return Datum::of(*layout);
-  if (const auto format = memory_format_named(name)) return Datum::of(*format);
-  return std::nullopt;
-}
-
 std::optional<Datum> read_literal(const Expr& expr) {
-  switch (expr.kind) {
-    case Expr::Kind::Name: return constant_named(expr.text);
-    case Expr::Kind::Integer:
-      return spells_unsigned_scalar(expr.text) ? Datum::opaque(expr.text)
-                                               : integer_literal(expr, false);
-    case Expr::Kind::Float: return Datum::real(expr.real);
-    case Expr::Kind::String: return Datum::string(expr.text);
-    case Expr::Kind::Unary: return expr.text == "-" ? negative_literal(expr[0]) : std::nullopt;
-    default: break;
-  }
+  if (const std::optional<Datum> literal = dsl::literal_of(expr)) return literal;
+  if (expr.is(Expr::Kind::Integer) && spells_unsigned_scalar(expr.text))
+    return Datum::opaque(expr.text);
+  const Expr& digits = expr.is(Expr::Kind::Unary) && expr.text == "-" ? expr[0] : expr;
+  if (digits.is(Expr::Kind::Integer)) throw Mistake(digits.span, kTooLarge);
   if (calls(expr, "device")) return Datum::of(read_device(only_argument(expr)));
   if (calls(expr, "opaque")) return Datum::opaque(read_string(only_argument(expr)));
   return std::nullopt;
@@ -82,7 +52,7 @@ std::string print_literal(const Datum& literal) {
 }
 
 std::int64_t read_integer(const Expr& expr) {
-  if (expr.is(Expr::Kind::Integer)) return integer_literal(expr, false).as_int();
+  if (expr.is(Expr::Kind::Integer) && !dsl::literal_of(expr)) throw Mistake(expr.span, kTooLarge);
   return literal_of_kind(expr, Datum::Kind::Int, "an integer").as_int();
 }
 

@@ -16,9 +16,6 @@ using dsl::syntax::Expr;
 /// Ends the reading of one statement.
 using Mistake = dsl::SyntaxError;
 
-/// `None`, `True`, `nan`, `float32`, `strided`, `channels_last` and their kin.
-std::optional<Datum> constant_named(std::string_view name);
-
 /// Absent if `expr` is a list, or anything that depends on a graph. Text points into `expr`.
 std::optional<Datum> read_literal(const Expr& expr);
 /// Of anything but a list, a value or a subgraph.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "dsl/syntax/literals.h"
 #include "dsl/syntax/parser.h"
 #include "engine/io/text/literals.h"
 
@@ -59,7 +60,7 @@ std::string_view Names::of(BlockId block) {
 }
 
 std::string_view Names::claim(const std::string& name, Scope& scope) {
-  if (!is_identifier(name) || name == "_" || dsl::is_reserved(name) || constant_named(name) ||
+  if (!is_identifier(name) || name == "_" || dsl::is_reserved(name) || dsl::constant_named(name) ||
       block_scope_.contains(name)) {
     return {};
   }
