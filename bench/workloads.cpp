@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "engine/graph/clone.h"
 #include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 #include "reknit/error.h"
@@ -53,7 +54,7 @@ class Writer {
 
   void finish(const Values& outputs) {
     program_.graph.set_outputs(block_, outputs);
-    if (block_ == Graph::kMain) program_.outputs.resize(outputs.size());
+    if (block_ == Graph::kMain) program_.signature.outputs.resize(outputs.size());
   }
 
  private:
@@ -177,7 +178,7 @@ std::size_t weights(Program& program, std::size_t nodes) {
     numbers.fill(static_cast<float>(i));
     const auto bytes = std::as_bytes(std::span(numbers));
     const Datum weight = all.emplace_back(w.input({numbers.size()}));
-    program.state[weight.id()] = {
+    program.signature.state[weight.id()] = {
         State::Kind::Parameter, "w" + std::to_string(i),
         std::make_shared<OwnedBlob>(std::vector(bytes.begin(), bytes.end())), &weight.type()};
   }
@@ -185,14 +186,6 @@ std::size_t weights(Program& program, std::size_t nodes) {
   for (const Datum& weight : all) x = w.add(x, w.neg(weight));
   w.finish({x});
   return nodes / 2;
-}
-
-/// `datum` with each value replaced by its twin.
-Datum translated(const Datum& datum, const Values& twins, Arena& scratch) {
-  if (!datum.is_list()) return datum.is_value() ? twins[datum.id().index()] : datum;
-  const std::span<Datum> items = scratch.copy(datum.items());
-  for (Datum& item : items) item = translated(item, twins, scratch);
-  return Datum::list(items);
 }
 
 }  // namespace
@@ -203,26 +196,17 @@ std::size_t repeat(Program& program, std::size_t nodes) {
   const std::vector<NodeId> originals(graph.nodes(Graph::kMain).begin(),
                                       graph.nodes(Graph::kMain).end());
   Values outputs(graph.outputs(Graph::kMain).begin(), graph.outputs(Graph::kMain).end());
-  Values twins(graph.value_capacity());
-  Arena scratch;
   for (std::size_t copy = 1; copy < copies; ++copy) {
+    GraphBuilder builder(graph, program.types);
+    Cloner cloner(graph, builder);
     for (const NodeId node : originals) {
-      scratch.clear();
-      const Arguments arguments =
-          translated(Datum::list(graph.arguments(node)), twins, scratch).items();
-      const Arguments results = graph.results(node);
       if (graph.is_call(node)) {
-        std::vector<const Type*> types;
-        for (const Datum& result : results) types.push_back(&result.type());
-        const Arguments made =
-            graph.results(graph.append(Graph::kMain, graph.op(node), arguments, types));
-        for (std::size_t i = 0; i < made.size(); ++i) twins[results[i].id().index()] = made[i];
-      } else if (results.empty()) {
-        std::ranges::copy(arguments[0].items(), std::back_inserter(outputs));
-      } else {
-        const bool shared = program.state_of(results[0].id()) != nullptr;
-        twins[results[0].id().index()] =
-            shared ? results[0] : graph.add_input(Graph::kMain, &results[0].type());
+        cloner.clone(node);
+      } else if (graph.results(node).empty()) {
+        std::ranges::copy(cloner.copies_of(graph.outputs(Graph::kMain)),
+                          std::back_inserter(outputs));
+      } else if (program.state_of(graph.result(node).id()) == nullptr) {
+        cloner.clone_input(graph.result(node).id());
       }
     }
   }

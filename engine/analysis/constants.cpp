@@ -27,13 +27,11 @@ void Constants::survey_state() {
   if (std::exchange(surveyed_, true)) return;
   updated_classes_.clear();
   holders_.clear();
-  bool keeps_parameters = policy_.keep_parameters;
-  for (const Output& output : program_.outputs) {
-    // A program that returns gradients is for training.
-    keeps_parameters |= output.spec.find("\"gradient_to_parameter\"") != std::string_view::npos;
+  const bool keeps_parameters = policy_.keep_parameters || program_.signature.is_for_training();
+  for (const Output& output : program_.signature.outputs) {
     if (output.mutated) updated_classes_.push_back(aliases_.class_of(output.mutated));
   }
-  for (const auto& [input, state] : program_.state) {
+  for (const auto& [input, state] : program_.signature.state) {
     // What is kept may be changed from outside, under any of its names.
     if ((keeps_parameters && state.kind == State::Kind::Parameter) || is_kept(state))
       updated_classes_.push_back(aliases_.class_of(input));

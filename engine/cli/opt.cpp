@@ -106,7 +106,7 @@ std::optional<std::string> write_output(const engine::Program& program, engine::
                                         engine::OutputFile& file, bool quiet) {
   std::unordered_set<const engine::Blob*> blobs;
   double weights = 1;
-  for (const auto& [input, state] : program.state) {
+  for (const auto& [input, state] : program.signature.state) {
     if (state.blob && blobs.insert(state.blob.get()).second)
       weights += static_cast<double>(state.blob->size());
   }

@@ -154,8 +154,8 @@ void Interpreter::execute(NodeId node, bool precedes_write) {
   const Op& op = graph_->op(node);
   scratch_.clear();
   is_as_recorded_ = true;
-  const std::span<Datum> arguments = scratch_.copy(graph_->arguments(node));
-  for (Datum& argument : arguments) argument = bind(argument);
+  const std::span<Datum> arguments =
+      map_leaves(graph_->arguments(node), scratch_, [&](const Datum& leaf) { return bind(leaf); });
   if (!is_as_recorded_) normalize(op, arguments, scratch_);
 
   const std::span<const Datum> results = graph_->results(node);
@@ -212,11 +212,6 @@ bool Interpreter::stands_in_by_type(NodeId node, const Slot& operand) const {
 }
 
 Datum Interpreter::bind(const Datum& argument) {
-  if (argument.is_list()) {
-    const std::span<Datum> items = scratch_.copy(argument.items());
-    for (Datum& item : items) item = bind(item);
-    return Datum::list(items);
-  }
   if (!argument.is_value()) return argument;
   const Slot& operand = slot(argument.id());
   const Type& recorded = argument.type();

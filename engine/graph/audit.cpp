@@ -266,7 +266,8 @@ class Audit {
 }  // namespace
 
 void audit(Program& program, Guarantee guarantee) {
-  program.fixed_dim_orders = guarantee == Guarantee::AllStrides;
+  program.dialect.fixed_dim_orders = guarantee == Guarantee::AllStrides;
+  program.dialect.learn_from(program.graph);
   try {
     Audit(program, guarantee).run();
   } catch (const SizeError& error) {

@@ -15,7 +15,7 @@ BOOST_CONCEPT_ASSERT(
     (boost::ReadablePropertyGraphConcept<BlockView, NodeId, boost::vertex_index_t>));
 
 BlockView::BlockView(const Graph& graph, BlockId block)
-    : graph_(&graph), first_(graph.block(block).first), lowest_id_(first_.index()) {
+    : DataflowView(graph), first_(graph.block(block).first), lowest_id_(first_.index()) {
   std::uint32_t highest_id = 0;
   for (const NodeId node : graph.nodes(block)) {
     lowest_id_ = std::min(lowest_id_, node.index());
@@ -28,21 +28,21 @@ BlockView::BlockView(const Graph& graph, BlockId block)
   }
 }
 
-UseId BlockView::first_out_edge(const Graph& graph, Arguments results) {
+UseId DataflowView::first_out_edge(const Graph& graph, Arguments results) {
   for (const Datum& result : results) {
     if (graph.is_used(result.id())) return *graph.uses(result.id()).begin();
   }
   return {};
 }
 
-UseId BlockView::next_out_edge(const Graph& graph, UseId use) {
+UseId DataflowView::next_out_edge(const Graph& graph, UseId use) {
   if (const UseId next = graph.use(use).next) return next;
   const ValueId value = graph.use(use).value().id();
   return first_out_edge(graph,
                         graph.results(graph.producer(value)).subspan(graph.position(value) + 1));
 }
 
-UseId BlockView::next_in_edge(const Graph& graph, UseId use) {
+UseId DataflowView::next_in_edge(const Graph& graph, UseId use) {
   const bool is_last = &graph.use(use) == &graph.operands(graph.user(use)).back();
   return is_last ? UseId() : UseId(use.index() + 1);
 }

@@ -62,6 +62,7 @@ Datum Graph::add_input(BlockId block, const Type* type, std::size_t position) {
   const NodeId node = stage(input_op(), {}, std::array{type});
   link(node, block, position == 0 ? blocks_[block].first : next(producer(inputs[position - 1])));
   inputs.insert(inputs.begin() + static_cast<std::ptrdiff_t>(position), result(node).id());
+  on_undo([this, block, input = result(node).id()] { std::erase(blocks_[block].inputs, input); });
   return result(node);
 }
 
@@ -116,12 +117,14 @@ void Graph::set_outputs(BlockId block, Arguments outputs) {
 
 void Graph::set_name(ValueId value, std::string_view name) {
   names_.grow_to(value.index() + 1);
+  on_undo([this, value, old = names_[value]] { names_[value] = old; });
   names_[value] = interned_.copy(name);
 }
 
 NodeId Graph::stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types,
                     bool normalizes) {
   assert(arguments.size() == op.parameters.size());
+  if (op.is(Trait::Declared)) declared_ops_.insert(op.owner.lock());
   const std::span<Datum> data = data_.allocate<Datum>(arguments.size() + result_types.size());
   const std::span<Datum> own_arguments = data.first(arguments.size());
   std::ranges::copy(arguments, data.begin());
@@ -189,7 +192,10 @@ void Graph::place(NodeId staged, NodeId before, OriginId origin) {
   nodes_[staged].origin = origin;
   link(staged, block_of(before), before);
   if (!has_blocks(staged)) return;
-  for_each_block(arguments(staged), [&](BlockId inner) { blocks_[inner].parent = staged; });
+  for_each_block(arguments(staged), [&](BlockId inner) {
+    on_undo([this, inner, old = blocks_[inner].parent] { blocks_[inner].parent = old; });
+    blocks_[inner].parent = staged;
+  });
 }
 
 void Graph::move(NodeId node, NodeId before) {
@@ -201,20 +207,38 @@ void Graph::reorder_inputs(BlockId block, std::vector<ValueId> inputs) {
   if (inputs == blocks_[block].inputs) return;
   const NodeId after = next(producer(blocks_[block].inputs.back()));
   for (const ValueId input : inputs) move(producer(input), after);
-  blocks_[block].inputs = std::move(inputs);
+  set_inputs(block, std::move(inputs));
+}
+
+void Graph::erase_inputs(BlockId block, std::vector<ValueId> unwanted) {
+  std::ranges::sort(unwanted);
+  std::vector<ValueId> inputs = blocks_[block].inputs;
+  std::erase_if(inputs, [&](ValueId input) {
+    if (is_used(input) || !std::ranges::binary_search(unwanted, input)) return false;
+    unlink(producer(input));
+    return true;
+  });
+  set_inputs(block, std::move(inputs));
+}
+
+void Graph::set_inputs(BlockId block, std::vector<ValueId> inputs) {
+  blocks_[block].inputs.swap(inputs);
+  on_undo([this, block, old = std::move(inputs)] { blocks_[block].inputs = old; });
 }
 
 void Graph::erase(NodeId node) {
-  assert(use_count(node) == 0);
+  assert(is_call(node) && use_count(node) == 0);
+  discard(node);
+}
+
+void Graph::discard(NodeId node) {
   unlink(node);
-  if (!is_call(node) && &op(node) == &input_op())
-    std::erase(blocks_[block_of(node)].inputs, result(node).id());
   if (!has_blocks(node)) return;
   for_each_block(arguments(node), [&](BlockId inner) {
     // A subgraph that another node has taken over lives on.
     if (blocks_[inner].parent != node) return;
-    blocks_[inner].inputs.clear();
-    while (const NodeId last = blocks_[inner].last) erase(last);
+    set_inputs(inner, {});
+    while (const NodeId first = blocks_[inner].first) discard(first);
   });
 }
 
@@ -229,6 +253,7 @@ void Graph::link(NodeId node, BlockId block, NodeId before) {
   assign_rank(node);
   for (std::uint32_t i = 0; i < n.operand_count; ++i) link_use(UseId(n.first_operand.index() + i));
   if (is_call(node)) ++call_count_;
+  on_undo([this, node] { unlink(node); });
 }
 
 /// Leaves the node's own links and rank as they were, so that a walk can go on from it.
@@ -240,6 +265,7 @@ void Graph::unlink(NodeId node) {
   for (std::uint32_t i = 0; i < n.operand_count; ++i)
     unlink_use(UseId(n.first_operand.index() + i));
   if (is_call(node)) --call_count_;
+  on_undo([this, node, before = n.next] { link(node, block_of(before ? before : node), before); });
 }
 
 /// Dietz and Sleator's list labelling: where no rank is free, the fewest following nodes that span
@@ -279,6 +305,7 @@ void Graph::unlink_use(UseId use) {
 }
 
 void Graph::set_operand(UseId use, Datum value) {
+  on_undo([this, use, old = uses_[use].value().id()] { set_operand(use, this->value(old)); });
   unlink_use(use);
   *uses_[use].argument = value;
   link_use(use);
@@ -290,6 +317,7 @@ void Graph::replace_uses(ValueId old_value, Datum new_value) {
 }
 
 void Graph::retype(ValueId value, const Type* type) {
+  on_undo([this, value, old = &this->type(value)] { retype(value, old); });
   const Datum retyped = Datum::value(value, type);
   const Node& node = nodes_[producer(value)];
   node.data[node.arity + position(value)] = retyped;

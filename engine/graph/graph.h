@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,7 +15,7 @@
 
 namespace reknit::engine {
 
-/// Where a node came from: an index into `Program::origins`.
+/// Where a node, a subgraph or an output came from. Only the reader of its file knows more.
 using OriginId = Id<struct OriginTag>;
 
 /// One place where a node reads a value.
@@ -60,6 +62,9 @@ class Chain {
  private:
   Iterator first_;
 };
+
+/// How to take back some edits: by these steps, from the last to the first.
+using UndoLog = std::vector<std::function<void()>>;
 
 /// A program's nodes and values in SSA form. All blocks share the flat arrays, so one side table
 /// serves them all. Ids are never reused, and arguments and results never move.
@@ -185,6 +190,8 @@ class Graph {
   Checkpoint checkpoint() const {
     return {nodes_.size(), values_.size(), uses_.size(), data_.mark()};
   }
+  /// While there is a log, each edit of placed nodes records how it is undone.
+  void set_undo_log(UndoLog* log) { undo_log_ = log; }
   /// Copies and normalizes the arguments.
   NodeId stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types) {
     return stage(op, arguments, result_types, true);
@@ -194,18 +201,10 @@ class Graph {
   void place(NodeId staged, NodeId before, OriginId origin);
   /// Moves a live node, possibly to another block.
   void move(NodeId node, NodeId before);
-  /// Removes a call or an input whose results are unused, with its subgraphs.
+  /// Removes a call whose results are unused, with its subgraphs.
   void erase(NodeId node);
-  /// Drops the unused inputs of a block for which `unwanted` holds, in one pass.
-  template <class Predicate>
-  void erase_inputs(BlockId block, const Predicate& unwanted) {
-    std::erase_if(blocks_[block].inputs, [&](ValueId input) {
-      if (is_used(input) || !unwanted(input)) return false;
-      unlink(producer(input));
-      return true;
-    });
-  }
-
+  /// Drops those of these inputs of a block that are unused, in one pass.
+  void erase_inputs(BlockId block, std::vector<ValueId> unwanted);
   /// `inputs` are those of the block, in another order.
   void reorder_inputs(BlockId block, std::vector<ValueId> inputs);
 
@@ -252,6 +251,13 @@ class Graph {
   Arguments resolve_into(NodeId node, Arena& scratch) const;
   void adopt(Datum& argument, NodeId user);
   Datum intern(const Datum& literal);
+  template <class Step>
+  void on_undo(const Step& step) {
+    if (undo_log_ != nullptr) [[unlikely]]
+      undo_log_->emplace_back(step);
+  }
+  void set_inputs(BlockId block, std::vector<ValueId> inputs);
+  void discard(NodeId node);
   void link(NodeId node, BlockId block, NodeId before);
   void unlink(NodeId node);
   void assign_rank(NodeId node);
@@ -264,11 +270,21 @@ class Graph {
   IdVector<BlockId, Block> blocks_;
   IdVector<ValueId, std::string_view> names_;
   std::size_t call_count_ = 0;
+  UndoLog* undo_log_ = nullptr;
+  std::unordered_set<std::shared_ptr<const Op>> declared_ops_;  // Kept alive for their calls.
 
   Arena data_;      // Rolled back with staged nodes.
   Arena interned_;  // Names, and what `literals_` points to.
   Arena scratch_;
   std::unordered_set<Datum, DatumHash> literals_;
 };
+
+/// What a rule calls the outcome of a node: its value, the list of its results, or the node itself
+/// if it has none.
+inline Datum outcome_of(const Graph& graph, NodeId node) {
+  const Arguments results = graph.results(node);
+  if (graph.op(node).returns_many() || results.size() > 1) return Datum::list(results);
+  return results.empty() ? Datum::of(node) : results.front();
+}
 
 }  // namespace reknit::engine

@@ -3,24 +3,22 @@
 #include "engine/ops/infer/doubts.h"
 
 namespace reknit::engine {
-namespace {
-
-/// Takes the values from the front of `operands`.
-Datum with_operands(const Datum& argument, std::span<const Use>& operands, Arena& arena) {
-  if (argument.is_value()) return std::exchange(operands, operands.subspan(1)).front().value();
-  if (!argument.is_list()) return argument;
-  const std::span<Datum> items = arena.copy(argument.items());
-  for (Datum& item : items) item = with_operands(item, operands, arena);
-  return Datum::list(items);
-}
-
-}  // namespace
 
 Arguments Program::spelled_arguments(NodeId call, Arena& arena) const {
   const auto spelling = spellings.find(call);
   if (spelling == spellings.end()) return graph.arguments(call);
-  std::span<const Use> operands = graph.operands(call);
-  return with_operands(Datum::list(spelling->second), operands, arena).items();
+  auto operand = graph.operands(call).begin();
+  return map_leaves(spelling->second, arena, [&](const Datum& leaf) {
+    return leaf.is_value() ? (operand++)->value() : leaf;
+  });
+}
+
+Datum Program::own(const Datum& literal) {
+  const auto copy = [&](const Datum& leaf) {
+    if (leaf.is(Datum::Kind::String)) return Datum::string(text.copy(leaf.text()));
+    return leaf.is(Datum::Kind::Opaque) ? Datum::opaque(text.copy(leaf.text())) : leaf;
+  };
+  return literal.is_list() ? Datum::list(map_leaves(literal.items(), text, copy)) : copy(literal);
 }
 
 const Type& Program::recorded_type(ValueId value) const {

@@ -7,41 +7,12 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
-#include "engine/graph/blob.h"
+#include "engine/graph/dialect.h"
 #include "engine/graph/graph.h"
+#include "engine/graph/signature.h"
 
 namespace reknit::engine {
-
-/// An input of the main graph that the program itself holds.
-struct State {
-  enum class Kind : std::uint8_t { Parameter, Buffer, TransientBuffer, Constant };
-
-  Kind kind = Kind::Constant;
-  std::string path;                  // Its qualified name in the module: `layers.0.weight`.
-  std::shared_ptr<const Blob> blob;  // Null if nothing is stored.
-  const Type* stored = nullptr;  // How the tensor lies in the blob; null if that cannot be read.
-
-  bool is_in_state_dict() const { return kind == Kind::Parameter || kind == Kind::Buffer; }
-};
-
-/// What an output of the main graph is for.
-struct Output {
-  enum class Kind : std::uint8_t { User, Mutation, Other };
-
-  Kind kind = Kind::User;
-  ValueId mutated;        // The input that a Mutation is copied into after the call.
-  std::string_view spec;  // As the archive had it; empty if there was none.
-};
-
-/// What a file says of a node or a subgraph that the engine only carries along, as JSON.
-struct Origin {
-  std::string_view metadata;  // Inherited by the nodes that replace this one.
-  std::string_view name;      // These two belong to `node` alone.
-  std::string_view rest;      // Members that nothing reads, without the braces.
-  NodeId node;
-};
 
 /// What rules read and write as `value.meta[...]`. Text is owned by `Program::text`.
 using Tags = std::map<std::string, Datum, std::less<>>;
@@ -68,15 +39,10 @@ enum class Gradients : std::uint8_t { Never, Possibly, Surely };
 struct Program {
   mutable Types types;  // Interning a type changes nothing that the program means.
   Graph graph;
-  std::unordered_map<ValueId, State> state;  // The main graph's other inputs are the caller's.
-  std::vector<Output> outputs;               // One for each output of the main graph.
+  Signature signature;
+  Dialect dialect;
   std::unordered_map<ValueId, Tags> tags;
-  IdVector<OriginId, Origin> origins;
-  /// Whether it claims to hold no in-place op, as it does after `run_decompositions()`.
-  bool functional = false;
-  /// Whether its runtime lays each tensor out as recorded, and takes memory for what it expects, as
-  /// ExecuTorch does.
-  bool fixed_dim_orders = false;
+  IdVector<OriginId, NodeId> originals;  // The node that was read, where others inherit its origin.
   Gradients gradients = Gradients::Never;
 
   // What `audit` leaves.
@@ -94,9 +60,16 @@ struct Program {
   std::shared_ptr<const Container> container;
 
   const State* state_of(ValueId input) const {
-    const auto found = state.find(input);
-    return found == state.end() ? nullptr : &found->second;
+    const auto found = signature.state.find(input);
+    return found == signature.state.end() ? nullptr : &found->second;
   }
+  /// Whether the call's origin is its own rather than inherited.
+  bool is_original(NodeId call) const {
+    return graph.origin(call) && originals[graph.origin(call)] == call;
+  }
+
+  /// A copy whose lists and strings lie in `text`.
+  Datum own(const Datum& literal);
 
   /// A call's arguments for a file: as they were spelled, if it was read and not made.
   Arguments spelled_arguments(NodeId call, Arena& arena) const;

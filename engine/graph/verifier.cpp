@@ -234,7 +234,7 @@ class Verifier {
 
   void check_state() {
     std::vector<std::string> strays;
-    for (const auto& [input, state] : program_.state) {
+    for (const auto& [input, state] : program_.signature.state) {
       if (!is_main_input(input)) strays.push_back(state.path);
     }
     std::ranges::sort(strays);
@@ -247,12 +247,12 @@ class Verifier {
     const NodeId last = graph_.block(Graph::kMain).last;
     if (!last || &graph_.op(last) != &output_op()) return;
     const std::size_t count = graph_.outputs(Graph::kMain).size();
-    if (count != program_.outputs.size()) {
+    if (count != program_.signature.outputs.size()) {
       fault(fmt::format("the main graph has {} outputs, but {} are described", count,
-                        program_.outputs.size()));
+                        program_.signature.outputs.size()));
     }
-    for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
-      const Output& output = program_.outputs[i];
+    for (std::size_t i = 0; i < program_.signature.outputs.size(); ++i) {
+      const Output& output = program_.signature.outputs[i];
       if (output.kind == Output::Kind::Mutation && !is_main_input(output.mutated)) {
         fault(fmt::format("output {} mutates what is not an input of the main graph", i));
       }

@@ -36,12 +36,8 @@ std::size_t count_with_rest(Arguments operands) {
 std::optional<std::span<Datum>> arguments_for(const dsl::Overload& overload, const Expr& call,
                                               Arguments operands, Workspace& workspace) {
   const Op& op = *overload.op;
-  const std::span<Datum> arguments = workspace.allocate(op.parameters.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const int source = overload.sources[i];
-    arguments[i] = source == Placement::kOmitted ? op.parameters[i].default_value.value_or(Datum())
-                                                 : operands[static_cast<std::size_t>(source)];
-  }
+  workspace.spend(op.parameters.size());
+  const std::span<Datum> arguments = arrange(op, overload.sources, operands, workspace.arena());
   if (passes_rest(call)) {
     const std::size_t given = count_with_rest(operands);
     const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };

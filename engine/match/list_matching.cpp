@@ -104,7 +104,7 @@ Matcher::RunOutcome Matcher::run_then_segments(const Step& step, std::size_t ind
 /// The position of a run's item in what it runs over; unbound if it has none.
 Datum Matcher::position_in(const Run& run, const Datum& variable) const {
   if (run.over == Run::Over::Range) return variable;
-  if (!variable.is_value() || !graph_.op(graph_.producer(variable.id())).returns_many())
+  if (!variable.is_value() || !graph_.op(source(variable.id(), view_)).returns_many())
     return Datum::unbound();
   return Datum::integer(static_cast<std::int64_t>(graph_.position(variable.id())));
 }
@@ -122,7 +122,7 @@ bool Matcher::run_item(const Run& run, const Plan& plan, const Datum& item, Argu
     const Datum position = position_in(run, variables[0]);
     if (!position.is_bound() || proved(same(position, known(run.to)))) return false;
     if (run.over == Run::Over::Results &&
-        !unify(run.lists[0], outcome_of(graph_, graph_.producer(variables[0].id())))) {
+        !unify(run.lists[0], outcome_of(graph_, source(variables[0].id(), view_)))) {
       return false;
     }
     return previous.empty() ? unify(run.from, position)

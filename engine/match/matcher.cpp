@@ -40,7 +40,7 @@ bool Matcher::miss(const Miss& miss) const {
 }
 
 NodeId Matcher::node_of(const Datum& datum) const {
-  if (datum.is_value()) return graph_.producer(datum.id());
+  if (datum.is_value()) return source(datum.id(), view_);
   if (datum.is(Datum::Kind::Node)) return datum.as_node();
   if (!datum.is_list() || datum.items().empty()) return {};
   return datum.items().front().is_value() ? node_of(datum.items().front()) : NodeId();
@@ -130,7 +130,7 @@ bool Matcher::means_the_same(const Op& op, Arguments arguments, std::size_t posi
 /// as it takes to find a match.
 bool Matcher::users(Steps steps, Accept accept) {
   const Step& step = steps.front();
-  const Datum source = slots_[step.via];
+  const Datum via = slots_[step.via];
   const std::vector<dsl::Form>& forms = step.what<dsl::CallOf>().forms;
   constexpr std::size_t kBatchSize = 64;
   boost::container::static_vector<NodeId, kBatchSize> batch;
@@ -142,11 +142,11 @@ bool Matcher::users(Steps steps, Accept accept) {
     return matched;
   };
   NodeId last;
-  for (const Datum& value : source.is_list() ? source.items() : Arguments(&source, 1)) {
+  for (const Datum& value : via.is_list() ? via.items() : Arguments(&via, 1)) {
     if (!value.is_value()) continue;
-    for (const UseId use : graph_.uses(value.id())) {
+    for (auto [use, end] = out_edges(value.id(), view_); use != end; ++use) {
       workspace_.spend(1);
-      const NodeId user = graph_.user(use);
+      const NodeId user = target(*use, view_);
       if (std::ranges::count(forms, &graph_.op(user), &dsl::Form::op) == 0) continue;
       if (std::exchange(last, user) == user) continue;
       if (step.kind == Step::Kind::Root && std::ranges::count(nodes_, user) != 0) continue;
@@ -155,14 +155,14 @@ bool Matcher::users(Steps steps, Accept accept) {
     }
   }
   return try_batch() ||
-         miss({.kind = Miss::Kind::Users, .constraint = step.constraint, .found = source});
+         miss({.kind = Miss::Kind::Users, .constraint = step.constraint, .found = via});
 }
 
 bool Matcher::result(Steps steps, Accept accept) {
   const auto& constraint = steps.front().what<dsl::ResultOf>();
   const auto is = [&](const Datum& item) {
     if (!item.is_value()) return false;
-    const Datum results = outcome_of(graph_, graph_.producer(item.id()));
+    const Datum results = outcome_of(graph_, source(item.id(), view_));
     if (!results.is_list()) return false;
     const Datum index = known(constraint.index);
     auto position = static_cast<std::int64_t>(graph_.position(item.id()));

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/graph/boost_view.h"
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/interpreter.h"
 #include "engine/match/plan.h"
@@ -37,7 +38,7 @@ class Matcher {
   using MissObserver = FunctionRef<void(const Miss&)>;
 
   Matcher(const Graph& graph, Interpreter& interpreter, Workspace& workspace)
-      : graph_(graph), interpreter_(interpreter), workspace_(workspace) {}
+      : graph_(graph), view_(graph), interpreter_(interpreter), workspace_(workspace) {}
 
   /// Finds the matches of `rule` at `node`, from left to right. Returns whether `accept` stopped
   /// it.
@@ -115,6 +116,7 @@ class Matcher {
   bool each(const Step& step);
 
   const Graph& graph_;
+  DataflowView view_;  // Each step from one node to another goes through it.
   Interpreter& interpreter_;
   Workspace& workspace_;
   const MissObserver* observer_ = nullptr;
@@ -123,13 +125,5 @@ class Matcher {
   std::vector<dsl::Slot> trail_;  // The slots that matching has bound, oldest first.
   std::vector<NodeId> nodes_;
 };
-
-/// What a rule calls the outcome of a node: its value, the list of its results, or the node itself
-/// if it has none.
-inline Datum outcome_of(const Graph& graph, NodeId node) {
-  const Arguments results = graph.results(node);
-  if (graph.op(node).returns_many() || results.size() > 1) return Datum::list(results);
-  return results.empty() ? Datum::of(node) : results.front();
-}
 
 }  // namespace reknit::engine

@@ -85,7 +85,7 @@ class Planner {
     const PatternGraph graph = pattern_graph();
     std::vector<boost::default_color_type> colors(num_vertices(graph));
     Frontier frontier{this};
-    boost::breadth_first_visit(graph, num_vertices(graph) - 1, frontier, boost::bfs_visitor<>(),
+    boost::breadth_first_visit(graph, num_vertices(graph) - 1, frontier, Steps{{}, this},
                                colors.data());
     if (failed_ || planned_ != parts_.size()) return std::nullopt;
     for (const Constraint& condition : pattern_.conditions) {
@@ -104,7 +104,16 @@ class Planner {
     std::vector<Slot> sources;
   };
 
-  /// The traversal's queue. Taking a constraint from it adds that step to the plan.
+  /// The traversal's visitor, which adds each constraint to the plan.
+  struct Steps : boost::default_bfs_visitor {
+    void examine_vertex(PatternVertex vertex, const PatternGraph& /*graph*/) const {
+      planner->visit(vertex);
+    }
+
+    Planner* planner;
+  };
+
+  /// The traversal's queue.
   struct Frontier {
     using value_type = PatternVertex;
     using size_type = std::size_t;
@@ -113,11 +122,7 @@ class Planner {
     size_type size() const { return waiting.size(); }
     bool empty() const { return planner->best_of(waiting) == waiting.end(); }
     PatternVertex top() const { return *planner->best_of(waiting); }
-    void pop() {
-      const auto best = planner->best_of(waiting);
-      planner->visit(*best);
-      waiting.erase(best);
-    }
+    void pop() { waiting.erase(planner->best_of(waiting)); }
 
     Planner* planner;
     std::vector<PatternVertex> waiting;

@@ -122,4 +122,30 @@ bool fits(const Op& op, Arguments arguments) {
                             });
 }
 
+std::span<Datum> with_defaults(const Op& op, Arguments leading, Arena& arena) {
+  const std::span<Datum> arguments = arena.allocate<Datum>(op.parameters.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] =
+        i < leading.size() ? leading[i] : op.parameters[i].default_value.value_or(Datum());
+  return arguments;
+}
+
+std::span<Datum> arrange(const Op& op, std::span<const int> sources, Arguments given,
+                         Arena& arena) {
+  const std::span<Datum> arguments = with_defaults(op, {}, arena);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (sources[i] != Placement::kOmitted) arguments[i] = given[sources[i]];
+  }
+  return arguments;
+}
+
+std::optional<std::span<Datum>> bind_arguments(const Op& op, Arguments given,
+                                               std::span<const std::string_view> keywords,
+                                               Arena& arena) {
+  const Placement placement = place_arguments(op, given.size() - keywords.size(), keywords);
+  if (!placement.problem.empty()) return std::nullopt;
+  const std::span<Datum> arguments = arrange(op, placement.sources, given, arena);
+  return fits(op, arguments) ? std::optional(arguments) : std::nullopt;
+}
+
 }  // namespace reknit::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,16 @@ struct Placement {
 /// omitted too. `input` is accepted for `self`.
 Placement place_arguments(const Op& op, std::size_t positional,
                           std::span<const std::string_view> keywords, bool open_ended = false);
+
+/// One argument for each parameter: the one of `given` that `sources` names, or else its default.
+std::span<Datum> arrange(const Op& op, std::span<const int> sources, Arguments given, Arena& arena);
+/// The same for a call that spells only its leading arguments.
+std::span<Datum> with_defaults(const Op& op, Arguments leading, Arena& arena);
+
+/// The arguments of a call whose last ones have `keywords`, if they can be placed and `fits` holds.
+std::optional<std::span<Datum>> bind_arguments(const Op& op, Arguments given,
+                                               std::span<const std::string_view> keywords,
+                                               Arena& arena);
 
 /// Whether an archive could pass `argument` for this type. A number or a symbolic scalar fits a
 /// Tensor, an integer fits a Float or a list of fixed length, and a string fits a Device.

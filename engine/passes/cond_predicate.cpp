@@ -27,7 +27,7 @@ class PredicatesOnCpu final : public Pass {
       if (relocation.reason().empty()) {
         StructuralEdit edits(rewriter_);
         relocation.apply(edits);
-        edits.conclude("cond_predicate");
+        edits.commit("cond_predicate", 1);
       } else {
         notes_.push_back(fmt::format("the predicate `{}` stays on {}, because {}",
                                      program.state_of(flag)->path, name_of(device),

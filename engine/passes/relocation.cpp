@@ -56,12 +56,11 @@ Relocation::Relocation(Program& program, ValueId flag, bool moves_persistent)
 void Relocation::apply(StructuralEdit& edits) const {
   for (const Member& member : members_) edits.move_value(member.value, {});
   for (const NodeId call : calls_) {
-    const Arguments arguments = graph_.arguments(call);
+    std::vector<Datum> arguments(graph_.arguments(call).begin(), graph_.arguments(call).end());
     const auto named = std::ranges::find(arguments, Datum::Kind::Device, &Datum::kind);
-    if (named != arguments.end() && !named->as_device().is_cpu()) {
-      edits.set_argument(call, static_cast<std::size_t>(named - arguments.begin()),
-                         Datum::of(Device()));
-    }
+    if (named == arguments.end() || named->as_device().is_cpu()) continue;
+    *named = Datum::of(Device());
+    edits.rebuild(call, graph_.op(call), arguments, graph_.results(call));
   }
 }
 
@@ -115,9 +114,9 @@ void Relocation::follow_state(const State& state, const Member& member) {
     if (other != nullptr && state.blob && other->blob == state.blob)
       include(graph_.value(input), member.link);
   }
-  for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
+  for (std::size_t i = 0; i < program_.signature.outputs.size(); ++i) {
     const Datum& update = graph_.outputs(Graph::kMain)[i];
-    if (program_.outputs[i].mutated == member.value && update.is_value())
+    if (program_.signature.outputs[i].mutated == member.value && update.is_value())
       include(update, graph_.producer(update.id()));
   }
 }
@@ -145,7 +144,7 @@ void Relocation::follow_use(UseId use, NodeId link) {
     const auto position = static_cast<std::size_t>(argument - graph_.outputs(block).data());
     if (block != Graph::kMain) {
       follow_result(graph_.block(block).parent, position, link);
-    } else if (!included_.contains(program_.outputs[position].mutated)) {
+    } else if (!included_.contains(program_.signature.outputs[position].mutated)) {
       refuse(link);
     }
   }
@@ -183,7 +182,7 @@ void Relocation::follow_call(NodeId call, NodeId link) {
   const bool is_portable =
       op.space == "aten" &&
       (is_pure(op, arguments) || is_in_place(graph_, call) || op.is(Trait::Assertion)) &&
-      aliasing(op, on_cpu(Datum::list(arguments)).items()) == sharing;
+      aliasing(op, on_cpu(arguments)) == sharing;
   if (!is_portable) refuse(blame);
 
   const bool views_member = sharing == Aliasing::View && arguments.front().is_value() &&
@@ -196,17 +195,14 @@ void Relocation::follow_call(NodeId call, NodeId link) {
   }
 }
 
-Datum Relocation::on_cpu(const Datum& argument) {
-  if (argument.is(Datum::Kind::Device)) return Datum::of(Device());
-  if (argument.is_tensor()) {
-    Type type = argument.type();
+Arguments Relocation::on_cpu(Arguments arguments) {
+  return map_leaves(arguments, scratch_, [&](const Datum& leaf) {
+    if (leaf.is(Datum::Kind::Device)) return Datum::of(Device());
+    if (!leaf.is_tensor()) return leaf;
+    Type type = leaf.type();
     type.device = {};
-    return Datum::value(argument.id(), program_.types.intern(type));
-  }
-  if (!argument.is_list()) return argument;
-  const std::span<Datum> items = scratch_.copy(argument.items());
-  for (Datum& item : items) item = on_cpu(item);
-  return Datum::list(items);
+    return Datum::value(leaf.id(), program_.types.intern(type));
+  });
 }
 
 }  // namespace reknit::engine

@@ -33,7 +33,7 @@ class Relocation {
   void follow_operand(NodeId holder, std::size_t position, NodeId link);
   void follow_result(NodeId holder, std::size_t position, NodeId link);
   void follow_call(NodeId call, NodeId link);
-  Datum on_cpu(const Datum& argument);
+  Arguments on_cpu(Arguments arguments);
 
   Program& program_;
   const Graph& graph_;

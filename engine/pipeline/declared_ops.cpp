@@ -3,62 +3,41 @@
 #include <algorithm>
 
 #include "engine/ops/binding.h"
+#include "engine/rewrite/structural_edit.h"
 
 namespace reknit::engine {
 namespace {
 
-/// The arguments of an unknown call, in the order of the declared op's parameters.
-std::optional<std::vector<Datum>> rebind(const Op& spelled, Arguments given, const Op& declared) {
+void adopt(NodeId node, const Op& declared, const Graph& graph, StructuralEdit& edits) {
   std::vector<std::string_view> keywords;
-  for (const Parameter& parameter : spelled.parameters) {
+  for (const Parameter& parameter : graph.op(node).parameters) {
     if (parameter.keyword_only || !keywords.empty()) keywords.emplace_back(parameter.name);
   }
-  const Placement placement = place_arguments(declared, given.size() - keywords.size(), keywords);
-  if (!placement.problem.empty()) return std::nullopt;
-  std::vector<Datum> arguments;
-  for (const int source : placement.sources) {
-    const std::optional<Datum>& omitted = declared.parameters[arguments.size()].default_value;
-    arguments.push_back(source == Placement::kOmitted ? omitted.value_or(Datum())
-                                                      : given[static_cast<std::size_t>(source)]);
-  }
-  return fits(declared, arguments) ? std::optional(arguments) : std::nullopt;
-}
-
-void adopt(Program& program, NodeId node, const Op& declared) {
-  Graph& graph = program.graph;
-  const auto arguments = rebind(graph.op(node), graph.arguments(node), declared);
+  Arena arena;
+  const auto arguments = bind_arguments(declared, graph.arguments(node), keywords, arena);
   const Arguments results = graph.results(node);
-  if (!arguments || (!declared.returns_list() && declared.returns.size() != results.size())) return;
-  std::vector<const Type*> types;
-  for (const Datum& result : results) types.push_back(&result.type());
-  const NodeId known = graph.stage(declared, *arguments, types);
-  const OriginId origin = graph.origin(node);
-  graph.place(known, node, origin);
-  if (origin) program.origins[origin].node = known;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const Datum& result = graph.results(known)[i];
-    graph.set_name(result.id(), graph.name(results[i].id()));
-    graph.replace_uses(results[i].id(), result);
-    if (auto tags = program.tags.extract(results[i].id()))
-      program.tags[result.id()] = std::move(tags.mapped());
-  }
-  graph.erase(node);
+  if (arguments && (declared.returns_list() || declared.returns.size() == results.size()))
+    edits.rebuild(node, declared, *arguments, results);
 }
 
 }  // namespace
 
-void adopt_declared_ops(Program& program, std::span<const Op* const> declared) {
-  if (declared.empty()) return;
+void adopt_declared_ops(Program& program, std::span<const std::shared_ptr<const Op>> declared) {
   const Graph& graph = program.graph;
-  for (const BlockId block : graph.live_blocks()) {
-    for (NodeId next = graph.block(block).first; next;) {
-      const NodeId node = std::exchange(next, graph.next(next));
+  std::vector<std::pair<NodeId, const Op*>> calls;
+  for (const BlockId block : declared.empty() ? std::vector<BlockId>() : graph.live_blocks()) {
+    for (const NodeId node : graph.nodes(block)) {
       const Op& op = graph.op(node);
       if (graph.has_blocks(node) || (!op.is(Trait::Opaque) && !op.is(Trait::Declared))) continue;
       const auto schema = std::ranges::find(declared, op.target, &Op::target);
-      if (schema != declared.end() && *schema != &op) adopt(program, node, **schema);
+      if (schema != declared.end() && schema->get() != &op) calls.emplace_back(node, schema->get());
     }
   }
+  if (calls.empty()) return;
+  Rewriter rewriter(program, {});
+  StructuralEdit edits(rewriter);
+  for (const auto& [node, op] : calls) adopt(node, *op, graph, edits);
+  edits.commit();
 }
 
 }  // namespace reknit::engine

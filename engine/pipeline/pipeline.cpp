@@ -106,7 +106,7 @@ std::vector<std::string> Pipeline::idle_globs(const Program& program) const {
   for (const std::string& glob : options_.keep) {
     const auto is_named = [&](const auto& entry) { return matches_glob(glob, entry.second); };
     // Where nothing is held, as under `torch.compile`, nothing can be frozen by mistake.
-    if (!program.state.empty() && std::ranges::none_of(program.state, is_named))
+    if (!program.signature.state.empty() && std::ranges::none_of(program.signature.state, is_named))
       warnings.push_back("nothing is kept by `" + glob + "`, which names no parameter or buffer");
   }
   return warnings;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/graph/subgraphs.h"
-#include "engine/match/matcher.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/inference.h"
@@ -41,12 +40,7 @@ Datum Builder::fail(Reason reason, const Op& op, const Datum& detail) {
 Datum Builder::call(std::string_view name, std::initializer_list<Datum> leading) {
   if (!std::ranges::all_of(leading, &Datum::is_bound)) return Datum::unbound();
   const Op& op = builtin_op(name);
-  const std::span<Datum> arguments = scratch_.allocate<Datum>(op.parameters.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    arguments[i] =
-        i < leading.size() ? leading.begin()[i] : op.parameters[i].default_value.value_or(Datum());
-  }
-  return call(op, arguments);
+  return call(op, with_defaults(op, leading, scratch_));
 }
 
 Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
@@ -143,7 +137,7 @@ bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& li
     Type type = model.type();
     if (fresh) type.offset = 0;
     // Only the author of a custom op can vouch for its strides.
-    if (!op.is(Trait::Declared) && type.rank() > 1 && !program_.fixed_dim_orders)
+    if (!op.is(Trait::Declared) && type.rank() > 1 && !program_.dialect.fixed_dim_orders)
       type.stride_certainty = std::max(type.stride_certainty, Certainty::Recorded);
     const bool loose = fresh && type.is_tensor() && !dense_order(type);
     types_.push_back(loose ? program_.types.contiguous(type.dtype, type.sizes, type.device)

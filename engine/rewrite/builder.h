@@ -6,7 +6,6 @@
 
 #include "engine/analysis/alias_analysis.h"
 #include "engine/graph/program.h"
-#include "engine/rewrite/dialect.h"
 #include "engine/rewrite/firing.h"
 #include "engine/support/function_ref.h"
 
@@ -16,12 +15,12 @@ namespace reknit::engine {
 /// Each function gives the call's outcome, or an unbound datum and the reason in `Firing::decline`.
 class Builder {
  public:
-  Builder(Program& program, const AliasAnalysis& aliases, Firing& firing, Dialect dialect)
+  Builder(Program& program, const AliasAnalysis& aliases, Firing& firing)
       : program_(program),
         graph_(program.graph),
         aliases_(aliases),
         firing_(firing),
-        dialect_(dialect) {}
+        dialect_(program.dialect) {}
 
   /// Arguments may hold symbolic sizes. An op without inference takes the types of `like`, if that
   /// is bound.

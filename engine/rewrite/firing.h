@@ -83,13 +83,16 @@ struct Replacement {
   Datum new_value;
 };
 
+/// What a new value is to the old one at run time.
+enum class Relation : std::uint8_t { EqualTensor, SameTensor };
+
 struct Tagging {
   ValueId value;
   std::string key;
   Datum tag;
 };
 
-/// An edit that is proposed. Its new nodes are staged in the graph, after `start`.
+/// A transaction that is open. Its new nodes are staged in the graph, after `start`.
 struct Firing {
   struct Policy {
     const dsl::Rule* rule = nullptr;  // Null for a pass, which only merges equal calls.
@@ -100,6 +103,8 @@ struct Firing {
     /// For a trial that computes the result: a final call is taken to be valid where inference
     /// cannot tell, so that the evaluator shows whether it is.
     bool presumes_valid = false;
+    /// Its steps depend on each other, so each is made at once and logged; see StructuralEdit.
+    bool structural = false;
 
     bool is_users() const { return rule != nullptr && !rule->shipped; }
   };

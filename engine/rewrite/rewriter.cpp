@@ -1,6 +1,7 @@
 #include "engine/rewrite/rewriter.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/ops/effects.h"
 
@@ -12,17 +13,21 @@ Rewriter::Rewriter(Program& program, const Options& options)
       aliases_(program),
       demand_(graph_, aliases_),
       constants_(program, aliases_, options.constants),
-      builder_(program, aliases_, firing_, Dialect::of(program)),
+      builder_(program, aliases_, firing_),
       gate_(program, {aliases_, demand_, constants_}, firing_, builder_, options.gate),
       fuel_(options.fuel),
       dry_run_(options.dry_run) {}
 
 bool Rewriter::refresh() {
   if (std::exchange(analyzed_revision_, revision_) == revision_) return false;
+  analyze();
+  return true;
+}
+
+void Rewriter::analyze() {
   aliases_.analyze();
   demand_.forget();
   constants_.forget();
-  return true;
 }
 
 void Rewriter::begin(Firing::Policy policy) {
@@ -34,6 +39,7 @@ void Rewriter::begin(Firing::Policy policy) {
   firing_.tags.clear();
   firing_.decline.reason = Decline::Reason::None;
   builder_.reset();
+  if (policy.structural) graph_.set_undo_log(&undo_log_);
 }
 
 void Rewriter::add_matched(std::span<const NodeId> nodes) {
@@ -64,26 +70,44 @@ void Rewriter::tag(ValueId value, std::string_view key, const Datum& tag) {
   if (current == nullptr || *current != tag) firing_.tags.push_back({value, std::string(key), tag});
 }
 
+void Rewriter::close_log() {
+  graph_.set_undo_log(nullptr);
+  firing_.policy.structural = false;
+}
+
 Decline Rewriter::abandon() {
-  graph_.roll_back(firing_.start);
+  if (firing_.policy.structural) {
+    close_log();
+    news_.clear();
+    orphans_.clear();
+    const UndoLog steps = std::exchange(undo_log_, {});
+    for (const auto& step : steps | std::views::reverse) step();
+    if (!steps.empty()) analyze();
+  } else {
+    graph_.roll_back(firing_.start);
+  }
   if (!firing_.decline) firing_.decline = gate_.check_match_facts();
   return firing_.decline ? firing_.decline : Decline{.reason = Decline::Reason::NoAnswer};
 }
 
 Decline Rewriter::commit(std::string_view name, std::size_t count) {
+  if (fuel_ < count) firing_.decline = {.reason = Decline::Reason::OutOfFuel};
   try {
-    firing_.decline =
-        fuel_ < count ? Decline{.reason = Decline::Reason::OutOfFuel} : gate_.decide();
+    if (fuel_ >= count) firing_.decline = firing_.policy.structural ? Decline() : gate_.decide();
   } catch (const SizeError&) {
     firing_.decline = {.reason = Decline::Reason::NoAnswer};
   }
   if (firing_.decline) return abandon();
-  if (dry_run_) {
-    graph_.roll_back(firing_.start);
+  if (dry_run_) return abandon(), Decline();
+  if (firing_.policy.structural) {
+    erase_orphans();
+    close_log();
+    undo_log_.clear();
+    for (const auto& tell : std::exchange(news_, {})) notify(tell);
   } else {
     apply();
-    finish(name, count);
   }
+  finish(name, count);
   return {};
 }
 
@@ -97,18 +121,15 @@ void Rewriter::apply() {
   gate_.form().note_firing(gate_.added());
   for (const Replacement& replacement : firing_.replacements) {
     const auto& [old_value, new_value] = replacement;
-    for (RewriteListener* listener : listeners_) listener->replacing(replacement);
     if (new_value.is_tensor()) aliases_.replacing(old_value.id(), new_value.id());
-    demand_.replacing(old_value.id(), new_value.id());
     if (firing_.is_new(new_value.id())) inherit(replacement);
-    graph_.replace_uses(old_value.id(), new_value);
-    orphans_.push_back(graph_.producer(old_value.id()));
+    redirect(replacement);
   }
   for (const NodeId node : gate_.added()) graph_.place(node, position, origin);
   retype(gate_.layout());
   for (const NodeId node : gate_.added()) {
     demand_.placed(node);
-    for (RewriteListener* listener : listeners_) listener->placed(node);
+    notify([node](RewriteListener& listener) { listener.placed(node); });
   }
   for (const Tagging& tagging : firing_.tags) apply(tagging);
   for (const NodeId node : firing_.deleted) {
@@ -123,6 +144,14 @@ void Rewriter::apply() {
   erase_orphans(gate_.dropped_writers());
 }
 
+void Rewriter::redirect(const Replacement& replacement) {
+  const auto& [old_value, new_value] = replacement;
+  notify([replacement](RewriteListener& listener) { listener.replacing(replacement); });
+  demand_.replacing(old_value.id(), new_value.id());
+  graph_.replace_uses(old_value.id(), new_value);
+  orphans_.push_back(graph_.producer(old_value.id()));
+}
+
 void Rewriter::retype(const LayoutCheck& layout) {
   for (const auto& [value, type] : layout.retypings()) graph_.retype(value, type);
   // From the last, so that no view is handed down twice.
@@ -133,8 +162,7 @@ void Rewriter::retype(const LayoutCheck& layout) {
 void Rewriter::apply(const Tagging& tagging) {
   const auto& [value, key, tag] = tagging;
   for (RewriteListener* listener : listeners_) listener->tagged(tagging);
-  program_.tags[value][key] =
-      tag.is(Datum::Kind::String) ? Datum::string(program_.text.copy(tag.text())) : tag;
+  program_.tags[value][key] = program_.own(tag);
 }
 
 void Rewriter::inherit(const Replacement& replacement) {
@@ -161,7 +189,7 @@ bool Rewriter::is_dead(NodeId node, std::span<const NodeId> dropped_writers) con
 }
 
 void Rewriter::erase(NodeId node) {
-  for (RewriteListener* listener : listeners_) listener->erasing(node);
+  notify([node](RewriteListener& listener) { listener.erasing(node); });
   aliases_.erasing(node);
   graph_.erase(node);
   for (const Use& operand : graph_.operands(node)) {
@@ -189,6 +217,7 @@ bool Rewriter::erase_if_dead(NodeId node, std::string_view name) {
 void Rewriter::finish(std::string_view name, std::size_t count) {
   fuel_ -= count;
   ++revision_;
+  if (name.empty()) return;
   for (RewriteListener* listener : listeners_) listener->fired(name, count);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
 #include <vector>
@@ -10,7 +11,8 @@
 
 namespace reknit::engine {
 
-/// Hears of each edit. Nodes are live when they are reported.
+/// Hears of each edit that is committed: of a firing's as they are made, and of a StructuralEdit's
+/// once they all have been.
 class RewriteListener {
  public:
   RewriteListener() = default;
@@ -27,8 +29,8 @@ class RewriteListener {
   virtual void fired(std::string_view /*name*/, std::size_t /*count*/) {}
 };
 
-/// The one door for edits. An edit is proposed between `begin` and `commit`, and is then either
-/// made whole or, if the gate declines it, leaves no trace.
+/// The one door for edits. Each is a transaction from `begin` to `commit`, which is either made
+/// whole or, if the gate declines it or it is abandoned, leaves no trace.
 class Rewriter {
  public:
   struct Options {
@@ -43,6 +45,7 @@ class Rewriter {
   Program& program() { return program_; }
   const Graph& graph() const { return graph_; }
   const AliasAnalysis& aliases() const { return aliases_; }
+  Gate& gate() { return gate_; }
   Constants& constants() { return constants_; }
   /// Whether a `@lowering` rule has tagged the call, so that it means what its back end says.
   bool is_lowered(NodeId node) { return gate_.form().closing_set(node) != nullptr; }
@@ -70,7 +73,7 @@ class Rewriter {
   const Firing& firing() const { return firing_; }
 
   /// Makes the edit, which counts as `count` firings of `name`, and removes the nodes that it
-  /// orphans.
+  /// orphans. One without a name is no firing.
   Decline commit(std::string_view name, std::size_t count = 1);
   /// Drops the edit, and gives the reason why building it failed.
   Decline abandon();
@@ -82,7 +85,19 @@ class Rewriter {
  private:
   friend class StructuralEdit;
 
+  template <class Tell>
+  void notify(const Tell& tell) {
+    if (firing_.policy.structural) [[unlikely]] {
+      news_.emplace_back(tell);
+    } else {
+      for (RewriteListener* listener : listeners_) tell(*listener);
+    }
+  }
+
+  void analyze();
   void apply();
+  void redirect(const Replacement& replacement);
+  void close_log();
   void apply(const Tagging& tagging);
   void retype(const LayoutCheck& layout);
   void inherit(const Replacement& replacement);
@@ -102,6 +117,9 @@ class Rewriter {
 
   std::vector<RewriteListener*> listeners_;
   std::vector<NodeId> orphans_;  // Nodes that may have lost their last use.
+  // Of a structural edit: how to undo it, and what listeners will hear if it is not.
+  UndoLog undo_log_;
+  std::vector<std::function<void(RewriteListener&)>> news_;
   std::uint64_t fuel_;
   bool dry_run_;
   std::uint64_t revision_ = 0;

@@ -33,54 +33,50 @@ std::vector<Datum> unflagged(Arguments items, const std::vector<bool>& flags) {
   return left;
 }
 
+/// The entry of a map, which the log will put back as it is now.
+template <class Map>
+auto& logged_entry(Map& map, typename Map::key_type key, UndoLog& log) {
+  const auto [entry, is_new] = map.try_emplace(key);
+  if (is_new) {
+    log.emplace_back([&map, key] { map.erase(key); });
+  } else {
+    log.emplace_back([&map, key, old = entry->second] { map[key] = old; });
+  }
+  return entry->second;
+}
+
 }  // namespace
 
 StructuralEdit::StructuralEdit(Rewriter& rewriter)
-    : rewriter_(rewriter),
-      program_(rewriter.program()),
-      graph_(program_.graph),
-      delta_(graph_, firing_),
-      layout_(program_, rewriter.aliases(), rewriter.demand_, false) {}
-
-bool StructuralEdit::suits_users(std::span<const Replacement> replacements, Relation relation) {
-  firing_.start = graph_.checkpoint();
-  firing_.replacements.assign(replacements.begin(), replacements.end());
-  delta_.update();
-  try {
-    return !(relation == Relation::SameTensor ? layout_.follow(firing_, delta_)
-                                              : layout_.run(firing_, delta_));
-  } catch (const SizeError&) {
-    return false;
-  }
+    : rewriter_(rewriter), program_(rewriter.program()), graph_(program_.graph) {
+  rewriter.begin({.structural = true});
 }
 
-bool StructuralEdit::suits_users(const Datum& value, const Type& layout) {
-  return suits_users(std::array{Replacement{value, Datum::value(value.id(), &layout)}});
+void StructuralEdit::commit(std::string_view name, std::size_t count) {
+  rewriter_.commit(name, count);
+  rewriter_.begin({.structural = true});
+}
+
+State& StructuralEdit::edit_state(ValueId input) {
+  return logged_entry(program_.signature.state, input, rewriter_.undo_log_);
+}
+
+Tags& StructuralEdit::edit_tags(ValueId value) {
+  return logged_entry(program_.tags, value, rewriter_.undo_log_);
 }
 
 bool StructuralEdit::substitute(std::span<const Replacement> replacements, Relation relation) {
-  if (!suits_users(replacements, relation)) return false;
+  if (!rewriter_.gate().admits_layouts(replacements, relation)) return false;
   for (const Replacement& replacement : replacements) redirect(replacement);
-  rewriter_.retype(layout_);
+  rewriter_.retype(rewriter_.gate().layout());
   return true;
 }
 
 void StructuralEdit::redirect(const Replacement& replacement) {
-  const ValueId old_value = replacement.old_value.id();
-  const ValueId new_value = replacement.new_value.id();
-  for (RewriteListener* listener : rewriter_.listeners_) listener->replacing(replacement);
-  if (const auto tags = program_.tags.find(old_value); tags != program_.tags.end()) {
-    Tags inherited = tags->second;
-    program_.tags[new_value].merge(inherited);
-  }
-  rewriter_.demand_.replacing(old_value, new_value);
-  graph_.replace_uses(old_value, graph_.value(new_value));
-  rewriter_.orphans_.push_back(graph_.producer(old_value));
-}
-
-void StructuralEdit::conclude(std::string_view name, std::size_t count) {
-  rewriter_.erase_orphans();
-  rewriter_.finish(name, count);
+  const auto& [old_value, new_value] = replacement;
+  if (program_.tags.contains(old_value.id()))
+    edit_tags(new_value.id()).merge(Tags(program_.tags.at(old_value.id())));
+  rewriter_.redirect({old_value, graph_.value(new_value.id())});
 }
 
 Datum StructuralEdit::add_input(BlockId block, const Type& type, std::string_view name,
@@ -91,28 +87,18 @@ Datum StructuralEdit::add_input(BlockId block, const Type& type, std::string_vie
   return input;
 }
 
-/// Each effect token is an output and an input, and PyTorch wants them first.
-std::size_t StructuralEdit::token_count() const {
-  const auto is_token = [](const Output& output) {
-    return output.kind == Output::Kind::Other &&
-           output.spec.find("\"token\"") != std::string_view::npos;
-  };
-  return static_cast<std::size_t>(std::ranges::find_if_not(program_.outputs, is_token) -
-                                  program_.outputs.begin());
-}
-
 Datum StructuralEdit::add_state(State state) {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
   if (!trailing_arguments_) {
     const auto last_state = std::ranges::find_if(inputs | std::views::reverse, [&](ValueId input) {
-      return program_.state.contains(input);
+      return program_.signature.state.contains(input);
     });
     trailing_arguments_ = std::min(static_cast<std::size_t>(last_state - inputs.rbegin()),
-                                   inputs.size() - token_count());
+                                   inputs.size() - program_.signature.token_count());
   }
   const Datum input =
       add_input(Graph::kMain, *state.stored, state.path, inputs.size() - *trailing_arguments_);
-  program_.state[input.id()] = std::move(state);
+  edit_state(input.id()) = std::move(state);
   return input;
 }
 
@@ -120,16 +106,17 @@ void StructuralEdit::sort_state() {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
   std::vector<ValueId> state;
   std::ranges::copy_if(inputs, std::back_inserter(state),
-                       [&](ValueId input) { return program_.state.contains(input); });
-  std::ranges::stable_sort(state, {}, [&](ValueId input) { return program_.state.at(input).kind; });
+                       [&](ValueId input) { return program_.signature.state.contains(input); });
+  std::ranges::stable_sort(state, {},
+                           [&](ValueId input) { return program_.signature.state.at(input).kind; });
   std::vector<ValueId> sorted = inputs;
   auto next = state.begin();
-  for (ValueId& input : sorted) input = program_.state.contains(input) ? *next++ : input;
+  for (ValueId& input : sorted) input = program_.signature.state.contains(input) ? *next++ : input;
   graph_.reorder_inputs(Graph::kMain, std::move(sorted));
 }
 
 void StructuralEdit::rename_state(ValueId input, std::string path) {
-  program_.state.at(input).path = std::move(path);
+  edit_state(input).path = std::move(path);
 }
 
 void StructuralEdit::freeze(ValueId parameter) {
@@ -138,14 +125,15 @@ void StructuralEdit::freeze(ValueId parameter) {
     return program_.types.intern(type);
   };
   graph_.retype(parameter, frozen(graph_.type(parameter)));
-  State& state = program_.state.at(parameter);
+  State& state = edit_state(parameter);
   if (state.stored != nullptr) state.stored = frozen(*state.stored);
 }
 
 std::vector<Datum> StructuralEdit::add_arguments(std::span<const ValueId> models) {
   const std::vector<ValueId>& inputs = graph_.block(Graph::kMain).inputs;
-  std::size_t position = token_count();
-  while (position < inputs.size() && program_.state.contains(inputs[position])) ++position;
+  std::size_t position = program_.signature.token_count();
+  while (position < inputs.size() && program_.signature.state.contains(inputs[position]))
+    ++position;
   trailing_arguments_.reset();
   std::vector<Datum> arguments;
   for (const ValueId model : models) {
@@ -158,15 +146,13 @@ std::vector<Datum> StructuralEdit::add_arguments(std::span<const ValueId> models
 void StructuralEdit::remove_state(std::vector<ValueId> inputs) {
   std::ranges::sort(inputs);
   for (const ValueId input : inputs | std::views::reverse) {
-    for (RewriteListener* listener : rewriter_.listeners_)
-      listener->erasing(graph_.producer(input));
-  }
-  graph_.erase_inputs(Graph::kMain,
-                      [&](ValueId input) { return std::ranges::binary_search(inputs, input); });
-  for (const ValueId input : inputs) {
-    program_.state.erase(input);
+    rewriter_.notify([node = graph_.producer(input)](RewriteListener& to) { to.erasing(node); });
+    edit_state(input);
+    program_.signature.state.erase(input);
+    if (program_.tags.contains(input)) edit_tags(input).clear();
     program_.tags.erase(input);
   }
+  graph_.erase_inputs(Graph::kMain, std::move(inputs));
 }
 
 Datum StructuralEdit::pass_into(BlockId block, const Datum& input) {
@@ -206,9 +192,7 @@ void StructuralEdit::narrow_call(NodeId call, const std::vector<bool>& operands,
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (operands[i]) dropped.push_back(graph_.block(block).inputs[i]);
     }
-    std::ranges::sort(dropped);
-    graph_.erase_inputs(block,
-                        [&](ValueId input) { return std::ranges::binary_search(dropped, input); });
+    graph_.erase_inputs(block, std::move(dropped));
     rewriter_.aliases_.placed(graph_.block(block).last);
   }
   rebuild_call(call, unflagged(parts.operands, operands), unflagged(graph_.results(call), results));
@@ -235,14 +219,15 @@ void StructuralEdit::rebuild_call(NodeId call, Arguments operands, Arguments res
           arguments, results);
 }
 
-/// Puts a call in the place of `node`, with its identity and with the uses of `results`.
 void StructuralEdit::rebuild(NodeId node, const Op& op, Arguments arguments, Arguments results) {
-  std::vector<const Type*> types;
-  for (const Datum& result : results) types.push_back(&result.type());
-  const NodeId rebuilt = graph_.stage(op, arguments, types);
+  const NodeId rebuilt = graph_.stage(op, arguments, types_of(results));
   const OriginId origin = graph_.origin(node);
   graph_.place(rebuilt, node, origin);
-  if (origin && program_.origins[origin].node == node) program_.origins[origin].node = rebuilt;
+  if (program_.is_original(node)) {
+    program_.originals[origin] = rebuilt;
+    rewriter_.undo_log_.emplace_back(
+        [&program = program_, origin, node] { program.originals[origin] = node; });
+  }
   if (const auto pin = program_.pins.find(node); pin != program_.pins.end())
     program_.pins.emplace(rebuilt, pin->second);
   rewriter_.aliases_.placed(rebuilt);
@@ -252,7 +237,7 @@ void StructuralEdit::rebuild(NodeId node, const Op& op, Arguments arguments, Arg
     graph_.set_name(result.id(), graph_.name(results[i].id()));
     redirect({results[i], result});
   }
-  for (RewriteListener* listener : rewriter_.listeners_) listener->placed(rebuilt);
+  rewriter_.notify([rebuilt](RewriteListener& listener) { listener.placed(rebuilt); });
   erase(node);
 }
 
@@ -276,7 +261,7 @@ bool StructuralEdit::can_inline(NodeId call, BlockId block) {
   return std::ranges::all_of(seams(call, block), [&](const Replacement& seam) {
     return seam.new_value.is_value() &&
            interchangeable(seam.old_value.type(), seam.new_value.type()) &&
-           suits_users(std::array{seam}, Relation::SameTensor);
+           rewriter_.gate().admits_layouts(std::array{seam}, Relation::SameTensor);
   });
 }
 
@@ -287,7 +272,7 @@ void StructuralEdit::inline_call(NodeId call, BlockId block) {
     if (graph_.is_call(node)) moved.push_back(node);
   }
   for (const NodeId node : moved) {
-    for (RewriteListener* listener : rewriter_.listeners_) listener->erasing(node);
+    rewriter_.notify([node](RewriteListener& listener) { listener.erasing(node); });
     graph_.move(node, call);
   }
   graph_.set_outputs(block, {});
@@ -304,7 +289,7 @@ void StructuralEdit::inline_call(NodeId call, BlockId block) {
     if (!substitute(current, Relation::SameTensor)) redirect(current.front());
   }
   for (const NodeId node : moved) {
-    for (RewriteListener* listener : rewriter_.listeners_) listener->placed(node);
+    rewriter_.notify([node](RewriteListener& listener) { listener.placed(node); });
     rewriter_.orphans_.push_back(node);
   }
   erase(call);
@@ -314,17 +299,11 @@ void StructuralEdit::move_value(ValueId value, Device device) {
   Type type = graph_.type(value);
   type.device = device;
   graph_.retype(value, program_.types.intern(type));
-  const auto state = program_.state.find(value);
-  if (state == program_.state.end() || state->second.stored == nullptr) return;
-  Type stored = *state->second.stored;
+  const State* state = program_.state_of(value);
+  if (state == nullptr || state->stored == nullptr) return;
+  Type stored = *state->stored;
   stored.device = device;
-  state->second.stored = program_.types.intern(stored);
-}
-
-void StructuralEdit::set_argument(NodeId node, std::size_t position, const Datum& argument) {
-  std::vector<Datum> arguments(graph_.arguments(node).begin(), graph_.arguments(node).end());
-  arguments[position] = argument;
-  rebuild(node, graph_.op(node), arguments, graph_.results(node));
+  edit_state(value).stored = program_.types.intern(stored);
 }
 
 }  // namespace reknit::engine

@@ -11,30 +11,30 @@
 
 namespace reknit::engine {
 
-/// The rewriter's edits that no rule can spell: to a program's state, to what subgraphs take and
-/// return, and to devices. Layouts are checked as in the gate. What is written and shared is left
-/// to the caller, who must ask before the first edit: the analyses are stale from then until
-/// `refresh`.
+/// A transaction of the rewriter with the steps that no rule can spell: edits of the signature, of
+/// what subgraphs take and return, and of devices. What is not committed by its end is rolled back.
+///
+/// The gate checks each substitution's layout. What is written and shared is left to the caller,
+/// who must ask before the first step: the analyses are stale from then until `refresh`.
 class StructuralEdit {
  public:
   explicit StructuralEdit(Rewriter& rewriter);
+  StructuralEdit(const StructuralEdit&) = delete;
+  StructuralEdit& operator=(const StructuralEdit&) = delete;
+  ~StructuralEdit() { rewriter_.abandon(); }
 
-  /// What a new value is to the old one at run time.
-  enum class Relation : std::uint8_t { EqualTensor, SameTensor };
+  /// Commits the steps so far, as `count` firings of `name` or else as none, and begins again.
+  void commit(std::string_view name = {}, std::size_t count = 0);
 
-  /// Whether the users of each old value would accept the strides of the new one.
-  bool suits_users(std::span<const Replacement> replacements,
-                   Relation relation = Relation::EqualTensor);
-  bool suits_users(const Datum& value, const Type& layout);
   /// Gives the uses of each old value to the new one, unless that does not suit them.
   bool substitute(std::span<const Replacement> replacements,
                   Relation relation = Relation::EqualTensor);
   /// Erases a call whose results are unused, whatever its effects.
   void erase(NodeId node) { rewriter_.erase(node); }
-  /// Erases what the edits since the last such call orphaned, and reports them as `count` firings.
-  void conclude(std::string_view name, std::size_t count = 1);
+  /// Puts a call in the place of `node`, with its identity and with the uses of `results`.
+  void rebuild(NodeId node, const Op& op, Arguments arguments, Arguments results);
 
-  // State.
+  // The signature.
 
   /// A new input after the other state, of the type that it is stored with.
   Datum add_state(State state);
@@ -65,23 +65,18 @@ class StructuralEdit {
 
   /// Changes the device in a value's type.
   void move_value(ValueId value, Device device);
-  /// Changes one argument of a call that has no subgraph.
-  void set_argument(NodeId node, std::size_t position, const Datum& argument);
 
  private:
   void redirect(const Replacement& replacement);
   Datum add_input(BlockId block, const Type& type, std::string_view name, std::size_t position);
-  std::size_t token_count() const;
+  State& edit_state(ValueId input);
+  Tags& edit_tags(ValueId value);
   void rebuild_call(NodeId call, Arguments operands, Arguments results);
-  void rebuild(NodeId node, const Op& op, Arguments arguments, Arguments results);
   std::vector<Replacement> seams(NodeId call, BlockId block) const;
 
   Rewriter& rewriter_;
   Program& program_;
   Graph& graph_;
-  Firing firing_;
-  NodeDelta delta_;
-  LayoutCheck layout_;
 
   std::optional<std::size_t> trailing_arguments_;  // The main graph's inputs after all its state.
   std::unordered_map<BlockId, std::unordered_map<ValueId, Datum>> passed_;

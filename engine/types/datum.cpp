@@ -64,4 +64,11 @@ std::uint64_t Datum::hash() const {
   }
 }
 
+std::vector<const Type*> types_of(Arguments values) {
+  std::vector<const Type*> types;
+  types.reserve(values.size());
+  for (const Datum& value : values) types.push_back(&value.type());
+  return types;
+}
+
 }  // namespace reknit::engine

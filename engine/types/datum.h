@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/support/arena.h"
 #include "engine/support/id.h"
@@ -33,7 +34,7 @@ class Datum {
     List,
     Value,   // A value of the graph, with its type.
     Block,   // A subgraph.
-    Opaque,  // An argument that is only passed through, as the JSON of its archive.
+    Opaque,  // An argument that is only passed through, in the words of its file.
     // The rest occur only while a rule runs, never in a graph.
     Symbolic,  // A size that is not static.
     Unknown,   // A condition that can be neither proved nor refuted.
@@ -188,5 +189,17 @@ void for_each_leaf(Arguments data, const Visit& visit) {
     }
   }
 }
+
+/// A copy in which `change` has replaced every item that is not a list, from left to right.
+template <class Change>
+std::span<Datum> map_leaves(Arguments data, Arena& arena, const Change& change) {
+  const std::span<Datum> copy = arena.copy(data);
+  for (Datum& item : copy)
+    item = item.is_list() ? Datum::list(map_leaves(item.items(), arena, change)) : change(item);
+  return copy;
+}
+
+/// The types of some values.
+std::vector<const Type*> types_of(Arguments values);
 
 }  // namespace reknit::engine

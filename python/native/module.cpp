@@ -16,7 +16,6 @@
 #include "engine/ops/op_table.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/pipeline/split_const.h"
-#include "engine/rewrite/stated_dialect.h"
 #include "python/native/fallback.h"
 #include "python/native/listing.h"
 #include "python/native/reader.h"
@@ -137,6 +136,11 @@ void bind_reader(nb::module_& module) {
       });
 }
 
+template <Output::Kind kKind>
+void mark_output(Mirror& mirror, std::size_t output) {
+  mirror.program.signature.outputs.at(output).kind = kKind;
+}
+
 void bind_filling(nb::class_<Mirror>& mirror) {
   mirror.def(nb::init<nb::callable>())
       .def_ro("values", &Mirror::values)
@@ -144,29 +148,21 @@ void bind_filling(nb::class_<Mirror>& mirror) {
            [](Mirror& self, std::string name) {
              return self.program.graph.add_block(std::move(name));
            })
-      .def("mark_functional", [](Mirror& self) { self.program.functional = true; })
+      .def("mark_functional", [](Mirror& self) { self.program.dialect.functional = true; })
       .def("mark_core",
            [](Mirror& self, bool copying_views) {
-             self.program.container = std::make_shared<StatedDialect>(
-                 Dialect{.core = true, .copying_views = copying_views});
+             self.program.dialect.core = true;
+             self.program.dialect.copying_views = copying_views;
            })
-      .def("mark_token",
-           [](Mirror& self, std::size_t output) {
-             self.program.outputs.at(output) = {.kind = Output::Kind::Other,
-                                                .spec = R"({"token": {}})"};
-           })
-      .def("mark_gradient",
-           [](Mirror& self, std::size_t output) {
-             self.program.outputs.at(output) = {.kind = Output::Kind::Other,
-                                                .spec = R"({"gradient_to_parameter": {}})"};
-           })
+      .def("mark_token", &mark_output<Output::Kind::Token>)
+      .def("mark_gradient", &mark_output<Output::Kind::Gradient>)
       .def("audit",
            [](Mirror& self, Guarantee guarantee, Gradients gradients) {
              self.program.gradients = gradients;
              audit(self.program, guarantee);
            })
       .def("mark_mutation", [](Mirror& self, std::size_t output, std::size_t input) {
-        self.program.outputs.at(output) = {Output::Kind::Mutation, ValueId(input)};
+        self.program.signature.outputs.at(output) = {Output::Kind::Mutation, ValueId(input)};
       });
 }
 
@@ -212,7 +208,7 @@ void bind_listing(nb::class_<Mirror>& mirror) {
              return nb::make_tuple(state->kind, state->path, is_frozen);
            })
       .def("stored", [](const Mirror& self, std::size_t input) {
-        const State& state = self.program.state.at(ValueId(input));
+        const State& state = self.program.signature.state.at(ValueId(input));
         return nb::make_tuple(lend_storage(state.blob), self.torch.describe(*state.stored));
       });
 }
@@ -289,7 +285,7 @@ nb::tuple constant_calls(const Pipeline& pipeline, Mirror& mirror, const nb::cal
     return calls;
   };
   nb::list state;
-  for (const ValueId input : part.state) state.append(input.index());
+  for (const ValueId input : part.signature.state) state.append(input.index());
   return nb::make_tuple(state, listed(part.nodes), listed(part.moved));
 }
 

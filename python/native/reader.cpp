@@ -57,10 +57,10 @@ void Reader::set_state(ValueId input, State::Kind kind, std::string path,
   Type type = *mirror_.torch.type_of(tensor);
   type.requires_grad = type.is_tensor() && nb::cast<bool>(tensor.attr("requires_grad"));
   const Type* stored = mirror_.program.types.intern(type);
-  mirror_.program.state[input] = {.kind = kind,
-                                  .path = std::move(path),
-                                  .blob = std::move(blob),
-                                  .stored = stored->is_tensor() ? stored : nullptr};
+  mirror_.program.signature.state[input] = {.kind = kind,
+                                            .path = std::move(path),
+                                            .blob = std::move(blob),
+                                            .stored = stored->is_tensor() ? stored : nullptr};
 }
 
 Datum Reader::read_value(ValueId value) {
@@ -123,15 +123,9 @@ void Reader::read_call(const FxCall& call) {
 }
 
 bool Reader::bind(const Op& op) {
-  const Placement placement = place_arguments(op, given_.size() - keywords_.size(), keywords_);
-  if (!placement.problem.empty()) return false;
-  bound_.clear();
-  for (const int source : placement.sources) {
-    bound_.push_back(source == Placement::kOmitted
-                         ? op.parameters[bound_.size()].default_value.value_or(Datum())
-                         : given_[static_cast<std::size_t>(source)]);
-  }
-  return fits(op, bound_);
+  const auto arguments = bind_arguments(op, given_, keywords_, scratch_);
+  if (arguments) bound_.assign(arguments->begin(), arguments->end());
+  return arguments.has_value();
 }
 
 bool Reader::results_fit(const Op& op, bool guessed) {
@@ -184,9 +178,9 @@ nb::object Reader::add_opaque(BlockId block, std::string_view target, const FxCa
 }
 
 nb::object Reader::append(BlockId block, const Op& op, nb::handle source) {
-  const OriginId origin = mirror_.program.origins.push({});
+  const OriginId origin = mirror_.program.originals.push({});
   const NodeId node = graph_.append_spelled(block, op, bound_, results_, origin);
-  mirror_.program.origins[origin].node = node;
+  mirror_.program.originals[origin] = node;
   mirror_.readings.push({nb::borrow(source), node, mirror_.read_operands.size(), many_});
   for (const Use& use : graph_.operands(node)) mirror_.read_operands.push_back(use.value().id());
   for (const Datum& result : graph_.results(node)) mirror_.note_type(result);
@@ -202,7 +196,7 @@ void Reader::set_outputs(BlockId block, const nb::list& outputs) {
   given_.clear();
   for_each_leaf(read_list(outputs).items(), [&](const Datum& leaf) { given_.push_back(leaf); });
   graph_.set_outputs(block, given_);
-  if (block == Graph::kMain) mirror_.program.outputs.resize(given_.size());
+  if (block == Graph::kMain) mirror_.program.signature.outputs.resize(given_.size());
 }
 
 void Reader::set_tags(ValueId value, const nb::dict& tags) {

@@ -75,7 +75,7 @@ void check_text_of(const engine::Program& program) {
 /// The writer may refuse a program, but an archive that it writes can be read.
 void check_archive_of(const engine::Program& program) {
   constexpr std::size_t kWorthWriting = 1U << 20U;
-  for (const auto& [input, state] : program.state) {
+  for (const auto& [input, state] : program.signature.state) {
     if (state.blob && state.blob->size() > kWorthWriting) return;
   }
   if (accepts([&] { engine::write_pt2(program, scratch("out.pt2")); })) {

@@ -136,7 +136,8 @@ void compare_outputs(const Graph& before, const Program& result, Leeway leeway,
     if (!old_outputs[i].is_tensor() || !new_outputs[i].is_tensor()) continue;
     Type a = old_outputs[i].type();
     // An update follows the state that it is for.
-    if (const ValueId mutated = result.outputs[i].mutated) a.device = after.type(mutated).device;
+    if (const ValueId mutated = result.signature.outputs[i].mutated)
+      a.device = after.type(mutated).device;
     const Type& b = new_outputs[i].type();
     if (describe(a) != describe(b) || (!leeway.strides && steps_of(a) != steps_of(b))) {
       comparison.differences.push_back(fmt::format("output {} is {}, and was {}", i,

@@ -262,7 +262,7 @@ std::string random_constant_program(unsigned seed) {
 /// A write to a new constant would show only in the next call.
 bool writes_folded_constant(const engine::Program& program) {
   const engine::AliasAnalysis storages(program);
-  return std::ranges::any_of(program.state, [&](const auto& entry) {
+  return std::ranges::any_of(program.signature.state, [&](const auto& entry) {
     return entry.second.path.starts_with("folded_") &&
            (storages.facts(entry.first) & engine::AliasAnalysis::kWritten) != 0;
   });

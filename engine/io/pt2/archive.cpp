@@ -33,6 +33,11 @@ const ArchiveContainer* container_of(const Program& program) {
   return dynamic_cast<const ArchiveContainer*>(program.container.get());
 }
 
+Origin origin_in(const Program& program, OriginId origin) {
+  const ArchiveContainer* container = origin ? container_of(program) : nullptr;
+  return container != nullptr ? container->archive->origins[origin] : Origin();
+}
+
 }  // namespace pt2
 
 bool is_from_archive(const Program& program) { return pt2::container_of(program) != nullptr; }

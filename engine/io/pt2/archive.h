@@ -136,6 +136,13 @@ struct ModuleCall {
   std::string_view module() const { return path.substr(0, path.find('@')); }
 };
 
+/// What the file says of a node, a subgraph or an output that the engine only carries along.
+struct Origin {
+  std::string_view metadata;  // Inherited by the nodes that replace this one.
+  std::string_view name;      // These two belong to the original alone.
+  std::string_view rest;      // Members that nothing reads, without the braces; an output's spec.
+};
+
 struct Archive {
   std::shared_ptr<Source> source;  // Null for a program that came from no archive.
   Arena text;
@@ -167,6 +174,7 @@ struct Archive {
   std::size_t output_count = 0;
   std::size_t call_count = 0;
 
+  IdVector<OriginId, Origin> origins;
   /// The origins of the main graph's calls that hold subgraphs. Those of all that is inside one run
   /// from the mapped origin up to its own.
   std::map<OriginId, OriginId> subgraph_holders;
@@ -188,6 +196,8 @@ struct ArchiveContainer final : Container {
 
 /// Null if the program came from no archive.
 const ArchiveContainer* container_of(const Program& program);
+/// Empty if there is none, or if the program came from no archive.
+Origin origin_in(const Program& program, OriginId origin);
 
 /// An argument that maps names to arguments is a list of this marker, then each name and argument.
 inline Datum mapping_marker() { return Datum::opaque(R"({"as_string_to_argument":{}})"); }

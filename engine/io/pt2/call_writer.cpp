@@ -58,7 +58,7 @@ CallWriter::CallWriter(const Program& program, const Archive& archive, const Nam
     : archive_(&archive),
       names_(&names),
       output_count_(static_cast<std::size_t>(
-          std::ranges::count(program.outputs, Output::Kind::User, &Output::kind))) {
+          std::ranges::count(program.signature.outputs, Output::Kind::User, &Output::kind))) {
   std::vector<std::string_view> wishes;
   for (const ValueId input : program.graph.block(Graph::kMain).inputs) {
     if (!is_user_input(program, archive, names, input)) continue;

@@ -129,7 +129,7 @@ class BlockReader final : ArgumentContext {
         graph.members_except({"inputs", "outputs", "nodes", "tensor_values", "sym_int_values",
                               "sym_bool_values", "sym_float_values", "custom_obj_values"});
     graph_->describe_block(block_, std::string(name),
-                           reading_->program.origins.push({.rest = rest}));
+                           reading_->archive.origins.push({.rest = rest}));
     read_tables(graph);
     for (const Json input : graph["inputs"].items()) {
       const Result result = read_result(input, input.choice());
@@ -226,13 +226,13 @@ class BlockReader final : ArgumentContext {
 
   void read_node(Json node) {
     Program& program = reading_->program;
-    const OriginId first_inside(program.origins.size());
+    const OriginId first_inside(reading_->archive.origins.size());
     scratch_.clear();
     read_call(node);
     const Op& op = choose_op(node);
     const Json metadata = node["metadata"];
     const std::optional<Json> name = node.find("name");
-    const OriginId origin = program.origins.push(
+    const OriginId origin = reading_->archive.origins.push(
         {.metadata = metadata.raw(),
          .name = name ? name->text() : "",
          .rest = node.members_except(
@@ -241,7 +241,8 @@ class BlockReader final : ArgumentContext {
     result_types_.clear();
     for (const Result& result : results_) result_types_.push_back(result.type);
     const NodeId id = graph_->append_spelled(block_, op, arguments_, result_types_, origin);
-    program.origins[origin].node = id;
+    program.originals.grow_to(origin.index() + 1);
+    program.originals[origin] = id;
     if (block_ == Graph::kMain && origin != first_inside) {
       reading_->archive.subgraph_holders[origin] = first_inside;
     }

@@ -60,9 +60,9 @@ void GraphWriter::write_block(BlockId block, Arguments outputs, std::string path
   out_->end_list();
   write_tables(block);
 
-  const OriginId origin = graph_->block(block).origin;
-  if (origin && !program_->origins[origin].rest.empty()) {
-    out_->raw(program_->origins[origin].rest);
+  if (const std::string_view rest = origin_in(*program_, graph_->block(block).origin).rest;
+      !rest.empty()) {
+    out_->raw(rest);
   } else {
     out_->key("is_single_tensor_return").boolean(returns_bare && outputs.size() == 1);
   }
@@ -80,7 +80,7 @@ void GraphWriter::write_call(NodeId call, Place& place) {
   out_->key("name").text(is_named_after_result(*graph_, call)
                              ? names_.values[graph_->result(call).id()]
                              : names_.calls.at(call));
-  if (has_own_origin(*program_, call)) out_->raw(program_->origins[graph_->origin(call)].rest);
+  if (program_->is_original(call)) out_->raw(origin_in(*program_, graph_->origin(call)).rest);
   out_->end_object();
 }
 
@@ -103,7 +103,7 @@ void GraphWriter::write_inputs(NodeId call, Place& place) {
     }
     out_->key("kind").raw(parameter.keyword_only ? "2" : "1");
     const auto rest = archive_->argument_rests.find({graph_->origin(call), i});
-    if (rest != archive_->argument_rests.end() && has_own_origin(*program_, call)) {
+    if (rest != archive_->argument_rests.end() && program_->is_original(call)) {
       out_->raw(rest->second);
     }
     out_->end_object();

@@ -13,7 +13,7 @@ bool is_as_read(const Program& program, const Archive& archive) {
   const Graph& graph = program.graph;
   return graph.call_count() == archive.call_count &&
          std::ranges::all_of(graph.nodes(Graph::kMain), [&](NodeId node) {
-           return !graph.is_call(node) || has_own_origin(program, node);
+           return !graph.is_call(node) || program.is_original(node);
          });
 }
 
@@ -27,12 +27,12 @@ class ValueTracker {
   ValueTracker(const Program& program, const Archive& archive) : program_(&program) {
     const Graph& graph = program.graph;
     for (const NodeId node : graph.nodes(Graph::kMain)) {
-      if (has_own_origin(program, node)) survivors_.emplace(graph.origin(node), node);
+      if (program.is_original(node)) survivors_.emplace(graph.origin(node), node);
       for (const Datum& value : graph.results(node))
         values_.emplace(identity_of(graph, value.id()), value.id());
     }
     if (container_of(program)->keeps_call_signature &&
-        program.outputs.size() == archive.output_count) {
+        program.signature.outputs.size() == archive.output_count) {
       outputs_ = graph.outputs(Graph::kMain);
     }
   }
@@ -67,7 +67,7 @@ class SignatureChecker {
     for (const ModuleCall& call : archive_->module_calls) {
       if (call.is_preserved) preserved_.insert(call.module());
     }
-    for (const auto& [input, state] : program_->state) {
+    for (const auto& [input, state] : program_->signature.state) {
       if (archive_->configs[folder_of(state.kind)].items.contains(state.path)) continue;
       if (const std::string_view home = home_of(input); !home.empty()) plan_->homes[input] = home;
     }

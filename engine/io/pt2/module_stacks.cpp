@@ -40,7 +40,7 @@ class ModulePlacer {
     const OriginId origin = graph_->origin(node);
     if (metadata_of(*program_, node).empty()) {
       if (std::string stack = stack_of(previous_); !stack.empty()) stacks_[node] = std::move(stack);
-    } else if (has_own_origin(*program_, node) || is_in_order(node)) {
+    } else if (program_->is_original(node) || is_in_order(node)) {
       latest_ = origin;
       if (std::optional<std::string> stack = stack_of_holder(node)) stacks_[node] = *stack;
     } else {
@@ -72,7 +72,7 @@ class ModulePlacer {
     const OriginId origin = graph_->origin(node);
     const auto holder = archive_->subgraph_holders.upper_bound(origin);
     if (holder == archive_->subgraph_holders.end() || origin < holder->second) return std::nullopt;
-    std::string outer = module_stack(program_->origins[holder->first].metadata);
+    std::string outer = module_stack(archive_->origins[holder->first].metadata);
     if (module_stack(metadata_of(*program_, node)).starts_with(outer)) return std::nullopt;
     return outer;
   }
@@ -87,7 +87,7 @@ class ModulePlacer {
   /// The first call after `node` that was read from the file, if there is one.
   NodeId next_original(NodeId node) {
     if (!ahead_ || graph_->precedes(ahead_, node)) ahead_ = node;
-    while (graph_->is_call(ahead_) && !has_own_origin(*program_, ahead_)) {
+    while (graph_->is_call(ahead_) && !program_->is_original(ahead_)) {
       if (!graph_->next(ahead_)) return {};
       ahead_ = graph_->next(ahead_);
     }
@@ -132,8 +132,7 @@ std::vector<std::string_view> calls_in(std::string_view stack) {
 }
 
 std::string_view metadata_of(const Program& program, NodeId node) {
-  const OriginId origin = program.graph.origin(node);
-  return origin ? program.origins[origin].metadata : "";
+  return origin_in(program, program.graph.origin(node)).metadata;
 }
 
 ModuleStacks place_in_modules(const Program& program, const Archive& archive) {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/io/pt2/archive.h"
 #include "engine/support/spelling.h"
 
 namespace reknit::engine::pt2 {
@@ -61,11 +62,6 @@ std::string stem_of(std::string_view text, std::string_view fallback) {
 
 }  // namespace
 
-bool has_own_origin(const Program& program, NodeId node) {
-  const OriginId origin = program.graph.origin(node);
-  return origin && program.origins[origin].node == node;
-}
-
 bool is_named_after_result(const Graph& graph, NodeId node) {
   return graph.results(node).size() == 1 && !graph.op(node).returns_many() &&
          !is_literal_type(graph.result(node).type());
@@ -82,7 +78,7 @@ Scope::Scope(const Program& program, BlockId block, Names& names)
   for (const ValueId input : inputs) grant_wishes(graph.producer(input));
   for (const bool own : {true, false}) {
     for (const NodeId node : graph.nodes(block)) {
-      if (graph.is_call(node) && has_own_origin(program, node) == own) grant_wishes(node);
+      if (graph.is_call(node) && program.is_original(node) == own) grant_wishes(node);
     }
   }
   for (const NodeId node : graph.nodes(block)) name_the_rest(node);
@@ -96,7 +92,7 @@ void Scope::grant_wishes(NodeId node) {
   }
   if (!graph.is_call(node) || is_named_after_result(graph, node)) return;
   const std::string_view wish =
-      has_own_origin(*program_, node) ? program_->origins[graph.origin(node)].name : "";
+      program_->is_original(node) ? origin_in(*program_, graph.origin(node)).name : "";
   names_->calls[node] = claim(wish) ? wish : std::string_view();
 }
 

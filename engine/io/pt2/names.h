@@ -59,9 +59,6 @@ class Paths {
   std::unordered_set<std::string> tensors_;
   std::size_t counter_ = 0;
 };
-
-/// Whether the call's origin is its own rather than inherited.
-bool has_own_origin(const Program& program, NodeId node);
 /// Whether PyTorch makes one node of the call and its result.
 bool is_named_after_result(const Graph& graph, NodeId node);
 /// Whether an archive spells a value of this type as a literal, which has no name.

@@ -33,11 +33,11 @@ void read_surroundings(Json model, Program& program, Archive& archive) {
   if (const std::optional<Json> verifiers = model.find("verifiers")) {
     archive.verifiers = verifiers->raw();
     for (const Json verifier : verifiers->items()) {
-      program.functional |= verifier.text() == "ATEN" || verifier.text() == "EDGE";
-      program.fixed_dim_orders |= verifier.text() == "EDGE";
+      program.dialect.functional |= verifier.text() == "ATEN" || verifier.text() == "EDGE";
+      program.dialect.fixed_dim_orders |= verifier.text() == "EDGE";
     }
   }
-  archive.functional = program.functional;
+  archive.functional = program.dialect.functional;
   archive.module_rest =
       model["graph_module"].members_except({"graph", "signature", "module_call_graph", "metadata"});
 }
@@ -62,8 +62,8 @@ void read_model(Json model, const Parts& parts, Program& program, Archive& archi
   read_payloads(parts, archive);
   read_signature(graph_module["signature"], program, archive);
   read_module_calls(graph_module["module_call_graph"], program, archive);
-  program.gradients = program.fixed_dim_orders ? Gradients::Never : Gradients::Possibly;
-  audit(program, program.fixed_dim_orders ? Guarantee::AllStrides : Guarantee::InputSizes);
+  program.gradients = program.dialect.fixed_dim_orders ? Gradients::Never : Gradients::Possibly;
+  audit(program, program.dialect.fixed_dim_orders ? Guarantee::AllStrides : Guarantee::InputSizes);
 }
 
 std::unique_ptr<Program> read_archive(const std::filesystem::path& path,

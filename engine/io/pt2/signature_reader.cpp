@@ -85,15 +85,16 @@ class SignatureReader {
     // The loader hands the graph whatever is stored, so a tensor that differs must not be folded.
     const bool agrees = item.stored != nullptr && item.stored->dtype == type.dtype &&
                         std::ranges::equal(item.stored->sizes, type.sizes);
-    program_->state[input] = {kind, std::string(found->first), item.blob,
-                              agrees ? program_->types.intern(*item.stored) : nullptr};
+    program_->signature.state[input] = {kind, std::string(found->first), item.blob,
+                                        agrees ? program_->types.intern(*item.stored) : nullptr};
     by_path_[found->first] = input;
   }
 
   void read_output(Json tagged, const Datum& value) {
     const Json spec = tagged.choice();
     require_same(spec, value.is_value() ? program_->graph.name(value.id()) : "a literal");
-    Output output = {.kind = Output::Kind::Mutation, .spec = tagged.raw()};
+    Output output = {.kind = Output::Kind::Mutation,
+                     .origin = archive_->origins.push({.rest = tagged.raw()})};
     const auto* state = std::ranges::find(kStateSpecs, spec.key(), &StateSpec::mutation);
     if (spec.has_key("user_output")) {
       output.kind = Output::Kind::User;
@@ -102,11 +103,13 @@ class SignatureReader {
       output.mutated = input_for(spec["user_input_name"], by_name_);
     } else if (state != kStateSpecs.end()) {
       output.mutated = input_for(spec[state->path_key], by_path_);
+    } else if (spec.has_key("gradient_to_parameter")) {
+      output.kind = Output::Kind::Gradient;
     } else {
-      output.kind = Output::Kind::Other;
+      output.kind = spec.has_key("token") ? Output::Kind::Token : Output::Kind::Other;
     }
     if (output.kind != Output::Kind::User && !value.is_value()) spec.fail("it needs a value");
-    program_->outputs.push_back(output);
+    program_->signature.outputs.push_back(output);
   }
 
   using Inputs = std::unordered_map<std::string_view, ValueId>;

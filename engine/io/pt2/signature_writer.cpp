@@ -27,14 +27,14 @@ InputSpec plain_spec(const Program& program, const Archive& archive, const Names
 
 std::vector<std::size_t> output_order(const Program& program) {
   const std::size_t count = program.graph.outputs(Graph::kMain).size();
-  if (count != program.outputs.size()) {
+  if (count != program.signature.outputs.size()) {
     throw Error(fmt::format("the graph has {} outputs, but the program describes {}", count,
-                            program.outputs.size()));
+                            program.signature.outputs.size()));
   }
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   const auto is = [&](Output::Kind kind) {
-    return [&program, kind](std::size_t i) { return program.outputs[i].kind == kind; };
+    return [&program, kind](std::size_t i) { return program.signature.outputs[i].kind == kind; };
   };
   std::stable_partition(std::ranges::find_if(order, is(Output::Kind::User)), order.end(),
                         is(Output::Kind::Mutation));
@@ -55,7 +55,7 @@ void SignatureWriter::write(std::span<const std::size_t> order) {
   }
   out_->end_list().key("output_specs").begin_list();
   for (const std::size_t i : order)
-    write_output(program_->outputs[i], graph.outputs(Graph::kMain)[i]);
+    write_output(program_->signature.outputs[i], graph.outputs(Graph::kMain)[i]);
   out_->end_list().raw(archive_->signature_rest).end_object();
 }
 
@@ -93,16 +93,18 @@ void SignatureWriter::write_input(ValueId input) {
 void SignatureWriter::write_output(const Output& output, const Datum& value) {
   const bool is_user = output.kind == Output::Kind::User;
   if (!is_user && !value.is_value()) throw Error("only an output for the user can be a literal");
-  if (output.kind == Output::Kind::Other && output.spec.empty()) {
+  const bool is_internal = !is_user && output.kind != Output::Kind::Mutation;
+  if (is_internal && !output.origin) {
     throw Error(
         fmt::format("nothing says what the output `{}` is for", names_->values[value.id()]));
   }
   scratch_.clear();
-  const JsonDocument read = JsonDocument::of_copy(output.spec.empty() ? R"({"":{}})" : output.spec,
-                                                  "an output's spec", scratch_);
+  const JsonDocument read =
+      JsonDocument::of_copy(output.origin ? archive_->origins[output.origin].rest : R"({"":{}})",
+                            "an output's spec", scratch_);
   const Json spec = read.root().choice();
 
-  if (output.kind == Output::Kind::Other) {
+  if (is_internal) {
     out_->begin_object().escaped_key(spec.key()).begin("arg");
     arguments_.write_name(value);
     out_->raw(spec.members_except({"arg"}));

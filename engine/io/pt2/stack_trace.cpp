@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "engine/io/pt2/json.h"
+#include "engine/io/pt2/module_stacks.h"
 
 namespace reknit::engine::pt2 {
 namespace {
@@ -50,11 +51,10 @@ std::string innermost_frame(std::string_view trace) {
 }  // namespace
 
 std::string source_line(const Program& program, NodeId node) {
-  const OriginId origin = program.graph.origin(node);
-  if (!origin || !program.origins[origin].metadata.starts_with('{')) return {};
+  const std::string_view text = metadata_of(program, node);
+  if (!text.starts_with('{')) return {};
   Arena arena;
-  const auto metadata =
-      JsonDocument::of_copy(program.origins[origin].metadata, program.path, arena);
+  const auto metadata = JsonDocument::of_copy(text, program.path, arena);
   const std::optional<Json> trace = metadata.root().find("stack_trace");
   return trace && trace->is_string() ? innermost_frame(trace->text()) : std::string();
 }

@@ -12,14 +12,14 @@ namespace pt2 {
 namespace {
 
 /// Of the model's JSON, erring on the high side: pages that stay untouched cost nothing.
-std::size_t estimated_size(const Program& program) {
+std::size_t estimated_size(const Program& program, const Archive& archive) {
   constexpr std::size_t kBytesPerCall = 512;
   constexpr std::size_t kBytesPerValue = 512;
   const Graph& graph = program.graph;
   std::size_t bytes =
       (graph.call_count() * kBytesPerCall) + (graph.value_capacity() * kBytesPerValue);
-  for (std::size_t i = 0; i < program.origins.size(); ++i) {
-    bytes += program.origins[OriginId(i)].metadata.size();
+  for (std::size_t i = 0; i < archive.origins.size(); ++i) {
+    bytes += archive.origins[OriginId(i)].metadata.size();
   }
   return bytes;
 }
@@ -33,14 +33,14 @@ class ArchiveWriter {
         modules_(plan_modules(program, archive)),
         payloads_(program, archive, modules_) {
     JsonWriter out;
-    out.reserve(estimated_size(program));
+    out.reserve(estimated_size(program, archive));
     write_graph_module(out.begin("graph_module"));
     write_ranges(out.key("range_constraints"));
     out.key("verifiers");
-    if (program.functional == archive.functional && !archive.verifiers.empty()) {
+    if (program.dialect.functional == archive.functional && !archive.verifiers.empty()) {
       out.raw(archive.verifiers);
     } else {
-      out.raw(program.functional ? R"(["ATEN"])" : R"(["TRAINING"])");
+      out.raw(program.dialect.functional ? R"(["ATEN"])" : R"(["TRAINING"])");
     }
     if (keeps_arguments_ && !archive.guards.empty()) out.key("guards_code").raw(archive.guards);
     model_ = out.raw(archive.rest).end_object().take();

@@ -100,7 +100,7 @@ void BodyReader::add_input(const std::string& name, dsl::Span span, const Expr& 
     if (!paths_.insert(state.path).second) {
       throw Mistake(holder.span, "another input has the path " + dsl::quote(state.path));
     }
-    program_.state.emplace(input.id(), std::move(state));
+    program_.signature.state.emplace(input.id(), std::move(state));
   }
   calls_.define(name, input);
 }
@@ -165,18 +165,12 @@ void BodyReader::define(const Expr& name, const Datum& datum, std::size_t first_
 void BodyReader::set_tag(const Expr& target, const Expr& value) {
   const Datum tagged = calls_.evaluate(target[0][0]);
   if (!tagged.is_value()) throw Mistake(target[0][0].span, "only a value has tags");
-  const Datum tag = own_tag(calls_.evaluate(value), value.span);
-  program_.tags[tagged.id()].insert_or_assign(read_string(target[1]), tag);
-}
-
-Datum BodyReader::own_tag(const Datum& tag, dsl::Span span) {
-  if (tag.is_value() || tag.is(Datum::Kind::Block)) throw Mistake(span, "a tag is a literal");
-  if (tag.is(Datum::Kind::String)) return Datum::string(program_.text.copy(tag.text()));
-  if (tag.is(Datum::Kind::Opaque)) return Datum::opaque(program_.text.copy(tag.text()));
-  if (!tag.is_list()) return tag;
-  const std::span<Datum> items = program_.text.copy(tag.items());
-  for (Datum& item : items) item = own_tag(item, span);
-  return Datum::list(items);
+  const Datum tag = calls_.evaluate(value);
+  for_each_leaf({&tag, 1}, [&](const Datum& leaf) {
+    if (leaf.is_value() || leaf.is(Datum::Kind::Block))
+      throw Mistake(value.span, "a tag is a literal");
+  });
+  program_.tags[tagged.id()].insert_or_assign(read_string(target[1]), program_.own(tag));
 }
 
 void BodyReader::set_outputs(const Expr& returned) {
@@ -196,7 +190,7 @@ void BodyReader::set_outputs(const Expr& returned) {
   }
   purposes.resize(values.size());
   program_.graph.set_outputs(block_, values);
-  if (block_ == Graph::kMain) program_.outputs = std::move(purposes);
+  if (block_ == Graph::kMain) program_.signature.outputs = std::move(purposes);
 }
 
 void BodyReader::add_output(const Expr& expr, std::vector<Datum>& values,

@@ -28,7 +28,6 @@ class BodyReader {
   void assign(const Expr& target, const Datum& datum, std::size_t first_new);
   void define(const Expr& name, const Datum& datum, std::size_t first_new);
   void set_tag(const Expr& target, const Expr& value);
-  Datum own_tag(const Datum& tag, dsl::Span span);
   void set_outputs(const Expr& returned);
   void add_output(const Expr& expr, std::vector<Datum>& values, std::vector<Output>& purposes);
   void spoil(const Expr& target);

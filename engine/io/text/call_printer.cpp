@@ -154,11 +154,13 @@ std::string CallPrinter::input(ValueId value) {
 }
 
 std::string CallPrinter::output(BlockId block, std::size_t position, std::string text) {
-  if (block != Graph::kMain || position >= program_.outputs.size()) return text;
-  const Output& purpose = program_.outputs[position];
+  if (block != Graph::kMain || position >= program_.signature.outputs.size()) return text;
+  const Output& purpose = program_.signature.outputs[position];
   switch (purpose.kind) {
     case Output::Kind::Mutation:
       return fmt::format("mutation({}, {})", names_.of(purpose.mutated), text);
+    case Output::Kind::Token:
+    case Output::Kind::Gradient:
     case Output::Kind::Other: return fmt::format("internal({})", text);
     case Output::Kind::User: break;
   }

@@ -43,7 +43,7 @@ class ProgramPrinter {
     for (const Op* op : calls_.declared_ops()) line("", "op " + dsl::quote(op->schema));
     for (const BlockId block : graph_.live_blocks()) {
       paragraph();
-      if (block == Graph::kMain && program_.functional) line("", "@functional");
+      if (block == Graph::kMain && program_.dialect.functional) line("", "@functional");
       if (block == Graph::kMain && program_.has_unsure_records) line("", "@recorded");
       signature(block);
       body(block);

@@ -69,7 +69,7 @@ class FileReader {
             decorator.span,
             "the only decorators are `@functional` and `@recorded`, right above the first graph");
       }
-      program_.functional |= decorator.text == "functional";
+      program_.dialect.functional |= decorator.text == "functional";
     }
     switch (declaration.kind) {
       case Declaration::Kind::Symbol:
@@ -155,7 +155,11 @@ std::unique_ptr<Program> read_graph(const dsl::SourcePtr& source) {
       std::ranges::any_of(program->graph.block(Graph::kMain).inputs, is_trained)) {
     program->gradients = Gradients::Possibly;
   }
-  if (program->has_unsure_records) audit(*program, Guarantee::InputSizes);
+  if (program->has_unsure_records) {
+    audit(*program, Guarantee::InputSizes);
+  } else {
+    program->dialect.learn_from(program->graph);
+  }
   return program;
 }
 

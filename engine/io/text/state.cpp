@@ -35,8 +35,9 @@ bool shows_data(const State& state, const Type& type, std::size_t max_elements) 
 }
 
 State& tied_state(const Expr& name, const Datum& value, Program& program) {
-  const auto found = value.is_value() ? program.state.find(value.id()) : program.state.end();
-  if (found == program.state.end()) {
+  const auto found =
+      value.is_value() ? program.signature.state.find(value.id()) : program.signature.state.end();
+  if (found == program.signature.state.end()) {
     throw Mistake(name.span, "expected an earlier parameter, buffer or constant");
   }
   // Even without data, a blob is what tells that two inputs share their memory.

@@ -44,17 +44,6 @@ Inference attempt(const Op& op, Arguments arguments, Types& types,
   }
 }
 
-Datum made_contiguous(const Datum& argument, Types& types, Arena& arena) {
-  if (argument.is_tensor() && argument.type().layout == Layout::Strided) {
-    const Type& type = argument.type();
-    return Datum::value(argument.id(), types.contiguous(type.dtype, type.sizes, type.device));
-  }
-  if (!argument.is_list()) return argument;
-  const std::span<Datum> items = arena.copy(argument.items());
-  for (Datum& item : items) item = made_contiguous(item, types, arena);
-  return Datum::list(items);
-}
-
 }  // namespace
 
 void attach_inference(const Op& op, Semantics& semantics) {
@@ -80,8 +69,12 @@ Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<con
                          recorded_aliasing(op, arguments) == Aliasing::Fresh;
     if (guesses) {
       Arena arena;
-      const Datum plain = made_contiguous(Datum::list(arguments), types, arena);
-      verdict = attempt(op, plain.items(), types, results, true);
+      const Arguments plain = map_leaves(arguments, arena, [&](const Datum& leaf) {
+        if (!leaf.is_tensor() || leaf.type().layout != Layout::Strided) return leaf;
+        const Type& type = leaf.type();
+        return Datum::value(leaf.id(), types.contiguous(type.dtype, type.sizes, type.device));
+      });
+      verdict = attempt(op, plain, types, results, true);
     }
     if (verdict == Inference::Known) pass_on_doubts(op, arguments, guesses, types, results);
     return verdict;

@@ -1,7 +1,9 @@
 #include "engine/passes/fold/constant_nodes.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "engine/graph/search.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/rounding.h"
@@ -210,54 +212,48 @@ void ConstantNodes::for_each_temporary(NodeId node,
   }
 }
 
+/// Whether a constant call needs the data that it reads there, which is constant too.
+bool ConstantNodes::carries_constant(UseId use) const {
+  const Datum& operand = graph_.use(use).value();
+  const NodeId user = graph_.user(use);
+  return contains(user) && contains(operand.id()) && !needs_only_type(user, operand);
+}
+
 std::vector<NodeId> ConstantNodes::with_sources(std::span<const NodeId> nodes) const {
-  std::vector<bool> required(graph_.node_capacity());
-  std::vector<NodeId> pending;
-  const auto require = [&](NodeId node) {
-    if (!contains(node) || required[node.index()]) return;
-    required[node.index()] = true;
-    pending.push_back(node);
-  };
+  Search search(graph_);
   std::unordered_set<const Temporary*> entered;
-  for (std::ranges::for_each(nodes, require); !pending.empty();) {
-    const NodeId node = pending.back();
-    pending.pop_back();
-    for (const Use& operand : graph_.operands(node)) {
-      if (!needs_only_type(node, operand.value())) require(graph_.producer(operand.value().id()));
+  const auto is_source = [&](UseId use) { return carries_constant(use); };
+  for (std::vector<NodeId> roots(nodes.begin(), nodes.end()); !roots.empty();) {
+    std::erase_if(roots, [&](NodeId root) { return !contains(root); });
+    for (const NodeId node : search.upstream(std::exchange(roots, {}), is_source)) {
+      for_each_temporary(node, [&](const Temporary& temporary) {
+        if (entered.insert(&temporary).second)
+          std::ranges::copy(temporary.nodes, std::back_inserter(roots));
+      });
     }
-    for_each_temporary(node, [&](const Temporary& temporary) {
-      if (entered.insert(&temporary).second) std::ranges::for_each(temporary.nodes, require);
-    });
   }
   std::vector<NodeId> calls;
   std::ranges::copy_if(candidates_, std::back_inserter(calls),
-                       [&](NodeId node) { return required[node.index()]; });
+                       [&](NodeId node) { return search.has_reached(node); });
   return calls;
 }
 
 void ConstantNodes::exclude(NodeId node, NotFoldedReason reason) {
   if (!contains(node)) return;
   rejected_.push_back(node);
-  std::vector<NodeId> pending;
-  const auto take_out = [&](NodeId other, NotFoldedReason why) {
-    if (!contains(other)) return;
-    reasons_[other] = why;
-    pending.push_back(other);
-  };
   std::unordered_set<const Temporary*> spoiled;
-  for (take_out(node, reason); !pending.empty();) {
-    const NodeId excluded = pending.back();
-    pending.pop_back();
-    for (const Datum& result : graph_.results(excluded)) {
-      for (const UseId use : graph_.uses(result.id())) {
-        if (!needs_only_type(graph_.user(use), result))
-          take_out(graph_.user(use), NotFoldedReason::Varies);
-      }
+  const auto is_dependent = [&](UseId use) { return carries_constant(use); };
+  for (std::vector<NodeId> roots = {node}; !roots.empty(); reason = NotFoldedReason::Written) {
+    const NodeId root = roots.back();
+    roots.pop_back();
+    if (!contains(root)) continue;
+    for (const NodeId excluded : Search(graph_).downstream(root, is_dependent)) {
+      reasons_[excluded] = excluded == root ? reason : NotFoldedReason::Varies;
+      for_each_temporary(excluded, [&](const Temporary& temporary) {
+        if (spoiled.insert(&temporary).second)
+          std::ranges::copy(temporary.nodes, std::back_inserter(roots));
+      });
     }
-    for_each_temporary(excluded, [&](const Temporary& temporary) {
-      if (!spoiled.insert(&temporary).second) return;
-      for (const NodeId other : temporary.nodes) take_out(other, NotFoldedReason::Written);
-    });
   }
 }
 

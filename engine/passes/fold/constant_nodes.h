@@ -77,6 +77,7 @@ class ConstantNodes {
   bool reads_only_constants(NodeId node) const;
   NotFoldedReason judge(NodeId node, Veto veto) const;
   NotFoldedReason judge_effects(NodeId node, Veto veto) const;
+  bool carries_constant(UseId use) const;
   bool is_written(ValueId value) const;
   void join_temporaries(NodeId node);
 

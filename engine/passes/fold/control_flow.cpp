@@ -51,7 +51,7 @@ std::vector<bool> forward_results(NodeId node, const SubgraphCall& call,
     const bool is_used = graph.is_used(results[i].id());
     forwarded[i] =
         !is_used || edits.substitute(std::array{Replacement{results[i], operands.at(output.id())}},
-                                     StructuralEdit::Relation::SameTensor);
+                                     Relation::SameTensor);
     changed |= is_used && forwarded[i];
   }
   return forwarded;

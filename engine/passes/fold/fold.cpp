@@ -42,14 +42,14 @@ class ConstantFolding final : public Pass {
   static constexpr std::string_view kName = "fold";
 
   void fire(StructuralEdit& edits) {
-    edits.conclude(kName);
+    edits.commit(kName, 1);
     has_fired_ = true;
   }
 
   /// Clearing up after a firing is part of it, and takes no fuel.
   bool may_clear_up() const { return has_fired_ || rewriter_.fuel() > 0; }
   void conclude_clearing_up(StructuralEdit& edits) {
-    edits.conclude(kName, std::exchange(has_fired_, true) ? 0 : 1);
+    edits.commit(kName, std::exchange(has_fired_, true) ? 0 : 1);
   }
 
   bool inline_branches(const ConstantNodes& constants) {
@@ -101,7 +101,7 @@ class ConstantFolding final : public Pass {
     };
     std::unordered_set<const Blob*> read;
     std::vector<ValueId> unread;
-    for (const auto& [input, state] : program.state) {
+    for (const auto& [input, state] : program.signature.state) {
       if (!program.graph.is_used(input) && rewriter_.constants().is_constant(input)) {
         unread.push_back(input);
       } else if (is_weight(state) && !state_dict_.is_new(input)) {

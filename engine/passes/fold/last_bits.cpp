@@ -20,6 +20,7 @@ bool is_float(const Datum& value) {
 /// by half the digits of the largest float that they are made from.
 bool has_margin(const Program& program, NodeId step, FunctionRef<bool(const Datum&)> is_inexact) {
   Recipe recipe(program);
+  GraphBuilder& builder = recipe.builder();
   Evaluator evaluator({.processor = Processor::Cpu});
   const Arguments original = program.graph.arguments(step);
   std::vector<Datum> arguments(original.begin(), original.end());
@@ -32,7 +33,8 @@ bool has_margin(const Program& program, NodeId step, FunctionRef<bool(const Datu
   Precision coarsest = precision_of(DType::Float64);
   for (const Datum& value : recipe.values()) {
     if (!value.is_tensor() || !is_float(value) || value.type().numel() == 0) continue;
-    maxima.push_back(recipe.call("aten.amax.default", recipe.call("aten.abs.default", value)));
+    maxima.push_back(
+        builder.call("aten.amax.default", {builder.call("aten.abs.default", {value})}));
     coarsest = std::max(coarsest, precision_of(value.type().dtype),
                         [](Precision a, Precision b) { return a.epsilon < b.epsilon; });
   }
@@ -48,11 +50,10 @@ bool has_margin(const Program& program, NodeId step, FunctionRef<bool(const Datu
     std::vector<Datum> moved = arguments;
     for (std::size_t i = 0; i < std::min<std::size_t>(moved.size(), 2); ++i) {
       if (!is_inexact(original[i])) continue;
-      moved[i] = recipe.call("aten.add.Tensor", moved[i],
-                             Datum::real(((signs >> i) & 1U) != 0 ? margin : -margin));
-      if (moved[i].is_none()) return false;
+      const Datum shift = Datum::real(((signs >> i) & 1U) != 0 ? margin : -margin);
+      moved[i] = builder.call("aten.add.Tensor", {moved[i], shift});
     }
-    corners.push_back(recipe.call(program.graph.op(step), moved));
+    corners.push_back(builder.call(program.graph.op(step), moved));
   }
   const std::vector<double> all = recipe.elements(corners, evaluator);
   const auto count = static_cast<std::ptrdiff_t>(all.size() / corners.size());

@@ -37,7 +37,7 @@ FoldPlan::FoldPlan(Rewriter& rewriter, const FoldSettings& settings, Calculator&
       graph_(program_.graph),
       settings_(settings),
       calculator_(calculator),
-      layouts_(rewriter),
+      gate_(rewriter.gate()),
       constants_(rewriter, ConstantNodes::Purpose::Folding,
                  [this](NodeId node) { return veto_call(node); }) {}
 
@@ -52,7 +52,7 @@ NotFoldedReason FoldPlan::veto_call(NodeId node) const {
 NotFoldedReason FoldPlan::veto_edge(ValueId value) {
   if (settings_.leaves_last(graph_.op(graph_.producer(value)))) return NotFoldedReason::Transpose;
   const Lineage& lineage = lineages_.at(graph_.producer(value));
-  if (lineage.integer_weights && !lineage.float_weights && !program_.fixed_dim_orders &&
+  if (lineage.integer_weights && !lineage.float_weights && !program_.dialect.fixed_dim_orders &&
       category(graph_.type(value).dtype) >= Category::Floating) {
     return NotFoldedReason::OwnDtype;
   }
@@ -75,14 +75,15 @@ const Type* FoldPlan::dense_type(const Datum& value) {
   const Sizes ordered = dense_strides(type.sizes, {order.data(), order.size()});
   if (!dense_order(type) || type.numel() == 0) type.strides = {ordered.data(), ordered.size()};
   // ExecuTorch makes a `permute` contiguous, but would take such a weight for channels-last.
-  const bool is_by_chance = is_channels_last(type) && !program_.fixed_dim_orders &&
+  const bool is_by_chance = is_channels_last(type) && !program_.dialect.fixed_dim_orders &&
                             !lineages_.at(graph_.producer(value.id())).channels_last;
-  if (const Type* own = program_.types.intern(type);
-      !is_by_chance && layouts_.suits_users(value, *own)) {
-    return own;
-  }
+  const auto suits_users = [&](const Type* layout) {
+    return gate_.admits_layouts(std::array{Replacement{value, Datum::value(value.id(), layout)}},
+                                Relation::EqualTensor);
+  };
+  if (const Type* own = program_.types.intern(type); !is_by_chance && suits_users(own)) return own;
   const Type* contiguous = program_.types.contiguous(type.dtype, type.sizes, type.device);
-  return layouts_.suits_users(value, *contiguous) ? contiguous : nullptr;
+  return suits_users(contiguous) ? contiguous : nullptr;
 }
 
 std::vector<FoldPlan::Step> FoldPlan::settle() {
@@ -189,7 +190,7 @@ std::vector<FoldPlan::Step> FoldPlan::steps() {
     layouts.reserve(step.values.size());
     for (const Stored& stored : step.values)
       layouts.push_back({graph_.value(stored.value), Datum::value(stored.value, stored.type)});
-    if (layouts_.suits_users(layouts)) all.push_back(std::move(step));
+    if (gate_.admits_layouts(layouts, Relation::EqualTensor)) all.push_back(std::move(step));
   }
   std::ranges::move(single, std::back_inserter(all));
   return all;

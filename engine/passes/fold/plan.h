@@ -61,7 +61,7 @@ class FoldPlan {
   const Graph& graph_;
   const FoldSettings& settings_;
   Calculator& calculator_;
-  StructuralEdit layouts_;
+  Gate& gate_;
   ConstantNodes constants_;
   std::unordered_map<NodeId, Lineage> lineages_;
   std::optional<Cut> cut_;

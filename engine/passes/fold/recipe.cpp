@@ -2,46 +2,27 @@
 
 #include <algorithm>
 
+#include "engine/graph/search.h"
 #include "engine/graph/subgraphs.h"
-#include "engine/ops/infer/inference.h"
-#include "engine/ops/op_table.h"
 
 namespace reknit::engine {
 
 Datum Recipe::copy(ValueId constant) {
-  for (std::vector<ValueId> path = {constant}; !path.empty();) {
-    const ValueId value = path.back();
-    const NodeId node = source_.producer(value);
-    const std::size_t depth = path.size();
-    for (const Use& operand : source_.operands(node)) {
-      if (!copies_.contains(operand.value().id())) path.push_back(operand.value().id());
+  const auto is_missing = [&](UseId use) {
+    return !cloner_.has_copy(source_.use(use).value().id());
+  };
+  if (!cloner_.has_copy(constant)) {
+    for (const NodeId node : Search(source_).upstream(source_.producer(constant), is_missing)) {
+      if (!(source_.is_call(node) ? copy_call(node) : copy_input(source_.result(node).id())))
+        return Datum::unbound();
     }
-    if (path.size() > depth) continue;
-    path.pop_back();
-    if (!copies_.contains(value) && !(source_.is_call(node) ? copy_call(node) : copy_input(value)))
-      return {};
   }
-  return copies_.at(constant);
-}
-
-Datum Recipe::call(const Op& op, Arguments arguments) {
-  const bool is_known =
-      !arguments.front().is_none() &&
-      infer(op, arguments, program_.types, types_, {.guesses_strides = true}) == Inference::Known;
-  return is_known ? append(op, arguments).front() : Datum();
-}
-
-Datum Recipe::call(std::string_view name, const Datum& first, const Datum& second) {
-  const Op& op = builtin_op(name);
-  std::vector<Datum> arguments = {first};
-  if (second.is_bound()) arguments.push_back(second);
-  while (arguments.size() < op.parameters.size())
-    arguments.push_back(op.parameters[arguments.size()].default_value.value_or(Datum()));
-  return call(op, arguments);
+  return cloner_.copies_of({&source_.value(constant), 1}).front();
 }
 
 std::vector<double> Recipe::elements(Arguments tensors, Evaluator& evaluator) {
   if (!std::ranges::all_of(tensors, &Datum::is_tensor)) return {};
+  region_.nodes = builder_.nodes();
   region_.wanted.clear();
   for (const Datum& tensor : tensors) region_.wanted.push_back({tensor.id()});
   std::vector<double> elements;
@@ -70,52 +51,35 @@ bool Recipe::copy_input(ValueId input) {
   Datum copy = graph_.add_input(Graph::kMain, &source_.type(input));
   region_.given.push_back({copy.id(), Tensor(state->blob, *state->stored)});
   if (const DType wide = widened(state->stored->dtype); wide != state->stored->dtype)
-    copy = call("aten._to_copy.default", copy, Datum::of(wide));
-  if (copy.is_value()) note_copy(input, copy);
+    copy = builder_.call("aten._to_copy.default", {copy, Datum::of(wide)});
+  if (copy.is_value()) cloner_.set_copy(input, values_.emplace_back(copy));
   return copy.is_value();
 }
 
 bool Recipe::copy_call(NodeId node) {
-  const Op& op = source_.op(node);
-  const Arguments arguments = translated(Datum::list(source_.arguments(node))).items();
-  const Arguments results = source_.results(node);
-  if (width_ == Width::Own || infer(op, arguments, program_.types, types_) != Inference::Known) {
-    types_.clear();
-    for (const Datum& result : results) {
+  const std::span<Datum> arguments = cloner_.copies_of(source_.arguments(node));
+  for (Datum& argument : arguments) {
+    if (argument.is(Datum::Kind::DType)) argument = Datum::of(widened(argument.as_dtype()));
+  }
+  std::vector<const Type*> types;
+  if (width_ == Width::Own ||
+      infer(source_.op(node), arguments, program_.types, types) != Inference::Known) {
+    for (const Datum& result : source_.results(node)) {
       Type type = result.type();
       if (type.is_tensor()) type.dtype = widened(type.dtype);
-      types_.push_back(program_.types.intern(type));
+      types.push_back(program_.types.intern(type));
     }
   }
-  if (types_.size() != results.size()) return false;
-  const Arguments made = append(op, arguments);
-  for (std::size_t i = 0; i < made.size(); ++i) note_copy(results[i].id(), made[i]);
+  if (types.size() != source_.results(node).size()) return false;
+  std::ranges::copy(graph_.results(cloner_.clone(node, arguments, types)),
+                    std::back_inserter(values_));
   return true;
-}
-
-void Recipe::note_copy(ValueId value, const Datum& copy) {
-  copies_.emplace(value, copy);
-  values_.push_back(copy);
-}
-
-Datum Recipe::translated(const Datum& argument) {
-  if (argument.is_value()) return copies_.at(argument.id());
-  if (argument.is(Datum::Kind::DType)) return Datum::of(widened(argument.as_dtype()));
-  if (!argument.is_list()) return argument;
-  const std::span<Datum> items = lists_.copy(argument.items());
-  for (Datum& item : items) item = translated(item);
-  return Datum::list(items);
 }
 
 DType Recipe::widened(DType dtype) const {
   if (width_ == Width::Own) return dtype;
   if (category(dtype) == Category::Integer) return DType::Int64;
   return category(dtype) == Category::Floating ? DType::Float64 : dtype;
-}
-
-Arguments Recipe::append(const Op& op, Arguments arguments) {
-  return graph_.results(
-      region_.nodes.emplace_back(graph_.append(Graph::kMain, op, arguments, types_)));
 }
 
 }  // namespace reknit::engine

@@ -83,7 +83,7 @@ std::int64_t FoldSettings::small_bytes(const Program& program) const {
   if (small_bytes_) return *small_bytes_;
   std::unordered_set<const Blob*> counted;
   std::size_t total = 0;
-  for (const auto& [input, state] : program.state) {
+  for (const auto& [input, state] : program.signature.state) {
     if (state.blob && counted.insert(state.blob.get()).second) total += state.blob->size();
   }
   return std::max<std::int64_t>(16 << 10, static_cast<std::int64_t>(total / 1000));

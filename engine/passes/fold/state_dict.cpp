@@ -79,14 +79,14 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
 
 std::vector<std::string> StateDict::finish() {
   StructuralEdit edits(rewriter_);
-  const auto is_held = [&](ValueId input) { return program_.state.contains(input); };
+  const auto is_held = [&](ValueId input) { return program_.signature.state.contains(input); };
   auto left = static_cast<std::size_t>(std::ranges::count_if(entries_, std::not_fn(is_held)));
   const auto now = std::ranges::count_if(
-      program_.state, [](const auto& entry) { return entry.second.is_in_state_dict(); });
+      program_.signature.state, [](const auto& entry) { return entry.second.is_in_state_dict(); });
   // With the old keys, a strict load would succeed, and change only some uses of a weight.
   if (left == 0 && std::cmp_equal(now, entries_.size())) {
     std::unordered_set<std::string> paths;
-    for (const auto& [input, state] : program_.state) paths.insert(state.path);
+    for (const auto& [input, state] : program_.signature.state) paths.insert(state.path);
     for (const ValueId input : entries_) {
       if (!folded_.contains(input)) continue;
       std::string path = program_.state_of(input)->path;
@@ -101,6 +101,7 @@ std::vector<std::string> StateDict::finish() {
   if (left > 0) notes.push_back(counted(left, "weight") + " left the state dict");
   if (folded_trainable_) freeze_parameters(edits, notes);
   if (added_buffers_) edits.sort_state();
+  edits.commit();
   return notes;
 }
 

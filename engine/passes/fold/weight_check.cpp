@@ -18,14 +18,14 @@ std::vector<double> magnitudes_of(const Program& program, const Datum& constant,
   const Type& type = constant.type();
   if (!type.is_static() || type.numel() == 0) return {};
   Recipe recipe(program, width);
-  const Datum absolute = recipe.call("aten.abs.default", recipe.copy(constant.id()));
+  const Datum absolute = recipe.builder().call("aten.abs.default", {recipe.copy(constant.id())});
   std::vector<Datum> maxima;
   for (std::size_t kept = 0; kept < 2 && type.rank() > 1; ++kept) {
     std::vector<Datum> others;
     for (std::size_t dim = 0; dim < type.rank(); ++dim) {
       if (dim != kept) others.push_back(Datum::integer(static_cast<std::int64_t>(dim)));
     }
-    maxima.push_back(recipe.call("aten.amax.default", absolute, Datum::list(others)));
+    maxima.push_back(recipe.builder().call("aten.amax.default", {absolute, Datum::list(others)}));
   }
   if (maxima.empty()) maxima.push_back(absolute);
   return recipe.elements(maxima, evaluator);

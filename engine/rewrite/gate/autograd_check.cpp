@@ -8,7 +8,7 @@ namespace reknit::engine {
 AutogradCheck::AutogradCheck(const Program& program, const AliasAnalysis& aliases,
                              const Firing& firing, NodeDelta& delta)
     : program_(program), graph_(program.graph), aliases_(aliases), firing_(firing), delta_(delta) {
-  for (const Output& output : program.outputs) {
+  for (const Output& output : program.signature.outputs) {
     if (output.kind == Output::Kind::Mutation) written_back_.insert(output.mutated);
   }
 }

@@ -115,7 +115,7 @@ Decline FormCheck::check_quantization() const {
 /// Many kernels read memory as if it were contiguous. One that was matched has shown that it can
 /// take another order.
 Decline FormCheck::check_dim_orders(std::span<const NodeId> calls) const {
-  if (!program_.fixed_dim_orders || firing_.policy.is_users()) return {};
+  if (!program_.dialect.fixed_dim_orders || firing_.policy.is_users()) return {};
   for (const NodeId call : calls) {
     for (const Use& operand : graph_.operands(call)) {
       const Dims order = dim_order(operand.value().type());

@@ -21,7 +21,7 @@ class FormCheck {
 
   /// Whether the program has none of that form.
   bool is_idle() const {
-    return !is_quantized_ && program_.tags.empty() && !program_.fixed_dim_orders;
+    return !is_quantized_ && program_.tags.empty() && !program_.dialect.fixed_dim_orders;
   }
 
   /// Whether the matched calls may be touched.

@@ -108,6 +108,31 @@ Decline Gate::check_all() {
   return check_added();
 }
 
+Decline Gate::check_values() {
+  if (Decline decline = check_replacements()) return decline;
+  delta_.update();
+  if (Decline decline = check_promotions(graph_, delta_.added(), firing_.matched)) return decline;
+  for (const Replacement& replacement : firing_.replacements) {
+    const NodeId node = graph_.producer(replacement.old_value.id());
+    if (graph_.op(node).is(Trait::Random) && !is_pure(graph_.op(node), graph_.arguments(node)))
+      return {.reason = Reason::Effect, .node = node};
+  }
+  return check_asserts();
+}
+
+bool Gate::admits_layouts(std::span<const Replacement> replacements, Relation relation) {
+  firing_.start = graph_.checkpoint();
+  firing_.matched.clear();
+  firing_.replacements.assign(replacements.begin(), replacements.end());
+  delta_.update();
+  try {
+    return !(relation == Relation::SameTensor ? layout_.follow(firing_, delta_)
+                                              : layout_.run(firing_, delta_));
+  } catch (const SizeError&) {
+    return false;
+  }
+}
+
 Decline Gate::check_match_facts() const {
   return firing_.policy.rule != nullptr ? check_facts(graph_, firing_.matched) : Decline();
 }
@@ -188,7 +213,7 @@ Decline Gate::check_order() {
   return {};
 }
 
-Decline Gate::check_effects() {
+Decline Gate::check_asserts() const {
   for (const NodeId node : firing_.deleted) {
     if (!graph_.op(node).is(Trait::Assertion)) return {.reason = Reason::Effect, .node = node};
     if (!firing_.policy.lowering &&
@@ -196,6 +221,11 @@ Decline Gate::check_effects() {
       return {.reason = Reason::AssertNotProved, .node = node};
     }
   }
+  return {};
+}
+
+Decline Gate::check_effects() {
+  if (Decline decline = check_asserts()) return decline;
   dropped_writers_.clear();
   if (firing_.replacements.empty()) return {};
   for (const NodeId node : firing_.matched) {

@@ -62,6 +62,11 @@ class Gate {
   /// May stage nodes and change the firing's replacements, and touches nothing else.
   Decline decide();
 
+  /// The part of that which asks only what values are: their types, and that no effect or assert
+  /// is lost. `check` tries whatever passes it, since another graph may pass the rest.
+  Decline check_values();
+  /// The part that asks whether the users of each old value accept the strides of the new one.
+  bool admits_layouts(std::span<const Replacement> replacements, Relation relation);
   /// Whether the match has a rank or strides that a rule cannot rely on.
   Decline check_match_facts() const;
 
@@ -80,6 +85,7 @@ class Gate {
   [[gnu::noinline]] Decline check_all();
   Decline check_dataflow();
   Decline check_replacements();
+  Decline check_asserts() const;
   Decline check_effects();
   Decline check_order();
   Decline check_memory_and_layout();

@@ -50,7 +50,7 @@ std::optional<LayoutCheck::LayoutConflict> LayoutCheck::run(const Firing& firing
                                                             NodeDelta& delta) {
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
-    if (program_.fixed_dim_orders && interchangeable(old_value.type(), new_value.type()) &&
+    if (program_.dialect.fixed_dim_orders && interchangeable(old_value.type(), new_value.type()) &&
         dim_order(old_value.type()) != dim_order(new_value.type())) {
       return LayoutConflict{graph_.user(*graph_.uses(old_value.id()).begin()), i};
     }
@@ -138,18 +138,6 @@ bool LayoutCheck::suits_output(UseId use, const Type& before, const Type& after)
          (relax_strides_ && (!may_overlap(after) || may_overlap(before)));
 }
 
-Datum LayoutCheck::substitute(const Datum& argument) {
-  if (argument.is_value()) {
-    const auto found = changes_.find(argument.id());
-    return found == changes_.end() ? argument : Datum::value(argument.id(), found->second.type);
-  }
-  if (!argument.is_list() || std::ranges::all_of(argument.items(), &Datum::is_number))
-    return argument;
-  const std::span<Datum> items = scratch_.copy(argument.items());
-  for (Datum& item : items) item = substitute(item);
-  return Datum::list(items);
-}
-
 bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
   const Op& op = graph_.op(user);
   std::size_t blame = 0;
@@ -164,7 +152,10 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
 
   scratch_.clear();
   const Arguments before = graph_.arguments(user);
-  const Arguments after = substitute(Datum::list(before)).items();
+  const Arguments after = map_leaves(before, scratch_, [&](const Datum& leaf) {
+    const auto found = leaf.is_value() ? changes_.find(leaf.id()) : changes_.end();
+    return found == changes_.end() ? leaf : Datum::value(leaf.id(), found->second.type);
+  });
   // A `reshape` that began or ceased to copy would change who shares memory, and the cost.
   const Aliasing sharing = recorded_aliasing(op, after);
   if (sharing != recorded_aliasing(op, before) || (sharing == Aliasing::Maybe && !needs_met) ||

@@ -66,7 +66,6 @@ class LayoutCheck {
   bool suits_output(UseId use, const Type& before, const Type& after) const;
   bool revisit(NodeId user, NodeDelta& delta);
   bool adopt_results(NodeId user, std::size_t replacement, NodeDelta& delta);
-  Datum substitute(const Datum& argument);
   bool object(NodeId user, std::size_t replacement);
 
   Program& program_;

@@ -60,7 +60,7 @@ std::string store_inputs(Program& program, const Inputs& inputs) {
     const auto& data = std::get<Tensor>(contents);
     const std::string name = printer.spell(program.graph.value(input));
     if (type.is_static())
-      program.state[input] = {.path = name, .blob = data.blob(), .stored = &type};
+      program.signature.state[input] = {.path = name, .blob = data.blob(), .stored = &type};
     if (type.is_static() && type.dtype == data.dtype()) continue;
     comments += fmt::format("# Input:  {} = {}\n", name_of_data(name, type), spell_tensor(data, 0));
   }

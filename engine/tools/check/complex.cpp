@@ -4,9 +4,9 @@
 #include <array>
 #include <unordered_map>
 
+#include "engine/graph/graph_builder.h"
 #include "engine/interpret/arithmetic.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
 #include "engine/types/shapes.h"
 
@@ -62,7 +62,8 @@ bool moves_parts_alike(const Graph& graph, NodeId node) {
 /// real operand gets an imaginary zero, which is then multiplied like any other number.
 class Splitter {
  public:
-  explicit Splitter(Program& program) : graph_(program.graph), types_(program.types) {}
+  explicit Splitter(Program& program)
+      : graph_(program.graph), types_(program.types), builder_(graph_, types_, {}) {}
 
   NodeId split(Side& side) {
     const auto writes = [&](NodeId node) { return graph_.op(node).is(Trait::Mutating); };
@@ -90,16 +91,11 @@ class Splitter {
     Datum imaginary;
   };
 
-  /// Stages a call, with defaults for the arguments that are left out.
-  Datum call(std::string_view name, std::vector<Datum> arguments) {
-    const Op& op = builtin_op(name);
-    for (const Parameter& parameter : std::span(op.parameters).subspan(arguments.size()))
-      arguments.push_back(parameter.default_value.value_or(Datum()));
-    std::vector<const Type*> types;
-    failed_ = failed_ || infer(op, arguments, types_, types) != Inference::Known;
-    if (failed_) return {};
-    side_.nodes.push_back(graph_.stage(op, arguments, types));
-    return graph_.result(side_.nodes.back());
+  Datum call(std::string_view name, std::initializer_list<Datum> arguments) {
+    const Datum result = builder_.call(name, arguments);
+    failed_ = failed_ || !result.is_bound();
+    if (!failed_) side_.nodes.push_back(builder_.nodes().back());
+    return result;
   }
   Datum plus(const Datum& a, const Datum& b) { return call("aten.add.Tensor", {a, b}); }
   Datum minus(const Datum& a, const Datum& b) { return call("aten.sub.Tensor", {a, b}); }
@@ -195,13 +191,6 @@ class Splitter {
     return op.base == "div" ? quotient(x, y) : sum(x, y, arguments[2], op.base == "sub", dtype);
   }
 
-  Datum part_of(const Datum& argument, Datum Parts::* which) {
-    if (!argument.is_list()) return is_complex(argument) ? parts_of(argument).*which : argument;
-    const std::span<Datum> items = arena_.copy(argument.items());
-    for (Datum& item : items) item = part_of(item, which);
-    return Datum::list(items);
-  }
-
   void move_part(NodeId node, Datum Parts::* which) {
     const Arguments results = graph_.results(node);
     std::vector<const Type*> types;
@@ -210,7 +199,9 @@ class Splitter {
       type.dtype = part_dtype(type.dtype);
       types.push_back(types_.intern(type));
     }
-    const Arguments arguments = part_of(Datum::list(graph_.arguments(node)), which).items();
+    const Arguments arguments = map_leaves(graph_.arguments(node), arena_, [&](const Datum& leaf) {
+      return is_complex(leaf) ? parts_of(leaf).*which : leaf;
+    });
     if (failed_) return;
     side_.nodes.push_back(graph_.stage(graph_.op(node), arguments, types));
     for (std::size_t i = 0; i < results.size(); ++i)
@@ -235,6 +226,7 @@ class Splitter {
 
   Graph& graph_;
   Types& types_;
+  GraphBuilder builder_;
   Side side_;
   std::unordered_map<ValueId, Parts> parts_;
   Arena arena_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/match/matcher.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/infer/inference.h"
 #include "engine/tools/check/complex.h"
@@ -101,7 +100,7 @@ void Construction::choose_outputs() {
     }
   }
   graph_.set_outputs(Graph::kMain, outputs);
-  program_.outputs.resize(outputs.size());
+  program_.signature.outputs.resize(outputs.size());
 }
 
 /// Realizes all of a pattern. Its guards are left to the matcher.

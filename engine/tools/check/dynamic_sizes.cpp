@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <limits>
 #include <string>
-#include <unordered_map>
 
-#include "engine/ops/infer/inference.h"
-#include "engine/ops/op_table.h"
+#include "engine/graph/clone.h"
 #include "engine/tools/check/hints.h"
 #include "engine/types/shapes.h"
 
@@ -23,12 +21,17 @@ class DynamicCopy {
 
   std::unique_ptr<Program> make() && {
     const Graph& source = original_.graph;
-    for (const ValueId input : source.block(Graph::kMain).inputs) copy_input(input);
+    for (const ValueId input : source.block(Graph::kMain).inputs) {
+      const bool is_state = original_.state_of(input) != nullptr;
+      cloner_.clone_input(input, Graph::kMain,
+                          is_state ? nullptr : dynamic_type(source.type(input)));
+    }
     for (const NodeId node : source.nodes(Graph::kMain)) {
       if (source.is_call(node) && !copy_call(node)) return nullptr;
     }
-    graph_.set_outputs(Graph::kMain, copy_of(Datum::list(source.outputs(Graph::kMain))).items());
-    program_->outputs = original_.outputs;
+    graph_.set_outputs(Graph::kMain, cloner_.copies_of(source.outputs(Graph::kMain)));
+    cloner_.copy_attributes(original_, *program_);
+    program_->signature.outputs = original_.signature.outputs;
     return has_dynamic_input(graph_) ? std::move(program_) : nullptr;
   }
 
@@ -45,21 +48,6 @@ class DynamicCopy {
     const Choices::Topic topic = about(example, Range);
     const std::int64_t least = choices_.pick(2) == 0 ? example : kLeastDynamicSize;
     return types_.symbols().declare({.name = name, .min = least, .hint = example});
-  }
-
-  void adopt(ValueId old_value, const Datum& value) {
-    copies_[old_value] = value;
-    const std::string_view name = original_.graph.name(old_value);
-    if (!name.empty()) graph_.set_name(value.id(), name);
-    if (original_.tags.contains(old_value))
-      program_->tags[value.id()] = original_.tags.at(old_value);
-  }
-
-  Datum copy_of(const Datum& datum) {
-    if (!datum.is_list()) return datum.is_value() ? copies_.at(datum.id()) : datum;
-    const std::span<Datum> items = arena_.copy(datum.items());
-    for (Datum& item : items) item = copy_of(item);
-    return Datum::list(items);
   }
 
   const Type* dynamic_type(Type type) {
@@ -79,23 +67,6 @@ class DynamicCopy {
     return types_.intern(type);
   }
 
-  void copy_input(ValueId input) {
-    const Type& type = original_.graph.type(input);
-    const State* state = original_.state_of(input);
-    const Datum value =
-        graph_.add_input(Graph::kMain, state != nullptr ? types_.intern(type) : dynamic_type(type));
-    if (state != nullptr)
-      program_->state[value.id()] = {.blob = state->blob, .stored = &value.type()};
-    adopt(input, value);
-  }
-
-  Datum scalar(std::string_view name, std::initializer_list<Datum> arguments) {
-    const Op& op = builtin_op(name);
-    std::vector<const Type*> types;
-    infer(op, arguments, types_, types);
-    return graph_.result(graph_.append(Graph::kMain, op, arguments, types));
-  }
-
   /// As the length of an input that serves only for that, give or take a constant.
   Datum computed(std::int64_t number) {
     if (ruler_.is_none()) {
@@ -104,10 +75,10 @@ class DynamicCopy {
       const Datum input =
           graph_.add_input(Graph::kMain, types_.contiguous(DType::Float32, {&length, 1}));
       graph_.set_name(input.id(), "ruler");
-      ruler_ = scalar("aten.sym_size.int", {input, Datum::integer(0)});
+      ruler_ = builder_.call("aten.sym_size.int", {input, Datum::integer(0)});
     }
     const std::int64_t excess = number - at_hint(ruler_.type().scalar);
-    return excess == 0 ? ruler_ : scalar("operator.add", {ruler_, Datum::integer(excess)});
+    return excess == 0 ? ruler_ : builder_.call("operator.add", {ruler_, Datum::integer(excess)});
   }
 
   /// As a dynamic size of `tensor`, or else as a multiple of one.
@@ -122,10 +93,11 @@ class DynamicCopy {
       greatest = size;
     }
     if (greatest == 0) return Datum::integer(number);
-    const Datum size =
-        scalar("aten.sym_size.int", {tensor, Datum::integer(static_cast<std::int64_t>(best))});
-    return greatest == number ? size
-                              : scalar("operator.mul", {size, Datum::integer(number / greatest)});
+    const Datum size = builder_.call("aten.sym_size.int",
+                                     {tensor, Datum::integer(static_cast<std::int64_t>(best))});
+    return greatest == number
+               ? size
+               : builder_.call("operator.mul", {size, Datum::integer(number / greatest)});
   }
 
   /// Another way to write an integer among `arguments`. A position may count from the end.
@@ -170,8 +142,7 @@ class DynamicCopy {
   bool copy_call(NodeId node) {
     const Op& op = original_.graph.op(node);
     const Arguments old_results = original_.graph.results(node);
-    const std::span<Datum> arguments =
-        arena_.copy(copy_of(Datum::list(original_.graph.arguments(node))).items());
+    const std::span<Datum> arguments = cloner_.copies_of(original_.graph.arguments(node));
     respell(op, arguments);
     std::vector<const Type*> types;
     const Inference inference = infer(op, arguments, types_, types);
@@ -185,8 +156,7 @@ class DynamicCopy {
       }
     }
     if (types.size() != old_results.size()) return false;
-    const Arguments results = graph_.results(graph_.append(Graph::kMain, op, arguments, types));
-    for (std::size_t i = 0; i < results.size(); ++i) adopt(old_results[i].id(), results[i]);
+    cloner_.clone(node, arguments, types);
     return true;
   }
 
@@ -195,7 +165,8 @@ class DynamicCopy {
   std::unique_ptr<Program> program_ = std::make_unique<Program>();
   Graph& graph_;
   Types& types_;
-  std::unordered_map<ValueId, Datum> copies_;
+  GraphBuilder builder_{graph_, types_};
+  Cloner cloner_{original_.graph, builder_};
   Datum ruler_;
   Arena arena_;
 };

@@ -5,8 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/ops/infer/inference.h"
-#include "engine/ops/op_table.h"
+#include "engine/graph/graph_builder.h"
 #include "engine/rewrite/driver.h"
 
 namespace reknit::engine::check {
@@ -28,16 +27,13 @@ class Recorder final : public RewriteListener {
   Firings& firings_;
 };
 
-void wrap_outputs(Program& program, const Op& op, const Datum& setting) {
+void wrap_outputs(Program& program, std::string_view op, const Datum& setting) {
   Graph& graph = program.graph;
-  const Arguments old_outputs = graph.outputs(Graph::kMain);
-  std::vector<Datum> outputs(old_outputs.begin(), old_outputs.end());
-  for (Datum& output : outputs) {
-    const std::array arguments{output, setting};
-    std::vector<const Type*> types;
-    if (output.is_tensor() && infer(op, arguments, program.types, types) == Inference::Known) {
-      output = graph.result(graph.append(Graph::kMain, op, arguments, types));
-    }
+  GraphBuilder builder(graph, program.types);
+  std::vector<Datum> outputs;
+  for (const Datum& output : graph.outputs(Graph::kMain)) {
+    const Datum wrapped = output.is_tensor() ? builder.call(op, {output, setting}) : output;
+    outputs.push_back(wrapped.is_bound() ? wrapped : output);
   }
   graph.set_outputs(Graph::kMain, outputs);
 }
@@ -71,12 +67,10 @@ bool would_fire(const CompiledRule& rule, Program& program, std::string* why_not
 }
 
 void copy_outputs(Program& program) {
-  wrap_outputs(program, builtin_op("aten.clone.default"), Datum::of(MemoryFormat::Contiguous));
+  wrap_outputs(program, "aten.clone.default", Datum::of(MemoryFormat::Contiguous));
 }
 
-void hide_outputs(Program& program) {
-  wrap_outputs(program, builtin_op("aten.flip.default"), Datum::list({}));
-}
+void hide_outputs(Program& program) { wrap_outputs(program, "aten.flip.default", Datum::list({})); }
 
 Firings run_rules(const RuleBook& book, Program& program) {
   Firings firings;

@@ -78,11 +78,9 @@ bool holds_flags(const Parameter& parameter) {
 bool takes_number(const Site& site, std::size_t position) {
   if (!site.op.is(Trait::Pointwise) || position != 1 || !site.arguments[0].is_tensor())
     return false;
-  boost::container::small_vector<Datum, 8> arguments{site.arguments[0], Datum::integer(1)};
-  for (const Parameter& parameter : std::span(site.op.parameters).subspan(2)) {
-    arguments.push_back(parameter.default_value.value_or(Datum()));
-  }
-  return fits(site.op, {arguments.data(), arguments.size()});
+  Arena arena;
+  return fits(site.op,
+              with_defaults(site.op, std::array{site.arguments[0], Datum::integer(1)}, arena));
 }
 
 }  // namespace
@@ -245,7 +243,7 @@ Datum ArgumentGenerator::input(const Type* type) {
   }
   const Datum value = program_.graph.add_input(Graph::kMain, type);
   if (pool_.has_state && !choices_.rarely()) {
-    program_.state[value.id()] = {.blob = zero_storage(*type), .stored = type};
+    program_.signature.state[value.id()] = {.blob = zero_storage(*type), .stored = type};
   }
   return value;
 }

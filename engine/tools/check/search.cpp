@@ -41,7 +41,7 @@ std::uint64_t fingerprint_of(const Program& program) {
     for (const Datum& result : graph.results(node)) {
       const Type& type = result.type();
       hash = mix(mix(hash, static_cast<std::uint64_t>(type.dtype)), type.device.kind);
-      hash = mix(hash, program.state.count(result.id()));
+      hash = mix(hash, program.signature.state.count(result.id()));
       for (const Size size : type.sizes) hash = hash_of(size, hash);
       for (const Size stride : type.strides) hash = hash_of(stride, hash);
       if (!program.tags.contains(result.id())) continue;

@@ -1,9 +1,9 @@
 #include "engine/tools/check/sides.h"
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "engine/match/matcher.h"
+#include "engine/graph/clone.h"
+#include "engine/graph/search.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -11,8 +11,11 @@ namespace {
 /// Stages copies of calls, with the body of each declared op in its place.
 class Inliner {
  public:
-  Inliner(Graph& graph, const dsl::Library& library, Interpreter& interpreter)
-      : graph_(graph), library_(library), interpreter_(interpreter) {}
+  Inliner(Program& program, const dsl::Library& library, Interpreter& interpreter)
+      : graph_(program.graph),
+        library_(library),
+        interpreter_(interpreter),
+        builder_(program.graph, program.types, {}) {}
 
   /// Returns whether there was an op to inline.
   bool copy(std::span<const NodeId> nodes) {
@@ -20,30 +23,22 @@ class Inliner {
     if (std::ranges::none_of(nodes, has_body)) return false;
     bool inlined = false;
     for (const NodeId node : nodes) {
-      const Arguments arguments = copy_of(Datum::list(graph_.arguments(node))).items();
-      Datum outcome = has_body(node) ? expand(node, arguments) : Datum::unbound();
-      inlined = inlined || outcome.is_bound();
+      const Datum outcome = has_body(node) ? expand(node) : Datum::unbound();
       if (!outcome.is_bound()) {
-        std::vector<const Type*> types;
-        for (const Datum& result : graph_.results(node)) types.push_back(&result.type());
-        outcome = outcome_of(graph_, graph_.stage(graph_.op(node), arguments, types));
+        cloner_.clone(node);
+        continue;
       }
+      inlined = true;
       const Arguments results = graph_.results(node);
       std::size_t position = 0;
       for_each_leaf({&outcome, 1}, [&](const Datum& leaf) {
-        if (position < results.size()) copies_[results[position++].id()] = leaf;
+        if (position < results.size()) cloner_.set_copy(results[position++].id(), leaf);
       });
     }
     return inlined;
   }
 
-  Datum copy_of(const Datum& datum) {
-    if (datum.is_value() && copies_.contains(datum.id())) return copies_.at(datum.id());
-    if (!datum.is_list()) return datum;
-    const std::span<Datum> items = arena_.copy(datum.items());
-    for (Datum& item : items) item = copy_of(item);
-    return Datum::list(items);
-  }
+  Arguments copies_of(Arguments values) { return cloner_.copies_of(values); }
 
  private:
   const dsl::Definition* definition_of(NodeId node) const {
@@ -53,17 +48,18 @@ class Inliner {
   }
 
   /// A last op without inference takes the type of the call that it stands for.
-  Datum expand(NodeId node, Arguments arguments) {
+  Datum expand(NodeId node) {
     const dsl::Definition& definition = *definition_of(node);
     const std::span<Datum> slots = arena_.allocate<Datum>(definition.slot_count);
-    std::ranges::copy(arguments, slots.begin());
+    std::ranges::copy(copies_of(graph_.arguments(node)), slots.begin());
     return interpreter_.evaluate(definition.body, slots, outcome_of(graph_, node));
   }
 
-  Graph& graph_;
+  const Graph& graph_;
   const dsl::Library& library_;
   Interpreter& interpreter_;
-  std::unordered_map<ValueId, Datum> copies_;
+  GraphBuilder builder_;
+  Cloner cloner_{graph_, builder_};
   Arena arena_;
 };
 
@@ -71,28 +67,20 @@ class Inliner {
 
 std::vector<NodeId> calls_behind(const Graph& graph, Arguments values,
                                  std::span<const NodeId> nodes) {
-  std::vector<bool> needed(graph.node_capacity());
-  for (const NodeId node : nodes) needed[node.index()] = true;
-  for (const Datum& value : values) needed[graph.producer(value.id()).index()] = true;
-  // Nothing has been moved, so ids increase from operands to users.
-  std::vector<NodeId> calls;
-  for (std::size_t index = needed.size(); index-- > 0;) {
-    const NodeId node(index);
-    if (!needed[index] || !graph.is_call(node)) continue;
-    calls.push_back(node);
-    for (const Use& use : graph.operands(node))
-      needed[graph.producer(use.value().id()).index()] = true;
-  }
-  std::ranges::reverse(calls);
+  std::vector<NodeId> roots(nodes.begin(), nodes.end());
+  for (const Datum& value : values) roots.push_back(graph.producer(value.id()));
+  std::vector<NodeId> calls = Search(graph).upstream(roots);
+  std::erase_if(calls, [&](NodeId node) { return !graph.is_call(node); });
+  std::ranges::sort(calls);  // Writes keep their order. Nothing has been moved, so ids give it.
   return calls;
 }
 
-Side side_of(Graph& graph, Arguments values, std::span<const NodeId> assertions,
+Side side_of(Program& program, Arguments values, std::span<const NodeId> assertions,
              const dsl::Library& library, Interpreter& interpreter) {
-  Side side{.nodes = calls_behind(graph, values, assertions)};
-  if (Inliner inliner(graph, library, interpreter);
+  Side side{.nodes = calls_behind(program.graph, values, assertions)};
+  if (Inliner inliner(program, library, interpreter);
       inliner.copy(side.nodes) && assertions.empty()) {
-    return side_of(graph, inliner.copy_of(Datum::list(values)).items(), {}, library, interpreter);
+    return side_of(program, inliner.copies_of(values), {}, library, interpreter);
   }
   for (const Datum& value : values) side.values.push_back(value.id());
   return side;

@@ -14,7 +14,7 @@ std::vector<NodeId> calls_behind(const Graph& graph, Arguments values,
 
 /// The side that computes `values` and runs `assertions`. Declared ops give way to their bodies,
 /// which `interpreter` stages in the graph.
-Side side_of(Graph& graph, Arguments values, std::span<const NodeId> assertions,
+Side side_of(Program& program, Arguments values, std::span<const NodeId> assertions,
              const dsl::Library& library, Interpreter& interpreter);
 
 }  // namespace reknit::engine::check

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "engine/io/text/text.h"
-#include "engine/ops/effects.h"
 #include "engine/tools/check/complex.h"
 #include "engine/tools/check/guards.h"
 #include "engine/tools/check/hints.h"
@@ -90,45 +89,21 @@ class Round {
         decline.reason == Decline::Reason::Type || decline.reason == Decline::Reason::NotAValue;
   }
 
-  /// The part of the gate's verdict that says which values are to be compared.
-  Decline stage_rewrite(std::vector<Datum>& old_values, std::vector<Datum>& new_values) {
-    using Reason = Decline::Reason;
+  void apply(Random random, std::size_t extra_rounds) {
     const Firing& firing = rewriter_.firing();
-    if (!runner_.interpreter()
-             .evaluate(rule_.rule->rewrite, runner_.matcher().slots())
-             .is_bound()) {
-      return firing.decline ? firing.decline : Decline{.reason = Reason::NoAnswer};
-    }
+    if (!runner_.interpreter().evaluate(rule_.rule->rewrite, runner_.matcher().slots()).is_bound())
+      return decline(firing.decline ? firing.decline : Decline{Decline::Reason::NoAnswer});
+    if (const Decline refusal = rewriter_.gate().check_values()) return decline(refusal);
+    std::vector<Datum> old_values;
+    std::vector<Datum> new_values;
     for (const auto& [old_value, new_value] : firing.replacements) {
-      if (!interchangeable(old_value.type(), new_value.type())) {
-        return {.reason = Reason::Type, .old_value = old_value, .new_value = new_value};
-      }
-      if (old_value == new_value || !graph_.is_used(old_value.id())) continue;
-      const NodeId node = graph_.producer(old_value.id());
-      if (graph_.op(node).is(Trait::Random) && !is_pure(graph_.op(node), graph_.arguments(node))) {
-        return {.reason = Reason::Effect, .node = node};
-      }
       old_values.push_back(old_value);
       new_values.push_back(new_value);
     }
-    for (const NodeId node : firing.deleted) {
-      if (!graph_.op(node).is(Trait::Assertion)) return {.reason = Reason::Effect, .node = node};
-      if (!proved(assertion_holds(graph_.op(node), graph_.arguments(node)))) {
-        return {.reason = Reason::AssertNotProved, .node = node};
-      }
-    }
-    const bool idle = old_values.empty() && firing.deleted.empty() && firing.tags.empty();
-    return {.reason = idle ? Reason::NoChange : Reason::None};
-  }
-
-  void apply(Random random, std::size_t extra_rounds) {
-    std::vector<Datum> old_values;
-    std::vector<Datum> new_values;
-    if (const Decline refusal = stage_rewrite(old_values, new_values)) return decline(refusal);
     // A deleted assert must hold, just as a new call must not raise.
     const std::vector<NodeId>& deleted = rewriter_.firing().deleted;
-    Side before = side_of(graph_, old_values, {}, library_, runner_.interpreter());
-    Side after = side_of(graph_, new_values, deleted, library_, runner_.interpreter());
+    Side before = side_of(program_, old_values, {}, library_, runner_.interpreter());
+    Side after = side_of(program_, new_values, deleted, library_, runner_.interpreter());
     const std::size_t new_nodes_end = graph_.node_capacity();
     if (!make_real(before) || !make_real(after)) return;
     Comparison comparison = comparer_.compare(program_, before, after, random, extra_rounds);

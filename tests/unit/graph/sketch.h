@@ -34,7 +34,7 @@ struct Sketch {
 
   void finish(const std::vector<Datum>& outputs) {
     graph.set_outputs(Graph::kMain, outputs);
-    program.outputs.resize(outputs.size());
+    program.signature.outputs.resize(outputs.size());
   }
 
   NodeId node(Datum value) const { return graph.producer(value.id()); }

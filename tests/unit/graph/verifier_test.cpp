@@ -101,8 +101,8 @@ TEST_CASE_FIXTURE(Damaged, "the verifier finds faults of types") {
 }
 
 TEST_CASE_FIXTURE(Damaged, "the verifier finds faults of the program's tables") {
-  program.state[y.id()].path = "weight";
-  program.outputs.push_back({.kind = Output::Kind::Mutation, .mutated = y.id()});
+  program.signature.state[y.id()].path = "weight";
+  program.signature.outputs.push_back({.kind = Output::Kind::Mutation, .mutated = y.id()});
   CHECK(faults() ==
         "the state `weight` is not an input of the main graph\n"
         "the main graph has 1 outputs, but 2 are described\n"

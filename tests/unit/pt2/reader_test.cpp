@@ -28,7 +28,7 @@ TEST_CASE("every version of torch gives the same program") {
       CHECK(verify(*program).empty());
       CHECK(program->graph.call_count() == 6);
       for (const auto& [input, expected] : newest->state) {
-        const State& state = program->state.at(input);
+        const State& state = program->signature.state.at(input);
         CHECK(state.kind == expected.kind);
         CHECK(state.path == expected.path);
         CHECK(describe(*state.stored) == describe(*expected.stored));
@@ -43,8 +43,9 @@ TEST_CASE("arguments are bound by name and defaults are filled in") {
   const NodeId add = producer_of(*program, "add");
   CHECK(program->graph.op(add).name() == "aten.add.Tensor");
   CHECK(program->graph.arguments(add)[2] == Datum::integer(1));
-  CHECK(program->state.at(named(*program, "b_scale").id()).kind == State::Kind::TransientBuffer);
-  CHECK_FALSE(program->functional);
+  CHECK(program->signature.state.at(named(*program, "b_scale").id()).kind ==
+        State::Kind::TransientBuffer);
+  CHECK_FALSE(program->dialect.functional);
   CHECK_FALSE(has(Written(*program).model(), "alpha"));
 }
 
@@ -55,10 +56,10 @@ TEST_CASE("subgraphs are blocks and mutations are outputs") {
   CHECK(graph.op(cond).is(Trait::HigherOrder));
   CHECK(graph.block(graph.arguments(cond)[2].as_block()).name == "false_graph_0");
   CHECK(name_of(graph.result(cond).type().device) == "cuda:0");
-  CHECK(program->functional);
-  CHECK(program->outputs[0].kind == Output::Kind::Mutation);
-  CHECK(program->outputs[0].mutated == named(*program, "b_initialized").id());
-  CHECK(program->outputs[1].kind == Output::Kind::User);
+  CHECK(program->dialect.functional);
+  CHECK(program->signature.outputs[0].kind == Output::Kind::Mutation);
+  CHECK(program->signature.outputs[0].mutated == named(*program, "b_initialized").id());
+  CHECK(program->signature.outputs[1].kind == Output::Kind::User);
   check_has(Written(*program).model(), R"("is_hop_single_tensor_return":false,"name":"cond")");
 }
 
@@ -123,7 +124,7 @@ TEST_CASE("weights that reknit cannot read have no stored type and pass through"
     entries["data/weights/weight_0"] = "";
   }
   const auto program = read_entries(entries);
-  CHECK(program->state.at(named(*program, "p_weight").id()).stored == nullptr);
+  CHECK(program->signature.state.at(named(*program, "p_weight").id()).stored == nullptr);
   CHECK(Written(*program).entries.at("data/weights/weight_0") == entries["data/weights/weight_0"]);
 }
 
@@ -206,7 +207,7 @@ TEST_CASE("a weight's CRC is checked when it is read, and not before") {
   bytes[bytes.find(unpack(sample("torch-2.14")).at("data/weights/weight_0"))] ^= 1;
   write_file(scratch / "in.pt2", bytes);
   const auto program = read_pt2(scratch / "in.pt2");
-  const Blob& blob = *program->state.at(named(*program, "p_weight").id()).blob;
+  const Blob& blob = *program->signature.state.at(named(*program, "p_weight").id()).blob;
   check_has(error_of([&] { blob.bytes(); }), "data/weights/weight_0: the data is damaged");
 }
 

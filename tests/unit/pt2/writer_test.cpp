@@ -1,6 +1,7 @@
 #include <array>
 #include <set>
 
+#include "engine/io/pt2/archive.h"
 #include "engine/ops/op_table.h"
 #include "tests/unit/pt2/fixtures.h"
 
@@ -19,7 +20,7 @@ Datum insert_call(Program& program, NodeId replaced, std::string_view op,
 Datum add_constant(Program& program, const std::string& path, std::shared_ptr<const Blob> blob) {
   const Type* type = program.types.contiguous(DType::Float32, std::array{Size(3)});
   const Datum input = program.graph.add_input(Graph::kMain, type, 0);
-  program.state[input.id()] = {State::Kind::Constant, path, std::move(blob), type};
+  program.signature.state[input.id()] = {State::Kind::Constant, path, std::move(blob), type};
   return input;
 }
 
@@ -40,7 +41,7 @@ TEST_CASE("new calls inherit metadata, get free names and become outputs") {
   const Program& result = *written.program;
   for (const char* name : {"relu_2", "x_1", "split_1", "self_1", "a_b__c_1", "relu_1"}) {
     const OriginId origin = result.graph.origin(producer_of(result, name));
-    check_has(std::string(result.origins[origin].metadata), "method_descriptor.mul");
+    check_has(std::string(pt2::origin_in(result, origin).metadata), "method_descriptor.mul");
   }
   check_has(written.model(), R"({"user_input":{"arg":{"as_tensor":{"name":"x"}}}})");
   check_has(written.model(), R"({"user_output":{"arg":{"as_tensor":{"name":"self_1"}}}})");
@@ -92,11 +93,12 @@ TEST_CASE("new state gets a path that a module can hold") {
 
   const Written written(*program);
   std::set<std::string> paths;
-  for (const auto& [input, state] : written.program->state) paths.insert(state.path);
+  for (const auto& [input, state] : written.program->signature.state) paths.insert(state.path);
   CHECK(paths == std::set<std::string>{"weight", "offset", "scale", "other", "new", "new_w_0",
                                        "a_b_1", "forward_2", "weight_t_3", "weight_4", "scale_5",
                                        "constant_6"});
-  CHECK(written.program->state.at(named(*written.program, "b_scale").id()).path == "scale");
+  CHECK(written.program->signature.state.at(named(*written.program, "b_scale").id()).path ==
+        "scale");
   CHECK(written.entries.at("data/constants/tensor_1") == std::string(12, 'b'));
   CHECK(written.entries.at("data/constants/tensor_2") == std::string(12, 'a'));
   CHECK_FALSE(written.entries.contains("data/constants/tensor_3"));
@@ -109,13 +111,13 @@ TEST_CASE("a tensor that moves to another device does so in the config too") {
   moved.device = {};
   program->graph.retype(flag.id(), program->types.intern(moved));
   SUBCASE("plain") {}
-  SUBCASE("unreadable") { program->state.at(flag.id()).stored = nullptr; }
+  SUBCASE("unreadable") { program->signature.state.at(flag.id()).stored = nullptr; }
 
   const Scratch scratch;
   write_pt2(*program, scratch / "out");
   const auto result = read_pt2(scratch / "out");
-  CHECK(result->state.at(named(*result, "b_initialized").id()).stored->device.is_cpu());
-  CHECK_FALSE(result->state.at(named(*result, "p_weight").id()).stored->device.is_cpu());
+  CHECK(result->signature.state.at(named(*result, "b_initialized").id()).stored->device.is_cpu());
+  CHECK_FALSE(result->signature.state.at(named(*result, "p_weight").id()).stored->device.is_cpu());
 }
 
 TEST_CASE("a call that leaves its subgraph joins the module of the call that held it") {
@@ -222,7 +224,7 @@ TEST_CASE("the call signature follows the user's inputs and outputs") {
   }
   SUBCASE("another output") {
     program->graph.set_outputs(Graph::kMain, std::array{x, x});
-    program->outputs.resize(2);
+    program->signature.outputs.resize(2);
     expected = R"("out_spec":"[1,{\"type\":\"builtins.tuple\")";
     keeps_samples = true;
   }
@@ -245,7 +247,7 @@ TEST_CASE("a program that came from no archive") {
   const Datum product = graph.result(graph.append(Graph::kMain, builtin_op("aten.mul.Tensor"),
                                                   std::array{x, scale}, std::array{type}));
   graph.set_outputs(Graph::kMain, std::array{product, product});
-  program.outputs = {{}, {.kind = Output::Kind::Mutation, .mutated = x.id()}};
+  program.signature.outputs = {{}, {.kind = Output::Kind::Mutation, .mutated = x.id()}};
 
   SUBCASE("is given all that an archive needs") {
     const Written written(program);
@@ -256,7 +258,7 @@ TEST_CASE("a program that came from no archive") {
   }
   SUBCASE("is refused if its state has no data") {
     const Scratch scratch;
-    program.state.at(scale.id()) = {.path = "scale"};
+    program.signature.state.at(scale.id()) = {.path = "scale"};
     check_has(error_of([&] { write_pt2(program, scratch / "out"); }),
               "out: cannot write: an archive needs the data of `scale`");
     CHECK_FALSE(fs::exists(scratch / "out"));

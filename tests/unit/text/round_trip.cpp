@@ -34,7 +34,7 @@ std::string canonical(const std::string& body) {
 }
 
 const State& state_at(const Program& program, std::size_t input) {
-  return program.state.at(program.graph.block(Graph::kMain).inputs.at(input));
+  return program.signature.state.at(program.graph.block(Graph::kMain).inputs.at(input));
 }
 
 template <class Word>
@@ -69,7 +69,7 @@ TEST_CASE("the graphs in the manual are sound") {
 
 TEST_CASE("what is written arrives in the program") {
   const auto program = read(file_text("text/features.graph"));
-  CHECK(program->functional);
+  CHECK(program->dialect.functional);
   CHECK(program->graph.live_blocks().size() == 3);
   CHECK(state_at(*program, 0).path == "fc.weight");
   CHECK(words_of<std::uint32_t>(state_at(*program, 0)) ==
@@ -81,9 +81,9 @@ TEST_CASE("what is written arrives in the program") {
   CHECK(words_of<std::uint16_t>(state_at(*program, 6)) ==
         std::vector<std::uint16_t>{0x2E66, 0x7BFF, 0x7E00, 0x0001});
   CHECK(state_at(*program, 9).stored->offset == 1);
-  REQUIRE(program->outputs.size() == 6);
-  CHECK(program->outputs[0].mutated == program->graph.block(Graph::kMain).inputs[4]);
-  CHECK(program->outputs[1].kind == Output::Kind::Other);
+  REQUIRE(program->signature.outputs.size() == 6);
+  CHECK(program->signature.outputs[0].mutated == program->graph.block(Graph::kMain).inputs[4]);
+  CHECK(program->signature.outputs[1].kind == Output::Kind::Other);
   CHECK(program->types.symbols().declared()[1]->from_data);
 }
 

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/support/flat_hash.h"
+#include "engine/support/function_ref.h"
+#include "engine/support/hash.h"
+
+namespace reknit::engine {
+
+/// Boost.Graph's depth-first search on the dataflow, at a cost in proportion to what it reaches. A
+/// later walk does not enter the nodes of an earlier one.
+class Search {
+  struct EveryUse {
+    bool operator()(UseId /*use*/) const { return true; }
+  };
+  /// The nodes of like layers have ids at a fixed step, which must not meet in the table.
+  struct Scatter {
+    std::size_t operator()(NodeId node) const { return mix(0, node.index()); }
+  };
+
+ public:
+  using Colors = FlatMap<NodeId, std::uint8_t, Scatter>;
+  using Follows = FunctionRef<bool(UseId)>;
+
+  explicit Search(const Graph& graph) : graph_(graph) {}
+
+  /// The roots and what they are made from, in topological order: each after its operands.
+  std::vector<NodeId> upstream(std::span<const NodeId> roots, Follows follows = EveryUse());
+  std::vector<NodeId> upstream(NodeId root, Follows follows) {
+    return upstream({&root, 1}, follows);
+  }
+  /// The root and what is made from it, each after its users.
+  std::vector<NodeId> downstream(NodeId root, Follows follows);
+
+  bool has_reached(NodeId node) const { return colors_.contains(node); }
+
+ private:
+  const Graph& graph_;
+  Colors colors_;
+};
+
+}  // namespace reknit::engine
