@@ -1,1 +1,1 @@
-reknit_component(ops USES reknit_types HIDES taocpp::pegtl WITH infer)
+reknit_component(ops USES reknit_types HIDES taocpp::pegtl WITH families infer)
