@@ -252,8 +252,9 @@ class ExpressionChecker {
   std::vector<Overload> tensor_operator(const Syntax& expr, std::vector<StaticType> types) const {
     CallSite site = operator_call(expr);
     std::vector<Overload> overloads = fitting_overloads(site, types, scope_, false);
-    if (site.name == "add" || site.name == "mul" || site.name == "sub") {
-      if (site.name == "sub") site.ops = engine::overloads_of("aten", "rsub");
+    if (expr.is(Syntax::Kind::Binary) &&
+        (expr.text == "+" || expr.text == "*" || expr.text == "-")) {
+      if (expr.text == "-") site.ops = engine::overloads_of("aten", "rsub");
       std::swap(types[0], types[1]);
       for (Overload& swapped : fitting_overloads(site, types, scope_, false)) {
         std::swap(swapped.sources[0], swapped.sources[1]);

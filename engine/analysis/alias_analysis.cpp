@@ -5,7 +5,6 @@
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/op_table.h"
 
 namespace reknit::engine {
 namespace {
@@ -154,8 +153,6 @@ void AliasAnalysis::add_relations(NodeId node, Aliasing sharing) {
 }
 
 void AliasAnalysis::add_effects(NodeId node) {
-  // It raises on a view, so its operand must stay the tensor that it is.
-  static const Op& detach_in_place = builtin_op("aten.detach_.default");
   const Op& op = graph_.op(node);
   const Arguments arguments = graph_.arguments(node);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -166,7 +163,8 @@ void AliasAnalysis::add_effects(NodeId node) {
       if (op.is(Trait::SeesIdentity)) identify(operand.id());
       if (op.is(Trait::LazyView)) note(operand.id(), kLazy);
       if (op.is(Trait::Reshaping)) note(operand.id(), kReshaped);
-      if (op.is(Trait::SeesStorage) || &op == &detach_in_place) note(operand.id(), kObserved);
+      // `detach_` raises on a view, so its operand must stay the tensor that it is.
+      if (op.is(Trait::SeesStorage) || op.is(Trait::Detaches)) note(operand.id(), kObserved);
     });
   }
 }

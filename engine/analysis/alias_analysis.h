@@ -14,7 +14,7 @@ struct SubgraphCall;
 
 /// Which values share memory, who writes to it, and who can see it.
 ///
-/// A value's *storage* is the value that certainly allocated its memory. AliasAnalysis that may be
+/// A value's *storage* is the value that certainly allocated its memory. Storages that may be
 /// one, such as tied weights or the operands of an unknown op, form a *class*, and facts are kept
 /// by class. Each block is analysed by itself: its inputs are external, its outputs escape, and
 /// what it does to them is charged to the call that holds it.

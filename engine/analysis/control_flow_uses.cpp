@@ -9,9 +9,9 @@ namespace reknit::engine {
 namespace {
 
 /// Follows a value through its views, and into and out of subgraphs.
-class PassageSearch {
+class UseSearch {
  public:
-  PassageSearch(const Graph& graph, const AliasAnalysis& aliases, ValueId start)
+  UseSearch(const Graph& graph, const AliasAnalysis& aliases, ValueId start)
       : graph_(graph), aliases_(aliases), home_(graph.block_of(graph.producer(start))) {
     reach({start, false});
   }
@@ -22,10 +22,10 @@ class PassageSearch {
       pending_.pop_back();
       for (const UseId use : graph_.uses(alias.value)) follow(use, alias);
     }
-    std::erase_if(passage_.companions, [&](ValueId value) {
-      return !passage_.call || reached_[0].contains(value) || reached_[1].contains(value);
+    std::erase_if(found_.companions, [&](ValueId value) {
+      return !found_.call || reached_[0].contains(value) || reached_[1].contains(value);
     });
-    return std::move(passage_);
+    return std::move(found_);
   }
 
  private:
@@ -57,12 +57,12 @@ class PassageSearch {
     }
     if (!is_operand) return;
     if (call.control == Control::Cond || call.control == Control::Loop) {
-      passage_.call = node;
-      passage_.is_plain &= call.control == Control::Cond && !alias.is_view;
+      found_.call = node;
+      found_.is_plain &= call.control == Control::Cond && !alias.is_view;
     }
     if (graph_.block_of(node) != home_) return;
     for (const Datum& operand : call.operands) {
-      if (operand.is_tensor()) passage_.companions.push_back(operand.id());
+      if (operand.is_tensor()) found_.companions.push_back(operand.id());
     }
   }
 
@@ -79,14 +79,14 @@ class PassageSearch {
   BlockId home_;
   std::array<std::unordered_set<ValueId>, 2> reached_;  // As it is, and as a view.
   std::vector<Alias> pending_;
-  ControlFlowUses passage_;
+  ControlFlowUses found_;
 };
 
 }  // namespace
 
 ControlFlowUses control_flow_uses(ValueId value, const Graph& graph, const AliasAnalysis& aliases) {
   if (graph.block_capacity() == 1) return {};
-  return PassageSearch(graph, aliases, value).run();
+  return UseSearch(graph, aliases, value).run();
 }
 
 }  // namespace reknit::engine

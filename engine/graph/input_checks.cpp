@@ -10,15 +10,16 @@ namespace {
 
 /// `x.type_as(w)` and `x.to(w)`, for which export adds no check.
 bool takes_dtype_of_other(const Op& op, Arguments arguments) {
-  return (op.base == "type_as" || op.base == "to") && arguments.size() > 1 &&
-         arguments[1].is_tensor();
+  return op.is(Trait::Converts) && arguments[1].is_tensor();
 }
 
 /// `x * 1.0` and `x / 1`, which make floats of integers.
 bool only_promotes(const Op& op, Arguments arguments) {
-  return arguments.size() > 1 && (op.base == "mul" ? arguments[1] == Datum::real(1)
-                                                   : op.base == "div" && arguments[1].is_number() &&
-                                                         arguments[1].to_double() == 1);
+  return arguments.size() > 1 &&
+         (op.arithmetic == Arithmetic::Multiply
+              ? arguments[1] == Datum::real(1)
+              : op.arithmetic == Arithmetic::Divide && arguments[1].is_number() &&
+                    arguments[1].to_double() == 1);
 }
 
 class InputChecks {

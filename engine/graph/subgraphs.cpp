@@ -3,23 +3,10 @@
 #include <algorithm>
 
 namespace reknit::engine {
-namespace {
-
-std::optional<Control> control_of(const Op& op) {
-  if (!op.is(Trait::HigherOrder)) return std::nullopt;
-  if (op.base == "cond") return Control::Cond;
-  if (op.base == "wrap_with_set_grad_enabled") return Control::GradMode;
-  if (op.base == "wrap_with_autocast") return Control::Autocast;
-  if (op.base == "while_loop" || op.base == "map_impl" || op.base == "scan") return Control::Loop;
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::optional<SubgraphCall> subgraph_call(const Graph& graph, NodeId node) {
-  const auto control = graph.has_blocks(node) ? control_of(graph.op(node)) : std::nullopt;
-  if (!control) return std::nullopt;
-  SubgraphCall call{.control = *control};
+  if (!graph.has_blocks(node) || graph.op(node).control == Control::None) return std::nullopt;
+  SubgraphCall call{.control = graph.op(node).control};
   for_each_leaf(graph.arguments(node), [&](const Datum& leaf) {
     if (leaf.is(Datum::Kind::Block)) {
       call.blocks.push_back(leaf.as_block());
@@ -49,7 +36,7 @@ bool passes_through(const Graph& graph, NodeId holder, const SubgraphCall& call,
 bool is_autocast(const Graph& graph, BlockId block) {
   constexpr std::size_t kEnabled = 2;  // After the device and the dtype.
   for (NodeId call; (call = graph.block(block).parent); block = graph.block_of(call)) {
-    if (control_of(graph.op(call)) != Control::Autocast) continue;
+    if (graph.op(call).control != Control::Autocast) continue;
     const Arguments arguments = graph.arguments(call);
     if (arguments.size() <= kEnabled || arguments[kEnabled] != Datum::boolean(false)) return true;
   }

@@ -8,14 +8,6 @@
 
 namespace reknit::engine {
 
-/// The higher-order ops whose way of calling their subgraphs is known.
-enum class Control : std::uint8_t {
-  Cond,
-  GradMode,
-  Autocast,
-  Loop,  // `while_loop`, `map` and `scan`, whose subgraphs see other values in each round.
-};
-
 struct SubgraphCall {
   Control control = Control::Cond;
   std::vector<BlockId> blocks;

@@ -188,7 +188,7 @@ class Verifier {
       }
       if (graph_.block(inner).parent != node) fault(node, "is not the parent of its subgraph");
       held_[inner.index()] = true;
-      pending_.push_back({inner, scope.autocast || graph_.op(node).base == "wrap_with_autocast"});
+      pending_.push_back({inner, scope.autocast || graph_.op(node).control == Control::Autocast});
     });
     if (has_blocks != graph_.has_blocks(node)) fault(node, "is wrong about having subgraphs");
   }

@@ -118,7 +118,7 @@ bool fits(const Op& op, Arguments arguments) {
                             [&](const Parameter& parameter, const Datum& argument) {
                               return fits(parameter.type, argument) &&
                                      (parameter.type.base != SchemaType::Base::Tensor ||
-                                      op.semantics->takes_numbers || !is_mere_number(argument));
+                                      op.is(Trait::TakesNumbers) || !is_mere_number(argument));
                             });
 }
 

@@ -90,7 +90,7 @@ Truth reshape_returns_view(Sharing sharing, Arguments arguments) {
 
 /// Whether a call whose op may go either way gives a view of its first argument.
 Truth returns_view(const Op& op, Arguments arguments) {
-  const Sharing sharing = op.semantics->sharing;
+  const Sharing sharing = op.semantics->shares;
   if (sharing == Sharing::IfOneOperand) {
     return arguments[1].is_list() && arguments[1].items().size() > 1 ? Truth::False
                                                                      : Truth::Unknown;
@@ -151,7 +151,7 @@ Truth is_active(const Op& op, Arguments arguments) {
 }
 
 bool views_by_strides(const Op& op, Arguments arguments) {
-  const Sharing sharing = op.is(Trait::StrictView) ? Sharing::IfViewable : op.semantics->sharing;
+  const Sharing sharing = op.is(Trait::StrictView) ? Sharing::IfViewable : op.semantics->shares;
   switch (sharing) {
     case Sharing::IfContiguous: return true;
     case Sharing::IfUnconverted: {
@@ -174,7 +174,7 @@ bool views_by_strides(const Op& op, Arguments arguments) {
 }
 
 Aliasing aliasing(const Op& op, Arguments arguments) {
-  const Sharing sharing = op.semantics->sharing;
+  const Sharing sharing = op.semantics->shares;
   if (sharing == Sharing::Never) return Aliasing::Fresh;
   if (sharing == Sharing::Always) return Aliasing::View;
   const bool is_open = sharing != Sharing::Unknown && arguments[0].is_tensor() &&
@@ -183,7 +183,7 @@ Aliasing aliasing(const Op& op, Arguments arguments) {
 }
 
 Aliasing recorded_aliasing(const Op& op, Arguments arguments) {
-  switch (op.semantics->sharing) {
+  switch (op.semantics->shares) {
     case Sharing::Never: return Aliasing::Fresh;
     case Sharing::Always: return Aliasing::View;
     case Sharing::Unknown: return Aliasing::Maybe;
@@ -236,10 +236,10 @@ Truth assertion_holds(const Op& op, Arguments arguments) {
 
 Truth copies(const Op& op, Arguments arguments) {
   const Semantics& semantics = *op.semantics;
-  if (!semantics.moves_data) return op.is(Trait::Opaque) ? Truth::Unknown : Truth::False;
+  if (!op.is(Trait::MovesData)) return op.is(Trait::Opaque) ? Truth::Unknown : Truth::False;
   const Truth fresh =
-      semantics.sharing == Sharing::Never ? Truth::True : !returns_view(op, arguments);
-  return semantics.converts ? fresh & converts_nothing(op, arguments) : fresh;
+      semantics.shares == Sharing::Never ? Truth::True : !returns_view(op, arguments);
+  return op.is(Trait::Converts) ? fresh & converts_nothing(op, arguments) : fresh;
 }
 
 bool commutes(const Op& op, Arguments arguments) {

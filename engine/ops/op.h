@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -64,9 +65,10 @@ enum class Trait : std::uint8_t {
   Boundary,     // The pseudo-ops that stand for a graph's inputs and outputs.
   Declared,     // Its schema comes from a rule file.
   ScalarOp,     // Python arithmetic on symbolic scalars.
+  Aten,         // It is in the table of ATen, and not just named like an op that is.
   Core,
   Pointwise,
-  Commutative,  // In its first two arguments, when the others have their defaults.
+  Commutative,  // In two arguments, at default settings. Not `maximum`: 0.0 and -0.0 tell it.
   Mutating,     // May write to an argument.
   Reshaping,    // Changes an argument's sizes or strides in place.
   Random,
@@ -85,11 +87,47 @@ enum class Trait : std::uint8_t {
   ClampsSizes,   // The sizes that export records for it may not hold where a size is 0 or 1.
   Quantization,  // Quantizes, dequantizes or chooses how to.
   Steps,         // A step function of floats, such as `floor`.
+  Monotone,      // Each element of such a step only rises, or only falls, with each operand's.
+  RoundsOnce,    // As IEEE 754 says, or not at all; for plain arguments, at least.
+  Selects,       // Each element of its result is one of an operand's.
+  Grows,         // Its result may lie far beyond the range of its operands.
+  Fills,         // With a number that it is given.
+  Sums,          // It adds or subtracts its operands.
+  AddsFirst,     // Its first operand is added to a product of the others.
+  TakesNumbers,  // For its Tensor parameters.
+  MovesData,     // It computes nothing, unless it converts.
+  Converts,      // It may change the dtype or the device.
+  Permutes,
+  Detaches,
+  Transposed,   // Of a convolution.
+  NeedsPacked,  // Its kernel raises on some strides.
+  Drops,        // A dropout, which outside training returns its operand.
+  RandomInTraining,
+  UpdatesStatistics,  // In training, though its schema marks nothing as written.
+  HiddenEffect,
+  ReturnsTuple,  // Of a higher-order op: even if there is one result.
+  TestsFirst,    // Its first subgraph returns a bare condition.
 };
+
+constexpr std::uint64_t bit_of(Trait trait) {
+  return std::uint64_t{1} << static_cast<unsigned>(trait);
+}
+
+/// How a higher-order op calls its subgraphs, if that is known.
+enum class Control : std::uint8_t {
+  None,
+  Cond,
+  GradMode,
+  Autocast,
+  Loop,  // `while_loop`, `map` and `scan`, whose subgraphs see other values in each round.
+};
+
+enum class Arithmetic : std::uint8_t { None, Add, Subtract, Multiply, Divide, Negate };
 
 struct Semantics;
 
-/// One overload of an operator. Ops are immutable and interned for the life of the process.
+/// One overload of an operator. Ops are immutable and interned. A Declared one lives as long as
+/// rules or a graph hold it, and any other as long as the process.
 struct Op {
   std::uint32_t id = 0;  // Dense, for tables that are indexed by op.
   std::string target;    // As an archive spells it: `torch.ops.aten.add.Tensor`, `_operator.mul`.
@@ -99,15 +137,25 @@ struct Op {
   std::string schema;    // As it was written, if the op is Declared.
   std::vector<Parameter> parameters;
   std::vector<SchemaType> returns;
-  std::uint32_t traits = 0;
+  std::uint64_t traits = 0;
+  Control control = Control::None;
+  Arithmetic arithmetic = Arithmetic::None;
+  /// How the shapes of a layer's tensors hang together, as in `mk,kn->mn`. A letter is a size, `*`
+  /// is any number of them, and `~` lets the tensor broadcast.
+  std::string_view shapes;
+  std::weak_ptr<const Op> owner;         // Of a Declared op.
   const Semantics* semantics = nullptr;  // What the schema leaves out; private to `ops`.
 
-  bool is(Trait trait) const { return ((traits >> static_cast<unsigned>(trait)) & 1U) != 0; }
+  bool is(Trait trait) const { return (traits & bit_of(trait)) != 0; }
   /// Whether its results form a list or a tuple rather than one value.
   bool returns_many() const { return returns.size() > 1 || returns_list(); }
   bool returns_list() const { return returns.size() == 1 && returns.front().list; }
   /// `aten.add.Tensor`
   std::string name() const;
+  /// As rules and graphs write it: `add`, `mylib.op`.
+  std::string short_name() const;
+  /// The 2 of `conv2d` or `max_pool2d_with_indices`.
+  std::optional<std::size_t> spatial_rank() const;
   std::optional<std::size_t> position_of(std::string_view parameter) const;
 };
 

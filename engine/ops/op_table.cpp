@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <deque>
 #include <iterator>
 #include <map>
@@ -71,8 +72,6 @@ constexpr std::array kScalarOpRows{
 constexpr std::string_view kScalarSpace = "operator";
 constexpr std::string_view kTargetPrefix = "torch.ops.";
 
-constexpr std::uint32_t trait_bit(Trait trait) { return 1U << static_cast<unsigned>(trait); }
-
 std::span<const SchemaRow> rows_starting(const std::string& prefix) {
   const auto found = std::ranges::equal_range(
       kSchemaRows, std::string_view(prefix), {},
@@ -104,7 +103,12 @@ bool same_signature(const Op& a, const Op& b) {
   return std::ranges::equal(a.parameters, b.parameters, {}, &Parameter::type, &Parameter::type);
 }
 
-/// Owns every op. Callers hold its lock.
+struct Entry {
+  Op op;
+  Semantics semantics;
+};
+
+/// Owns every op but the declared ones. Callers hold its lock.
 class OpRegistry {
  public:
   static OpRegistry& instance() {
@@ -123,17 +127,21 @@ class OpRegistry {
   }
 
   const Op& add(Schema schema, unsigned tags = 0) {
-    auto& [op, semantics] = entries_.emplace_back(std::move(schema.op), Semantics());
-    op.id = static_cast<std::uint32_t>(entries_.size() - 1);
-    semantics = annotate(op, tags, schema.aliased_returns);
-    op.semantics = &semantics;
-    if (is_aten(op)) semantics.twin = twin_row(op);
+    return fill(entries_.emplace_back(), std::move(schema), tags);
+  }
+
+  Op& fill(Entry& entry, Schema schema, unsigned tags = 0) {
+    Op& op = entry.op = std::move(schema.op);
+    op.id = next_id_++;  // Never used again, so no table can take one op for another.
+    entry.semantics = annotate(op, tags, schema.aliased_returns);
+    op.semantics = &entry.semantics;
+    if (op.is(Trait::Aten)) entry.semantics.twin = twin_row(op);
     return op;
   }
 
   std::mutex mutex;
   Arena arena;
-  std::map<std::string, const Op*, std::less<>> declared;
+  std::map<std::string, std::weak_ptr<const Op>, std::less<>> declared;
   std::multimap<std::string, const Op*, std::less<>> opaque;
 
  private:
@@ -154,7 +162,8 @@ class OpRegistry {
     return std::nullopt;
   }
 
-  std::deque<std::pair<Op, Semantics>> entries_;
+  std::deque<Entry> entries_;
+  std::uint32_t next_id_ = 0;
 };
 
 const Op& op_in_row(std::size_t index) {
@@ -178,7 +187,7 @@ const Op* scalar_op_where(std::string_view ScalarOpRow::* field, std::string_vie
     schema.op.target = row->target;
     schema.op.space = kScalarSpace;
     schema.op.base = row->base;
-    schema.op.traits = trait_bit(Trait::ScalarOp);
+    schema.op.traits = bit_of(Trait::ScalarOp);
     return registry.add(std::move(schema));
   });
 }
@@ -187,7 +196,7 @@ const Op& boundary_op(std::atomic<const Op*>& cell, const char* name, const char
   return OpRegistry::once(cell, [&](OpRegistry& registry) -> const Op& {
     Schema schema = parse_schema(signature, registry.arena);
     schema.op.target = schema.op.base = name;
-    schema.op.traits = trait_bit(Trait::Boundary);
+    schema.op.traits = bit_of(Trait::Boundary);
     return registry.add(std::move(schema));
   });
 }
@@ -200,8 +209,10 @@ const Op* twin_of(const Op& op) {
 /// Overloads that export prefers come first; the rest keep the order of their names.
 int preference(const Op* op) {
   if (op->base.ends_with("with_sizes") || op->base.ends_with("with_sizes_copy")) return 1;
-  if (lists("std var std_mean var_mean", op->base)) return op->overload == "correction" ? 0 : 1;
-  return lists("default Tensor Tensor_mode self int", op->overload) ? 0 : 2;
+  if (op->overload == "correction") return -1;  // Of `std` and `var`.
+  constexpr std::array<std::string_view, 5> kUsual = {"default", "Tensor", "Tensor_mode", "self",
+                                                      "int"};
+  return std::ranges::count(kUsual, op->overload) != 0 ? 0 : 2;
 }
 
 bool same_spelling(const Parameter& a, const Parameter& b) {
@@ -260,20 +271,25 @@ std::vector<std::string_view> op_names(std::string_view space) {
   return names;
 }
 
-const Op& declare_op(std::string_view schema) {
+std::shared_ptr<const Op> declare_op(std::string_view schema) {
   OpRegistry& registry = OpRegistry::instance();
   const std::scoped_lock lock(registry.mutex);
   if (const auto known = registry.declared.find(schema); known != registry.declared.end()) {
-    return *known->second;
+    if (std::shared_ptr<const Op> op = known->second.lock()) return op;
   }
-  Schema parsed = parse_schema(schema, registry.arena);
+  if (std::has_single_bit(registry.declared.size()))
+    std::erase_if(registry.declared, [](const auto& known) { return known.second.expired(); });
+  const auto owner = std::make_shared<std::pair<Entry, Arena>>();
+  Schema parsed = parse_schema(schema, owner->second);
   Op& op = parsed.op;
   if (op.base.empty()) throw Error("expected a name such as `mylib::my_op` at character 1");
   if (op.overload.empty()) op.overload = "default";
   op.target = std::string(kTargetPrefix) + op.name();
   op.schema = schema;
-  op.traits = trait_bit(Trait::Declared);
-  return *registry.declared.emplace(schema, &registry.add(std::move(parsed))).first->second;
+  op.traits = bit_of(Trait::Declared);
+  std::shared_ptr<const Op> declared(owner, &registry.fill(owner->first, std::move(parsed)));
+  registry.declared[std::string(schema)] = owner->first.op.owner = declared;
+  return declared;
 }
 
 const Op& opaque_op(std::string_view target, std::vector<Parameter> parameters,
@@ -289,9 +305,9 @@ const Op& opaque_op(std::string_view target, std::vector<Parameter> parameters,
   Op op{.target = std::string(target),
         .parameters = std::move(parameters),
         .returns = std::move(returns),
-        .traits = trait_bit(Trait::Opaque)};
+        .traits = bit_of(Trait::Opaque)};
   assign_names(op, target.substr(target.starts_with(kTargetPrefix) ? kTargetPrefix.size() : 0));
-  if (op.space == "higher_order") op.traits |= trait_bit(Trait::HigherOrder);
+  if (op.space == "higher_order") op.traits |= bit_of(Trait::HigherOrder);
   return *registry.opaque.emplace(target, &registry.add({std::move(op)}))->second;
 }
 

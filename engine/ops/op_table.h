@@ -25,7 +25,7 @@ std::vector<std::string_view> op_names(std::string_view space);
 
 /// The op with this schema, in PyTorch's syntax. It is not added to the names above, so rule files
 /// cannot disturb each other. Throws Error with the cause if the schema is malformed.
-const Op& declare_op(std::string_view schema);
+std::shared_ptr<const Op> declare_op(std::string_view schema);
 /// An op without a schema, as one call spells it. Equal spellings give one op.
 const Op& opaque_op(std::string_view target, std::vector<Parameter> parameters,
                     std::vector<SchemaType> returns);

@@ -16,7 +16,7 @@ bool holds_floats(const Type& type) {
 }
 
 bool only_moves(const Op& op, Arguments arguments) {
-  return op.semantics->moves_data || op.is(Trait::ReadsNoData) ||
+  return op.is(Trait::MovesData) || op.is(Trait::ReadsNoData) ||
          (!op.is(Trait::Mutating) && aliasing(op, arguments) == Aliasing::View);
 }
 
@@ -46,10 +46,9 @@ Precision precision_of(DType dtype) {
 }
 
 bool is_reproducible(const Op& op, Arguments arguments) {
-  if (op.is(Trait::ScalarOp) || only_moves(op, arguments)) return true;
+  if (op.is(Trait::ScalarOp) || op.is(Trait::Selects) || only_moves(op, arguments)) return true;
+  if (!op.is(Trait::RoundsOnce)) return false;
   const std::string base = functional_base(op);
-  if (base == "copy" || base.starts_with("upsample_nearest")) return true;
-  if (!op.semantics->rounds_once) return false;
   // Vector loops step from rounded bases, and fuse a scaled term with its sum.
   if (base == "arange") return std::ranges::all_of(arguments, is_whole);
   const Datum alpha = argument_in(Slot::Alpha, op, arguments);
@@ -72,40 +71,37 @@ bool is_step_of_floats(const Op& op, Arguments arguments, const Type& result) {
 }
 
 bool is_rounding_step(const Op& op) {
-  return op.semantics->converts || op.is(Trait::Steps) || reinterprets(op);
+  return op.is(Trait::Converts) || op.is(Trait::Steps) || reinterprets(op);
 }
 
 bool is_monotone_step(const Op& op, const Type& result) {
-  if (op.semantics->converts) return result.dtype != DType::Bool;
-  return is_aten(op) &&
-         lists("ceil div floor floor_divide ge gt le lt round sgn sign trunc", op.base);
+  if (op.is(Trait::Converts)) return result.dtype != DType::Bool;
+  return op.is(Trait::Monotone);
 }
 
 bool may_leave_range(const Op& op, Arguments arguments, const Type& result) {
   if (!result.is_tensor()) return false;
   if (!holds_floats(result)) {
     return category(result.dtype) == Category::Integer && result.dtype != DType::Int64 &&
-           lists("add mul pow rsub square sub", op.base);
+           op.is(Trait::Grows);
   }
-  if (lists("full full_like new_full scalar_tensor", op.base)) {
+  if (op.is(Trait::Fills)) {
     return result.dtype != DType::Float64 && std::ranges::any_of(arguments, [](const Datum& fill) {
              return fill.is_number() && std::isfinite(fill.to_double()) && fill.to_double() != 0;
            });
   }
-  if (op.semantics->converts) {
+  if (op.is(Trait::Converts)) {
     const DType from = arguments[0].is_tensor() ? arguments[0].type().dtype : DType::Float64;
     return promote(from, result.dtype) != result.dtype || !holds_floats({.dtype = from});
   }
   // An infinity that a rule spells, such as the fill of a mask, is meant.
-  return !only_moves(op, arguments) &&
-         (!op.semantics->rounds_once ||
-          lists("add div mul outer rsub square sub true_divide", op.base));
+  return !only_moves(op, arguments) && (!op.is(Trait::RoundsOnce) || op.is(Trait::Grows));
 }
 
 bool is_addend(const Op& op, std::size_t position) {
-  if (!is_aten(op)) return false;
-  return op.parameters[position].name == "bias" || lists("add rsub sub", op.base) ||
-         (position == 0 && lists("addbmm addmm addmv baddbmm", op.base));
+  if (!op.is(Trait::Aten)) return false;
+  return op.parameters[position].name == "bias" || op.is(Trait::Sums) ||
+         (position == 0 && op.is(Trait::AddsFirst));
 }
 
 }  // namespace reknit::engine

@@ -46,7 +46,7 @@ Relocation::Relocation(Program& program, ValueId flag, bool moves_persistent)
       flag_type_(graph_.type(flag)),
       moves_persistent_(moves_persistent) {
   include(graph_.value(flag), {});
-  for (std::size_t i = 0; i < members_.size() && obstacle_.empty(); ++i) {
+  for (std::size_t i = 0; i < members_.size() && reason_.empty(); ++i) {
     const Member member = members_[i];
     follow_producer(member);
     for (const UseId use : graph_.uses(member.value)) follow_use(use, member.link);
@@ -65,9 +65,9 @@ void Relocation::apply(StructuralEdit& edits) const {
 }
 
 void Relocation::refuse(NodeId link) {
-  if (!obstacle_.empty()) return;
-  obstacle_ = link ? fmt::format("{} would then mix devices", label_of(link, graph_))
-                   : "its memory is also seen where that device is expected";
+  if (!reason_.empty()) return;
+  reason_ = link ? fmt::format("{} would then mix devices", label_of(link, graph_))
+                 : "its memory is also seen where that device is expected";
 }
 
 /// A value with more elements than the flag is work for the GPU.
@@ -105,9 +105,9 @@ void Relocation::follow_state(const State& state, const Member& member) {
   if (member.link && state.kind != Constant && &state != &flag_) {
     refuse(member.link);
   } else if (state.kind == Parameter) {
-    obstacle_ = subject + " is a parameter";
+    reason_ = subject + " is a parameter";
   } else if (state.kind == Buffer && !moves_persistent_) {
-    obstacle_ = subject + " is a persistent buffer, and cond_predicate.persistent is off";
+    reason_ = subject + " is a persistent buffer, and cond_predicate.persistent is off";
   }
   for (const ValueId input : graph_.block(Graph::kMain).inputs) {
     const State* other = program_.state_of(input);
@@ -180,7 +180,7 @@ void Relocation::follow_call(NodeId call, NodeId link) {
   const Aliasing sharing = aliasing(op, arguments);
   // Only ATen is sure to have kernels for the CPU. A `to` that copies now may not there.
   const bool is_portable =
-      op.space == "aten" &&
+      op.is(Trait::Aten) &&
       (is_pure(op, arguments) || is_in_place(graph_, call) || op.is(Trait::Assertion)) &&
       aliasing(op, on_cpu(arguments)) == sharing;
   if (!is_portable) refuse(blame);

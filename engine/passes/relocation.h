@@ -16,7 +16,7 @@ class Relocation {
   Relocation(Program& program, ValueId flag, bool moves_persistent);
 
   /// Why the flag cannot move, as a clause. Empty if it can.
-  const std::string& reason() const { return obstacle_; }
+  const std::string& reason() const { return reason_; }
   void apply(StructuralEdit& edits) const;
 
  private:
@@ -45,7 +45,7 @@ class Relocation {
   std::vector<NodeId> calls_;  // Those without subgraphs.
   std::unordered_set<ValueId> included_;
   std::unordered_set<NodeId> followed_;
-  std::string obstacle_;
+  std::string reason_;
   Arena scratch_;
 };
 

@@ -36,7 +36,7 @@ ConstantPart find_constant_part(const Pipeline& pipeline, Program& program,
   const auto goes = [&](NodeId node) { return cut.goes(node); };
   std::ranges::copy_if(constants.candidates(), std::back_inserter(part.moved), goes);
   part.nodes = constants.with_sources(part.moved);
-  std::ranges::copy_if(part.signature.state, std::back_inserter(part.edge), [&](ValueId input) {
+  std::ranges::copy_if(part.state, std::back_inserter(part.edge), [&](ValueId input) {
     return !std::ranges::all_of(graph.uses(input), goes,
                                 [&](UseId use) { return graph.user(use); });
   });
@@ -45,7 +45,7 @@ ConstantPart find_constant_part(const Pipeline& pipeline, Program& program,
 }
 
 std::unique_ptr<Program> split_off(const ConstantPart& part, Program& program) {
-  std::unique_ptr<Program> constant = excerpt(program, part.signature.state, part.nodes, part.edge);
+  std::unique_ptr<Program> constant = excerpt(program, part.state, part.nodes, part.edge);
 
   const Graph& graph = program.graph;
   Rewriter rewriter(program, {});
@@ -55,7 +55,8 @@ std::unique_ptr<Program> split_off(const ConstantPart& part, Program& program) {
     edits.substitute(std::array{Replacement{graph.value(part.edge[i]), arguments[i]}},
                      Relation::SameTensor);
   for (const NodeId node : part.moved | std::views::reverse) edits.erase(node);
-  edits.remove_state(part.signature.state);
+  edits.remove_state(part.state);
+  edits.commit();
   return constant;
 }
 

@@ -21,7 +21,7 @@ constexpr std::size_t kMostCompared = 32;
 
 /// Whether a call's result differs from its operand in nothing but what types show.
 bool is_plain_view(const Op& op, Arguments arguments) {
-  return has_inference(op) && op.base != "detach" && !op.is(Trait::SeesStorage) &&
+  return has_inference(op) && !op.is(Trait::Detaches) && !op.is(Trait::SeesStorage) &&
          !op.is(Trait::Mutating) && recorded_aliasing(op, arguments) == Aliasing::View;
 }
 
@@ -72,6 +72,20 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   const Op* twin = dialect_.copying_views ? copying_twin(op) : nullptr;
   if (twin != nullptr && !infer_or_borrow(*twin, arguments, like)) return Datum::unbound();
   return stage(twin != nullptr ? *twin : op, arguments, scratch_.copy<const Type*>(types_));
+}
+
+Datum Builder::spell_in_core(const Op& op, Arguments arguments, const Type& result) {
+  using enum CoreSpelling::Kind;
+  const Datum& operand = arguments[0];
+  const auto [kind, order] = operand.is_tensor() ? core_spelling(op, arguments) : CoreSpelling();
+  if (kind == None) return Datum::unbound();
+  if (kind == Permute) return permute(operand, {order.data(), order.size()});
+  if (kind == Clone) return call("aten.clone.default", {operand, arguments[1]});
+  const Datum source =
+      (dialect_.copying_views ? recorded_aliasing : aliasing)(op, arguments) == Aliasing::View
+          ? operand
+          : call("aten.clone.default", {operand, Datum::of(MemoryFormat::Contiguous)});
+  return call("aten.view.default", {source, Datum::of(result.sizes, scratch_)});
 }
 
 bool Builder::is_matched_view(const Datum& source, const Type& type) const {

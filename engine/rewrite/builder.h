@@ -47,8 +47,6 @@ class Builder {
   Datum stage(const Op& op, std::span<Datum> arguments, std::span<const Type* const> types);
   NodeId find_matched(NodeId staged) const;
   Datum permute(const Datum& value, std::span<const int> order);
-
-  // Core spellings of composite views; see core_spelling.cpp.
   Datum spell_in_core(const Op& op, Arguments arguments, const Type& result);
 
   // Symbolic sizes as values; see size_values.cpp.

@@ -14,11 +14,11 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
 /// "1 node", "2 nodes".
 std::string counted(std::size_t count, std::string_view noun);
 
-/// The words of a text that sets them apart by single spaces.
+/// The parts of a text between its separators.
 template <class Container = std::vector<std::string_view>>
-Container words_of(std::string_view text) {
+Container words_of(std::string_view text, char separator = ' ') {
   Container words;
-  for (const auto word : std::views::split(text, ' '))
+  for (const auto word : std::views::split(text, separator))
     words.insert(words.end(), std::string_view(word.begin(), word.end()));
   return words;
 }

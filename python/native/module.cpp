@@ -285,7 +285,7 @@ nb::tuple constant_calls(const Pipeline& pipeline, Mirror& mirror, const nb::cal
     return calls;
   };
   nb::list state;
-  for (const ValueId input : part.signature.state) state.append(input.index());
+  for (const ValueId input : part.state) state.append(input.index());
   return nb::make_tuple(state, listed(part.nodes), listed(part.moved));
 }
 

@@ -30,12 +30,12 @@ bool only_moves(const Op& op, Arguments arguments) {
 
 /// `serial` keeps calls from looking equal, since their arguments may not all have been understood.
 const Op& sealed_op(Seal seal) {
-  static const Op& fresh = declare_op("python::call(int serial, Any[] arguments) -> Tensor[]");
-  static const Op& view = declare_op("python::view(int serial, Any[] arguments) -> Tensor(a)[]");
-  static const Op& observer =
+  static const auto fresh = declare_op("python::call(int serial, Any[] arguments) -> Tensor[]");
+  static const auto view = declare_op("python::view(int serial, Any[] arguments) -> Tensor(a)[]");
+  static const auto observer =
       declare_op("python::observe(int serial, Any[] arguments) -> Tensor(a)[]");
-  if (seal == Seal::Fresh) return fresh;
-  return seal == Seal::View ? view : observer;
+  if (seal == Seal::Fresh) return *fresh;
+  return seal == Seal::View ? *view : *observer;
 }
 
 }  // namespace

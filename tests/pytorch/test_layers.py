@@ -49,3 +49,33 @@ def test_includes_are_declared(name):
         if component_of(ROOT / header) not in allowed
     ]
     assert not undeclared
+
+
+def sources_in(*folders):
+    paths = (path for folder in folders for path in sorted((ROOT / folder).rglob("*")))
+    return [path for path in paths if path.suffix in (".h", ".cpp", ".cu")]
+
+
+def test_the_command_lives_on_the_public_api():
+    included = {
+        header
+        for source in sources_in("engine/cli")
+        for header in re.findall(r'^#include "(.*)"', source.read_text(), re.M)
+    }
+    assert "reknit/reknit.h" in included
+    allowed = ("reknit/", "engine/cli/", "engine/support/")
+    assert not [header for header in included if not header.startswith(allowed)]
+
+
+def test_public_headers_need_only_the_standard_library():
+    for source in sources_in("include"):
+        for header in re.findall(r"^#include (\S+)", source.read_text(), re.M):
+            assert re.fullmatch(r'<\w+>|"reknit/\w+\.h"', header), source
+
+
+def test_only_the_op_table_and_the_kernels_test_names():
+    test = re.compile(r'(\.|->)(base|space|overload|target)( [!=]= "|\.(find|\w+_with)\(["\'])')
+    testers = {path.parent for path in sources_in("dsl", "engine") if test.search(path.read_text())}
+    homes = {folder.relative_to(ROOT).parts[:2] for folder in testers}
+    assert ("engine", "ops") in homes
+    assert homes <= {("engine", "ops"), ("engine", "eval")}

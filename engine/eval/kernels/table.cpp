@@ -45,7 +45,6 @@ const KernelTable& kernel_table() {
 }
 
 Route find_route(const Op& op) {
-  if (op.is(Trait::Opaque) || op.is(Trait::Declared) || op.is(Trait::Reshaping)) return {};
   for (const Op* candidate : {&op, functional_twin(op), viewing_twin(op)}) {
     if (candidate == nullptr || candidate->parameters.size() != op.parameters.size()) continue;
     const auto found = kernel_table().find(candidate->name());
@@ -73,6 +72,7 @@ bool is_within_reach(const Datum& argument) {
 }  // namespace
 
 Route route_of(const Op& op) {
+  if (op.is(Trait::Opaque) || op.is(Trait::Declared) || op.is(Trait::Reshaping)) return {};
   static thread_local std::vector<std::optional<Route>> known;
   if (op.id >= known.size()) known.resize(op.id + 1);
   std::optional<Route>& route = known[op.id];

@@ -1,7 +1,6 @@
 #include "engine/io/pt2/graph_writer.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <fmt/core.h>
@@ -13,10 +12,7 @@ namespace {
 
 /// Whether a higher-order op returns its one result as it is, rather than in a tuple.
 bool returns_bare_value(const Op& op) {
-  constexpr std::array<std::string_view, 5> kReturnTuples = {"cond", "while_loop", "map_impl",
-                                                             "scan", "associative_scan"};
-  return op.returns.size() == 1 && !op.returns_list() &&
-         std::ranges::find(kReturnTuples, op.base) == kReturnTuples.end();
+  return op.returns.size() == 1 && !op.returns_list() && !op.is(Trait::ReturnsTuple);
 }
 
 /// A rule file's word for a default is not the op's own.
@@ -120,7 +116,7 @@ void GraphWriter::write_subgraph(NodeId call, std::size_t position, Place& place
   name = place.scope.take(name);
   while (paths_->is_taken(name)) name = place.scope.invent("subgraph");
 
-  const bool is_loop_test = op.base == "while_loop" && position == 0;
+  const bool is_loop_test = op.is(Trait::TestsFirst) && position == 0;
   out_->begin("as_graph").begin("name").text(name).key("graph");
   write_block(block, graph_->outputs(block), fmt::format("{}{}.", place.path, name),
               is_loop_test || returns_bare_value(op));

@@ -90,8 +90,7 @@ Spelled CallPrinter::shortest_arguments(const Op& op, Arguments arguments) {
 }
 
 std::string CallPrinter::shortest_name(const Op& op, const Spelled& spelled) {
-  const bool is_bare = op.space == "aten" && !dsl::is_reserved(op.base);
-  std::string base = is_bare ? op.base : op.space + '.' + op.base;
+  std::string base = dsl::is_reserved(op.base) ? op.space + '.' + op.base : op.short_name();
   constexpr std::string_view kSized = "_with_sizes";
   if (const std::size_t at = base.find(kSized); at != std::string::npos) {
     std::string family = std::string(base).erase(at, kSized.size());

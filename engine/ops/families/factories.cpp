@@ -196,34 +196,48 @@ void infer_part_scatter(Call& call) {
   add_updated(call, self);
 }
 
-constexpr std::array kFactoryFunctions{
-    ShapeFunction{"empty.memory_format ones.default zeros.default", infer_empty},
-    ShapeFunction{"rand.default randn.default", infer_random},
-    ShapeFunction{"full.default", infer_full},
-    ShapeFunction{"scalar_tensor", infer_scalar_tensor},
-    ShapeFunction{"empty_strided", infer_empty_strided},
-    ShapeFunction{"eye", infer_eye},
-    ShapeFunction{"linspace.default", infer_linspace},
-    ShapeFunction{"arange", infer_arange},
-    ShapeFunction{"tril_indices", infer_triangle_indices<false>},
-    ShapeFunction{"triu_indices", infer_triangle_indices<true>},
-    ShapeFunction{"empty_like full_like ones_like zeros_like", infer_like},
-    ShapeFunction{"rand_like.default randn_like.default", infer_random_like},
-    ShapeFunction{"new_empty new_full new_ones new_zeros", infer_new, LayoutNeed::Nothing},
-    ShapeFunction{"fill", infer_fill},
-    ShapeFunction{"zero", infer_zero},
-    ShapeFunction{"clone", infer_clone},
-    ShapeFunction{"lift_fresh_copy", infer_contiguous_copy, LayoutNeed::Nothing},
-    ShapeFunction{"contiguous", infer_contiguous},
-    ShapeFunction{"_to_copy", infer_to_copy},
-    ShapeFunction{"to type_as", infer_to},
-    ShapeFunction{"copy", infer_copy},
-    ShapeFunction{"slice_scatter", infer_part_scatter<sliced>},
-    ShapeFunction{"select_scatter", infer_part_scatter<selected>},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> factory_functions() { return kFactoryFunctions; }
+std::span<const OpRecord> factory_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"empty ones zeros", RoundsOnce},
+      OpRecord{"empty.memory_format ones.default zeros.default", infer_empty},
+      OpRecord{"rand.default randn.default", infer_random},
+      OpRecord{"full", RoundsOnce, Fills},
+      OpRecord{"full.default", infer_full},
+      OpRecord{"scalar_tensor", infer_scalar_tensor, RoundsOnce, Fills},
+      OpRecord{"empty_strided", infer_empty_strided, RoundsOnce},
+      OpRecord{"eye", infer_eye, RoundsOnce},
+      OpRecord{"linspace.default", infer_linspace},
+      OpRecord{"arange", infer_arange, RoundsOnce},
+      OpRecord{"tril_indices", infer_triangle_indices<false>, ClampsSizes},
+      OpRecord{"triu_indices", infer_triangle_indices<true>, ClampsSizes},
+      OpRecord{"empty_like ones_like zeros_like", infer_like, ReadsNoData, RoundsOnce},
+      OpRecord{"full_like", infer_like, ReadsNoData, RoundsOnce, Fills},
+      OpRecord{"rand_like.default randn_like.default", infer_random_like},
+      OpRecord{"new_empty new_ones new_zeros", infer_new, LayoutNeed::Nothing, ReadsNoData,
+               RoundsOnce},
+      OpRecord{"new_full", infer_new, LayoutNeed::Nothing, ReadsNoData, RoundsOnce, Fills},
+      OpRecord{"fill", infer_fill, RoundsOnce},
+      OpRecord{"zero", infer_zero, RoundsOnce},
+      OpRecord{"clone", infer_clone, LayoutRule::Elementwise, MovesData},
+      OpRecord{"lift_fresh_copy", infer_contiguous_copy, LayoutNeed::Nothing, MovesData,
+               Lacks{ViewCopy}},
+      OpRecord{"contiguous", infer_contiguous, Sharing::IfContiguous, MovesData, CoreForm::Clone},
+      OpRecord{"_to_copy", infer_to_copy, LayoutRule::Elementwise, TakesNumbers, MovesData,
+               Lacks{ViewCopy}, Converts},
+      OpRecord{"to", infer_to, Sharing::IfUnconverted, LayoutRule::Elementwise, TakesNumbers,
+               MovesData, Converts},
+      OpRecord{"type_as", infer_to, Sharing::IfUnconverted, LayoutRule::Elementwise, MovesData,
+               Converts},
+      OpRecord{"copy", infer_copy, LayoutRule::KeepsGaps, TakesNumbers, MovesData, Selects},
+      OpRecord{"slice_scatter", infer_part_scatter<sliced>, Role::Dim, Role::Start, Role::End,
+               LayoutRule::KeepsGaps, MovesData},
+      OpRecord{"select_scatter", infer_part_scatter<selected>, Role::Dim, Role::Index,
+               LayoutRule::KeepsGaps, MovesData},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

@@ -191,23 +191,27 @@ void infer_diff(Call& call) {
   call.fresh(self.dtype, iterated(slice.sizes, std::array{&slice}));
 }
 
-constexpr std::array kIndexingFunctions{
-    ShapeFunction{"embedding", infer_embedding, LayoutNeed::Nothing},
-    ShapeFunction{"index_select", infer_index_select, LayoutNeed::Nothing},
-    ShapeFunction{"gather", infer_gather, LayoutNeed::Nothing},
-    ShapeFunction{"scatter scatter_add scatter_reduce", infer_scatter, LayoutNeed::Nothing},
-    ShapeFunction{"index", infer_index},
-    ShapeFunction{"index_put", infer_index_put},
-    ShapeFunction{"repeat", infer_repeat, LayoutNeed::Nothing},
-    ShapeFunction{"tile", infer_tile, LayoutNeed::Nothing},
-    ShapeFunction{"flip", infer_flip},
-    ShapeFunction{"roll", infer_roll},
-    ShapeFunction{"tril triu", infer_triangle, LayoutNeed::Nothing},
-    ShapeFunction{"diff", infer_diff},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> indexing_functions() { return kIndexingFunctions; }
+std::span<const OpRecord> indexing_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"embedding", infer_embedding, LayoutNeed::Nothing, RoundsOnce, Shapes{"ne,*->*e"}},
+      OpRecord{"index_select", infer_index_select, LayoutNeed::Nothing, Role::Dim, MovesData},
+      OpRecord{"gather", infer_gather, LayoutNeed::Nothing, Role::Dim, RoundsOnce},
+      OpRecord{"scatter scatter_add", infer_scatter, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"scatter.src scatter.value", RoundsOnce},
+      OpRecord{"scatter_reduce", infer_scatter, LayoutNeed::Nothing, Role::Dim, SavesResult},
+      OpRecord{"index", infer_index, RoundsOnce},
+      OpRecord{"index_put", infer_index_put},
+      OpRecord{"repeat", infer_repeat, LayoutNeed::Nothing, MovesData},
+      OpRecord{"tile", infer_tile, LayoutNeed::Nothing, MovesData},
+      OpRecord{"flip", infer_flip, Role::Dim, MovesData},
+      OpRecord{"roll", infer_roll, MovesData},
+      OpRecord{"tril triu", infer_triangle, LayoutNeed::Nothing, RoundsOnce},
+      OpRecord{"diff", infer_diff, Role::Dim, Sharing::Unknown, ClampsSizes},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

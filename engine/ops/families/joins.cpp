@@ -247,24 +247,33 @@ void infer_axis_stack(Call& call) {
   call.fresh(agreement.dtype(), formatted(shape_of(shape), agreement.format()));
 }
 
-constexpr std::array kJoinFunctions{
-    ShapeFunction{"split split_with_sizes unsafe_split unsafe_split_with_sizes", infer_split},
-    ShapeFunction{"chunk unsafe_chunk", infer_chunk},
-    ShapeFunction{"tensor_split.indices tensor_split.sections", infer_tensor_split},
-    ShapeFunction{"vsplit", infer_axis_split<0>},
-    ShapeFunction{"hsplit", infer_axis_split<1>},
-    ShapeFunction{"dsplit", infer_axis_split<2>},
-    ShapeFunction{"unbind", infer_unbind},
-    ShapeFunction{"cat concat concatenate", infer_cat, LayoutNeed::Format},
-    ShapeFunction{"stack", infer_stack},
-    ShapeFunction{"hstack", infer_axis_stack<1, 0, 1>},
-    ShapeFunction{"row_stack vstack", infer_axis_stack<2, 1, 0>},
-    ShapeFunction{"column_stack", infer_axis_stack<2, 0, 1>},
-    ShapeFunction{"dstack", infer_axis_stack<3, 1, 2>},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> join_functions() { return kJoinFunctions; }
+std::span<const OpRecord> join_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"split", infer_split, Role::Dim, MultiView, ClampsSizes},
+      OpRecord{"split_with_sizes", infer_split, Role::Dim, MultiView},
+      OpRecord{"unsafe_split", infer_split, Role::Dim, Sharing::Always, ClampsSizes},
+      OpRecord{"unsafe_split_with_sizes", infer_split, Role::Dim, Sharing::Always},
+      OpRecord{"chunk", infer_chunk, Role::Dim, MultiView, ClampsSizes},
+      OpRecord{"unsafe_chunk", infer_chunk, Role::Dim, Sharing::Always, ClampsSizes},
+      OpRecord{"tensor_split", Role::Dim, ClampsSizes},
+      OpRecord{"tensor_split.indices tensor_split.sections", infer_tensor_split},
+      OpRecord{"tensor_split.tensor_indices_or_sections", Lacks{ReadsNoData}},
+      OpRecord{"vsplit", infer_axis_split<0>, ClampsSizes},
+      OpRecord{"hsplit", infer_axis_split<1>, ClampsSizes},
+      OpRecord{"dsplit", infer_axis_split<2>, ClampsSizes},
+      OpRecord{"unbind", infer_unbind, Role::Dim, MultiView},
+      OpRecord{"cat concat concatenate", infer_cat, LayoutNeed::Format, Role::Dim},
+      OpRecord{"cat.default concat.default concatenate.default stack.default", Join},
+      OpRecord{"stack", infer_stack, Role::NewDim},
+      OpRecord{"hstack", infer_axis_stack<1, 0, 1>, Sharing::Never},
+      OpRecord{"row_stack vstack", infer_axis_stack<2, 1, 0>, Sharing::Never},
+      OpRecord{"column_stack", infer_axis_stack<2, 0, 1>, Sharing::Never},
+      OpRecord{"dstack", infer_axis_stack<3, 1, 2>, Sharing::Never},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

@@ -258,34 +258,39 @@ void infer_dequantize(Call& call) {
   add_requantized(call, input, call[6].is_none() ? DType::Float32 : call[6].as_dtype());
 }
 
-constexpr std::array kLayerFunctions{
-    ShapeFunction{"dot", infer_product<1, 1>, LayoutNeed::Nothing},
-    ShapeFunction{"mv", infer_product<2, 1>, LayoutNeed::Nothing},
-    ShapeFunction{"mm.default", infer_product<2, 2>, LayoutNeed::Nothing},
-    ShapeFunction{"bmm.default", infer_product<3, 3>, LayoutNeed::Nothing},
-    ShapeFunction{"addmm.default", infer_added_product<2>, LayoutNeed::Nothing},
-    ShapeFunction{"baddbmm.default", infer_added_product<3>, LayoutNeed::Nothing},
-    ShapeFunction{"matmul", infer_matmul, LayoutNeed::Nothing},
-    ShapeFunction{"linear", infer_linear, LayoutNeed::Nothing},
-    ShapeFunction{"_native_batch_norm_legit _native_batch_norm_legit_no_training batch_norm "
-                  "native_batch_norm",
-                  infer_batch_norm},
-    ShapeFunction{"layer_norm native_layer_norm", infer_layer_norm, LayoutNeed::Nothing},
-    ShapeFunction{"rms_norm", infer_rms_norm},
-    ShapeFunction{"group_norm", infer_group_norm},
-    ShapeFunction{"native_group_norm", infer_native_group_norm},
-    ShapeFunction{"_weight_norm", infer_weight_norm},
-    ShapeFunction{"scaled_dot_product_attention", infer_attention},
-};
-
-constexpr std::array kQuantizationFunctions{
-    ShapeFunction{"quantize_per_tensor", infer_quantize},
-    ShapeFunction{"dequantize_per_tensor", infer_dequantize},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> layer_functions() { return kLayerFunctions; }
-std::span<const ShapeFunction> quantization_functions() { return kQuantizationFunctions; }
+std::span<const OpRecord> layer_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"dot", infer_product<1, 1>, LayoutNeed::Nothing, Shapes{"k,k->"}},
+      OpRecord{"mv", infer_product<2, 1>, LayoutNeed::Nothing, Shapes{"mk,k->m"}},
+      OpRecord{"mm", Shapes{"mk,kn->mn"}},
+      OpRecord{"mm.default", infer_product<2, 2>, LayoutNeed::Nothing},
+      OpRecord{"bmm", Shapes{"bmk,bkn->bmn"}},
+      OpRecord{"bmm.default", infer_product<3, 3>, LayoutNeed::Nothing},
+      OpRecord{"addmm", AddsFirst, Shapes{"~mn,mk,kn->mn"}},
+      OpRecord{"addmm.default", infer_added_product<2>, LayoutNeed::Nothing},
+      OpRecord{"baddbmm", AddsFirst, Shapes{"~bmn,bmk,bkn->bmn"}},
+      OpRecord{"baddbmm.default", infer_added_product<3>, LayoutNeed::Nothing},
+      OpRecord{"matmul", infer_matmul, LayoutNeed::Nothing, Shapes{"*mk,*kn->*mn"}},
+      OpRecord{"linear", infer_linear, LayoutNeed::Nothing, Shapes{"*k,nk,n->*n"}},
+      OpRecord{"_native_batch_norm_legit", infer_batch_norm, LayoutRule::KeepsFormat},
+      OpRecord{"_native_batch_norm_legit_no_training", infer_batch_norm, LayoutRule::KeepsFormat,
+               Shapes{"bc*,c,c,c,c->bc*"}},
+      OpRecord{"batch_norm native_batch_norm", infer_batch_norm, LayoutRule::KeepsFormat,
+               UpdatesStatistics, Shapes{"bc*,c,c,c,c->bc*"}},
+      OpRecord{"layer_norm native_layer_norm", infer_layer_norm, LayoutNeed::Nothing},
+      OpRecord{"rms_norm", infer_rms_norm, Sharing::Never},
+      OpRecord{"group_norm", infer_group_norm, Sharing::Never, Shapes{"bc*,,c,c->bc*"}},
+      OpRecord{"native_group_norm", infer_native_group_norm, NeedsPacked, Shapes{"bc*,c,c->bc*"}},
+      OpRecord{"_weight_norm", infer_weight_norm, NeedsPacked},
+      OpRecord{"scaled_dot_product_attention", infer_attention, Sharing::Never, SavesResult,
+               RandomInTraining, Shapes{"*le,*se,*se,ls->*le"}},
+      OpRecord{"quantized_decomposed::quantize_per_tensor", infer_quantize},
+      OpRecord{"quantized_decomposed::dequantize_per_tensor", infer_dequantize},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

@@ -340,83 +340,112 @@ void infer_native_dropout(Call& call) {
   call.like(self, DType::Bool);
 }
 
-constexpr std::array kPointwiseFunctions{
-    ShapeFunction{"sgn sign", infer_promoting<1, kReals>},
-    ShapeFunction{"abs absolute ceil fix floor neg negative relu round.default trunc",
-                  infer_promoting<1, kNumbers>},
-    ShapeFunction{
-        "celu elu frac gelu hardshrink hardsigmoid hardswish leaky_relu mish round.decimals selu "
-        "silu softplus softshrink",
-        infer_promoting<1, kFloats>},
-    ShapeFunction{"bitwise_not", infer_promoting<1, kBits>},
-    ShapeFunction{
-        "acos acosh angle arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh cos "
-        "cosh "
-        "digamma erf erfc erfinv exp exp2 expm1 i0 lgamma log log10 log1p log2 logit reciprocal "
-        "rsqrt sigmoid sin sinc sinh special_entr special_erf special_erfc "
-        "special_erfinv special_exp2 special_expit special_expm1 special_log1p sqrt tan tanh",
-        infer_floating<1>},
-    ShapeFunction{"special_erfcx special_i0e special_i1 special_i1e special_log_ndtr special_ndtri",
-                  infer_special<1>},
-    ShapeFunction{"special_xlog1py special_zeta", infer_special<2>},
-    ShapeFunction{
-        "special_airy_ai special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 "
-        "special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k0 "
-        "special_modified_bessel_k1 special_scaled_modified_bessel_k0 "
-        "special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
-        infer_special<1>},
-    ShapeFunction{
-        "special_chebyshev_polynomial_t special_chebyshev_polynomial_u "
-        "special_chebyshev_polynomial_v special_chebyshev_polynomial_w "
-        "special_hermite_polynomial_h special_hermite_polynomial_he special_laguerre_polynomial_l "
-        "special_legendre_polynomial_p special_shifted_chebyshev_polynomial_t "
-        "special_shifted_chebyshev_polynomial_u special_shifted_chebyshev_polynomial_v "
-        "special_shifted_chebyshev_polynomial_w",
-        infer_special<2>},
-    ShapeFunction{"polygamma", infer_polygamma},
-    ShapeFunction{"positive", infer_positive},
-    ShapeFunction{"frexp", infer_frexp},
-    ShapeFunction{"deg2rad rad2deg", infer_angle_unit},
-    ShapeFunction{"hardtanh relu6", infer_hardtanh},
-    ShapeFunction{"threshold", infer_threshold},
-    ShapeFunction{"nan_to_num", infer_patterned},
-    ShapeFunction{"isnan isneginf isposinf logical_not signbit", infer_predicate<1>},
-    ShapeFunction{"isinf", infer_finiteness<false>},
-    ShapeFunction{"isfinite", infer_finiteness<true>},
-    ShapeFunction{"add", infer_add},
-    ShapeFunction{"sub subtract", infer_subtraction<0>},
-    ShapeFunction{"rsub", infer_subtraction<1>},
-    ShapeFunction{"fmax fmin max.other maximum min.other minimum mul multiply",
-                  infer_promoting<2, kReals>},
-    ShapeFunction{"floor_divide fmod remainder", infer_promoting<2, kNumbers>},
-    ShapeFunction{"hypot igamma igammac logaddexp logaddexp2 nextafter",
-                  infer_promoting<2, kFloats>},
-    ShapeFunction{"__and__ __or__ __xor__ bitwise_and bitwise_or bitwise_xor",
-                  infer_promoting<2, kBits>},
-    ShapeFunction{"__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift gcd lcm",
-                  infer_promoting<2, kIntegers>},
-    ShapeFunction{"heaviside", infer_uniform<2, kReals>},
-    ShapeFunction{"arctan2 atan2 copysign true_divide xlogy", infer_floating<2>},
-    ShapeFunction{"div divide", infer_div},
-    ShapeFunction{"pow", infer_pow},
-    ShapeFunction{"square", infer_square},
-    ShapeFunction{
-        "eq ge greater greater_equal gt le less less_equal logical_and logical_or logical_xor lt "
-        "ne "
-        "not_equal",
-        infer_predicate<2>},
-    ShapeFunction{"clamp clamp_max clamp_min clip", infer_clamp},
-    ShapeFunction{"lerp", infer_lerp},
-    ShapeFunction{"addcmul", infer_promoting<3, kNumbers>},
-    ShapeFunction{"addcdiv", infer_addcdiv},
-    ShapeFunction{"where.Scalar where.ScalarOther where.ScalarSelf where.self", infer_where},
-    ShapeFunction{"masked_fill", infer_masked_fill, LayoutNeed::Nothing},
-    ShapeFunction{"alpha_dropout dropout feature_alpha_dropout feature_dropout", infer_dropout},
-    ShapeFunction{"native_dropout", infer_native_dropout},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> pointwise_functions() { return kPointwiseFunctions; }
+std::span<const OpRecord> pointwise_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"sgn", infer_promoting<1, kReals>, SavesResult, Steps, RoundsOnce, Monotone},
+      OpRecord{"sign", infer_promoting<1, kReals>, Steps, RoundsOnce, Monotone},
+      OpRecord{"abs round.default", infer_promoting<1, kNumbers>, RoundsOnce},
+      OpRecord{"absolute negative", infer_promoting<1, kNumbers>, Pointwise},
+      OpRecord{"ceil floor trunc", infer_promoting<1, kNumbers>, Steps, RoundsOnce, Monotone},
+      OpRecord{"fix", infer_promoting<1, kNumbers>, Steps},
+      OpRecord{"neg", infer_promoting<1, kNumbers>, RoundsOnce, Arithmetic::Negate},
+      OpRecord{"relu", infer_promoting<1, kNumbers>, SavesResult, RoundsOnce},
+      OpRecord{"round", Steps, Monotone},
+      OpRecord{"round.decimals celu elu gelu hardshrink hardsigmoid leaky_relu mish selu silu "
+               "softplus softshrink",
+               infer_promoting<1, kFloats>},
+      OpRecord{"celu_ elu_ leaky_relu_ selu_ pow.Scalar pow.Tensor_Tensor", SavesResult},
+      OpRecord{"frac", infer_promoting<1, kFloats>, Steps},
+      OpRecord{"hardswish", infer_promoting<1, kFloats>, Pointwise},
+      OpRecord{"bitwise_not", infer_promoting<1, kBits>},
+      OpRecord{"acos acosh angle arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan "
+               "atanh cos cosh digamma erf erfc erfinv i0 lgamma log log10 log1p log2 logit sin "
+               "sinc sinh special_entr special_erf special_erfc special_erfinv special_log1p",
+               infer_floating<1>},
+      OpRecord{"exp exp2 expm1 reciprocal rsqrt sigmoid special_exp2 special_expit special_expm1 "
+               "sqrt tan tanh",
+               infer_floating<1>, SavesResult},
+      OpRecord{"special_erfcx special_i0e special_i1 special_i1e special_log_ndtr special_ndtri",
+               infer_special<1>, SavesResult},
+      OpRecord{"special_xlog1py special_zeta special_chebyshev_polynomial_t "
+               "special_chebyshev_polynomial_u special_chebyshev_polynomial_v "
+               "special_chebyshev_polynomial_w special_hermite_polynomial_h "
+               "special_hermite_polynomial_he special_laguerre_polynomial_l "
+               "special_legendre_polynomial_p special_shifted_chebyshev_polynomial_t "
+               "special_shifted_chebyshev_polynomial_u special_shifted_chebyshev_polynomial_v "
+               "special_shifted_chebyshev_polynomial_w",
+               infer_special<2>},
+      OpRecord{
+          "special_airy_ai special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 "
+          "special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k0 "
+          "special_modified_bessel_k1 special_scaled_modified_bessel_k0 "
+          "special_scaled_modified_bessel_k1 special_spherical_bessel_j0",
+          infer_special<1>},
+      OpRecord{"polygamma", infer_polygamma},
+      OpRecord{"positive", infer_positive},
+      OpRecord{"frexp", infer_frexp},
+      OpRecord{"deg2rad rad2deg", infer_angle_unit},
+      OpRecord{"hardtanh relu6", infer_hardtanh, RoundsOnce},
+      OpRecord{"threshold", infer_threshold},
+      OpRecord{"nan_to_num", infer_patterned},
+      OpRecord{"isnan isneginf isposinf logical_not signbit", infer_predicate<1>},
+      OpRecord{"isinf", infer_finiteness<false>},
+      OpRecord{"isfinite", infer_finiteness<true>},
+      OpRecord{"add", infer_add, RoundsOnce, TakesNumbers, Grows, Sums, Arithmetic::Add},
+      OpRecord{
+          "add.Tensor mul.Tensor multiply.Tensor __and__.Tensor __or__.Tensor __xor__.Tensor "
+          "bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor eq.Tensor logical_and.default "
+          "logical_or.default logical_xor.default ne.Tensor not_equal.Tensor",
+          Commutative},
+      OpRecord{"sub", infer_subtraction<0>, RoundsOnce, TakesNumbers, Grows, Sums,
+               Arithmetic::Subtract},
+      OpRecord{"subtract", infer_subtraction<0>, Pointwise, TakesNumbers},
+      OpRecord{"rsub", infer_subtraction<1>, Pointwise, RoundsOnce, Grows, Sums},
+      OpRecord{"fmax fmin maximum minimum", infer_promoting<2, kReals>, RoundsOnce},
+      OpRecord{"max min", Role::Dim, RoundsOnce},
+      OpRecord{"max.default min.default", infer_extremum, LayoutNeed::Nothing, SavesResult},
+      OpRecord{"max.dim min.dim", infer_extremum, LayoutNeed::Nothing},
+      OpRecord{"max.other min.other", infer_promoting<2, kReals>},
+      OpRecord{"mul", infer_promoting<2, kReals>, RoundsOnce, TakesNumbers, Grows,
+               Arithmetic::Multiply},
+      OpRecord{"multiply", infer_promoting<2, kReals>, Pointwise, TakesNumbers},
+      OpRecord{"floor_divide", infer_promoting<2, kNumbers>, Pointwise, Steps, TakesNumbers,
+               Monotone},
+      OpRecord{"fmod remainder", infer_promoting<2, kNumbers>, Steps},
+      OpRecord{"hypot", infer_promoting<2, kFloats>, SavesResult},
+      OpRecord{"igamma igammac logaddexp logaddexp2 nextafter", infer_promoting<2, kFloats>},
+      OpRecord{"__and__ __or__", infer_promoting<2, kBits>, Pointwise},
+      OpRecord{"__xor__ bitwise_and bitwise_or bitwise_xor", infer_promoting<2, kBits>},
+      OpRecord{"__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift gcd lcm",
+               infer_promoting<2, kIntegers>},
+      OpRecord{"heaviside", infer_uniform<2, kReals>, Steps},
+      OpRecord{"arctan2 atan2 xlogy", infer_floating<2>},
+      OpRecord{"copysign", infer_floating<2>, SavesResult, RoundsOnce},
+      OpRecord{"true_divide", infer_floating<2>, Pointwise, RoundsOnce, TakesNumbers, Grows},
+      OpRecord{"div", infer_div, RoundsOnce, TakesNumbers, Monotone, Grows, Arithmetic::Divide},
+      OpRecord{"div.Scalar_mode div.Tensor_mode", Steps},
+      OpRecord{"divide", infer_div, Pointwise, TakesNumbers},
+      OpRecord{"pow", infer_pow, Grows},
+      OpRecord{"square", infer_square, RoundsOnce, Grows},
+      OpRecord{"eq logical_and logical_or logical_xor ne", infer_predicate<2>},
+      OpRecord{"ge gt le lt", infer_predicate<2>, Monotone},
+      OpRecord{"greater greater_equal less less_equal not_equal", infer_predicate<2>, Pointwise},
+      OpRecord{"clamp clamp_max clamp_min clip", infer_clamp, RoundsOnce},
+      OpRecord{"lerp", infer_lerp},
+      OpRecord{"addcmul", infer_promoting<3, kNumbers>},
+      OpRecord{"addcdiv", infer_addcdiv},
+      OpRecord{"where", RoundsOnce},
+      OpRecord{"where.Scalar where.ScalarOther where.ScalarSelf", infer_where, Pointwise},
+      OpRecord{"where.self", infer_where},
+      OpRecord{"masked_fill", infer_masked_fill, LayoutNeed::Nothing, Pointwise, RoundsOnce},
+      OpRecord{"alpha_dropout dropout feature_alpha_dropout feature_dropout", infer_dropout,
+               Sharing::IfInactive, Drops},
+      OpRecord{"native_dropout", infer_native_dropout, Sharing::IfEmpty, RandomInTraining},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

@@ -153,29 +153,37 @@ void infer_topk(Call& call) {
   call.contiguous(DType::Int64, shape);
 }
 
-constexpr std::array kReductionFunctions{
-    ShapeFunction{"prod sum", infer_sum, LayoutNeed::Nothing},
-    ShapeFunction{"mean", infer_mean, LayoutNeed::Nothing},
-    ShapeFunction{"std var", infer_variance<1>, LayoutNeed::Nothing},
-    ShapeFunction{"std_mean var_mean", infer_variance<2>, LayoutNeed::Nothing},
-    ShapeFunction{"linalg_vector_norm", infer_vector_norm},
-    ShapeFunction{"logsumexp", infer_logsumexp},
-    ShapeFunction{"amax amin max.default max.dim min.default min.dim", infer_extremum,
-                  LayoutNeed::Nothing},
-    ShapeFunction{"argmax argmin", infer_arg_extremum, LayoutNeed::Nothing},
-    ShapeFunction{"all any", infer_all_or_any},
-    ShapeFunction{"count_nonzero", infer_count},
-    ShapeFunction{"cumprod cumsum", infer_scan, LayoutNeed::Nothing},
-    ShapeFunction{"cummax cummin", infer_running_extremum, LayoutNeed::Nothing},
-    ShapeFunction{"_safe_softmax", infer_softmax},
-    ShapeFunction{"log_softmax softmax", infer_softmax, LayoutNeed::Nothing},
-    ShapeFunction{"_log_softmax _softmax", infer_softmax_kernel, LayoutNeed::Nothing},
-    ShapeFunction{"argsort sort", infer_sort},
-    ShapeFunction{"topk", infer_topk, LayoutNeed::Nothing},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> reduction_functions() { return kReductionFunctions; }
+std::span<const OpRecord> reduction_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"prod", infer_sum, LayoutNeed::Nothing, Role::Dim, SavesResult},
+      OpRecord{"sum", infer_sum, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"mean", infer_mean, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"std", infer_variance<1>, LayoutNeed::Nothing, Role::Dim, SavesResult},
+      OpRecord{"var", infer_variance<1>, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"std_mean", infer_variance<2>, LayoutNeed::Nothing, SavesResult},
+      OpRecord{"var_mean", infer_variance<2>, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"linalg_vector_norm", infer_vector_norm, Role::Dim, SavesResult},
+      OpRecord{"logsumexp", infer_logsumexp, Role::Dim, SavesResult},
+      OpRecord{"amax amin", infer_extremum, LayoutNeed::Nothing, Role::Dim, SavesResult,
+               RoundsOnce},
+      OpRecord{"argmax argmin", infer_arg_extremum, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"all any", infer_all_or_any, Role::Dim},
+      OpRecord{"count_nonzero", infer_count, Role::Dim},
+      OpRecord{"cumprod", infer_scan, LayoutNeed::Nothing, Role::Dim, SavesResult},
+      OpRecord{"cumsum", infer_scan, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"cummax cummin", infer_running_extremum, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"_safe_softmax", infer_softmax, SavesResult},
+      OpRecord{"log_softmax softmax", infer_softmax, LayoutNeed::Nothing, Role::Dim, SavesResult},
+      OpRecord{"_log_softmax _softmax", infer_softmax_kernel, LayoutNeed::Nothing, Role::Dim,
+               SavesResult},
+      OpRecord{"argsort", infer_sort, Role::Dim, Sharing::Never},
+      OpRecord{"sort", infer_sort, Role::Dim, RoundsOnce},
+      OpRecord{"topk", infer_topk, LayoutNeed::Nothing, Role::Dim, RoundsOnce},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

@@ -84,32 +84,38 @@ void infer_sympy_function(Call& call) {
   call.scalar(entry.result, call.types().symbols().apply(entry.function, shape_of(operands)));
 }
 
-constexpr std::array kScalarFunctions{
-    ShapeFunction{"sym_size.int", infer_sym_size, LayoutNeed::Nothing},
-    ShapeFunction{"sym_numel", infer_sym_numel, LayoutNeed::Nothing},
-    ShapeFunction{"_assert_async _assert_scalar sym_constrain_range sym_constrain_range_for_size",
-                  infer_assertion, LayoutNeed::Nothing},
-    ShapeFunction{"_assert_tensor_metadata", infer_metadata_assertion},
-    ShapeFunction{"_local_scalar_dense is_nonzero item", nullptr, LayoutNeed::Nothing},
-};
-
-constexpr std::array kOperatorFunctions{
-    ShapeFunction{"add", infer_arithmetic<plus>},
-    ShapeFunction{"sub", infer_arithmetic<minus>},
-    ShapeFunction{"mul", infer_arithmetic<times>},
-    ShapeFunction{"floordiv", infer_arithmetic<floor_divide>},
-    ShapeFunction{"mod", infer_arithmetic<modulo>},
-    ShapeFunction{"neg", infer_arithmetic<negated>},
-    ShapeFunction{"pos", infer_arithmetic<unchanged>},
-    ShapeFunction{"sym_max", infer_arithmetic<maximum>},
-    ShapeFunction{"sym_min", infer_arithmetic<minimum>},
-    ShapeFunction{"and_ eq ge gt le lt ne or_ pow sym_float sym_int sym_not truediv trunc",
-                  infer_sympy_function},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> scalar_functions() { return kScalarFunctions; }
-std::span<const ShapeFunction> operator_functions() { return kOperatorFunctions; }
+std::span<const OpRecord> scalar_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"sym_size", Role::Dim, ReadsNoData},
+      OpRecord{"sym_size.int", infer_sym_size, LayoutNeed::Nothing},
+      OpRecord{"sym_numel", infer_sym_numel, LayoutNeed::Nothing, ReadsNoData},
+      OpRecord{"_assert_async _assert_scalar", infer_assertion, LayoutNeed::Nothing,
+               Check::Condition},
+      OpRecord{"sym_constrain_range", infer_assertion, LayoutNeed::Nothing, Check::Range},
+      OpRecord{"sym_constrain_range_for_size", infer_assertion, LayoutNeed::Nothing,
+               Check::SizeRange},
+      OpRecord{"_assert_tensor_metadata", infer_metadata_assertion, Check::Metadata, ReadsNoData},
+      OpRecord{"_local_scalar_dense is_nonzero item", LayoutNeed::Nothing},
+      OpRecord{"operator::add", infer_arithmetic<plus>, Commutative},
+      OpRecord{"operator::sub", infer_arithmetic<minus>},
+      OpRecord{"operator::mul", infer_arithmetic<times>, Commutative},
+      OpRecord{"operator::floordiv", infer_arithmetic<floor_divide>},
+      OpRecord{"operator::mod", infer_arithmetic<modulo>},
+      OpRecord{"operator::neg", infer_arithmetic<negated>},
+      OpRecord{"operator::pos", infer_arithmetic<unchanged>},
+      OpRecord{"operator::sym_max", infer_arithmetic<maximum>},
+      OpRecord{"operator::sym_min", infer_arithmetic<minimum>},
+      OpRecord{"operator::and_ operator::eq operator::ne operator::or_", infer_sympy_function,
+               Commutative},
+      OpRecord{
+          "operator::ge operator::gt operator::le operator::lt operator::pow operator::sym_float "
+          "operator::sym_int operator::sym_not operator::truediv operator::trunc",
+          infer_sympy_function},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

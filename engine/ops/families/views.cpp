@@ -230,32 +230,48 @@ void infer_unfold(Call& call) {
   call.view(self, geometry);
 }
 
-constexpr std::array kViewFunctions{
-    ShapeFunction{"alias lift_fresh", infer_alias},
-    ShapeFunction{"detach", infer_detach},
-    ShapeFunction{"_unsafe_view view.default view_as", infer_view},
-    ShapeFunction{"reshape reshape_as", infer_reshape},
-    ShapeFunction{"flatten.using_ints", infer_flatten},
-    ShapeFunction{"ravel", infer_ravel},
-    ShapeFunction{"unflatten.int", infer_unflatten},
-    ShapeFunction{"broadcast_to expand expand_as", infer_expand},
-    ShapeFunction{"permute", infer_permute},
-    ShapeFunction{"swapaxes swapdims transpose", infer_transpose},
-    ShapeFunction{"t", infer_t},
-    ShapeFunction{"mT", infer_matrix_transpose},
-    ShapeFunction{"numpy_T", infer_reversal},
-    ShapeFunction{"moveaxis movedim", infer_movedim},
-    ShapeFunction{"squeeze", infer_squeeze},
-    ShapeFunction{"unsqueeze", infer_unsqueeze},
-    ShapeFunction{"slice", infer_slice},
-    ShapeFunction{"select", infer_select},
-    ShapeFunction{"narrow.default", infer_narrow},
-    ShapeFunction{"diagonal", infer_diagonal},
-    ShapeFunction{"unfold", infer_unfold},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> view_functions() { return kViewFunctions; }
+std::span<const OpRecord> view_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"alias lift_fresh", infer_alias},
+      OpRecord{"detach", infer_detach, Detaches},
+      OpRecord{"detach_", SeesIdentity, Lacks{Reshaping}},
+      OpRecord{"_unsafe_view", infer_view, Role::Shape, Sharing::Always, StrictView,
+               CoreForm::View},
+      OpRecord{"view", Role::Shape},
+      OpRecord{"view.default", infer_view, StrictView},
+      OpRecord{"view.dtype", SeesStorage},
+      OpRecord{"view_as", infer_view, StrictView, CoreForm::View},
+      OpRecord{"reshape", infer_reshape, Role::Shape, Sharing::IfViewable, MovesData,
+               CoreForm::View},
+      OpRecord{"reshape_as", infer_reshape, Sharing::IfViewableAs, MovesData, CoreForm::View},
+      OpRecord{"flatten", Role::Dim, Sharing::IfFlattenable, MovesData, CoreForm::View},
+      OpRecord{"flatten.using_ints", infer_flatten},
+      OpRecord{"ravel", infer_ravel, Sharing::IfContiguous, MovesData},
+      OpRecord{"unflatten", Role::Dim, Role::Shape, CoreForm::View},
+      OpRecord{"unflatten.int", infer_unflatten},
+      OpRecord{"broadcast_to expand", infer_expand, Role::Expanded},
+      OpRecord{"expand_as", infer_expand},
+      OpRecord{"permute", infer_permute, Role::Dim, Permutes},
+      OpRecord{"swapaxes swapdims transpose", infer_transpose, Role::Dim, Permutes,
+               CoreForm::SwapDims},
+      OpRecord{"t", infer_t, Permutes, CoreForm::Flip},
+      OpRecord{"mT", infer_matrix_transpose, Permutes},
+      OpRecord{"numpy_T", infer_reversal, Permutes},
+      OpRecord{"moveaxis movedim", infer_movedim, Role::Dim, Permutes, CoreForm::MoveDims},
+      OpRecord{"squeeze", infer_squeeze, Role::Dim, Squeezes, CoreForm::View},
+      OpRecord{"unsqueeze", infer_unsqueeze, Role::NewDim},
+      OpRecord{"slice", infer_slice, Role::Dim, Role::Start, Role::End, ClampsSizes},
+      OpRecord{"select", infer_select, Role::Dim, Role::Index},
+      OpRecord{"narrow", Role::Dim, Role::Index, ClampsSizes},
+      OpRecord{"narrow.Tensor", Lacks{ReadsNoData}},
+      OpRecord{"narrow.default", infer_narrow},
+      OpRecord{"diagonal", infer_diagonal, Role::Dim, ClampsSizes},
+      OpRecord{"unfold", infer_unfold, Role::Dim},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

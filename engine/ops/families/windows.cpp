@@ -259,31 +259,37 @@ void infer_pad(Call& call) {
   add_edge_padded(call, rank, reflects);
 }
 
-constexpr std::array kWindowFunctions{
-    ShapeFunction{"convolution", infer_convolution},
-    ShapeFunction{"conv1d", infer_conv<1>},
-    ShapeFunction{"conv2d", infer_conv<2>},
-    ShapeFunction{"conv3d", infer_conv<3>},
-    ShapeFunction{"conv_transpose1d", infer_conv_transpose<1>},
-    ShapeFunction{"conv_transpose2d", infer_conv_transpose<2>},
-    ShapeFunction{"conv_transpose3d", infer_conv_transpose<3>},
-    ShapeFunction{"max_pool2d max_pool2d_with_indices", infer_pool2d<true>, LayoutNeed::Format},
-    ShapeFunction{"avg_pool2d", infer_pool2d<false>, LayoutNeed::Format},
-    ShapeFunction{"_adaptive_avg_pool2d adaptive_avg_pool2d", infer_adaptive_pool2d,
-                  LayoutNeed::Format},
-    ShapeFunction{"upsample_bilinear2d upsample_nearest2d", infer_upsample2d, LayoutNeed::Format},
-    ShapeFunction{"constant_pad_nd", infer_constant_pad},
-    ShapeFunction{"pad", infer_pad},
-    ShapeFunction{"reflection_pad1d", infer_edge_pad<1, true>},
-    ShapeFunction{"reflection_pad2d", infer_edge_pad<2, true>},
-    ShapeFunction{"reflection_pad3d", infer_edge_pad<3, true>},
-    ShapeFunction{"replication_pad1d", infer_edge_pad<1, false>},
-    ShapeFunction{"replication_pad2d", infer_edge_pad<2, false>},
-    ShapeFunction{"replication_pad3d", infer_edge_pad<3, false>},
-};
-
 }  // namespace
 
-std::span<const ShapeFunction> window_functions() { return kWindowFunctions; }
+std::span<const OpRecord> window_records() {
+  using enum Trait;
+  static constexpr std::array kRecords{
+      OpRecord{"convolution", infer_convolution, LayoutRule::Formatted},
+      OpRecord{"conv1d", infer_conv<1>, Sharing::Never},
+      OpRecord{"conv2d", infer_conv<2>, Sharing::Never, LayoutRule::Formatted},
+      OpRecord{"conv3d", infer_conv<3>, Sharing::Never, LayoutRule::Formatted},
+      OpRecord{"conv_transpose1d", infer_conv_transpose<1>, Sharing::Never, Transposed},
+      OpRecord{"conv_transpose2d", infer_conv_transpose<2>, Sharing::Never, LayoutRule::Formatted,
+               Transposed},
+      OpRecord{"conv_transpose3d", infer_conv_transpose<3>, Sharing::Never, LayoutRule::Formatted,
+               Transposed},
+      OpRecord{"max_pool2d", infer_pool2d<true>, LayoutNeed::Format, Sharing::Never},
+      OpRecord{"max_pool2d_with_indices", infer_pool2d<true>, LayoutNeed::Format},
+      OpRecord{"avg_pool2d", infer_pool2d<false>, LayoutNeed::Format},
+      OpRecord{"_adaptive_avg_pool2d", infer_adaptive_pool2d, LayoutNeed::Format},
+      OpRecord{"adaptive_avg_pool2d", infer_adaptive_pool2d, LayoutNeed::Format, Sharing::Never},
+      OpRecord{"upsample_bilinear2d", infer_upsample2d, LayoutNeed::Format, Sharing::Never},
+      OpRecord{"upsample_nearest2d", infer_upsample2d, LayoutNeed::Format, Sharing::Never, Selects},
+      OpRecord{"constant_pad_nd", infer_constant_pad, MovesData},
+      OpRecord{"pad", infer_pad},
+      OpRecord{"reflection_pad1d", infer_edge_pad<1, true>},
+      OpRecord{"reflection_pad2d", infer_edge_pad<2, true>},
+      OpRecord{"reflection_pad3d", infer_edge_pad<3, true>},
+      OpRecord{"replication_pad1d", infer_edge_pad<1, false>},
+      OpRecord{"replication_pad2d", infer_edge_pad<2, false>},
+      OpRecord{"replication_pad3d", infer_edge_pad<3, false>},
+  };
+  return kRecords;
+}
 
 }  // namespace reknit::engine::inferring

@@ -177,24 +177,4 @@ class Call {
   Inference verdict_ = Inference::Known;
 };
 
-struct ShapeFunction {
-  std::string_view ops;  // As for `lists`. In-place and copying twins are implied.
-  Function function;
-  LayoutNeed need = LayoutNeed::Strides;
-};
-
-std::span<const ShapeFunction> view_functions();
-std::span<const ShapeFunction> join_functions();
-std::span<const ShapeFunction> pointwise_functions();
-std::span<const ShapeFunction> factory_functions();
-std::span<const ShapeFunction> reduction_functions();
-std::span<const ShapeFunction> indexing_functions();
-std::span<const ShapeFunction> layer_functions();
-std::span<const ShapeFunction> window_functions();
-std::span<const ShapeFunction> scalar_functions();
-/// For the `quantized_decomposed` namespace.
-std::span<const ShapeFunction> quantization_functions();
-/// For the `operator` namespace.
-std::span<const ShapeFunction> operator_functions();
-
 }  // namespace reknit::engine::inferring

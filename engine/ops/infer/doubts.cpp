@@ -46,8 +46,8 @@ bool states_shape(const Op& op, Arguments arguments) {
 /// The key of the one shape that an op passes on, or 0.
 std::uint64_t passed_key(const Op& op, Arguments arguments) {
   const Semantics& semantics = *op.semantics;
-  if (semantics.layout_rule != LayoutRule::Elementwise &&
-      semantics.sharing != Sharing::IfInactive && semantics.sharing != Sharing::IfContiguous) {
+  if (semantics.layout_rule != LayoutRule::Elementwise && semantics.shares != Sharing::IfInactive &&
+      semantics.shares != Sharing::IfContiguous) {
     return 0;
   }
   const std::uint64_t key = arguments[0].is_tensor() ? arguments[0].type().shape_key : 0;

@@ -9,29 +9,6 @@
 namespace reknit::engine {
 namespace {
 
-const inferring::ShapeFunction* function_among(
-    std::initializer_list<std::span<const inferring::ShapeFunction>> families,
-    std::string_view base, std::string_view overload) {
-  for (const std::span<const inferring::ShapeFunction> family : families) {
-    for (const inferring::ShapeFunction& entry : family) {
-      if (lists(entry.ops, base, overload)) return &entry;
-    }
-  }
-  return nullptr;
-}
-
-const inferring::ShapeFunction* function_for(const Op& op, std::string_view base) {
-  using namespace inferring;  // NOLINT(google-build-using-namespace)
-  if (op.is(Trait::ScalarOp)) return function_among({operator_functions()}, base, op.overload);
-  if (op.space == "quantized_decomposed")
-    return function_among({quantization_functions()}, base, op.overload);
-  if (op.space != "aten") return nullptr;
-  return function_among({view_functions(), join_functions(), pointwise_functions(),
-                         factory_functions(), reduction_functions(), indexing_functions(),
-                         layer_functions(), window_functions(), scalar_functions()},
-                        base, op.overload);
-}
-
 Inference attempt(const Op& op, Arguments arguments, Types& types,
                   std::vector<const Type*>& results, bool guesses) {
   try {
@@ -45,18 +22,6 @@ Inference attempt(const Op& op, Arguments arguments, Types& types,
 }
 
 }  // namespace
-
-void attach_inference(const Op& op, Semantics& semantics) {
-  if (op.is(Trait::Declared) || op.is(Trait::Reshaping) || takes_out(op)) return;
-  const std::string base = functional_base(op);
-  const inferring::ShapeFunction* entry = function_for(op, base);
-  if (entry == nullptr) return;
-  semantics.infer = entry->function;
-  semantics.in_place = op.is(Trait::Mutating) && base != op.base;
-  if (!semantics.in_place) {
-    semantics.layout_need = op.is(Trait::ViewCopy) ? LayoutNeed::Nothing : entry->need;
-  }
-}
 
 Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<const Type*>& results,
                 InferenceOptions options) {

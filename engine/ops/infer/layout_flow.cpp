@@ -31,7 +31,7 @@ bool names_format(const Op& op, Arguments arguments) {
 bool sets_own_layout(const Op& op, Arguments arguments, const Type& result) {
   const Semantics& semantics = *op.semantics;
   if (!has_inference(op) || semantics.in_place) return false;
-  if (semantics.sharing == Sharing::IfContiguous) return !has_open_format(result);
+  if (semantics.shares == Sharing::IfContiguous) return !has_open_format(result);
   if (aliasing(op, arguments) != Aliasing::Fresh || views_by_strides(op, arguments)) return false;
   if (op.is(Trait::Join)) {
     const Arguments operands = arguments.front().items();
@@ -61,8 +61,7 @@ bool needs_strides(const Op& op, Arguments arguments) {
   if (op.semantics->check == Check::Metadata) return !arguments[2].is_none();
   // Random numbers are drawn in the order of memory.
   if (op.is(Trait::Random) && !is_pure(op, arguments)) return true;
-  return has_inference(op) ? op.semantics->needs_packed_operand
-                           : layout_need(op) != LayoutNeed::Nothing;
+  return has_inference(op) ? op.is(Trait::NeedsPacked) : layout_need(op) != LayoutNeed::Nothing;
 }
 
 void for_each_layout_source(const Op& op, Arguments arguments, const Type& result,
@@ -86,7 +85,7 @@ void for_each_layout_source(const Op& op, Arguments arguments, const Type& resul
 LayoutClass layout_class(const Op& op, Arguments arguments) {
   const Semantics& semantics = *op.semantics;
   if (!has_inference(op)) return LayoutClass::Any;
-  if (semantics.sharing == Sharing::IfContiguous) return LayoutClass::Formatted;
+  if (semantics.shares == Sharing::IfContiguous) return LayoutClass::Formatted;
   if (aliasing(op, arguments) != Aliasing::Fresh) return LayoutClass::Any;
   switch (semantics.layout_rule) {
     case LayoutRule::Formatted:

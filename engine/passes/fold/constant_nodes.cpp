@@ -104,7 +104,7 @@ void ConstantNodes::scan(BlockId block, NotFoldedReason barrier, Veto veto) {
   }
 }
 
-/// AliasAnalysis count `detach_` as an observer too, but that is a write, and folds as one.
+/// Alias analysis counts `detach_` as an observer too, but that is a write, and folds as one.
 void ConstantNodes::note_observer(NodeId node) {
   for (const Use& operand : graph_.operands(node)) {
     const ValueId value = operand.value().id();

@@ -7,8 +7,6 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
-#include "engine/ops/op_table.h"
-
 namespace reknit::engine {
 namespace {
 
@@ -17,14 +15,6 @@ std::int64_t byte_setting(const PassSettings& settings, std::string_view name) {
   if (value.is(Datum::Kind::Int) && value.as_int() >= 0) return value.as_int();
   throw Error(
       fmt::format("the option {} must be a number of bytes, not `{}`", name, to_string(value)));
-}
-
-bool is_transpose(const Op& op) {
-  constexpr std::array<std::string_view, 10> kNames = {
-      "t",        "transpose", "permute",  "numpy_T",  "mT",
-      "matrix_H", "movedim",   "moveaxis", "swapaxes", "swapdims"};
-  const Op* view = op.is(Trait::ViewCopy) ? viewing_twin(op) : nullptr;
-  return std::ranges::count(kNames, (view != nullptr ? *view : op).base) != 0;
 }
 
 Processor processor_for(FoldDevice device) {
@@ -77,7 +67,9 @@ bool FoldSettings::skips(const Op& op) const {
   return *skipped;
 }
 
-bool FoldSettings::leaves_last(const Op& op) const { return !transposes_ && is_transpose(op); }
+bool FoldSettings::leaves_last(const Op& op) const {
+  return !transposes_ && op.is(Trait::Permutes);
+}
 
 std::int64_t FoldSettings::small_bytes(const Program& program) const {
   if (small_bytes_) return *small_bytes_;

@@ -35,7 +35,7 @@ class ArgumentGenerator {
  public:
   ArgumentGenerator(Program& program, Choices& choices, const ValuePool& pool);
 
-  // Tensors; see invent_tensors.cpp.
+  // Tensors; see generate_tensors.cpp.
 
   /// A type that suits the tensor at `position`, or one more item of the list there.
   const Type* operand_type(const Site& site, std::size_t position);
@@ -44,7 +44,7 @@ class ArgumentGenerator {
   /// A new input, or None or a number where the op takes those.
   Datum operand(const Site& site, std::size_t position, const Type* type);
 
-  // All else; see invent_settings.cpp.
+  // All else; see generate_settings.cpp.
 
   /// The length of a list: one of the `usual` ones, or another that a guard asks for.
   std::size_t list_length(std::initializer_list<std::size_t> usual, std::size_t common);

@@ -23,12 +23,9 @@ bool touches_complex(const Graph& graph, NodeId node) {
 }
 
 bool is_arithmetic(const Op& op, Arguments arguments) {
-  if (op.space != "aten" || op.is(Trait::Mutating)) return false;
-  if (op.base == "add" || op.base == "sub")
-    return arguments.size() == 3 && arguments[2].is_number();
-  // A third argument of `div` is how to round.
-  const bool rounds = arguments.size() > 2 && !arguments[2].is_none();
-  return op.base == "neg" || op.base == "mul" || (op.base == "div" && !rounds);
+  if (op.arithmetic == Arithmetic::None || op.is(Trait::Mutating)) return false;
+  if (op.is(Trait::Sums)) return arguments.size() == 3 && arguments[2].is_number();
+  return arguments.size() < 3 || arguments[2].is_none();  // A third one of `div` is how to round.
 }
 
 /// One answer holds for all calls, so that a rule is not refuted for changing an operand's size.
@@ -45,12 +42,11 @@ bool fills_vector_loop(const Graph& graph) {
 bool moves_parts_alike(const Graph& graph, NodeId node) {
   const Op& op = graph.op(node);
   const Arguments arguments = graph.arguments(node);
-  const bool conjugates =
-      op.base.find("conj") != std::string::npos || op.base.ends_with('H') || op.base == "adjoint";
   const bool fills = std::ranges::any_of(op.parameters, [](const Parameter& parameter) {
     return parameter.type.base == SchemaType::Base::Scalar;
   });
-  if (conjugates || fills || op.is(Trait::SeesStorage) || graph.results(node).empty()) return false;
+  if (op.is(Trait::LazyView) || fills || op.is(Trait::SeesStorage) || graph.results(node).empty())
+    return false;
   const auto is_alike = [&](const Datum& value) {
     return !value.is_tensor() || value.type().dtype == graph.result(node).type().dtype;
   };
@@ -181,14 +177,16 @@ class Splitter {
   }
 
   Parts arithmetic(const Op& op, Arguments arguments, DType dtype) {
-    if (op.base == "neg") {
+    if (op.arithmetic == Arithmetic::Negate) {
       const auto [real, imaginary] = parts_of(arguments[0]);
       return {negated(real), negated(imaginary)};
     }
     const Parts x = promoted(arguments[0], dtype);
     const Parts y = promoted(arguments[1], dtype);
-    if (op.base == "mul") return product(x, y);
-    return op.base == "div" ? quotient(x, y) : sum(x, y, arguments[2], op.base == "sub", dtype);
+    if (op.arithmetic == Arithmetic::Multiply) return product(x, y);
+    return op.arithmetic == Arithmetic::Divide
+               ? quotient(x, y)
+               : sum(x, y, arguments[2], op.arithmetic == Arithmetic::Subtract, dtype);
   }
 
   void move_part(NodeId node, Datum Parts::* which) {

@@ -170,7 +170,7 @@ ArgumentGenerator::Integers ArgumentGenerator::integers(const Site& site,
   const auto some = [&](std::size_t most) { return length ? *length : 1 + choices_.pick(most); };
   if (parameter.role == Role::Shape) return reshaping(site, length);
   if (parameter.role == Role::Expanded) return expansion(shape, length);
-  if (site.op.base.starts_with("permute")) return dimensions(rank, rank);
+  if (site.op.is(Trait::Permutes) && name == "dims") return dimensions(rank, rank);
   if (const Datum source = name == "destination" ? site["source"] : Datum(); source.is_list()) {
     return dimensions(rank, source.items().size());
   }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/ops/binding.h"
+#include "engine/support/spelling.h"
 #include "engine/tools/check/argument_generator.h"
 #include "engine/tools/check/data.h"
 #include "engine/types/shapes.h"
@@ -11,34 +12,7 @@
 namespace reknit::engine::check {
 namespace {
 
-/// How the shapes of an op's tensors hang together. A letter is a size, `*` is any number of them,
-/// and `~` lets the tensor broadcast.
-struct Signature {
-  std::string_view op;
-  std::array<std::string_view, 5> parameters;
-  std::string_view result;
-};
-
-constexpr std::array kSignatures{
-    Signature{"dot", {"k", "k"}},
-    Signature{"mv", {"mk", "k"}, "m"},
-    Signature{"outer", {"m", "n"}, "mn"},
-    Signature{"mm", {"mk", "kn"}, "mn"},
-    Signature{"bmm", {"bmk", "bkn"}, "bmn"},
-    Signature{"addmm", {"~mn", "mk", "kn"}, "mn"},
-    Signature{"baddbmm", {"~bmn", "bmk", "bkn"}, "bmn"},
-    Signature{"matmul", {"*mk", "*kn"}, "*mn"},
-    Signature{"linear", {"*k", "nk", "n"}, "*n"},
-    Signature{"embedding", {"ne", "*"}, "*e"},
-    Signature{"scaled_dot_product_attention", {"*le", "*se", "*se", "ls"}, "*le"},
-    Signature{"batch_norm", {"bc*", "c", "c", "c", "c"}, "bc*"},
-    Signature{"native_batch_norm", {"bc*", "c", "c", "c", "c"}, "bc*"},
-    Signature{"_native_batch_norm_legit_no_training", {"bc*", "c", "c", "c", "c"}, "bc*"},
-    Signature{"group_norm", {"bc*", "", "c", "c"}, "bc*"},
-    Signature{"native_group_norm", {"bc*", "c", "c"}, "bc*"},
-};
-
-/// The sizes that the letters of a signature are known to have.
+/// The sizes that the letters of `Op::shapes` are known to have.
 struct Letters {
   std::array<std::optional<Size>, 26> sizes;
   std::optional<Sizes> star;
@@ -58,14 +32,6 @@ struct Letters {
     if (at < form.size()) star = copy_of(shape.subspan(at, shape.size() + 1 - form.size()));
   }
 };
-
-/// The 2 of `conv2d` or `max_pool2d_with_indices`.
-std::optional<std::size_t> spatial_rank(const Op& op) {
-  for (std::size_t rank = 1; rank <= 3; ++rank) {
-    if (op.base.find(std::to_string(rank) + "d") != std::string::npos) return rank;
-  }
-  return std::nullopt;
-}
 
 bool holds_indices(const Parameter& parameter) {
   return parameter.name == "index" || parameter.name == "indices";
@@ -137,19 +103,19 @@ Sizes ArgumentGenerator::sibling_shape(const Site& site) {
 
 Sizes ArgumentGenerator::convolution_shape(const Site& site, std::size_t position) {
   if (position == 0) {
-    const std::optional<std::size_t> spatial = spatial_rank(site.op);
+    const std::optional<std::size_t> spatial = site.op.spatial_rank();
     const bool unbatched = spatial && choices_.rarely();
     return any_shape((spatial ? *spatial : 1 + choices_.pick(3, 2)) + (unbatched ? 1 : 2));
   }
   const Datum source = site.demand(position - 1);
   const std::int64_t groups = site["groups"].to_size().value_or(1).value();
-  const bool transposed = site["transposed"] == Datum::boolean(true) ||
-                          site.op.base.find("transpose") != std::string::npos;
+  const bool transposed =
+      site["transposed"] == Datum::boolean(true) || site.op.is(Trait::Transposed);
   if (!source.is_tensor() || source.type().rank() < 2 || groups < 1) return any_shape();
   const Shape sizes = source.type().sizes;
   if (position == 2) return {transposed ? sizes[1] * groups : sizes[0]};
 
-  const std::size_t spatial = spatial_rank(site.op).value_or(sizes.size() - 2);
+  const std::size_t spatial = site.op.spatial_rank().value_or(sizes.size() - 2);
   if (sizes.size() <= spatial) return any_shape();
   const Size inputs = sizes[sizes.size() - spatial - 1];
   const Size outputs = any_size();
@@ -160,21 +126,24 @@ Sizes ArgumentGenerator::convolution_shape(const Site& site, std::size_t positio
 }
 
 std::optional<Sizes> ArgumentGenerator::signature_shape(const Site& site, std::size_t position) {
-  const auto* signature = std::ranges::find(kSignatures, site.op.base, &Signature::op);
-  if (signature == kSignatures.end() || position >= signature->parameters.size()) return {};
-  std::string_view form = signature->parameters.at(position);
+  if (site.op.shapes.empty()) return {};
+  const std::size_t arrow = site.op.shapes.find("->");
+  const std::string_view result = site.op.shapes.substr(arrow + 2);
+  std::vector<std::string_view> forms = words_of(site.op.shapes.substr(0, arrow), ',');
+  forms.resize(site.arguments.size());
+  std::string_view form = forms[position];
   const bool broadcasts = form.starts_with('~');
   if (broadcasts) {
     form.remove_prefix(1);
     for (std::size_t i = position + 1; i < site.arguments.size(); ++i) site.demand(i);
   }
   Letters letters;
-  if (site.wish != nullptr && !signature->result.empty()) {
-    letters.learn(signature->result, site.wish->sizes);
+  if (site.wish != nullptr && !result.empty()) {
+    letters.learn(result, site.wish->sizes);
   }
-  for (std::size_t i = 0; i < std::min(site.arguments.size(), signature->parameters.size()); ++i) {
+  for (std::size_t i = 0; i < forms.size(); ++i) {
     const Datum& known = site.arguments[i];
-    if (known.is_tensor()) letters.learn(signature->parameters.at(i), known.type().sizes);
+    if (known.is_tensor()) letters.learn(forms[i], known.type().sizes);
   }
   Sizes shape;
   for (const char letter : form) {
@@ -201,7 +170,8 @@ Sizes ArgumentGenerator::operand_shape(const Site& site, std::size_t position) {
     return sizes_in(site["normalized_shape"]).value_or(Sizes());
   }
   if (site.lead == nullptr) {
-    if (const auto spatial = spatial_rank(op)) return any_shape(*spatial + 2 - choices_.pick(2, 1));
+    if (const auto spatial = op.spatial_rank())
+      return any_shape(*spatial + 2 - choices_.pick(2, 1));
     return site.wish != nullptr ? copy_of(site.wish->sizes) : any_shape();
   }
   if (op.is(Trait::Join)) return sibling_shape(site);

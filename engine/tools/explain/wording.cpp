@@ -11,7 +11,7 @@ namespace reknit::engine {
 namespace {
 
 std::string name_in_rules(const Op& op, bool with_overload) {
-  std::string name = op.space == "aten" || op.space.empty() ? op.base : op.space + '.' + op.base;
+  std::string name = op.short_name();
   return with_overload && !op.overload.empty() ? name + '.' + op.overload : name;
 }
 

@@ -42,14 +42,12 @@ Caption caption_of(const Graph& graph, NodeId node, NodePrinter& printer) {
   const std::string name = printer.spell(results.front());
   const std::string type = describe(results.front().type());
   if (!graph.is_call(node)) return {last_part(printable(name)), clipped(type, kWidest)};
-  const bool is_bare = op.space == "aten" || op.space.empty();
   if (results.size() == 1 && is_bare && is_named_after(name, op))
     return {clipped(name, kWidest), clipped(type, kWidest)};
   const std::string detail = results.size() == 1
                                  ? fmt::format("{}: {}", clipped(name, kWidest / 2), type)
                                  : fmt::format("{} and {} more", name, results.size() - 1);
-  return {clipped(is_bare ? op.base : op.space + '.' + op.base, kWidest),
-          clipped(detail, kWidest + (kWidest / 4))};
+  return {clipped(op.short_name(), kWidest), clipped(detail, kWidest + (kWidest / 4))};
 }
 
 }  // namespace reknit::engine::picture
