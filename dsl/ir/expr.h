@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "dsl/ir/builtins.h"
 #include "dsl/source/source.h"
 #include "engine/ops/op.h"
 
@@ -16,62 +17,6 @@ struct Place {
   Span span;
 
   std::string_view text() const { return source->text(span); }
-};
-
-enum class Builtin : std::uint8_t {
-  // Operators.
-  Add,
-  Subtract,
-  Multiply,
-  Divide,
-  FloorDivide,
-  Modulo,
-  Power,
-  Negate,
-  Not,
-  Equal,
-  Less,
-  AtMost,
-  Contains,
-  Item,
-  Slice,
-  Unpack,  // A list, if its length lies between two bounds.
-  // Functions of numbers and lists.
-  Abs,
-  Accumulate,
-  All,
-  Any,
-  Enumerate,
-  Index,
-  Len,
-  Max,
-  Min,
-  Pairwise,
-  Prod,
-  Proved,
-  Range,
-  Reversed,
-  Seam,
-  Sorted,
-  Sum,
-  Zip,
-  // Attributes of values.
-  Device,
-  DeviceType,
-  DType,
-  IsComplex,
-  IsConstant,
-  IsContiguous,
-  IsFloatingPoint,
-  IsStored,
-  IsTensor,
-  Meta,
-  Ndim,
-  Numel,
-  Shape,
-  Stride,
-  UserCount,  // `len(value.users)`, counted no further than a limit.
-  Users,
 };
 
 struct Definition;

@@ -60,7 +60,7 @@ std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, cons
   }
   for (const Op* op : engine::overloads_of("aten", owner)) known.emplace_back(op->overload);
   if (known.empty()) return "; an op from outside PyTorch needs a declaration: op \"schema\"";
-  for (const BuiltinName& builtin : builtin_names()) known.push_back(builtin.name);
+  for (const BuiltinName& builtin : kBuiltins) known.push_back(builtin.name);
   for (const auto& entry : scope.module().entities) known.emplace_back(entry.first);
   return engine::did_you_mean(callee.text, known);
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/sema/builtins.h"
+#include "dsl/ir/builtins.h"
 #include "dsl/sema/scope.h"
 
 // What a call calls and with what, which patterns and expressions work out alike.

@@ -130,7 +130,7 @@ class ExpressionChecker {
       return mistake(expr, fmt::format("`{0}` is a method: write `.{0}()`", expr.text));
     }
     std::vector<std::string_view> known = {"meta"};
-    for (const BuiltinName& builtin : builtin_names()) known.push_back(builtin.name);
+    for (const BuiltinName& builtin : kBuiltins) known.push_back(builtin.name);
     return mistake(expr, fmt::format("unknown attribute `{}`{}", expr.text,
                                      engine::did_you_mean(expr.text, known)));
   }

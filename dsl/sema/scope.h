@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "dsl/ir/static_type.h"
 #include "dsl/sema/module.h"
-#include "dsl/sema/static_type.h"
 #include "dsl/source/diagnostics.h"
 
 namespace reknit::dsl {

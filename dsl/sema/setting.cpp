@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "dsl/ir/static_type.h"
 #include "dsl/sema/module.h"
-#include "dsl/sema/static_type.h"
 #include "dsl/syntax/parser.h"
 #include "reknit/error.h"
 

@@ -8,9 +8,8 @@
 #include <boost/container/small_vector.hpp>
 
 #include "engine/interpret/arithmetic.h"
-#include "engine/interpret/functions.h"
+#include "engine/interpret/builtins.h"
 #include "engine/ops/binding.h"
-#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {
@@ -172,8 +171,7 @@ Datum Interpreter::apply(const Expr& expr, const Datum& replaced) {
                     std::ranges::any_of(operands, &Datum::is_tensor))) {
     return call(expr, operands, replaced);
   }
-  return expr.builtin >= Builtin::Device ? attribute(expr.builtin, operands)
-                                         : apply_function(expr.builtin, operands, workspace_);
+  return apply_builtin(expr.builtin, operands, program_, host_, workspace_);
 }
 
 Datum Interpreter::call(const Expr& expr, Arguments operands, const Datum& replaced) {
@@ -221,74 +219,6 @@ Datum Interpreter::edit(const Expr& expr) {
            host_.tag(operands[0].id(), operands[1].text(), operands[2]);
   }
   return done ? Datum::none() : kNoAnswer;
-}
-
-/// The distinct nodes that read a value, though no more than `limit`.
-Datum Interpreter::users(ValueId value, std::size_t limit) {
-  const Graph& graph = program_.graph;
-  Data found;
-  const auto make_distinct = [&] {
-    std::ranges::sort(found, {}, &Datum::as_node);
-    found.erase(std::ranges::unique(found).begin(), found.end());
-  };
-  for (const UseId use : graph.uses(value)) {
-    found.push_back(Datum::of(graph.user(use)));
-    if (found.size() < limit) continue;
-    make_distinct();
-    if (found.size() >= limit) break;
-  }
-  make_distinct();
-  return workspace_.list(span_of(found));
-}
-
-Datum Interpreter::attribute(Builtin attribute, Arguments arguments) {
-  const Datum& object = arguments[0];
-  switch (attribute) {
-    case Builtin::IsTensor: return Datum::boolean(object.is_tensor());
-    case Builtin::IsConstant:
-      return Datum::boolean(!object.is_value() || host_.is_constant(object.id()));
-    case Builtin::IsStored:
-      return Datum::boolean(object.is_value() && host_.is_stored(object.id()));
-    case Builtin::DeviceType:
-      return object.is(Datum::Kind::Device) ? Datum::string(object.as_device().kind_name())
-                                            : kNoAnswer;
-    default: break;
-  }
-  if (!object.is_value()) return kNoAnswer;
-  if (attribute == Builtin::Users) return users(object.id(), static_cast<std::size_t>(-1));
-  if (attribute == Builtin::UserCount) {
-    const std::size_t limit =
-        static_cast<std::size_t>(std::max<std::int64_t>(arguments[1].as_int(), 0)) + 1;
-    return Datum::integer(static_cast<std::int64_t>(users(object.id(), limit).items().size()));
-  }
-  if (attribute == Builtin::Meta) {
-    if (!arguments[1].is(Datum::Kind::String)) return kNoAnswer;
-    const Datum* tag = program_.tag_of(object.id(), arguments[1].text());
-    if (arguments[2].as_bool()) return Datum::boolean(tag != nullptr);
-    return tag != nullptr ? *tag : kNoAnswer;
-  }
-
-  if (!object.is_tensor()) return kNoAnswer;
-  const Type& type = object.type();
-  switch (attribute) {
-    case Builtin::Device: return Datum::of(type.device);
-    case Builtin::DType: return type.dtype_is_sure ? Datum::of(type.dtype) : kNoAnswer;
-    case Builtin::IsComplex: return Datum::boolean(category(type.dtype) == Category::Complex);
-    case Builtin::IsFloatingPoint:
-      return Datum::boolean(category(type.dtype) == Category::Floating);
-    default: break;
-  }
-  if (!type.rank_is_sure()) return kNoAnswer;
-  switch (attribute) {
-    case Builtin::IsContiguous: return Datum::of(is_contiguous(type));
-    case Builtin::Ndim: return Datum::integer(static_cast<std::int64_t>(type.rank()));
-    case Builtin::Numel: return Datum::of(type.numel());
-    default: break;
-  }
-  const Datum all =
-      Datum::of(attribute == Builtin::Shape ? type.sizes : type.strides, workspace_.arena());
-  if (arguments.size() == 1) return all;
-  return apply_function(Builtin::Item, std::array{all, arguments[1]}, workspace_);
 }
 
 }  // namespace reknit::engine

@@ -55,8 +55,6 @@ class Interpreter {
   Datum apply(const dsl::Expr& expr, const Datum& replaced);
   Datum call(const dsl::Expr& expr, Arguments operands, const Datum& replaced);
   Datum edit(const dsl::Expr& expr);
-  Datum attribute(dsl::Builtin attribute, Arguments arguments);
-  Datum users(ValueId value, std::size_t limit);
 
   const Program& program_;
   RuleHost& host_;

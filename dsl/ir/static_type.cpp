@@ -1,4 +1,4 @@
-#include "dsl/sema/static_type.h"
+#include "dsl/ir/static_type.h"
 
 #include <array>
 #include <string_view>
@@ -30,7 +30,8 @@ unsigned kinds_of(SchemaType::Base base) {
 StaticType of_schema_type(const SchemaType& type) {
   const unsigned kinds = kinds_of(type.base);
   StaticType result{kinds};
-  if (type.list) result = StaticType::list_of(kinds | (type.optional_items ? StaticType::kNone : 0U));
+  if (type.list)
+    result = StaticType::list_of(kinds | (type.optional_items ? StaticType::kNone : 0U));
   if (type.fixed_length != 0) result.kinds |= kinds;
   if (type.optional) result.kinds |= StaticType::kNone;
   return result;

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "dsl/ir/static_type.h"
+
+namespace reknit::dsl {
+
+enum class Builtin : std::uint8_t {
+  // Operators.
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  FloorDivide,
+  Modulo,
+  Power,
+  Negate,
+  Not,
+  Equal,
+  Less,
+  AtMost,
+  Contains,
+  Item,
+  Slice,
+  Unpack,  // A list, if its length lies between two bounds.
+  // Functions of numbers and lists.
+  Abs,
+  Accumulate,
+  All,
+  Any,
+  Enumerate,
+  Index,
+  Len,
+  Max,
+  Min,
+  Pairwise,
+  Prod,
+  Proved,
+  Range,
+  Reversed,
+  Seam,
+  Sorted,
+  Sum,
+  Zip,
+  // Attributes of values.
+  Device,
+  DeviceType,
+  DType,
+  IsComplex,
+  IsConstant,
+  IsContiguous,
+  IsFloatingPoint,
+  IsStored,
+  IsTensor,
+  Meta,
+  Ndim,
+  Numel,
+  Shape,
+  Stride,
+  UserCount,  // `len(value.users)`, counted no further than a limit.
+  Users,
+};
+
+/// A built-in function or attribute. `x.name(...)` is `name(x, ...)`, as it is for ops.
+struct BuiltinName {
+  enum class Form : std::uint8_t { Function, Attribute };
+
+  std::string_view name;
+  Builtin builtin;
+  StaticType first;
+  StaticType result;
+  std::string_view summary;
+  Form form = Form::Function;
+  std::uint8_t least = 1;  // Arguments, the receiver included.
+  std::uint8_t most = 1;
+};
+
+inline constexpr auto kBuiltins = [] {
+  using enum Builtin;
+  using enum BuiltinName::Form;
+  using T = StaticType;
+  constexpr T kTensor{T::kTensor};
+  constexpr T kInt{T::kInt};
+  constexpr T kBool{T::kBool};
+  constexpr T kNumber{T::kNumber};
+  constexpr T kList{T::kList};
+  constexpr T kInts = T::list_of(T::kInt);
+  constexpr T kNumbers = T::list_of(T::kNumber);
+  constexpr T kLists = T::list_of(T::kList);
+  constexpr T kSome{T::kNumber | T::kList, T::kNumber};
+  constexpr T kIntOrInts{T::kInt | T::kList, T::kInt};
+  return std::to_array<BuiltinName>({
+      {"abs", Abs, kNumber, kNumber, "The magnitude of a number."},
+      {"accumulate", Accumulate, kNumbers, kNumbers, "The running totals of a list."},
+      {"all", All, kList, kBool, "Whether every item is true."},
+      {"any", Any, kList, kBool, "Whether some item is true."},
+      {"enumerate", Enumerate, kList, kLists, "Each position with its item."},
+      {"index", Index, kList, kInt, "The first position of an item.", Function, 2, 2},
+      {"len", Len, kList, kInt, "The number of items."},
+      {"max", Max, kSome, kNumber, "The greatest item, or argument.", Function, 1, 8},
+      {"min", Min, kSome, kNumber, "The least item, or argument.", Function, 1, 8},
+      {"pairwise", Pairwise, kList, kLists, "Each item with the next."},
+      {"prod", Prod, kNumbers, kNumber, "The product of a list."},
+      {"proved", Proved, kBool, kBool, "A condition, or False where it is unknown."},
+      {"range", Range, kInt, kInts, "The integers from a start up to a stop.", Function, 1, 3},
+      {"reversed", Reversed, kList, kList, "The items from the last to the first."},
+      {"seam", Seam, kInts, kInt, "How many sizes add up to an offset.", Function, 2, 2},
+      {"sorted", Sorted, kInts, kInts, "The integers in rising order."},
+      {"sum", Sum, kNumbers, kNumber, "The total of a list."},
+      {"zip", Zip, kList, kLists, "The items of several lists, side by side.", Function, 1, 8},
+      {"dim", Ndim, kTensor, kInt, "The rank."},
+      {"is_complex", IsComplex, kTensor, kBool, "Whether the dtype is complex."},
+      {"is_contiguous", IsContiguous, kTensor, kBool, "Whether the recorded layout is row-major."},
+      {"is_floating_point", IsFloatingPoint, kTensor, kBool, "Whether the dtype is a float."},
+      {"is_tensor", IsTensor, {}, kBool, "Whether it is a tensor, and not a number."},
+      {"numel", Numel, kTensor, kInt, "The number of elements."},
+      {"size", Shape, kTensor, kIntOrInts, "The sizes, or one of them.", Function, 1, 2},
+      {"stride", Stride, kTensor, kIntOrInts, "The recorded strides, or one.", Function, 1, 2},
+      {"device", Device, kTensor, {T::kDevice}, "Where the tensor lies.", Attribute},
+      {"dtype", DType, kTensor, {T::kDType}, "The type of the elements.", Attribute},
+      {"is_constant", IsConstant, {}, kBool, "Whether it is known before a call.", Attribute},
+      {"is_stored", IsStored, {}, kBool, "Whether it is a weight that can fold.", Attribute},
+      {"ndim", Ndim, kTensor, kInt, "The rank.", Attribute},
+      {"shape", Shape, kTensor, kInts, "The sizes.", Attribute},
+      {"type", DeviceType, {T::kDevice}, {T::kString}, "The kind of a device.", Attribute},
+      {"users", Users, {T::kValue}, T::list_of(T::kNode), "The nodes that read it.", Attribute},
+  });
+}();
+
+inline const BuiltinName* find_builtin(std::string_view name, BuiltinName::Form form) {
+  const auto* found = std::ranges::find_if(kBuiltins, [&](const BuiltinName& builtin) {
+    return builtin.name == name && builtin.form == form;
+  });
+  return found == kBuiltins.end() ? nullptr : found;
+}
+
+}  // namespace reknit::dsl

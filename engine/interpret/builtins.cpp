@@ -1,0 +1,302 @@
+#include "engine/interpret/builtins.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <ranges>
+
+#include <boost/container/small_vector.hpp>
+
+#include "engine/interpret/arithmetic.h"
+#include "engine/types/strides.h"
+
+namespace reknit::engine {
+namespace {
+
+using dsl::Builtin;
+
+constexpr Datum kFailure = Datum::unbound();
+
+std::int64_t length_of(const Datum& list) { return static_cast<std::int64_t>(list.items().size()); }
+
+std::optional<std::int64_t> static_integer(const Datum& datum) {
+  const std::optional<Size> size = datum.to_size();
+  return size && size->is_static() ? std::optional(size->value()) : std::nullopt;
+}
+
+template <class Make>
+Datum generate(std::size_t count, Workspace& workspace, const Make& make) {
+  const std::span<Datum> items = workspace.allocate(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    items[i] = make(i);
+    if (!items[i].is_bound()) return kFailure;
+  }
+  return Datum::list(items);
+}
+
+/// How many steps of `step` fit from `start` up to `stop`.
+std::size_t step_count(std::int64_t start, std::int64_t stop, std::int64_t step) {
+  const Size count = -floor_divide(Size(start) - stop, step);
+  return static_cast<std::size_t>(std::max<std::int64_t>(count.value(), 0));
+}
+
+Datum item_at(const Datum& list, const Datum& index) {
+  std::optional<std::int64_t> at = static_integer(index);
+  if (at && *at < 0) *at += length_of(list);
+  return at && *at >= 0 && *at < length_of(list) ? list.items()[static_cast<std::size_t>(*at)]
+                                                 : kFailure;
+}
+
+Datum slice_of(const Datum& list, Arguments bounds, Workspace& workspace) {
+  const std::optional<std::int64_t> step = bounds[2].is_none() ? 1 : static_integer(bounds[2]);
+  if (!step || *step == 0) return kFailure;
+  const std::int64_t low = *step > 0 ? 0 : -1;
+  const std::int64_t high = length_of(list) + low;
+  const auto clamped = [&](const Datum& bound, std::int64_t absent) -> std::optional<std::int64_t> {
+    if (bound.is_none()) return absent;
+    const std::optional<std::int64_t> at = static_integer(bound);
+    return at ? std::optional(std::clamp(*at < 0 ? *at + length_of(list) : *at, low, high)) : at;
+  };
+  const auto start = clamped(bounds[0], *step > 0 ? low : high);
+  const auto stop = clamped(bounds[1], *step > 0 ? high : low);
+  if (!start || !stop) return kFailure;
+  if (*step == 1) {
+    return list.slice(static_cast<std::size_t>(*start),
+                      static_cast<std::size_t>(std::max(*start, *stop)));
+  }
+  return generate(step_count(*start, *stop, *step), workspace, [&](std::size_t i) {
+    return list.items()[static_cast<std::size_t>(*start + (static_cast<std::int64_t>(i) * *step))];
+  });
+}
+
+Datum range_of(Arguments arguments, Workspace& workspace) {
+  const auto start = arguments.size() > 1 ? static_integer(arguments[0]) : 0;
+  const auto stop = static_integer(arguments[arguments.size() > 1 ? 1 : 0]);
+  const auto step = arguments.size() > 2 ? static_integer(arguments[2]) : 1;
+  if (!start || !stop || !step || *step == 0) return kFailure;
+  return generate(step_count(*start, *stop, *step), workspace, [&](std::size_t i) {
+    return Datum::integer(*start + (static_cast<std::int64_t>(i) * *step));
+  });
+}
+
+Datum reduce(Builtin op, Datum total, Arguments items, Workspace& workspace) {
+  workspace.spend(items.size());
+  for (const Datum& item : items) total = calculate(op, total, item);
+  return total;
+}
+
+Datum extreme(Builtin op, Arguments items, Workspace& workspace) {
+  return items.empty() ? kFailure : reduce(op, items.front(), items, workspace);
+}
+
+Datum zip(Arguments lists, Workspace& workspace) {
+  if (!std::ranges::all_of(lists, &Datum::is_list)) return kFailure;
+  const std::int64_t length = length_of(std::ranges::min(lists, {}, length_of));
+  return generate(static_cast<std::size_t>(length), workspace, [&](std::size_t row) {
+    return generate(lists.size(), workspace, [&](std::size_t i) { return lists[i].items()[row]; });
+  });
+}
+
+/// The first item that may be `wanted`; it is found only if it provably is.
+std::pair<std::size_t, Truth> search(Arguments items, const Datum& wanted, Workspace& workspace) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    workspace.spend(1);
+    if (const Truth found = same(items[i], wanted); !refuted(found)) return {i, found};
+  }
+  return {items.size(), Truth::False};
+}
+
+/// The least k for which `sum(sizes[:k]) == offset`, by bisection, since sizes are not negative.
+Datum seam(const Datum& sizes, const Datum& offset) {
+  const std::optional<Size> wanted = offset.to_size();
+  if (!wanted) return kFailure;
+  const auto compare = [&](std::size_t k, Truth (*relation)(Size, Size)) {
+    const std::optional<Size> total = sizes.slice(0, k).sum();
+    return total && proved(relation(*total, *wanted));
+  };
+  const auto seams = std::views::iota(std::size_t{0}, sizes.items().size());
+  const std::size_t k = *std::ranges::partition_point(seams, [&](std::size_t at) {
+    return !compare(at, [](Size total, Size goal) { return at_most(goal, total); });
+  });
+  return compare(k, equal) ? Datum::integer(static_cast<std::int64_t>(k)) : kFailure;
+}
+
+Datum sorted(const Datum& list, Workspace& workspace) {
+  const Arguments items = list.items();
+  if (!std::ranges::all_of(items, [](const Datum& item) { return item.is(Datum::Kind::Int); })) {
+    return kFailure;
+  }
+  const std::span<Datum> copy = workspace.allocate(items.size());
+  std::ranges::partial_sort_copy(items, copy, {}, &Datum::as_int, &Datum::as_int);
+  return Datum::list(copy);
+}
+
+Datum concatenate(Arguments first, const Datum& second, Workspace& workspace) {
+  if (!second.is_list()) return kFailure;
+  return generate(first.size() + second.items().size(), workspace, [&](std::size_t i) {
+    return i < first.size() ? first[i] : second.items()[i - first.size()];
+  });
+}
+
+Datum repeat(Arguments items, const Datum& times, Workspace& workspace) {
+  const std::optional<std::int64_t> count = static_integer(times);
+  if (!count) return kFailure;
+  const Size total = maximum(*count, 0) * static_cast<std::int64_t>(items.size());
+  return generate(static_cast<std::size_t>(total.value()), workspace,
+                  [&](std::size_t i) { return items[i % items.size()]; });
+}
+
+Datum quantify(bool all, Arguments items) {
+  Truth total = truth(all);
+  for (const Datum& item : items) total = all ? total & truth_of(item) : total | truth_of(item);
+  return Datum::of(total);
+}
+
+/// The distinct nodes that read a value, though no more than `limit`.
+Datum users(const Graph& graph, const Datum& value, std::size_t limit, Workspace& workspace) {
+  if (!value.is_value()) return kFailure;
+  boost::container::small_vector<Datum, 8> found;
+  const auto make_distinct = [&] {
+    std::ranges::sort(found, {}, &Datum::as_node);
+    found.erase(std::ranges::unique(found).begin(), found.end());
+  };
+  for (const UseId use : graph.uses(value.id())) {
+    found.push_back(Datum::of(graph.user(use)));
+    if (found.size() < limit) continue;
+    make_distinct();
+    if (found.size() >= limit) break;
+  }
+  make_distinct();
+  return workspace.list({found.data(), found.size()});
+}
+
+/// All of them, or the one that a second argument picks.
+Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace& workspace) {
+  if (!arguments[0].type().rank_is_sure()) return kFailure;
+  const Datum all = Datum::of(sizes, workspace.arena());
+  return arguments.size() == 1 ? all : item_at(all, arguments[1]);
+}
+
+/// Whether the first argument is the list or the tensor that the table asks for. Only then can a
+/// helper's parameter be checked.
+bool suits(Builtin builtin, const Datum& first) {
+  static constexpr auto kWanted = [] {
+    std::array<unsigned, std::numeric_limits<std::uint8_t>::max()> kinds{};
+    for (const dsl::BuiltinName& row : dsl::kBuiltins)
+      kinds.at(static_cast<std::size_t>(row.builtin)) = row.first.kinds;
+    return kinds;
+  }();
+  const unsigned wanted = kWanted[static_cast<std::size_t>(builtin)];
+  if (wanted == dsl::StaticType::kList) return first.is_list();
+  return wanted != dsl::StaticType::kTensor || first.is_tensor();
+}
+
+}  // namespace
+
+// It has no default, so that a builtin without a case does not compile.
+Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program, RuleHost& host,
+                    Workspace& workspace) {
+  const Datum& first = arguments[0];
+  if (!suits(builtin, first)) return kFailure;
+  const bool is_list = first.is_list();
+  const Arguments items = is_list ? first.items() : Arguments();
+  const auto if_ranked = [&](const Datum& answer) {
+    return first.type().rank_is_sure() ? answer : kFailure;
+  };
+  using enum Builtin;
+  switch (builtin) {
+    case Multiply:
+      if (is_list) return repeat(items, arguments[1], workspace);
+      if (arguments[1].is_list()) return repeat(arguments[1].items(), first, workspace);
+      [[fallthrough]];
+    case Add:
+      if (is_list) return concatenate(items, arguments[1], workspace);
+      [[fallthrough]];
+    case Subtract:
+    case Divide:
+    case FloorDivide:
+    case Modulo:
+    case Power:
+    case Less:
+    case AtMost: return calculate(builtin, first, arguments[1]);
+    case Negate: return negate(first);
+    case Not: return Datum::of(!truth_of(first));
+    case Equal: return Datum::of(same(first, arguments[1]));
+    case Contains:
+      return is_list ? Datum::of(search(items, arguments[1], workspace).second) : kFailure;
+    case Item: return is_list ? item_at(first, arguments[1]) : kFailure;
+    case Slice: return is_list ? slice_of(first, arguments.subspan(1), workspace) : kFailure;
+    case Unpack:
+      return is_list && arguments[1].as_int() <= length_of(first) &&
+                     length_of(first) <= arguments[2].as_int()
+                 ? first
+                 : kFailure;
+    case Abs:
+      return first.is(Datum::Kind::Float) ? Datum::real(std::abs(first.as_float()))
+                                          : calculate(Max, first, negate(first));
+    case Accumulate: {
+      Datum total = Datum::integer(0);
+      return generate(items.size(), workspace,
+                      [&](std::size_t i) { return total = calculate(Add, total, items[i]); });
+    }
+    case All:
+    case Any: return quantify(builtin == All, items);
+    case Enumerate:
+      return generate(items.size(), workspace, [&](std::size_t i) {
+        return workspace.list(std::array{Datum::integer(static_cast<std::int64_t>(i)), items[i]});
+      });
+    case Index: {
+      const auto [index, found] = search(items, arguments[1], workspace);
+      return proved(found) ? Datum::integer(static_cast<std::int64_t>(index)) : kFailure;
+    }
+    case Len: return Datum::integer(length_of(first));
+    case Max:
+    case Min: return extreme(builtin, arguments.size() == 1 ? items : arguments, workspace);
+    case Pairwise:
+      return generate(std::max<std::size_t>(items.size(), 1) - 1, workspace,
+                      [&](std::size_t i) { return first.slice(i, i + 2); });
+    case Prod: return reduce(Multiply, Datum::integer(1), items, workspace);
+    case Proved: return Datum::boolean(proved(truth_of(first)));
+    case Range: return range_of(arguments, workspace);
+    case Reversed:
+      return generate(items.size(), workspace,
+                      [&](std::size_t i) { return items[items.size() - 1 - i]; });
+    case Seam: return seam(first, arguments[1]);
+    case Sorted: return sorted(first, workspace);
+    case Sum: {
+      const std::optional<Size> total = first.sum();
+      return total ? Datum::of(*total) : reduce(Add, Datum::integer(0), items, workspace);
+    }
+    case Zip: return zip(arguments, workspace);
+    case Device: return Datum::of(first.type().device);
+    case DeviceType:
+      return first.is(Datum::Kind::Device) ? Datum::string(first.as_device().kind_name())
+                                           : kFailure;
+    case DType: return first.type().dtype_is_sure ? Datum::of(first.type().dtype) : kFailure;
+    case IsComplex: return Datum::boolean(category(first.type().dtype) == Category::Complex);
+    case IsConstant: return Datum::boolean(!first.is_value() || host.is_constant(first.id()));
+    case IsContiguous: return if_ranked(Datum::of(is_contiguous(first.type())));
+    case IsFloatingPoint: return Datum::boolean(category(first.type().dtype) == Category::Floating);
+    case IsStored: return Datum::boolean(first.is_value() && host.is_stored(first.id()));
+    case IsTensor: return Datum::boolean(first.is_tensor());
+    case Meta: {
+      if (!first.is_value() || !arguments[1].is(Datum::Kind::String)) break;
+      const Datum* tag = program.tag_of(first.id(), arguments[1].text());
+      if (arguments[2].as_bool()) return Datum::boolean(tag != nullptr);
+      return tag != nullptr ? *tag : kFailure;
+    }
+    case Ndim: return if_ranked(Datum::integer(std::ssize(first.type().sizes)));
+    case Numel: return if_ranked(Datum::of(first.type().numel()));
+    case Shape: return per_dimension(first.type().sizes, arguments, workspace);
+    case Stride: return per_dimension(first.type().strides, arguments, workspace);
+    case UserCount: {
+      const auto limit = static_cast<std::size_t>(std::max<std::int64_t>(arguments[1].as_int(), 0));
+      const Datum some = users(program.graph, first, limit + 1, workspace);
+      return some.is_list() ? Datum::integer(length_of(some)) : kFailure;
+    }
+    case Users: return users(program.graph, first, -1, workspace);
+  }
+  return kFailure;
+}
+
+}  // namespace reknit::engine
