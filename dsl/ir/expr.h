@@ -12,13 +12,6 @@ namespace reknit::dsl {
 /// A variable of a running rule. Names and the unnamed parts of a pattern each have one.
 using Slot = std::uint32_t;
 
-struct Place {
-  const Source* source = nullptr;
-  Span span;
-
-  std::string_view text() const { return source->text(span); }
-};
-
 struct Definition;
 
 /// One op that a call in a replacement may turn out to be.

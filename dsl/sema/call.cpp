@@ -67,8 +67,8 @@ std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, cons
 
 void report_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
   const std::string_view name = qualified ? scope.place(callee.span).text() : callee.text;
-  scope.error(callee.span, fmt::format("unknown op `{}`", name),
-              [&] { return hint_for_unknown_op(callee, qualified, scope); });
+  scope.report_unknown(callee.text, callee.span, fmt::format("unknown op `{}`", name),
+                       [&] { return hint_for_unknown_op(callee, qualified, scope); });
 }
 
 /// Fills in what a plain name means as a function or a method.
@@ -76,6 +76,7 @@ bool resolve_name(const syntax::Expr& callee, Scope& scope, CallSite& site) {
   site.name = callee.text;
   if (const Entity* entity = scope.module().find(callee.text);
       entity != nullptr && !entity->is(syntax::Declaration::Kind::Option)) {
+    scope.refer(callee.span, entity->place());
     if (!entity->is(syntax::Declaration::Kind::Ops)) {
       site.helper = entity;
     } else if (const Expansion expansion(scope, *entity, callee.span); expansion) {
@@ -101,13 +102,15 @@ void resolve_callee(const syntax::Expr& callee, Scope& scope, CallSite& site) {
   } else if (callee.is(SyntaxKind::Name) && variable && !scope.facts(*variable).ops.empty()) {
     site.ops = scope.facts(*variable).ops;
     site.op_variable = variable;
-    ++scope.facts(*variable).mentions;
+    scope.mention(*variable, callee.span);
   } else if (callee.is(SyntaxKind::Name)) {
     if (!resolve_name(callee, scope, site)) report_unknown_op(callee, false, scope);
   } else if (callee.is(SyntaxKind::Attribute)) {
     // A variable may share its name with an op, as `t` and `slice` do, but not with an overload
     // too.
     site.ops = ops_at(path, scope.module());
+    if (const DeclaredOp* declared = site.ops.empty() ? nullptr : scope.module().find(*site.ops[0]))
+      scope.refer(callee.span, declared->place);
     if (!site.ops.empty()) return;
     site.arguments.push_back(&callee[0]);
     if (!resolve_name(callee, scope, site))

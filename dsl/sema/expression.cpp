@@ -73,8 +73,8 @@ class ExpressionChecker {
   /// What stands in for an expression that was reported, and causes no further report.
   Typed unknown(const Syntax& expr) const { return {make_constant({}, place(expr)), {}}; }
 
-  Typed mistake(const Syntax& expr, std::string message) const {
-    scope_.error(expr.span, std::move(message));
+  Typed mistake(const Syntax& expr, std::string message, std::string_view code = "invalid") const {
+    scope_.error(expr.span, std::move(message), code);
     return unknown(expr);
   }
 
@@ -98,7 +98,7 @@ class ExpressionChecker {
       scope_.facts(*slot).bound = false;
     }
     if (!slot) return scope_.report_unbound(expr.text, expr.span), unknown(expr);
-    ++scope_.facts(*slot).mentions;
+    scope_.mention(*slot, expr.span);
     return {make_read(*slot, place(expr)), scope_.facts(*slot).type};
   }
 
@@ -131,8 +131,10 @@ class ExpressionChecker {
     }
     std::vector<std::string_view> known = {"meta"};
     for (const BuiltinName& builtin : kBuiltins) known.push_back(builtin.name);
-    return mistake(expr, fmt::format("unknown attribute `{}`{}", expr.text,
-                                     engine::did_you_mean(expr.text, known)));
+    return mistake(
+        expr,
+        fmt::format("unknown attribute `{}`{}", expr.text, engine::did_you_mean(expr.text, known)),
+        "unknown-name");
   }
 
   /// The tag, or with `presence` whether there is one.

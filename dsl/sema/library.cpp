@@ -22,10 +22,17 @@ namespace {
 namespace fs = std::filesystem;
 using syntax::Declaration;
 
+std::optional<RuleFile> rule_file_at(const fs::path& path, const FileReader& reader) {
+  std::optional<std::string> text =
+      reader ? reader(path) : std::string(engine::MappedFile(path).text());
+  if (!text) return std::nullopt;
+  return RuleFile{std::make_shared<Source>(path.string(), std::move(*text)), path.stem().string()};
+}
+
 class Loader {
  public:
-  Loader(std::span<const RuleFile> shipped, const Settings& settings)
-      : shipped_(shipped), settings_(settings) {}
+  Loader(std::span<const RuleFile> shipped, const Settings& settings, const FileReader& reader)
+      : shipped_(shipped), settings_(settings), reader_(reader) {}
 
   std::unique_ptr<Library> load(std::span<const RuleFile> files) && {
     std::set<const Module*> done;
@@ -33,8 +40,6 @@ class Loader {
       const Module& module = define(file);
       if (done.insert(&module).second) check_rules(module);
     }
-    diagnostics_.throw_if_errors();
-    library_->warnings = diagnostics_.all();
     return std::move(library_);
   }
 
@@ -42,13 +47,25 @@ class Loader {
   /// Runs `check` in a frame of its own.
   template <class Check>
   void in_scope(const Module& module, const Check& check) {
-    Frame frame{diagnostics_, library_->constants};
+    Frame frame{diagnostics_, library_->constants, library_->references};
     Scope scope(frame, module);
     check(scope);
   }
 
-  void error(const Module& module, Span span, std::string message) {
-    diagnostics_.error(module.file.source, span, std::move(message));
+  void error(const Module& module, Span span, std::string message,
+             std::string_view code = "invalid") {
+    diagnostics_.error(module.file.source, span, std::move(message), code);
+  }
+
+  void redefinition(const Module& module, Span span, std::string_view name, const Place& first) {
+    const SourcePtr source(SourcePtr(), first.source);  // The library holds it.
+    diagnostics_.add({Diagnostic::Severity::Error,
+                      module.file.source,
+                      span,
+                      fmt::format("`{}` is already defined at {}", name, first.describe()),
+                      "redefinition",
+                      {{Diagnostic::Severity::Note, source, first.span, "it is first defined here",
+                        "redefinition"}}});
   }
 
   bool is_shipped(const SourcePtr& source) const {
@@ -71,11 +88,12 @@ class Loader {
     entry->second = &module;
     module.file = parse(file.source, diagnostics_);
     module.set = file.set;
+    module.is_shipped = is_shipped(file.source);
 
     importing_.push_back(&module);
     for (const Declaration& declaration : module.file.declarations) declare(declaration, module);
     importing_.pop_back();
-    if (is_shipped(file.source)) return module;  // A test checks their helpers, once for all runs.
+    if (module.is_shipped) return module;  // A test checks their helpers, once for all runs.
     for (const Declaration& declaration : module.file.declarations)
       check_helper(declaration, module);
     return module;
@@ -108,10 +126,7 @@ class Loader {
   void add_entity(const Entity& entity, Module& module, Span span) {
     const std::string& name = entity.declaration->name.text;
     const Entity& known = module.entities.try_emplace(name, entity).first->second;
-    if (known.declaration == entity.declaration) return;
-    error(module, span,
-          fmt::format("`{}` is already defined at {}", name,
-                      known.module->file.source->place(known.declaration->name.span)));
+    if (known.declaration != entity.declaration) redefinition(module, span, name, known.place());
   }
 
   engine::Datum option(const Declaration& declaration, const Module& module) {
@@ -130,9 +145,9 @@ class Loader {
   std::optional<RuleFile> find_import(const std::string& name, const Module& importer) const {
     const fs::path beside =
         (fs::path(importer.file.source->path()).parent_path() / name).lexically_normal();
-    std::error_code ignored;
-    if (!is_shipped(importer.file.source) && fs::is_regular_file(beside, ignored)) {
-      return read_rule_file(beside.string());
+    if (std::error_code ignored;
+        !importer.is_shipped && (reader_ || fs::is_regular_file(beside, ignored))) {
+      if (std::optional<RuleFile> file = rule_file_at(beside, reader_)) return file;
     }
     for (const fs::path& path : {beside, fs::path("rules") / name}) {
       for (const RuleFile& file : shipped_) {
@@ -148,16 +163,18 @@ class Loader {
     const std::optional<RuleFile> file = find_import(name, module);
     if (!file) {
       return error(module, what.span,
-                   fmt::format("`{}` is neither beside this file nor shipped", name));
+                   fmt::format("`{}` is neither beside this file nor shipped", name), "import");
     }
     if (importing_.size() >= kMostNested) {
       return error(module, what.span,
-                   fmt::format("imports are nested more than {} deep", kMostNested));
+                   fmt::format("imports are nested more than {} deep", kMostNested), "import");
     }
     const Module& imported = define(*file);
     if (std::ranges::count(importing_, &imported) != 0) {
-      return error(module, what.span, "the files import each other");
+      return error(module, what.span, "the files import each other", "import");
     }
+    in_scope(module, [&](Scope& scope) { scope.refer(what.span, {imported.file.source.get()}); });
+    std::ranges::copy(imported.file.broken, std::back_inserter(module.file.broken));
     for (const auto& entry : imported.entities) add_entity(entry.second, module, what.span);
     for (const auto& entry : imported.ops) {
       if (module.find(*entry.second.op) == nullptr) module.ops.insert(entry);
@@ -166,12 +183,13 @@ class Loader {
 
   void declare_op(const Declaration& declaration, Module& module) {
     const Span span = declaration.value.span;
-    const engine::Op* op = nullptr;
+    std::shared_ptr<const engine::Op> owner;
     try {
-      op = &engine::declare_op(declaration.value.text);
+      owner = engine::declare_op(declaration.value.text);
     } catch (const Error& malformed) {
       return error(module, span, malformed.what());
     }
+    const engine::Op* op = owner.get();
     if (engine::find_op(op->name()) != nullptr) {
       return error(module, span,
                    fmt::format("`{}` is built in, and needs no declaration", op->name()));
@@ -187,7 +205,7 @@ class Loader {
     // The op joins the module after its body is checked, which rules out recursion.
     const Definition* body =
         declaration.body.empty() ? nullptr : &define_op(*op, declaration, module);
-    module.ops.emplace(op->base, DeclaredOp{op, body});
+    module.ops.emplace(op->base, DeclaredOp{op, body, {module.file.source.get(), span}, owner});
   }
 
   const Definition& define_op(const engine::Op& op, const Declaration& declaration,
@@ -235,16 +253,12 @@ class Loader {
         Rule& rule = library_->rules.emplace_back(check_rule(declaration, scope));
         decorate(for_all, scope, rule);
         const Rule* first =
-            rule_names_.try_emplace({is_shipped(module.file.source), rule.set, rule.name}, &rule)
-                .first->second;
-        if (first == &rule) return;
-        scope.error(declaration.name.span,
-                    fmt::format("`{}` is already defined at {}", rule.name,
-                                first->place.source->place(first->place.span)));
+            rule_names_.try_emplace({module.is_shipped, rule.set, rule.name}, &rule).first->second;
+        if (first != &rule) redefinition(module, declaration.name.span, rule.name, first->place);
       });
     }
     const bool only_for_import =
-        is_shipped(module.file.source) &&
+        module.is_shipped &&
         std::ranges::count(declarations, Declaration::Kind::Rule, &Declaration::kind) == 0;
     if (!only_for_import && std::ranges::count(library_->sets, module.set, &RuleSet::name) == 0) {
       library_->sets.push_back({module.set, module.file.comment});
@@ -253,8 +267,9 @@ class Loader {
 
   std::span<const RuleFile> shipped_;
   const Settings& settings_;
+  const FileReader& reader_;
   std::unique_ptr<Library> library_ = std::make_unique<Library>();
-  Diagnostics diagnostics_;
+  Diagnostics& diagnostics_ = library_->diagnostics;
   std::map<std::string, const Module*> modules_;
   std::map<std::tuple<bool, std::string, std::string>, const Rule*> rule_names_;
   std::vector<const Module*> importing_;
@@ -262,17 +277,15 @@ class Loader {
 
 }  // namespace
 
-Library::Library() = default;
-Library::~Library() = default;
-
-RuleFile read_rule_file(const std::string& path) {
-  return {std::make_shared<Source>(path, std::string(engine::MappedFile(path).text())),
-          fs::path(path).stem().string()};
+RuleFile read_rule_file(const std::string& path, const FileReader& reader) {
+  if (std::optional<RuleFile> file = rule_file_at(path, reader)) return std::move(*file);
+  throw Error(path + ": cannot read: there is no such file");
 }
 
 std::unique_ptr<Library> load_rules(std::span<const RuleFile> files,
-                                    std::span<const RuleFile> shipped, const Settings& settings) {
-  return Loader(shipped, settings).load(files);
+                                    std::span<const RuleFile> shipped, const Settings& settings,
+                                    const FileReader& reader) {
+  return Loader(shipped, settings, reader).load(files);
 }
 
 }  // namespace reknit::dsl

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "dsl/ir/rule.h"
+#include "dsl/sema/module.h"
 #include "dsl/source/diagnostics.h"
+#include "reknit/options.h"
 
 namespace reknit::dsl {
-
-struct Module;
 
 /// A file's text, and the set that its rules and options belong to.
 struct RuleFile {
@@ -32,19 +32,15 @@ struct RuleSet {
   std::string description;
 };
 
-/// Checked rules, with everything that they point to.
+/// Checked rules, with everything that they point to. They may run only if there is no error.
 struct Library {
-  Library();
-  Library(const Library&) = delete;
-  Library& operator=(const Library&) = delete;
-  ~Library();
-
   std::vector<RuleSet> sets;
   std::deque<Rule> rules;  // In order of priority.
   std::vector<Option> options;
   std::vector<const engine::Op*> declared_ops;
   std::deque<Definition> definitions;
-  std::vector<Diagnostic> warnings;
+  Diagnostics diagnostics;
+  References references;  // In the files that are not shipped.
 
   engine::Arena constants;
   std::vector<std::unique_ptr<Module>> modules;
@@ -54,13 +50,13 @@ struct Library {
 using Settings = std::map<std::string, std::string, std::less<>>;
 
 /// Reads a rule file, whose set is named by its stem. Throws Error if it cannot be read.
-RuleFile read_rule_file(const std::string& path);
+RuleFile read_rule_file(const std::string& path, const FileReader& reader = {});
 
 /// Parses and checks `files`. An import is sought beside the importing file and then among
-/// `shipped`. Settings that name no option are ignored. Throws Error with all the mistakes that it
-/// finds.
+/// `shipped`. Settings that name no option are ignored. Mistakes in the text are left in the
+/// library's diagnostics.
 std::unique_ptr<Library> load_rules(std::span<const RuleFile> files,
                                     std::span<const RuleFile> shipped = {},
-                                    const Settings& settings = {});
+                                    const Settings& settings = {}, const FileReader& reader = {});
 
 }  // namespace reknit::dsl

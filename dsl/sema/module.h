@@ -19,17 +19,29 @@ struct Entity {
   engine::Datum value;  // Of an option.
 
   bool is(syntax::Declaration::Kind kind) const { return declaration->kind == kind; }
+  Place place() const;
 };
 
 struct DeclaredOp {
   const engine::Op* op = nullptr;
   const Definition* definition = nullptr;
+  Place place;
+  std::shared_ptr<const engine::Op> owner;
 };
+
+/// A name, and where what it means is defined.
+struct Reference {
+  Place name;
+  Place definition;
+};
+/// By the name's file and offset.
+using References = std::map<std::pair<const Source*, std::uint32_t>, Reference>;
 
 /// One file, and what its names mean: its own definitions and those that it imports.
 struct Module {
   syntax::File file;
   std::string set;
+  bool is_shipped = false;
   std::map<std::string, Entity, std::less<>> entities;
   std::multimap<std::string_view, DeclaredOp> ops;  // By `Op::base`.
 
@@ -44,6 +56,8 @@ struct Module {
     return nullptr;
   }
 };
+
+inline Place Entity::place() const { return {module->file.source.get(), declaration->name.span}; }
 
 /// The value of a literal, an option, a name such as `float32`, or a list of those.
 std::optional<engine::Datum> constant_of(const syntax::Expr& expr, const Module& module,

@@ -185,9 +185,10 @@ void warn_of_single_mentions(const Scope& scope, std::size_t matched_slots) {
     const SlotFacts& facts = scope.facts(slot);
     if (facts.owner != &scope || facts.mentions != 1 || facts.is_result) continue;
     if (facts.name.starts_with('_')) continue;
-    scope.frame().diagnostics.warning(
-        scope.module().file.source, facts.place.span,
-        fmt::format("`{}` is used only once; write `_` to match anything", facts.name));
+    scope.frame().diagnostics.add(
+        {Diagnostic::Severity::Warning, scope.module().file.source, facts.place.span,
+         fmt::format("`{}` is used only once; write `_` to match anything", facts.name),
+         "single-use"});
   }
 }
 
@@ -200,8 +201,10 @@ void decorate(std::span<const syntax::Name> decorators, const Scope& scope, Rule
     if (const auto* found = std::ranges::find(kNames, decorator.text); found != kNames.end()) {
       *flags[static_cast<std::size_t>(found - kNames.begin())] = true;
     } else {
-      scope.error(decorator.span, fmt::format("unknown decorator `@{}`{}", decorator.text,
-                                              engine::did_you_mean(decorator.text, kNames)));
+      scope.error(decorator.span,
+                  fmt::format("unknown decorator `@{}`{}", decorator.text,
+                              engine::did_you_mean(decorator.text, kNames)),
+                  "unknown-name");
     }
   }
 }

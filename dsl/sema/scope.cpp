@@ -28,16 +28,36 @@ Slot Scope::temporary(StaticType type) const {
   return static_cast<Slot>(frame_.slots.size() - 1);
 }
 
-void Scope::error(Span span, std::string message) const {
-  frame_.diagnostics.error(module_.file.source, span, std::move(message));
+std::optional<engine::Datum> Scope::constant(const syntax::Expr& expr) const {
+  const std::optional<engine::Datum> value = constant_of(expr, module_, frame_.constants);
+  const Entity* option =
+      value && expr.is(syntax::Expr::Kind::Name) ? module_.find(expr.text) : nullptr;
+  if (option != nullptr) refer(expr.span, option->place());
+  return value;
 }
 
-void Scope::error(Span span, std::string message, Hint hint) const {
-  frame_.diagnostics.error(module_.file.source, span, std::move(message), hint);
+void Scope::refer(Span span, const Place& definition) const {
+  if (module_.is_shipped || span.begin == span.end) return;
+  frame_.references.try_emplace({module_.file.source.get(), span.begin},
+                                Reference{place(span), definition});
+}
+
+void Scope::mention(Slot slot, Span span) const {
+  ++facts(slot).mentions;
+  if (facts(slot).place.source != nullptr) refer(span, facts(slot).place);
+}
+
+void Scope::error(Span span, std::string message, std::string_view code) const {
+  frame_.diagnostics.error(module_.file.source, span, std::move(message), code);
+}
+
+void Scope::report_unknown(std::string_view name, Span span, std::string message, Hint hint) const {
+  if (std::ranges::count(module_.file.broken, name) != 0) return frame_.diagnostics.follow_up();
+  frame_.diagnostics.unknown(module_.file.source, span, std::move(message), hint);
 }
 
 void Scope::report_unbound(const std::string& name, Span span) const {
-  error(span, fmt::format("`{}` is not bound", name), [&] {
+  report_unknown(name, span, fmt::format("`{}` is not bound", name), [&] {
     std::vector<std::string_view> known;
     for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
       for (const auto& [other, slot] : scope->names_) {
@@ -53,8 +73,10 @@ void Scope::report_unbound(const std::string& name, Span span) const {
 
 bool Scope::require(const syntax::Expr& expr, StaticType found, StaticType expected) const {
   if (overlap(found, expected)) return true;
-  error(expr.span, fmt::format("expected {}, but `{}` is {}", describe(expected),
-                               place(expr.span).text(), describe(found)));
+  error(expr.span,
+        fmt::format("expected {}, but `{}` is {}", describe(expected), place(expr.span).text(),
+                    describe(found)),
+        "type");
   return false;
 }
 

@@ -32,6 +32,7 @@ struct SlotFacts {
 struct Frame {
   Diagnostics& diagnostics;
   engine::Arena& constants;
+  References& references;
   std::deque<SlotFacts> slots;
   std::vector<const Entity*> expanding;  // The helpers being inlined, outermost first.
   std::size_t expansions = 0;
@@ -60,12 +61,15 @@ class Scope {
   void alias(const std::string& name, Slot slot) { names_[name] = slot; }
   Slot temporary(StaticType type = {}) const;
 
-  std::optional<engine::Datum> constant(const syntax::Expr& expr) const {
-    return constant_of(expr, module_, frame_.constants);
-  }
+  std::optional<engine::Datum> constant(const syntax::Expr& expr) const;
 
-  void error(Span span, std::string message) const;
-  void error(Span span, std::string message, Hint hint) const;
+  /// Notes that the name at `span` means what is defined at `definition`.
+  void refer(Span span, const Place& definition) const;
+  /// The same for a variable, whose mentions are counted.
+  void mention(Slot slot, Span span) const;
+
+  void error(Span span, std::string message, std::string_view code = "invalid") const;
+  void report_unknown(std::string_view name, Span span, std::string message, Hint hint) const;
   void report_unbound(const std::string& name, Span span) const;
   /// Reports `expr` unless it can be of the `expected` type.
   bool require(const syntax::Expr& expr, StaticType found, StaticType expected) const;

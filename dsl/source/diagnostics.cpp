@@ -1,5 +1,6 @@
 #include "dsl/source/diagnostics.h"
 
+#include <array>
 #include <map>
 
 #include <fmt/core.h>
@@ -17,25 +18,31 @@ constexpr std::size_t kMostShown = 100;
 }  // namespace
 
 std::string render(const Diagnostic& diagnostic) {
-  const bool is_error = diagnostic.severity == Diagnostic::Severity::Error;
+  constexpr std::array kWords = {"error", "warning", "note"};
   return fmt::format("{}: {}: {}\n{}", engine::printable(diagnostic.source->place(diagnostic.span)),
-                     is_error ? "error" : "warning", engine::printable(diagnostic.message),
+                     kWords.at(static_cast<std::size_t>(diagnostic.severity)),
+                     engine::printable(diagnostic.message),
                      excerpt(*diagnostic.source, diagnostic.span));
 }
 
-void Diagnostics::error(const SourcePtr& source, Span span, std::string message) {
-  add({Diagnostic::Severity::Error, source, span, std::move(message)});
+reknit::Diagnostic publish(const Diagnostic& diagnostic) {
+  const auto& [severity, source, span, message, code, notes] = diagnostic;
+  reknit::Diagnostic copy{severity, std::string(code), source->locate(span), message};
+  for (const Diagnostic& note : notes) copy.notes.push_back(publish(note));
+  copy.text = render(diagnostic);
+  return copy;
 }
 
-void Diagnostics::error(const SourcePtr& source, Span span, std::string message, Hint hint) {
-  if (add({Diagnostic::Severity::Error, source, span, std::move(message)}) &&
+void Diagnostics::error(const SourcePtr& source, Span span, std::string message,
+                        std::string_view code) {
+  add({Diagnostic::Severity::Error, source, span, std::move(message), code});
+}
+
+void Diagnostics::unknown(const SourcePtr& source, Span span, std::string message, Hint hint) {
+  if (add({Diagnostic::Severity::Error, source, span, std::move(message), "unknown-name"}) &&
       error_count_ <= kMostShown) {
     all_.back().message += hint();
   }
-}
-
-void Diagnostics::warning(const SourcePtr& source, Span span, std::string message) {
-  add({Diagnostic::Severity::Warning, source, span, std::move(message)});
 }
 
 bool Diagnostics::add(Diagnostic diagnostic) {
@@ -56,16 +63,17 @@ void Diagnostics::throw_if_errors() const {
   }
   // Warnings never crowd out an error.
   std::string text;
+  std::vector<reknit::Diagnostic> shown;
   std::map<Diagnostic::Severity, std::size_t> counts;
   for (const auto& [place, diagnostic] : ordered) {
     if (++counts[diagnostic->severity] > kMostShown) continue;
     if (!text.empty()) text += '\n';
-    text += render(*diagnostic);
+    text += shown.emplace_back(publish(*diagnostic)).text;
   }
   if (error_count_ > kMostShown) {
     text += fmt::format("\nthese are the first {} of {} errors", kMostShown, error_count_);
   }
-  throw Error(text);
+  throw Error(text, std::move(shown));
 }
 
 }  // namespace reknit::dsl

@@ -12,16 +12,20 @@
 namespace reknit::dsl {
 
 struct Diagnostic {
-  enum class Severity : std::uint8_t { Error, Warning };
+  using Severity = reknit::Diagnostic::Severity;
 
   Severity severity = Severity::Error;
   SourcePtr source;
   Span span;
   std::string message;
+  std::string_view code = "invalid";
+  std::vector<Diagnostic> notes;
 };
 
 /// `path:line:column: error: message`, then the source line and a caret under the span.
 std::string render(const Diagnostic& diagnostic);
+/// As the API gives it, free of its source.
+reknit::Diagnostic publish(const Diagnostic& diagnostic);
 
 /// Gives the end of a message, such as the nearest name, which takes a search.
 using Hint = engine::FunctionRef<std::string()>;
@@ -29,23 +33,25 @@ using Hint = engine::FunctionRef<std::string()>;
 /// Collects a load's mistakes, so that they are all reported at once. Repeats are dropped.
 class Diagnostics {
  public:
-  void error(const SourcePtr& source, Span span, std::string message);
-  /// Asks for the hint only as long as the errors are few enough to be shown.
-  void error(const SourcePtr& source, Span span, std::string message, Hint hint);
-  void warning(const SourcePtr& source, Span span, std::string message);
+  /// False for a repeat.
+  bool add(Diagnostic diagnostic);
+  void error(const SourcePtr& source, Span span, std::string message,
+             std::string_view code = "invalid");
+  /// Of an unknown name. Asks for the hint only as long as the errors are few enough to be shown.
+  void unknown(const SourcePtr& source, Span span, std::string message, Hint hint);
+  /// Counts an error that follows from one already reported, and so needs no message.
+  void follow_up() { ++follow_ups_; }
 
-  std::size_t error_count() const { return error_count_; }
+  std::size_t error_count() const { return error_count_ + follow_ups_; }
   const std::vector<Diagnostic>& all() const { return all_; }
   /// Throws Error with every diagnostic rendered, in source order, if one is an error.
   void throw_if_errors() const;
 
  private:
-  /// False for a repeat.
-  bool add(Diagnostic diagnostic);
-
   std::vector<Diagnostic> all_;
   std::set<std::tuple<const Source*, std::uint32_t, std::string>> seen_;
   std::size_t error_count_ = 0;
+  std::size_t follow_ups_ = 0;
 };
 
 }  // namespace reknit::dsl

@@ -46,10 +46,17 @@ Span Source::line_around(Span span) const {
   return {line_starts_[number - 1], static_cast<std::uint32_t>(end)};
 }
 
+Location Source::locate(Span span) const {
+  const auto column = [&](std::uint32_t at) -> std::size_t {
+    return 1 + std::ranges::count_if(text({line_around({at}).begin, at}), engine::starts_character);
+  };
+  const std::uint32_t end = std::clamp<std::uint32_t>(span.end, span.begin, text_.size());
+  return {path_, line(span), column(span.begin), line({end}), column(end)};
+}
+
 std::string Source::place(Span span) const {
-  const std::string_view before = text({line_around(span).begin, span.begin});
-  const auto column = 1 + std::ranges::count_if(before, engine::starts_character);
-  return fmt::format("{}:{}:{}", path_, line(span), column);
+  const Location location = locate({span.begin, span.begin});
+  return fmt::format("{}:{}:{}", path_, location.line, location.column);
 }
 
 }  // namespace reknit::dsl

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "reknit/diagnostic.h"
+
 namespace reknit::dsl {
 
 /// A range of bytes in a source's text.
@@ -33,6 +35,7 @@ class Source {
   Span line_around(Span span) const;
   /// `path:line:column`, where a column is a character.
   std::string place(Span span) const;
+  Location locate(Span span) const;
 
  private:
   std::string path_;
@@ -41,5 +44,13 @@ class Source {
 };
 
 using SourcePtr = std::shared_ptr<const Source>;
+
+struct Place {
+  const Source* source = nullptr;
+  Span span;
+
+  std::string_view text() const { return source->text(span); }
+  std::string describe() const { return source->place(span); }
+};
 
 }  // namespace reknit::dsl

@@ -162,7 +162,7 @@ std::vector<Line> split_lines(const SourcePtr& source, Diagnostics& diagnostics)
   try {
     splitter.check_encoding();
   } catch (const SyntaxError& error) {
-    diagnostics.error(source, error.span, error.what());
+    diagnostics.error(source, error.span, error.what(), "syntax");
     return {};
   }
   std::vector<Line> lines;
@@ -170,7 +170,7 @@ std::vector<Line> split_lines(const SourcePtr& source, Diagnostics& diagnostics)
     try {
       splitter.finish(line);
     } catch (const SyntaxError& error) {
-      diagnostics.error(source, error.span, error.what());
+      diagnostics.error(source, error.span, error.what(), "syntax");
       line.broken = true;
       splitter.abandon(line);
     }

@@ -25,6 +25,14 @@ std::string prose_of(std::string_view comments) {
   return prose;
 }
 
+/// The word after the keyword, or after the `::` of a schema, in a line that may not parse.
+std::string declared_name(std::string_view line) {
+  const std::size_t before =
+      line.starts_with("op ") ? line.find("::") + 1 : line.find_first_of(" \t");
+  line.remove_prefix(std::min(line.find_first_not_of(": \t", before), line.size()));
+  return std::string(line.substr(0, line.find_first_of(" \t(:=.")));
+}
+
 /// Arranges a file's lines into declarations by their indentation.
 class FileParser {
  public:
@@ -36,8 +44,13 @@ class FileParser {
     const std::vector<Line> lines = split_lines(source_, diagnostics_);
     for (Lines rest = lines; !rest.empty();) {
       sound_ = true;
+      const std::string_view head = source_->text(rest.front().span);
       syntax::Declaration declaration = decorated(rest);
-      if (sound_) file.declarations.push_back(std::move(declaration));
+      if (sound_) {
+        file.declarations.push_back(std::move(declaration));
+      } else {
+        file.broken.push_back(declared_name(head));
+      }
     }
     return file;
   }
@@ -157,7 +170,7 @@ class FileParser {
   }
 
   bool reject(Span span, std::string message) {
-    diagnostics_.error(source_, span, std::move(message));
+    diagnostics_.error(source_, span, std::move(message), "syntax");
     return sound_ = false;
   }
 

@@ -110,6 +110,7 @@ struct File {
   SourcePtr source;
   std::string comment;  // The opening comment, if a blank line follows it.
   std::vector<Declaration> declarations;
+  std::vector<std::string> broken;  // The names of those that were left out for a syntax error.
 };
 
 }  // namespace reknit::dsl::syntax

@@ -27,7 +27,7 @@ std::vector<Stage> Optimizer::stages() const { return pipeline_->catalog().whole
 
 std::vector<std::string> Optimizer::warnings() const {
   std::vector<std::string> rendered;
-  for (const dsl::Diagnostic& warning : pipeline_->catalog().library().warnings) {
+  for (const dsl::Diagnostic& warning : pipeline_->catalog().library().diagnostics.all()) {
     rendered.push_back(dsl::render(warning));
   }
   return rendered;

@@ -55,7 +55,7 @@ bool is_to_be_checked(const dsl::Rule& rule, const CheckCommand& command,
 }
 
 std::string located(const dsl::Rule& rule, std::string_view severity, std::string_view message) {
-  return fmt::format("{}: {}: {}\n", rule.place.source->place(rule.place.span), severity, message);
+  return fmt::format("{}: {}: {}\n", rule.place.describe(), severity, message);
 }
 
 void print_verdict(const dsl::Rule& rule, const Verdict& verdict) {
@@ -76,7 +76,8 @@ void print_verdict(const dsl::Rule& rule, const Verdict& verdict) {
 ExitStatus run(const CheckCommand& command) {
   const Options options = options_for(command);
   const engine::Catalog catalog(options);
-  for (const dsl::Diagnostic& warning : catalog.library().warnings) print_warning(render(warning));
+  for (const dsl::Diagnostic& warning : catalog.library().diagnostics.all())
+    print_warning(render(warning));
   const engine::RuleBook company(catalog.chosen_rules());
   const engine::check::Checker checker(catalog.library(),
                                        {options.settings.begin(), options.settings.end()},

@@ -335,12 +335,12 @@ CompiledRule compile(const dsl::Rule& rule) {
       return {&rule, anchor, !is_produced(rule.pattern, anchor), std::move(*plan)};
     }
   }
-  const dsl::SourcePtr source(dsl::SourcePtr(), rule.place.source);
-  throw Error(
-      dsl::render({.source = source,
-                   .span = rule.place.span,
-                   .message = "no call of the pattern leads to all the rest through operands "
-                              "and users; each root must take a value that another binds"}));
+  const Diagnostic error =
+      dsl::publish({.source = {dsl::SourcePtr(), rule.place.source},
+                    .span = rule.place.span,
+                    .message = "no call of the pattern leads to all the rest through operands and "
+                               "users; each root must take a value that another binds"});
+  throw Error(error.text, {error});
 }
 
 }  // namespace reknit::engine

@@ -65,7 +65,7 @@ std::vector<dsl::RuleFile> read_own_files(const Options& options) {
   std::vector<dsl::RuleFile> files;
   files.reserve(options.rule_files.size() + options.rule_texts.size());
   for (const std::filesystem::path& path : options.rule_files)
-    files.push_back(dsl::read_rule_file(path));
+    files.push_back(dsl::read_rule_file(path, options.read_file));
   for (const auto& [name, text] : options.rule_texts)
     files.push_back({std::make_shared<dsl::Source>(name, text), name});
   return files;
@@ -96,7 +96,8 @@ void Catalog::load(Extent extent) {
     if (extent == Extent::Whole || is_needed(file, options_)) files.push_back(shipped.back());
   }
   const dsl::Settings settings(options_.settings.begin(), options_.settings.end());
-  library_ = dsl::load_rules(files, shipped, settings);
+  library_ = dsl::load_rules(files, shipped, settings, options_.read_file);
+  library_->diagnostics.throw_if_errors();
   for (dsl::Rule& rule : library_->rules) rule.shipped = !is_own(rule);
 
   for (const PassInfo& pass : all_passes()) {

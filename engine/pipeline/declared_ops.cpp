@@ -22,7 +22,7 @@ void adopt(NodeId node, const Op& declared, const Graph& graph, StructuralEdit& 
 
 }  // namespace
 
-void adopt_declared_ops(Program& program, std::span<const std::shared_ptr<const Op>> declared) {
+void adopt_declared_ops(Program& program, std::span<const Op* const> declared) {
   const Graph& graph = program.graph;
   std::vector<std::pair<NodeId, const Op*>> calls;
   for (const BlockId block : declared.empty() ? std::vector<BlockId>() : graph.live_blocks()) {
@@ -30,7 +30,7 @@ void adopt_declared_ops(Program& program, std::span<const std::shared_ptr<const 
       const Op& op = graph.op(node);
       if (graph.has_blocks(node) || (!op.is(Trait::Opaque) && !op.is(Trait::Declared))) continue;
       const auto schema = std::ranges::find(declared, op.target, &Op::target);
-      if (schema != declared.end() && schema->get() != &op) calls.emplace_back(node, schema->get());
+      if (schema != declared.end() && *schema != &op) calls.emplace_back(node, *schema);
     }
   }
   if (calls.empty()) return;

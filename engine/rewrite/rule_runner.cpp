@@ -20,9 +20,8 @@ bool within_limit(const dsl::Rule& rule, NodeId node, const Graph& graph, const 
   try {
     return work();
   } catch (const WorkLimitExceeded&) {
-    throw Error(fmt::format("{}: the rule `{}` does too much work at {}",
-                            rule.place.source->place(rule.place.span), rule.name,
-                            label_of(node, graph)));
+    throw Error(fmt::format("{}: the rule `{}` does too much work at {}", rule.place.describe(),
+                            rule.name, label_of(node, graph)));
   }
 }
 

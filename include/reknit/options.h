@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -14,6 +15,9 @@ struct RuleText {
   std::string name;
   std::string text;
 };
+
+/// Gives the text of a file, or nothing if there is no such file.
+using FileReader = std::function<std::optional<std::string>(const std::filesystem::path& path)>;
 
 /// Where constant folding computes. It never changes the device that a program runs on.
 enum class FoldDevice : std::uint8_t { Auto, Cpu, Cuda };
@@ -41,6 +45,9 @@ struct Options {
   FoldDevice device = FoldDevice::Auto;
   /// Stops after this many firings.
   std::optional<std::uint64_t> fuel;
+
+  /// If it is set, it stands in for the disk when rule files and their imports are read.
+  FileReader read_file;
 };
 
 }  // namespace reknit

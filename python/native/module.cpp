@@ -298,7 +298,7 @@ void bind_pipeline(nb::module_& module) {
       .def("warnings",
            [](const Pipeline& self) {
              nb::list rendered;
-             for (const dsl::Diagnostic& warning : self.catalog().library().warnings) {
+             for (const dsl::Diagnostic& warning : self.catalog().library().diagnostics.all()) {
                rendered.append(dsl::render(warning));
              }
              return rendered;

@@ -114,6 +114,7 @@ bool run_rules(std::string_view input) {
   }
   return accepts([&] {
     const auto library = dsl::load_rules({&file, 1}, shipped_rules());
+    library->diagnostics.throw_if_errors();
     for (const dsl::Rule& rule : library->rules) {
       if (rule.example == nullptr || rule.place.source != file.source.get()) continue;
       engine::read_graph(file.source, *rule.example, library->declared_ops);

@@ -95,7 +95,9 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
     return file.source == source || file.source->text().find("\nimport ") != std::string::npos;
   });
   const auto load = [&](const dsl::Settings& settings) -> std::shared_ptr<const dsl::Library> {
-    return dsl::load_rules(affected, files, settings);
+    auto library = dsl::load_rules(affected, files, settings);
+    library->diagnostics.throw_if_errors();
+    return library;
   };
   std::shared_ptr<const dsl::Library> library;
   try {

@@ -34,11 +34,11 @@ std::vector<std::string> Coverage::gaps(const dsl::Library& library) const {
   for (const dsl::Rule& rule : library.rules) {
     if (!fired_.contains(rule.name)) {
       gaps.push_back(fmt::format("{}: no case with comparable values says `fires: {}`",
-                                 rule.place.source->place(rule.place.span), rule.name));
+                                 rule.place.describe(), rule.name));
     }
     dsl::for_each_constraint(rule.pattern, [&](const dsl::Constraint& constraint) {
       if (!is_guard(constraint)) return;
-      const std::string place = constraint.place.source->place(constraint.place.span);
+      const std::string place = constraint.place.describe();
       if (!seen.insert(place).second) return;
       gaps.push_back(fmt::format("{}: no case says `misses: {} because {}`", place, rule.name,
                                  constraint.place.text()));

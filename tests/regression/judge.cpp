@@ -44,7 +44,7 @@ class Trial {
 
   void run() {
     std::string warnings;
-    for (const dsl::Diagnostic& warning : pipeline_.catalog().library().warnings) {
+    for (const dsl::Diagnostic& warning : pipeline_.catalog().library().diagnostics.all()) {
       warnings += as_lines(dsl::render(warning));
     }
     if (!case_.graph.empty() || warnings.empty()) rewrite();

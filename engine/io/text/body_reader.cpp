@@ -33,7 +33,7 @@ bool attempt(const dsl::SourcePtr& source, dsl::Diagnostics& diagnostics, dsl::S
     read();
     return true;
   } catch (const UnknownName& unknown) {
-    diagnostics.error(source, unknown.span, unknown.what(), unknown.hint);
+    diagnostics.unknown(source, unknown.span, unknown.what(), unknown.hint);
   } catch (const Mistake& mistake) {
     diagnostics.error(source, mistake.span, mistake.what());
   } catch (const SizeError& error) {

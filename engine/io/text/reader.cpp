@@ -17,9 +17,9 @@ namespace {
 
 using dsl::syntax::Declaration;
 
-class FileReader {
+class DeclarationReader {
  public:
-  FileReader(const dsl::SourcePtr& source, dsl::Diagnostics& diagnostics, Program& program)
+  DeclarationReader(const dsl::SourcePtr& source, dsl::Diagnostics& diagnostics, Program& program)
       : source_(source), diagnostics_(diagnostics), program_(program) {}
 
   void read(std::span<const Declaration> declarations) {
@@ -85,9 +85,9 @@ class FileReader {
   void declare_schema(const Declaration& declaration) {
     if (!declaration.body.empty())
       throw Mistake(declaration.body.front().span, "an op has a body only in a rule file");
-    const Op* op = nullptr;
+    std::shared_ptr<const Op> op;
     try {
-      op = &declare_op(declaration.value.text);
+      op = declare_op(declaration.value.text);
     } catch (const Error& error) {
       throw Mistake(declaration.value.span, error.what());
     }
@@ -95,7 +95,7 @@ class FileReader {
       throw Mistake(declaration.value.span,
                     fmt::format("the op `{}` is declared twice", op->name()));
     }
-    overloads_.declare(*op);
+    overloads_.declare(*declared_.emplace_back(op));
   }
 
   void declare_graph(const Declaration& declaration) {
@@ -129,6 +129,7 @@ class FileReader {
   const dsl::SourcePtr& source_;
   dsl::Diagnostics& diagnostics_;
   Program& program_;
+  std::vector<std::shared_ptr<const Op>> declared_;
   Overloads overloads_;
   std::unordered_map<std::string_view, NamedGraph> graphs_;
   std::vector<Reached> reached_;  // By block.
@@ -148,7 +149,7 @@ std::unique_ptr<Program> read_graph(const dsl::SourcePtr& source) {
   const dsl::syntax::File file = dsl::parse(source, diagnostics);
   diagnostics.throw_if_errors();
   std::unique_ptr<Program> program = text::empty_program(*source);
-  text::FileReader(source, diagnostics, *program).read(file.declarations);
+  text::DeclarationReader(source, diagnostics, *program).read(file.declarations);
   diagnostics.throw_if_errors();
   const auto is_trained = [&](ValueId input) { return program->graph.type(input).requires_grad; };
   if (program->has_unsure_records ||

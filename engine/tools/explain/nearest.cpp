@@ -18,7 +18,7 @@ using Alike = std::vector<const Attempt*>;
 std::string kind_of(const Explanation& explanation) {
   std::string message = explanation.kind.empty() ? explanation.message : explanation.kind;
   std::erase_if(message, [](char c) { return c == '_' || (c >= '0' && c <= '9'); });
-  return explanation.place.source->place(explanation.place.span) + message;
+  return explanation.place.describe() + message;
 }
 
 std::vector<Alike> grouped(std::span<const Attempt> attempts) {

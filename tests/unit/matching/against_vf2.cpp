@@ -155,6 +155,7 @@ TEST_CASE("the matcher finds each embedding that VF2 finds, once, and no other")
   }
   const auto source = std::make_shared<dsl::Source>("random", fmt::to_string(fmt::join(texts, "")));
   const auto library = dsl::load_rules(std::array{dsl::RuleFile{source, "random"}});
+  library->diagnostics.throw_if_errors();
   std::vector<const dsl::Rule*> rules;
   for (const dsl::Rule& rule : library->rules) rules.push_back(&rule);
   const RuleBook book(rules);

@@ -121,8 +121,9 @@ TEST_CASE("traits") {
 TEST_CASE("a declared op is interned, and stays out of the table") {
   constexpr std::string_view kSchema =
       "my::f.x(Tensor(a!) x, Tensor?[] y, SymInt[2]? z=None, *, str s='a,b', float e=1) -> ()";
-  const Op& op = declare_op(kSchema);
-  CHECK(&declare_op(kSchema) == &op);
+  const std::shared_ptr<const Op> owner = declare_op(kSchema);
+  const Op& op = *owner;
+  CHECK(declare_op(kSchema).get() == &op);
   CHECK(op.target == "torch.ops.my.f.x");
   CHECK(find_op("my.f.x") == nullptr);
   CHECK(op.is(Trait::Mutating));

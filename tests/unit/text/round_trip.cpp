@@ -230,7 +230,7 @@ TEST_CASE("an example declares its inputs and symbols") {
   dsl::Diagnostics diagnostics;
   const dsl::syntax::File file = dsl::parse(source, diagnostics);
   const auto program = read_graph(source, file.declarations.at(0).sections.at(0).body,
-                                  std::array{&declare_op("a::f(Tensor x) -> Tensor")});
+                                  std::array{declare_op("a::f(Tensor x) -> Tensor").get()});
   CHECK(print_graph(*program) == "symbol n = size(min=2)\n\nop \"a::f(Tensor x) -> Tensor\"\n\n" +
                                      graph_of(R"(x: float32[n], c: float32[] = constant("c", 2.0))",
                                               "y: float32[n] = a.f(x)\nreturn mul(y, c)"));
