@@ -5,7 +5,7 @@ add_library(reknit_workloads STATIC workloads.cpp)
 target_link_libraries(reknit_workloads PUBLIC reknit_graph)
 
 add_executable(rewrite_bench rewrite.cpp)
-target_link_libraries(rewrite_bench PRIVATE reknit_api reknit_workloads fmt::fmt)
+target_link_libraries(rewrite_bench PRIVATE reknit_pipeline reknit_pt2 reknit_workloads fmt::fmt)
 
 # The peers are built only for `make bench`.
 add_executable(vf2_peer EXCLUDE_FROM_ALL vf2_peer.cpp)

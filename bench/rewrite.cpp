@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "bench/workloads.h"
-#include "engine/api/access.h"
 #include "engine/graph/verifier.h"
 #include "engine/io/pt2/pt2.h"
+#include "engine/pipeline/pipeline.h"
 
 namespace reknit::bench {
 namespace {
@@ -29,12 +29,12 @@ double resident_bytes() {
 
 /// Copies of a real model. They share work on their weights, so each should add as much to the
 /// result as the second does.
-Workload repeat_archive(const std::string& path, std::size_t nodes, const Optimizer& optimizer) {
+Workload repeat_archive(const std::string& path, std::size_t nodes,
+                        const engine::Pipeline& pipeline) {
   const auto calls_after = [&](std::size_t copies) {
     std::unique_ptr<engine::Program> few = engine::read_pt2(path);
     repeat(*few, copies * few->graph.call_count());
-    Program program = engine::Access::wrap(std::move(few));
-    return optimizer.run(program).nodes_after;
+    return pipeline.run(*few).nodes_after;
   };
   Workload workload{engine::read_pt2(path), calls_after(1)};
   workload.calls_after +=
@@ -51,7 +51,7 @@ void measure(const std::vector<std::string>& arguments) {
     options.only = {options.rule_files.front().stem()};
   }
   const double before_load = cpu_seconds();
-  const Optimizer optimizer(options);
+  const engine::Pipeline pipeline(options, engine::Catalog::Extent::Needed);
   const double load_seconds = cpu_seconds() - before_load;
 
   std::vector<double> seconds;
@@ -61,19 +61,17 @@ void measure(const std::vector<std::string>& arguments) {
     const double before_graph = resident_bytes();
     const std::size_t size = std::stoul(arguments[1]);
     auto [generated, calls_after] = arguments[0].ends_with(".pt2")
-                                        ? repeat_archive(arguments[0], size, optimizer)
+                                        ? repeat_archive(arguments[0], size, pipeline)
                                         : generate(arguments[0], size);
     if (run == 0) graph_bytes = resident_bytes() - before_graph;
-    Program program = engine::Access::wrap(std::move(generated));
     const double start = cpu_seconds();
-    report = optimizer.run(program);
+    report = pipeline.run(*generated);
     seconds.push_back(cpu_seconds() - start);
     if (report.nodes_after != calls_after) {
       throw Error(fmt::format("{} nodes are left, not {}", report.nodes_after, calls_after));
     }
     if (run > 0) continue;
-    for (const std::string& fault : engine::verify(engine::Access::program(program)))
-      throw Error(fault);
+    for (const std::string& fault : engine::verify(*generated)) throw Error(fault);
   }
   std::ranges::sort(seconds);
   fmt::print(R"({{"nodes": {}, "seconds": {}, "load_seconds": {}, "graph_bytes": {}}})"

@@ -251,6 +251,7 @@ class Loader {
       if (declaration.kind != Declaration::Kind::Rule) continue;
       in_scope(module, [&](Scope& scope) {
         Rule& rule = library_->rules.emplace_back(check_rule(declaration, scope));
+        rule.shipped = module.is_shipped;
         decorate(for_all, scope, rule);
         const Rule* first =
             rule_names_.try_emplace({module.is_shipped, rule.set, rule.name}, &rule).first->second;

@@ -42,7 +42,7 @@ Slot PatternChecker::find_or_declare(const Syntax& name) {
 Slot PatternChecker::variable(const Syntax& name, StaticType type) {
   const Slot slot = find_or_declare(name);
   SlotFacts& facts = scope_.facts(slot);
-  ++facts.mentions;
+  scope_.mention(slot, name.span);
   facts.bound = true;
   facts.matched = true;
   if (scope_.require(name, facts.type, type)) facts.type = both(facts.type, type);

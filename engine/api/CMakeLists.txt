@@ -1,1 +1,1 @@
-reknit_component(api USES reknit_pipeline reknit_pt2 reknit_text)
+reknit_component(api HIDES reknit_check reknit_format reknit_pt2 reknit_view)

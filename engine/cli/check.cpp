@@ -1,5 +1,3 @@
-#include "engine/tools/check/check.h"
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -9,13 +7,9 @@
 #include "engine/cli/commands.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
-#include "engine/pipeline/catalog.h"
-#include "reknit/error.h"
 
 namespace reknit::cli {
 namespace {
-
-using engine::check::Verdict;
 
 bool is_rule_file(const std::filesystem::path& target) {
   std::error_code ignored;
@@ -36,30 +30,30 @@ Options options_for(const CheckCommand& command) {
   return options;
 }
 
-bool is_named(const dsl::Rule& rule, const std::vector<std::string>& names) {
+bool is_named(const Stage::Rule& rule, const std::vector<std::string>& names) {
   return std::ranges::any_of(names, [&](const std::string& name) {
     return name == rule.set || name == rule.name || name == rule.set + "." + rule.name;
   });
 }
 
-bool is_to_be_checked(const dsl::Rule& rule, const CheckCommand& command,
-                      const engine::Catalog& catalog) {
+bool is_to_be_checked(const Stage::Rule& rule, const CheckCommand& command) {
   const Options& options = command.options;
   // A shipped file has a path too, which one of the user's may share.
   const bool targeted = std::ranges::any_of(command.targets, [&](const std::string& target) {
     if (!is_rule_file(target)) return is_named(rule, {target});
-    return catalog.is_own(rule) && target == rule.place.source->path();
+    return !rule.shipped && target == rule.location.file;
   });
   return targeted && (options.only.empty() || is_named(rule, options.only)) &&
          !is_named(rule, options.disable);
 }
 
-std::string located(const dsl::Rule& rule, std::string_view severity, std::string_view message) {
-  return fmt::format("{}: {}: {}\n", rule.place.describe(), severity, message);
+std::string located(const Stage::Rule& rule, std::string_view severity, std::string_view message) {
+  const Location& at = rule.location;
+  return fmt::format("{}:{}:{}: {}: {}\n", at.file, at.line, at.column, severity, message);
 }
 
-void print_verdict(const dsl::Rule& rule, const Verdict& verdict) {
-  if (verdict.kind == Verdict::Kind::Faulty) {
+void print_verdict(const Stage::Rule& rule, const Verdict& verdict) {
+  if (verdict.kind == Verdict::Kind::Wrong) {
     print(located(rule, "error", fmt::format("`{}` is wrong: {}", rule.name, verdict.text)),
           Style::Marked);
     if (!verdict.counterexample.empty()) print(fmt::format("\n{}\n", verdict.counterexample));
@@ -75,26 +69,15 @@ void print_verdict(const dsl::Rule& rule, const Verdict& verdict) {
 
 ExitStatus run(const CheckCommand& command) {
   const Options options = options_for(command);
-  const engine::Catalog catalog(options);
-  for (const dsl::Diagnostic& warning : catalog.library().diagnostics.all())
-    print_warning(render(warning));
-  const engine::RuleBook company(catalog.chosen_rules());
-  const engine::check::Checker checker(catalog.library(),
-                                       {options.settings.begin(), options.settings.end()},
-                                       engine::check::reloader(options), command.bounds);
-
-  const auto total = std::ranges::count_if(catalog.library().rules, [&](const dsl::Rule& rule) {
-    return is_to_be_checked(rule, command, catalog);
-  });
+  const Optimizer optimizer = load_optimizer(options);
+  std::vector<Stage::Rule> rules = optimizer.rules();
+  std::erase_if(rules, [&](const Stage::Rule& rule) { return !is_to_be_checked(rule, command); });
   std::atomic<int> done = 0;
-  const Progress progress(command.quiet, "checking", [&] {
-    return done / static_cast<double>(std::max<std::ptrdiff_t>(total, 1));
-  });
+  const Progress progress(command.quiet, "checking",
+                          [&] { return done / std::max(static_cast<double>(rules.size()), 1.0); });
   std::array<std::size_t, 3> counts{};
-  for (const dsl::Rule& rule : catalog.library().rules) {
-    if (!is_to_be_checked(rule, command, catalog)) continue;
-    const bool runs = std::ranges::count(catalog.chosen_rules(), &rule) != 0;
-    const Verdict verdict = checker.check(rule, runs ? &company : nullptr);
+  for (const Stage::Rule& rule : rules) {
+    const Verdict verdict = optimizer.check(rule, command.bounds);
     print_verdict(rule, verdict);
     ++done;
     ++counts.at(static_cast<std::size_t>(verdict.kind));

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/tools/check/bounds.h"
-#include "reknit/options.h"
+#include "reknit/reknit.h"
 
 // The commands, apart from the parsing of their flags. Each throws Error for bad input.
 
@@ -48,7 +47,7 @@ struct ExplainCommand {
 struct CheckCommand {
   std::vector<std::string> targets;  // Rule files, and names of sets and rules.
   Options options;
-  engine::check::Bounds bounds;
+  Bounds bounds;
   bool strict = false;
   bool quiet = false;
 };

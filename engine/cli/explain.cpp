@@ -1,8 +1,4 @@
-#include "engine/tools/explain/explain.h"
 
-#include <algorithm>
-
-#include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
@@ -13,13 +9,11 @@ namespace {
 
 /// The rule that is named, or else those in the user's files.
 std::vector<std::string> rules_in_question(const ExplainCommand& command,
-                                           const engine::Pipeline& pipeline) {
+                                           const Optimizer& optimizer) {
   if (!command.rule.empty()) return {command.rule};
   std::vector<std::string> names;
-  for (const dsl::Rule* rule : pipeline.catalog().chosen_rules()) {
-    const std::filesystem::path file = rule->place.source->path();
-    if (std::ranges::count(command.options.rule_files, file) != 0)
-      names.push_back(rule->set + '.' + rule->name);
+  for (const Stage::Rule& rule : optimizer.rules()) {
+    if (rule.enabled && !rule.shipped) names.push_back(rule.set + '.' + rule.name);
   }
   if (names.empty()) throw Error("`explain` needs --rule, --node or a file of rules; see --help");
   return names;
@@ -29,21 +23,18 @@ std::vector<std::string> rules_in_question(const ExplainCommand& command,
 
 ExitStatus run(const ExplainCommand& command) {
   const Optimizer optimizer = load_optimizer(command.options);
-  const engine::Pipeline& pipeline = engine::Access::pipeline(optimizer);
   const Input input(command.input);
   const Progress progress(command.quiet, "rewriting");
   if (command.rule.empty() && !command.node.empty()) {
     Program program = input.load();
-    input.print_result(explain_node(engine::Access::program(program), pipeline, command.node),
-                       Style::Marked);
+    input.print_result(optimizer.explain_node(program, command.node).text, Style::Marked);
     return kDone;
   }
   std::string gap;
-  for (const std::string& rule : rules_in_question(command, pipeline)) {
+  for (const std::string& rule : rules_in_question(command, optimizer)) {
     Program program = input.load();  // Each answer takes a run of the pipeline.
-    input.print_result(
-        gap + explain_rule(engine::Access::program(program), pipeline, rule, command.node),
-        Style::Marked);
+    input.print_result(gap + optimizer.explain_rule(program, rule, command.node).text,
+                       Style::Marked);
     gap = "\n";
   }
   return kDone;

@@ -8,10 +8,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "dsl/sema/module.h"
-#include "engine/api/access.h"
 #include "engine/cli/commands.h"
-#include "engine/pipeline/pipeline.h"
 #include "engine/support/utf8.h"
 
 namespace reknit::cli {
@@ -79,7 +76,7 @@ engine::OutputFile& Outputs::open(std::string_view flag, const std::filesystem::
                                   Role role) {
   auto file = path == "-" ? std::make_unique<engine::OutputFile>(STDOUT_FILENO, "standard output")
                           : std::make_unique<engine::OutputFile>(path);
-  if (role == Role::Program) kind_named_by(*file);  // Throws for a bad name.
+  if (role == Role::Program) format_named_by(*file);  // Throws for a bad name.
   // A stream is written in place, under the eyes of the reader.
   const struct stat& input = input_->file().status();
   if (S_ISREG(input.st_mode) && file->leads_to(input) &&
@@ -96,10 +93,9 @@ engine::OutputFile& Outputs::open(std::string_view flag, const std::filesystem::
 }
 
 void Outputs::spare_rules(const Optimizer& optimizer) const {
-  for (const auto& module : engine::Access::pipeline(optimizer).catalog().library().modules) {
+  for (const std::filesystem::path& path : optimizer.files()) {
     for (const auto& [flag, file] : outputs_) {
-      if (file->replaces_a_file() && file->leads_to(module->file.source->path()))
-        refuse_overwriting(*file, flag);
+      if (file->replaces_a_file() && file->leads_to(path)) refuse_overwriting(*file, flag);
     }
   }
 }
@@ -118,9 +114,9 @@ void Outputs::commit() {
   engine::OutputFile::commit_together(files);
 }
 
-engine::FileKind output_kind(Program& program, const engine::OutputFile& file) {
-  const engine::FileKind kind = kind_to_write(engine::Access::program(program), file);
-  if (kind == engine::FileKind::Archive && file.is_terminal()) {
+Format Input::format_for(const Program& program, const engine::OutputFile& file) const {
+  const Format kind = source_of(program).format_for(file);
+  if (kind == Format::Archive && file.is_terminal()) {
     throw Error(fmt::format("{}: an archive is not written to a terminal; `show` prints text",
                             file.path().string()));
   }

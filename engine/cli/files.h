@@ -7,11 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/api/saving.h"
 #include "engine/cli/terminal.h"
 #include "engine/support/input_file.h"
 #include "engine/support/output_file.h"
-#include "reknit/reknit.h"
+#include "engine/support/saving.h"
 
 // The files of a command, which a failure leaves as they were.
 
@@ -28,6 +27,11 @@ class Input {
 
   Program load() const;
   const engine::InputFile& file() const { return file_; }
+  engine::ProgramSource source_of(const Program& program) const {
+    return {file_.path(), program.format()};
+  }
+  /// As the source chooses it, but an archive is kept off a terminal.
+  Format format_for(const Program& program, const engine::OutputFile& file) const;
   /// Prints what was found out about the program, unless the file has changed meanwhile.
   void print_result(std::string_view text, Style style = Style::Plain) const;
 
@@ -64,8 +68,5 @@ class Outputs {
   const Input* input_;
   std::vector<Output> outputs_;
 };
-
-/// `kind_to_write`, which also keeps an archive off a terminal.
-engine::FileKind output_kind(Program& program, const engine::OutputFile& file);
 
 }  // namespace reknit::cli

@@ -2,7 +2,6 @@
 #include <deque>
 #include <memory>
 
-#include "dsl/format/format.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/terminal.h"
 #include "engine/support/mapped_file.h"
@@ -19,7 +18,7 @@ struct Reformatting {
 
 Reformatting reformat(const std::filesystem::path& path) {
   std::string text(engine::MappedFile(path).text());
-  std::string formatted = dsl::format(std::make_shared<dsl::Source>(path.string(), text));
+  std::string formatted = format_text(text, path);
   return {path, std::move(text), std::move(formatted)};
 }
 

@@ -1,19 +1,15 @@
 #include <algorithm>
 #include <chrono>
 #include <future>
-#include <unordered_set>
 
 #include <fmt/core.h>
 
-#include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 #include "engine/support/json_writer.h"
 #include "engine/support/output_file.h"
-#include "engine/tools/explain/trace.h"
-#include "reknit/reknit.h"
 
 namespace reknit::cli {
 namespace {
@@ -97,22 +93,18 @@ Program await_input(std::future<Program>& reading, const OptCommand& command) {
 Report rewrite(Program& program, const Optimizer& optimizer, const OptCommand& command) {
   const Progress progress(command.quiet, "rewriting");
   if (!command.trace) return optimizer.run(program);
-  engine::Tracer tracer(engine::Access::program(program), engine::Access::pipeline(optimizer));
-  return tracer.run([&](const engine::Edit& edit) { print(tracer.diff(edit), Style::Marked); });
+  return optimizer.run(program, [](const Firing& firing) { print(firing.text, Style::Marked); });
 }
 
 /// An archive that takes long to write is nearly all weights.
-std::optional<std::string> write_output(const engine::Program& program, engine::FileKind kind,
-                                        engine::OutputFile& file, bool quiet) {
-  std::unordered_set<const engine::Blob*> blobs;
+std::optional<std::string> write_output(const Program& program, Format format, bool all_data,
+                                        Sink& sink, bool quiet) {
   double weights = 1;
-  for (const auto& [input, state] : program.signature.state) {
-    if (state.blob && blobs.insert(state.blob.get()).second)
-      weights += static_cast<double>(state.blob->size());
-  }
+  for (const Value& input : program.graph().inputs())
+    weights += static_cast<double>(input.state().value_or(Value::State()).bytes);
   const Progress progress(quiet, "writing",
                           [&] { return static_cast<double>(engine::bytes_written()) / weights; });
-  return write_program(program, kind, may_replace_source(program, file), file);
+  return program.write(sink, format, all_data);
 }
 
 /// The exit frees everything at once, where destructors would take milliseconds.
@@ -139,12 +131,13 @@ ExitStatus run(const OptCommand& command) {
   seconds.rules = stopwatch.lap();
 
   Program program = await_input(reading, command);
-  const engine::FileKind kind = output_kind(program, output);
+  const Format format = input.format_for(program, output);
+  const bool all_data = input.source_of(program).may_be_replaced_by(output);
   seconds.read = stopwatch.lap();
   Report report = rewrite(program, optimizer, command);
   seconds.rewrite = stopwatch.lap();
   input.file().require_unchanged();
-  if (auto warning = write_output(engine::Access::program(program), kind, output, command.quiet))
+  if (auto warning = write_output(program, format, all_data, output, command.quiet))
     report.warnings.push_back(std::move(*warning));
   output.close();
   seconds.write = stopwatch.lap();

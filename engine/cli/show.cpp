@@ -1,12 +1,10 @@
 #include <optional>
 
-#include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
 #include "engine/cli/terminal.h"
 #include "engine/support/output_file.h"
-#include "engine/tools/view/picture.h"
 
 namespace reknit::cli {
 namespace {
@@ -23,14 +21,13 @@ std::string format_of(const ShowCommand& command) {
 
 std::string render(Program& loaded, const std::string& format, const ShowCommand& command,
                    const Outputs& outputs) {
-  engine::Program& program = engine::Access::program(loaded);
   if (format == "html") {
     const Optimizer optimizer = load_optimizer(command.options);
     outputs.spare_rules(optimizer);
-    return draw_comparison(program, engine::Access::pipeline(optimizer));
+    return optimizer.draw_run(loaded);
   }
-  if (format == "dot") return print_dot(program);
-  return format == "svg" ? draw_svg(program) : loaded.text();
+  if (format == "dot") return loaded.dot();
+  return format == "svg" ? loaded.svg() : loaded.text();
 }
 
 }  // namespace
@@ -55,9 +52,8 @@ ExitStatus run(const ShowCommand& command) {
     return kDone;
   }
   std::optional<std::string> warning;
-  if (const engine::Program& program = engine::Access::program(loaded); format == "text") {
-    warning =
-        write_program(program, engine::FileKind::Text, may_replace_source(program, *file), *file);
+  if (format == "text") {
+    warning = loaded.write(*file, Format::Text, input.source_of(loaded).may_be_replaced_by(*file));
   } else {
     file->write(render(loaded, format, command, outputs));
   }

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/api/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
@@ -13,10 +12,10 @@
 namespace reknit::cli {
 namespace {
 
-std::string split_summary(Program& constant, const Program& main,
+std::string split_summary(const Program& constant, const Program& main,
                           const engine::OutputFile& constant_file,
                           const engine::OutputFile& main_file) {
-  const std::size_t edge = engine::Access::program(constant).outputs.size();
+  const std::size_t edge = constant.graph().outputs().size();
   std::string text =
       fmt::format("{}: {}, {}\n{}: {}, {} ahead of the others\n", constant_file.path().string(),
                   engine::counted(constant.node_count(), "node"), engine::counted(edge, "output"),
@@ -42,17 +41,16 @@ ExitStatus run(const SplitConstCommand& command) {
 
   const Progress progress(command.quiet, "splitting");
   Program main = input.load();
-  const engine::FileKind constant_kind = output_kind(main, constant_file);
-  const engine::FileKind main_kind = output_kind(main, main_file);
+  const Format constant_kind = input.format_for(main, constant_file);
+  const Format main_kind = input.format_for(main, main_file);
   // Each part takes some of the weights, whichever of them replaces the input.
-  const engine::Program& whole = engine::Access::program(main);
+  const engine::ProgramSource source = input.source_of(main);
   const bool is_replaced =
-      may_replace_source(whole, constant_file) || may_replace_source(whole, main_file);
-  Program constant = optimizer.split_const(main);
+      source.may_be_replaced_by(constant_file) || source.may_be_replaced_by(main_file);
+  const Program constant = optimizer.split_const(main);
 
-  const std::array warnings = {
-      write_program(engine::Access::program(constant), constant_kind, is_replaced, constant_file),
-      write_program(engine::Access::program(main), main_kind, is_replaced, main_file)};
+  const std::array warnings = {constant.write(constant_file, constant_kind, is_replaced),
+                               main.write(main_file, main_kind, is_replaced)};
   outputs.commit();
   for (const std::optional<std::string>& warning : warnings) {
     if (warning) print_warning(*warning);

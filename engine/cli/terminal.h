@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "reknit/optimizer.h"
+#include "reknit/reknit.h"
 
 // All that the command prints. Control characters in users' text never reach the terminal, and
 // colour is used only on a terminal, unless NO_COLOR is set.

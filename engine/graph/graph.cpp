@@ -33,8 +33,8 @@ Arguments Graph::resolve_into(NodeId node, Arena& scratch) const {
   return resolved;
 }
 
-std::vector<BlockId> Graph::live_blocks() const {
-  std::vector<BlockId> live = {kMain};
+std::vector<BlockId> Graph::live_blocks(BlockId top) const {
+  std::vector<BlockId> live = {top};
   if (blocks_.size() == 1) return live;
   for (std::size_t i = 0; i < live.size(); ++i) {
     for (const NodeId node : nodes(live[i])) {
@@ -322,6 +322,18 @@ void Graph::retype(ValueId value, const Type* type) {
   const Node& node = nodes_[producer(value)];
   node.data[node.arity + position(value)] = retyped;
   for (const UseId use : uses(value)) *uses_[use].argument = retyped;
+}
+
+bool is_output(const Graph& graph, ValueId value) {
+  return std::ranges::any_of(graph.uses(value),
+                             [&](UseId use) { return !graph.is_call(graph.user(use)); });
+}
+
+bool is_in_place(const Graph& graph, NodeId node) {
+  const Op& op = graph.op(node);
+  return op.is(Trait::Mutating) && !op.is(Trait::Random) && !op.is(Trait::Reshaping) &&
+         std::ranges::count(op.parameters, true, &Parameter::written) == 1 &&
+         op.parameters.front().written && graph.arguments(node).front().is_tensor();
 }
 
 }  // namespace reknit::engine

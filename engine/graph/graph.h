@@ -149,8 +149,8 @@ class Graph {
 
   const Block& block(BlockId block) const { return blocks_[block]; }
   Arguments outputs(BlockId block) const { return arguments(blocks_[block].last).front().items(); }
-  /// The main block and the subgraphs of live nodes, each before those inside it.
-  std::vector<BlockId> live_blocks() const;
+  /// A block and the subgraphs of its live nodes, each before those inside it.
+  std::vector<BlockId> live_blocks(BlockId top = kMain) const;
 
   /// Live nodes other than inputs and outputs, subgraphs included.
   std::size_t call_count() const { return call_count_; }
@@ -278,6 +278,11 @@ class Graph {
   Arena scratch_;
   std::unordered_set<Datum, DatumHash> literals_;
 };
+
+bool is_output(const Graph& graph, ValueId value);
+
+/// Whether a call's only effect is to write to its first operand, which it returns.
+bool is_in_place(const Graph& graph, NodeId node);
 
 /// What a rule calls the outcome of a node: its value, the list of its results, or the node itself
 /// if it has none.

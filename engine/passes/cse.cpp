@@ -24,12 +24,15 @@ class CommonSubexpressions final : public Pass {
   }
 
  private:
-  /// Hashes and compares nodes by the calls that they make.
-  struct SameCall {
+  struct CallHash {
     std::size_t operator()(NodeId node) const {
       const std::uint64_t seed = mix(graph->op(node).id, graph->block_of(node).index());
       return mix(seed, Datum::list(graph->arguments(node)).hash());
     }
+
+    const Graph* graph;
+  };
+  struct SameCall {
     bool operator()(NodeId a, NodeId b) const {
       return &graph->op(a) == &graph->op(b) && graph->block_of(a) == graph->block_of(b) &&
              std::ranges::equal(graph->arguments(a), graph->arguments(b));
@@ -58,7 +61,7 @@ class CommonSubexpressions final : public Pass {
   const Graph& graph_;
   /// The latest node that makes a call, by the first. Where a write or an output keeps a duplicate
   /// apart from one of them, it often still merges with the other.
-  FlatMap<NodeId, NodeId, SameCall, SameCall> latest_{0, SameCall{&graph_}, SameCall{&graph_}};
+  FlatMap<NodeId, NodeId, CallHash, SameCall> latest_{0, CallHash{&graph_}, SameCall{&graph_}};
 };
 
 }  // namespace

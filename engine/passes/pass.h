@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -9,7 +10,8 @@
 #include <vector>
 
 #include "engine/rewrite/rewriter.h"
-#include "reknit/optimizer.h"
+#include "reknit/options.h"
+#include "reknit/report.h"
 
 namespace reknit::engine {
 
@@ -25,6 +27,7 @@ struct PassContext {
   const Options& options;
   Report& report;
   const FoldHooks& hooks;
+  std::span<const Op* const> declared_ops;
 };
 
 /// A fixed-function transformation. It edits only through the rewriter.
@@ -55,7 +58,7 @@ struct PassInfo {
 
   std::string_view name;
   std::string_view description;
-  std::unique_ptr<Pass> (*make)(const PassContext& context);
+  std::function<std::unique_ptr<Pass>(const PassContext& context)> make;
   std::vector<Option> options;
 };
 
@@ -64,5 +67,8 @@ PassInfo cse_pass();
 PassInfo fold_pass();
 PassInfo dce_pass();
 PassInfo cond_predicate_pass();
+
+/// In the order in which they run, after the rules. All are on by default.
+inline constexpr std::array kPasses = {cse_pass, fold_pass, dce_pass, cond_predicate_pass};
 
 }  // namespace reknit::engine

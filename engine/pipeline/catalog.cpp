@@ -6,17 +6,27 @@
 
 #include "dsl/sema/setting.h"
 #include "engine/support/spelling.h"
+#include "reknit/error.h"
+#include "reknit/pass.h"
 #include "rules/shipped.h"
 
 namespace reknit::engine {
 namespace {
 
-/// In the order in which they run, after the rules. All are on by default.
-std::span<const PassInfo> all_passes() {
-  static const std::vector<PassInfo> kPasses = {cse_pass(), fold_pass(), dce_pass(),
-                                                cond_predicate_pass()};
-  return kPasses;
-}
+/// A pass that an embedder has written.
+class OwnPass final : public Pass {
+ public:
+  OwnPass(const PassContext& context, const reknit::Pass& pass) : context_(context), pass_(pass) {}
+
+  void run() override {
+    Editor editor(context_, pass_);
+    pass_.run(editor);
+  }
+
+ private:
+  PassContext context_;
+  const reknit::Pass& pass_;
+};
 
 using Names = std::vector<std::string>;
 
@@ -78,7 +88,20 @@ Catalog::Catalog(const Options& options, Extent extent)
 
 Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent)
     : options_(std::move(options)), own_files_(std::move(own_files)) {
-  load(extent);
+  for (const reknit::Pass& pass : options_.passes) {
+    passes_.push_back({pass.name, pass.description, [&pass](const PassContext& context) {
+                         return std::make_unique<OwnPass>(context, pass);
+                       }});
+  }
+  for (const auto describe_pass : kPasses) passes_.push_back(describe_pass());
+  load(options_.passes.empty() ? extent : Extent::Whole);
+  for (const reknit::Pass& pass : options_.passes) {
+    const bool is_taken = std::ranges::count(passes_, pass.name, &PassInfo::name) > 1 ||
+                          std::ranges::count(library_->sets, pass.name, &dsl::RuleSet::name) != 0 ||
+                          std::ranges::count(library_->rules, pass.name, &dsl::Rule::name) != 0;
+    if (pass.name.empty() || is_taken || !pass.run)
+      throw Error(fmt::format("the pass `{}` needs a function, and a name of its own", pass.name));
+  }
   if (!unknown_name().empty()) {
     if (extent == Extent::Needed) load(Extent::Whole);  // The hint draws on every name.
     throw Error(unknown_name());
@@ -98,9 +121,8 @@ void Catalog::load(Extent extent) {
   const dsl::Settings settings(options_.settings.begin(), options_.settings.end());
   library_ = dsl::load_rules(files, shipped, settings, options_.read_file);
   library_->diagnostics.throw_if_errors();
-  for (dsl::Rule& rule : library_->rules) rule.shipped = !is_own(rule);
 
-  for (const PassInfo& pass : all_passes()) {
+  for (const PassInfo& pass : passes_) {
     for (const auto& [name, description, default_value] : pass.options) {
       const auto setting = settings.find(fmt::format("{}.{}", pass.name, name));
       const Datum value = setting == settings.end()
@@ -124,7 +146,7 @@ std::string Catalog::unknown_name() const {
 
   known.clear();
   for (const dsl::RuleSet& set : library_->sets) known.push_back(set.name);
-  for (const PassInfo& pass : all_passes()) known.emplace_back(pass.name);
+  for (const PassInfo& pass : passes_) known.emplace_back(pass.name);
   for (const dsl::Rule& rule : library_->rules)
     known.insert(known.end(), {rule.name, rule.set + "." + rule.name});
   for (const Names* list : {&options_.only, &options_.enable, &options_.disable}) {
@@ -141,23 +163,23 @@ void Catalog::choose() {
       return !list.empty() && (names(list, rule.name) || names(list, rule.set + "." + rule.name));
     };
     const bool wanted = named_in(options_.only) || named_in(options_.enable) ||
-                        is_chosen(rule.set, is_own(rule) || is_default_set(rule.set), options_);
+                        is_chosen(rule.set, !rule.shipped || is_default_set(rule.set), options_);
     if (wanted && !named_in(options_.disable) && !(rule.approx && options_.exact))
       chosen_rules_.push_back(&rule);
   }
-  for (const PassInfo& pass : all_passes()) {
+  for (const PassInfo& pass : passes_) {
     if (is_chosen(pass.name, true, options_)) chosen_passes_.push_back(&pass);
   }
 }
 
-bool Catalog::is_own(const dsl::Rule& rule) const {
-  return std::ranges::any_of(own_files_, [&](const dsl::RuleFile& file) {
-    return file.source.get() == rule.place.source;
-  });
-}
-
 bool Catalog::runs(std::string_view pass) const {
   return std::ranges::count(chosen_passes_, pass, &PassInfo::name) != 0;
+}
+
+Stage::Rule Catalog::describe(const dsl::Rule& rule) const {
+  return {rule.name,    headline(rule.description),
+          runs(rule),   rule.set,
+          rule.shipped, rule.place.source->locate(rule.place.span)};
 }
 
 std::vector<Stage> Catalog::stages() const {
@@ -167,12 +189,10 @@ std::vector<Stage> Catalog::stages() const {
         stages.emplace_back(Stage{.name = set.name, .description = headline(set.description)});
     for (const dsl::Rule& rule : library_->rules) {
       if (rule.set != set.name) continue;
-      const bool enabled = std::ranges::count(chosen_rules_, &rule) != 0;
-      stage.rules.push_back({rule.name, headline(rule.description), enabled});
-      stage.enabled = stage.enabled || enabled;
+      stage.enabled |= stage.rules.emplace_back(describe(rule)).enabled;
     }
   }
-  for (const PassInfo& pass : all_passes()) {
+  for (const PassInfo& pass : passes_) {
     stages.push_back({.name = std::string(pass.name),
                       .description = std::string(pass.description),
                       .enabled = runs(pass.name)});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -23,14 +24,15 @@ class Catalog {
   /// Earliest first.
   const std::vector<const dsl::Rule*>& chosen_rules() const { return chosen_rules_; }
   const std::vector<const PassInfo*>& chosen_passes() const { return chosen_passes_; }
-  /// Whether it is the user's, as opposed to a shipped one.
-  bool is_own(const dsl::Rule& rule) const;
+  bool runs(const dsl::Rule& rule) const { return std::ranges::count(chosen_rules_, &rule) != 0; }
   bool runs(std::string_view pass) const;
   const PassSettings& pass_settings() const { return pass_settings_; }
 
   /// The same choice, with every shipped file loaded.
   Catalog whole() const { return {options_, own_files_, Extent::Whole}; }
   std::vector<Stage> stages() const;
+  Stage::Rule describe(const dsl::Rule& rule) const;
+  const Options& options() const { return options_; }
 
  private:
   Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent);
@@ -43,6 +45,7 @@ class Catalog {
   Options options_;
   std::vector<dsl::RuleFile> own_files_;  // The user's, as opposed to the shipped ones.
   std::unique_ptr<dsl::Library> library_;
+  std::vector<PassInfo> passes_;
   std::vector<const dsl::Rule*> chosen_rules_;
   std::vector<const PassInfo*> chosen_passes_;
   PassSettings pass_settings_;

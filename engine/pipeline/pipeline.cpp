@@ -83,8 +83,7 @@ void run_to_fixed_point(Rewriter& rewriter, Driver& driver,
 }  // namespace
 
 Pipeline::Pipeline(const Options& options, Catalog::Extent extent)
-    : options_(options),
-      catalog_(options, extent),
+    : catalog_(options, extent),
       book_(catalog_.chosen_rules()),
       fold_settings_(catalog_.pass_settings(), options) {
   for (const dsl::Rule* rule : catalog_.chosen_rules()) {
@@ -119,10 +118,6 @@ std::string Pipeline::why_not_folded(Program& program, NodeId node) const {
   return engine::why_not_folded(rewriter, on_cpu, node);
 }
 
-Report Pipeline::run(Program& program, RewriteListener* listener) const {
-  return run(program, listener, {});
-}
-
 Report Pipeline::run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const {
   Report report{.nodes_before = program.graph.call_count()};
   report.warnings = idle_globs(program);
@@ -137,7 +132,8 @@ Report Pipeline::run(Program& program, RewriteListener* listener, const FoldHook
   Driver driver(rewriter, book_);
   std::vector<std::unique_ptr<Pass>> passes;
   for (const PassInfo* pass : catalog_.chosen_passes())
-    passes.push_back(pass->make({rewriter, catalog_.pass_settings(), options_, report, hooks}));
+    passes.push_back(pass->make({rewriter, catalog_.pass_settings(), options_, report, hooks,
+                                 catalog_.library().declared_ops}));
   run_to_fixed_point(rewriter, driver, passes);
   for (const std::unique_ptr<Pass>& pass : passes) pass->finish();
 

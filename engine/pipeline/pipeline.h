@@ -23,12 +23,12 @@ class Pipeline {
   std::string why_not_folded(Program& program, NodeId node) const;
 
   /// `listener`, if there is one, hears of every edit.
-  Report run(Program& program, RewriteListener* listener = nullptr) const;
-  Report run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const;
+  Report run(Program& program, RewriteListener* listener = nullptr,
+             const FoldHooks& hooks = {}) const;
 
  private:
-  Options options_;
   Catalog catalog_;
+  const Options& options_ = catalog_.options();
   RuleBook book_;
   FoldSettings fold_settings_;
   LoweringKeys lowering_keys_;

@@ -162,7 +162,6 @@ bool OutputFile::collides_with(const OutputFile& other) const {
 }
 
 void OutputFile::write(std::string_view bytes) {
-  size_ += bytes.size();
   total_size() += bytes.size();
   if (buffer_.size() + bytes.size() > kBufferSize) flush();
   if (bytes.size() > kBufferSize) {
@@ -172,22 +171,19 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
-void OutputFile::copy(const MappedFile& source, std::string_view bytes) {
+void OutputFile::copy(std::string_view bytes, int descriptor, std::int64_t offset) {
   constexpr std::size_t kPage = 4096;
-  if (bytes.size() <= kPage || !source.maps(bytes)) {
+  if (bytes.size() <= kPage) {
     write(bytes);
     return;
   }
-  size_ += bytes.size();
   total_size() += bytes.size();
-  off_t offset = bytes.data() - source.text().data();
   const off_t end = offset + std::ssize(bytes);
   const auto left = [&] { return static_cast<std::size_t>(end - offset); };
   if (bytes.size() > kBufferSize) {
     flush();
     while (offset < end) {
-      if (::copy_file_range(source.descriptor(), &offset, descriptor_, nullptr, left(), 0) <= 0)
-        break;
+      if (::copy_file_range(descriptor, &offset, descriptor_, nullptr, left(), 0) <= 0) break;
     }
   }
   // Small pieces are quicker to write together, and the kernel declines to copy between some file
@@ -197,11 +193,8 @@ void OutputFile::copy(const MappedFile& source, std::string_view bytes) {
     if (buffer_.size() + wanted > kBufferSize) flush();
     const std::size_t held = buffer_.size();
     buffer_.resize(held + wanted);
-    const ssize_t count = ::pread(source.descriptor(), &buffer_[held], wanted, offset);
-    if (count == 0) {
-      source.require_unchanged();
-      errno = ENODATA;
-    }
+    const ssize_t count = ::pread(descriptor, &buffer_[held], wanted, offset);
+    if (count == 0) errno = ENODATA;
     if (count <= 0) fail();
     buffer_.resize(held + static_cast<std::size_t>(count));
     offset += count;

@@ -9,7 +9,8 @@
 
 #include <sys/stat.h>
 
-#include "engine/support/mapped_file.h"
+#include "engine/support/input_file.h"
+#include "reknit/sink.h"
 
 namespace reknit::engine {
 
@@ -17,15 +18,14 @@ namespace reknit::engine {
 /// owner, group and mode. Until then, whatever happens to the process, the target stays as it was.
 /// A *stream* is written directly: a device, a pipe, or an open descriptor such as `/dev/stdout`.
 /// Every failure is an Error with the path and the cause.
-class OutputFile {
+class OutputFile final : public Sink {
  public:
   explicit OutputFile(std::filesystem::path path);
   /// A descriptor that the process has inherited, and what messages call it.
   OutputFile(int descriptor, std::string name);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
+  ~OutputFile() override;
 
+  std::string name() const override { return path_; }
   const std::filesystem::path& path() const { return path_; }
   bool is_stream() const { return target_.empty(); }
   bool is_terminal() const;
@@ -36,10 +36,9 @@ class OutputFile {
   /// Whether the two would replace each other, or mix their bytes.
   bool collides_with(const OutputFile& other) const;
 
-  void write(std::string_view bytes);
-  /// Like `write`, but a long part of `source` is copied by the kernel and never brought in.
-  void copy(const MappedFile& source, std::string_view bytes);
-  std::uint64_t size() const { return size_; }
+  void write(std::string_view bytes) override;
+  /// Leaves a long copy to the kernel.
+  void copy(std::string_view bytes, int descriptor, std::int64_t offset) override;
 
   /// Ends the writing, if it has not ended. The target is still as it was.
   void close();
@@ -62,7 +61,6 @@ class OutputFile {
   std::filesystem::path earlier_;     // Another name of the replaced file, while it may be needed.
   std::optional<struct stat> found_;  // The file that the path led to.
   int descriptor_ = -1;
-  std::uint64_t size_ = 0;
   std::string buffer_;
 };
 

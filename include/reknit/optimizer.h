@@ -1,54 +1,19 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "reknit/options.h"
 #include "reknit/program.h"
+#include "reknit/report.h"
+#include "reknit/tools.h"
 
 namespace reknit {
 
 namespace engine {
 class Pipeline;
 }  // namespace engine
-
-/// What one run did.
-struct Report {
-  std::size_t nodes_before = 0;
-  std::size_t nodes_after = 0;
-  /// How often each rule and pass fired; those that did not are absent.
-  std::map<std::string, std::size_t> fired;
-  /// How many fewer bytes a call moves through ops that only copy. Dynamic sizes count as in the
-  /// example inputs.
-  std::int64_t copied_bytes_saved = 0;
-  /// What was left undone and why, a sentence each.
-  std::vector<std::string> notes;
-  std::vector<std::string> warnings;
-};
-
-/// A rule set or a pass, as `reknit list` shows it.
-struct Stage {
-  struct Rule {
-    std::string name;
-    std::string description;
-    bool enabled = false;
-  };
-  struct Option {
-    std::string name;
-    std::string description;
-    std::string value;
-  };
-
-  std::string name;
-  std::string description;
-  bool enabled = false;     // For a set: whether any of its rules is.
-  std::vector<Rule> rules;  // None in a pass.
-  std::vector<Option> options;
-};
 
 /// Rules and passes, loaded once for any number of programs. Several threads may share one.
 class Optimizer {
@@ -60,6 +25,7 @@ class Optimizer {
   /// Rewrites the program until nothing more fires. If it throws Error, as it does when rules loop,
   /// the program is left valid but partly rewritten.
   Report run(Program& program) const;
+  Report run(Program& program, const Listener& listener) const;
 
   /// Takes the constant part out of a program, for weights that will change. The part has no
   /// inputs, and `program` now takes its results ahead of the inputs that it had. Nothing is
@@ -71,10 +37,30 @@ class Optimizer {
   std::vector<Stage> stages() const;
   /// What is suspicious in the rules, each with its place.
   std::vector<std::string> warnings() const;
+  /// The same as data.
+  std::vector<Diagnostic> diagnostics() const;
+  /// One's own rules, and those of the shipped sets that run or that the options name, earliest
+  /// first.
+  std::vector<Stage::Rule> rules() const;
+  /// The files of one's own that were read, imports included.
+  std::vector<std::filesystem::path> files() const;
+
+  // The tools. A rule is one of `rules()`, and a node is named as `Program::text` names its result.
+
+  /// Where the rules match in the program as it is. The gate is not asked, and nothing is
+  /// rewritten.
+  std::vector<Match> match(Program& program, const std::vector<Stage::Rule>& rules) const;
+  /// Runs on the program, and says whether the rule of this name fires, at `node` if that is given.
+  Explanation explain_rule(Program& program, const std::string& rule,
+                           const std::string& node = "") const;
+  /// Runs on the program, and says what becomes of a node, and why it is not folded.
+  Explanation explain_node(Program& program, const std::string& node) const;
+  /// Runs on the program, and gives an HTML page that shows it before and after. It needs Graphviz.
+  std::string draw_run(Program& program) const;
+  /// Searches for a graph on which the rule changes a value.
+  Verdict check(const Stage::Rule& rule, const Bounds& bounds = {}) const;
 
  private:
-  friend struct engine::Access;
-
   std::shared_ptr<const engine::Pipeline> pipeline_;
 };
 

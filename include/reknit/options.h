@@ -16,6 +16,15 @@ struct RuleText {
   std::string text;
 };
 
+class Editor;
+
+/// A transformation of one's own, in C++. It runs after the rules, and again after any edit.
+struct Pass {
+  std::string name;  // For `only`, `disable` and reports.
+  std::function<void(Editor& editor)> run;
+  std::string description;
+};
+
 /// Gives the text of a file, or nothing if there is no such file.
 using FileReader = std::function<std::optional<std::string>(const std::filesystem::path& path)>;
 
@@ -46,6 +55,7 @@ struct Options {
   /// Stops after this many firings.
   std::optional<std::uint64_t> fuel;
 
+  std::vector<Pass> passes;
   /// If it is set, it stands in for the disk when rule files and their imports are read.
   FileReader read_file;
 };

@@ -19,9 +19,9 @@
 namespace reknit::mutation {
 namespace {
 
-using engine::check::Bounds;
 using engine::check::Checker;
-using engine::check::Verdict;
+using reknit::Bounds;
+using reknit::Verdict;
 using Files = std::vector<dsl::RuleFile>;
 
 Files shipped_rule_files() {
@@ -112,7 +112,7 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
     if (rule.lowering || !dependence.of(rule)) continue;
     const Verdict verdict = checker.check(rule);
     why = fmt::format("`{}`: {}\n{}", rule.name, verdict.text, verdict.counterexample);
-    if (verdict.kind == Verdict::Kind::Faulty)
+    if (verdict.kind == Verdict::Kind::Wrong)
       return verdict.counterexample.empty() ? Fate::Idle : Fate::Refuted;
     fate = Fate::Survives;
   }

@@ -51,11 +51,11 @@ constexpr std::array kForeignKinds = std::to_array<Magic>({
 
 }  // namespace
 
-FileKind require_known_kind(const std::filesystem::path& path, std::string_view head) {
+Format require_known_kind(const std::filesystem::path& path, std::string_view head) {
   constexpr std::size_t kEnough = 512;
   head = head.substr(0, kEnough);
   if (head.empty()) throw Error(fmt::format("{}: the file is empty", path.string()));
-  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return FileKind::Archive;
+  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return Format::Archive;
 
   const bool is_text = head.find('\0') == std::string_view::npos;
   for (const Magic& magic : kForeignKinds) {
@@ -66,7 +66,7 @@ FileKind require_known_kind(const std::filesystem::path& path, std::string_view 
                               magic.kind, magic.advice));
     }
   }
-  if (is_text) return FileKind::Text;
+  if (is_text) return Format::Text;
   throw Error(
       fmt::format("{}: this is neither an archive of torch.export.save nor text", path.string()));
 }

@@ -15,11 +15,9 @@
 
 namespace reknit::engine {
 
-enum class FileKind : std::uint8_t { Archive, Text };
-
 /// Tells an archive from text by a file's first bytes, of which a few hundred are enough. Any other
 /// file is named for what it is, with what to do about it.
-FileKind require_known_kind(const std::filesystem::path& path, std::string_view head);
+Format require_known_kind(const std::filesystem::path& path, std::string_view head);
 
 /// Weights stay in the file until their bytes are asked for.
 std::unique_ptr<Program> read_pt2(const std::filesystem::path& path);
@@ -33,9 +31,9 @@ std::unique_ptr<Program> read_pt2(const std::filesystem::path& path,
 /// are no longer those of the archive, it takes or returns them one by one; inputs that were added
 /// ahead of the others only become leading arguments.
 void write_pt2(const Program& program, const std::filesystem::path& path);
-/// The same into a file that the caller commits. If the archive that was read has changed, this
+/// The same into a sink. If the archive that was read has changed, this
 /// fails before the directory is written, so that not even a stream looks whole.
-void write_pt2(const Program& program, OutputFile& file);
+void write_pt2(const Program& program, Sink& sink);
 
 bool is_from_archive(const Program& program);
 

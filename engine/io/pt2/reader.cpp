@@ -75,7 +75,7 @@ std::unique_ptr<Program> read_archive(const std::filesystem::path& path,
   archive->source = std::make_shared<Source>(std::move(file));
 
   Source& source = *archive->source;
-  if (require_known_kind(path, source.file->text()) != FileKind::Archive) {
+  if (require_known_kind(path, source.file->text()) != Format::Archive) {
     throw Error(
         fmt::format("{}: this is text, not an archive of torch.export.save", program->path));
   }

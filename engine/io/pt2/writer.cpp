@@ -109,7 +109,7 @@ void write_pt2(const Program& program, const std::filesystem::path& path) {
   file.commit();
 }
 
-void write_pt2(const Program& program, OutputFile& file) {
+void write_pt2(const Program& program, Sink& sink) {
   const pt2::ArchiveContainer* container = pt2::container_of(program);
   const auto archive =
       container != nullptr ? container->archive : std::make_shared<const pt2::Archive>();
@@ -122,10 +122,15 @@ void write_pt2(const Program& program, OutputFile& file) {
     writer = std::make_unique<pt2::ArchiveWriter>(program, *archive);
   } catch (const Error& error) {
     require_source_unchanged();
-    throw Error(fmt::format("{}: cannot write: {}", file.path().string(), error.what()));
+    throw Error(fmt::format("{}: cannot write: {}", sink.name(), error.what()));
   }
-  zip::Writer zip(file);
-  writer->write(zip);
+  zip::Writer zip(sink);
+  try {
+    writer->write(zip);
+  } catch (const Error&) {
+    require_source_unchanged();
+    throw;
+  }
   require_source_unchanged();
   zip.finish();
 }

@@ -71,20 +71,27 @@ std::string local_header(const Entry& entry, std::uint64_t offset) {
 
 void Writer::add(std::string_view name, std::string_view content) {
   begin({name, content, content.size(), libdeflate_crc32(0, content.data(), content.size())});
-  file_->write(content);
+  write(content);
 }
 
 void Writer::copy(std::string_view name, const Entry& entry, const MappedFile& source) {
   begin({name, entry.data, entry.size, entry.crc, entry.deflated});
-  file_->copy(source, entry.data);
+  if (!source.maps(entry.data)) return write(entry.data);
+  sink_->copy(entry.data, source.descriptor(), entry.data.data() - source.text().data());
+  size_ += entry.data.size();
+}
+
+void Writer::write(std::string_view bytes) {
+  sink_->write(bytes);
+  size_ += bytes.size();
 }
 
 void Writer::begin(const Entry& entry) {
   if (entry.name.size() > kMax16) {
     throw Error(fmt::format("{:.80}...: the name is too long for a zip entry", entry.name));
   }
-  const std::uint64_t offset = file_->size();
-  file_->write(local_header(entry, offset));
+  const std::uint64_t offset = size_;
+  write(local_header(entry, offset));
 
   const std::string extra = zip64_field(entry, offset);
   put<std::uint32_t>(directory_, kCentralHeader);
@@ -97,8 +104,8 @@ void Writer::begin(const Entry& entry) {
 }
 
 void Writer::finish() {
-  const std::uint64_t offset = file_->size();
-  file_->write(directory_);
+  const std::uint64_t offset = size_;
+  write(directory_);
 
   std::string end;
   put<std::uint32_t>(end, kEnd64);
@@ -112,7 +119,7 @@ void Writer::finish() {
 
   put<std::uint32_t>(end, kEnd64Locator);
   put<std::uint32_t>(end, 0);
-  put<std::uint64_t>(end, file_->size());
+  put<std::uint64_t>(end, size_);
   put<std::uint32_t>(end, 1);
 
   put<std::uint32_t>(end, kEnd);
@@ -122,7 +129,7 @@ void Writer::finish() {
   put<std::uint32_t>(end, std::min<std::uint64_t>(directory_.size(), kMax32));
   put<std::uint32_t>(end, std::min<std::uint64_t>(offset, kMax32));
   put<std::uint16_t>(end, 0);  // No comment.
-  file_->write(end);
+  write(end);
 }
 
 }  // namespace reknit::engine::zip

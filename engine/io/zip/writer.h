@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include "engine/io/zip/format.h"
-#include "engine/support/output_file.h"
+#include "engine/support/mapped_file.h"
+#include "reknit/sink.h"
 
 namespace reknit::engine::zip {
 
@@ -13,7 +14,7 @@ namespace reknit::engine::zip {
 /// mapped. Its bytes depend on nothing but the entries.
 class Writer {
  public:
-  explicit Writer(OutputFile& file) : file_(&file) {}
+  explicit Writer(Sink& sink) : sink_(&sink) {}
 
   void add(std::string_view name, std::string_view content);
   /// Takes over an entry of another archive as it lies there, unread and with its CRC.
@@ -23,8 +24,10 @@ class Writer {
 
  private:
   void begin(const Entry& entry);
+  void write(std::string_view bytes);
 
-  OutputFile* file_;
+  Sink* sink_;
+  std::uint64_t size_ = 0;
   std::string directory_;
   std::uint64_t count_ = 0;
 };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/graph/search.h"
 #include "engine/graph/subgraphs.h"
+#include "engine/graph/traversal.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/rounding.h"
 #include "engine/passes/fold/last_bits.h"
@@ -220,12 +220,12 @@ bool ConstantNodes::carries_constant(UseId use) const {
 }
 
 std::vector<NodeId> ConstantNodes::with_sources(std::span<const NodeId> nodes) const {
-  Search search(graph_);
+  Traversal traversal(graph_);
   std::unordered_set<const Temporary*> entered;
   const auto is_source = [&](UseId use) { return carries_constant(use); };
   for (std::vector<NodeId> roots(nodes.begin(), nodes.end()); !roots.empty();) {
     std::erase_if(roots, [&](NodeId root) { return !contains(root); });
-    for (const NodeId node : search.upstream(std::exchange(roots, {}), is_source)) {
+    for (const NodeId node : traversal.upstream(std::exchange(roots, {}), is_source)) {
       for_each_temporary(node, [&](const Temporary& temporary) {
         if (entered.insert(&temporary).second)
           std::ranges::copy(temporary.nodes, std::back_inserter(roots));
@@ -234,7 +234,7 @@ std::vector<NodeId> ConstantNodes::with_sources(std::span<const NodeId> nodes) c
   }
   std::vector<NodeId> calls;
   std::ranges::copy_if(candidates_, std::back_inserter(calls),
-                       [&](NodeId node) { return search.has_reached(node); });
+                       [&](NodeId node) { return traversal.has_reached(node); });
   return calls;
 }
 
@@ -247,7 +247,7 @@ void ConstantNodes::exclude(NodeId node, NotFoldedReason reason) {
     const NodeId root = roots.back();
     roots.pop_back();
     if (!contains(root)) continue;
-    for (const NodeId excluded : Search(graph_).downstream(root, is_dependent)) {
+    for (const NodeId excluded : Traversal(graph_).downstream(root, is_dependent)) {
       reasons_[excluded] = excluded == root ? reason : NotFoldedReason::Varies;
       for_each_temporary(excluded, [&](const Temporary& temporary) {
         if (spoiled.insert(&temporary).second)

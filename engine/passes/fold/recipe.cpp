@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/graph/search.h"
 #include "engine/graph/subgraphs.h"
+#include "engine/graph/traversal.h"
 
 namespace reknit::engine {
 
@@ -12,7 +12,7 @@ Datum Recipe::copy(ValueId constant) {
     return !cloner_.has_copy(source_.use(use).value().id());
   };
   if (!cloner_.has_copy(constant)) {
-    for (const NodeId node : Search(source_).upstream(source_.producer(constant), is_missing)) {
+    for (const NodeId node : Traversal(source_).upstream(source_.producer(constant), is_missing)) {
       if (!(source_.is_call(node) ? copy_call(node) : copy_input(source_.result(node).id())))
         return Datum::unbound();
     }

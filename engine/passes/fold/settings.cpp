@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include "reknit/error.h"
+
 namespace reknit::engine {
 namespace {
 

@@ -21,18 +21,6 @@ Movement movement_of(const Graph& graph, std::span<const NodeId> nodes, bool in_
 
 }  // namespace
 
-bool is_output(const Graph& graph, ValueId value) {
-  return std::ranges::any_of(graph.uses(value),
-                             [&](UseId use) { return !graph.is_call(graph.user(use)); });
-}
-
-bool is_in_place(const Graph& graph, NodeId node) {
-  const Op& op = graph.op(node);
-  return op.is(Trait::Mutating) && !op.is(Trait::Random) && !op.is(Trait::Reshaping) &&
-         std::ranges::count(op.parameters, true, &Parameter::written) == 1 &&
-         op.parameters.front().written && graph.arguments(node).front().is_tensor();
-}
-
 void NodeDelta::update() {
   counted_ = false;
   added_.clear();

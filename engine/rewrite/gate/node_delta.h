@@ -55,9 +55,4 @@ class NodeDelta {
   std::vector<NodeId> removed_;
 };
 
-bool is_output(const Graph& graph, ValueId value);
-
-/// Whether a call's only effect is to write to its first operand, which it returns.
-bool is_in_place(const Graph& graph, NodeId node);
-
 }  // namespace reknit::engine

@@ -75,9 +75,9 @@ Verdict verdict_of(const Search& search) {
                         counted(declined, "instance"), tally.decline)};
   }
   if (only_empty) {
-    return {Faulty, fmt::format("it fires only on empty tensors: the gate declines all others, "
-                                "the first because {}",
-                                tally.decline)};
+    return {Wrong, fmt::format("it fires only on empty tensors: the gate declines all others, "
+                               "the first because {}",
+                               tally.decline)};
   }
   if (tally.instances > 0) return {Passed, extent_of(tally)};
   if (tally.unevaluated > 0) return {Unchecked, tally.obstacle};
@@ -86,7 +86,7 @@ Verdict verdict_of(const Search& search) {
     return {Unchecked,
             fmt::format("no instance was found; none satisfied `{}`", tally.unmet->place.text())};
   }
-  return {Faulty,
+  return {Wrong,
           fmt::format("it can never fire: the gate declines all {} instances, the first because {}",
                       declined, tally.decline)};
 }
@@ -95,7 +95,7 @@ Verdict search_for_fault(Search& search, const dsl::Rule& rule, const dsl::Setti
   std::optional<Counterexample> found = search.run();
   if (found) {
     std::string summary = summary_of(found->outcome);
-    return {Verdict::Kind::Faulty, std::move(summary),
+    return {Verdict::Kind::Wrong, std::move(summary),
             write_case(rule, std::move(*found), settings)};
   }
   Verdict verdict = verdict_of(search);
@@ -127,13 +127,13 @@ std::optional<Verdict> run_example(const dsl::Library& library, const dsl::Rule&
       read_graph(module_of(rule, library).file.source, *rule.example, library.declared_ops);
   const CompiledRule compiled = compile(rule);
   if (std::string why_not; !would_fire(compiled, *program, &why_not)) {
-    return Verdict{Verdict::Kind::Faulty, "it does not fire on its example: " + why_not};
+    return Verdict{Verdict::Kind::Wrong, "it does not fire on its example: " + why_not};
   }
   if (rule.lowering || !has_plain_inputs(program->graph)) return std::nullopt;
   Outcome outcome = Trial(library, compiled).run(*program, seed);
   if (!outcome.difference) return std::nullopt;
   std::string summary = "on its example, " + summary_of(outcome);
-  return Verdict{Verdict::Kind::Faulty, std::move(summary),
+  return Verdict{Verdict::Kind::Wrong, std::move(summary),
                  write_case(rule, {std::move(program), std::move(outcome)}, settings)};
 }
 

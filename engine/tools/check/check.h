@@ -7,22 +7,12 @@
 
 #include "dsl/sema/library.h"
 #include "engine/rewrite/rule_book.h"
-#include "engine/tools/check/bounds.h"
 #include "reknit/options.h"
+#include "reknit/tools.h"
 
 // Whether a rule keeps the values of the graphs that it matches. docs/checking.md tells how.
 
 namespace reknit::engine::check {
-
-struct Verdict {
-  enum class Kind : std::uint8_t { Passed, Unchecked, Faulty };
-
-  Kind kind = Kind::Passed;
-  std::string text;            // What was tried, why nothing could be, or what is wrong.
-  std::string counterexample;  // As a regression case, if there is one.
-  std::vector<std::string> warnings;
-  std::size_t instances = 0;
-};
 
 /// Loads the same rules again, with some options set.
 using Reload = std::function<std::shared_ptr<const dsl::Library>(const dsl::Settings& settings)>;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/clone.h"
-#include "engine/graph/search.h"
+#include "engine/graph/traversal.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -69,7 +69,7 @@ std::vector<NodeId> calls_behind(const Graph& graph, Arguments values,
                                  std::span<const NodeId> nodes) {
   std::vector<NodeId> roots(nodes.begin(), nodes.end());
   for (const Datum& value : values) roots.push_back(graph.producer(value.id()));
-  std::vector<NodeId> calls = Search(graph).upstream(roots);
+  std::vector<NodeId> calls = Traversal(graph).upstream(roots);
   std::erase_if(calls, [&](NodeId node) { return !graph.is_call(node); });
   std::ranges::sort(calls);  // Writes keep their order. Nothing has been moved, so ids give it.
   return calls;

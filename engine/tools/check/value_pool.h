@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dsl/ir/rule.h"
-#include "engine/tools/check/bounds.h"
+#include "reknit/tools.h"
 
 namespace reknit::engine::check {
 

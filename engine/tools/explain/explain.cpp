@@ -9,6 +9,7 @@
 #include "engine/support/spelling.h"
 #include "engine/tools/explain/nearest.h"
 #include "engine/tools/explain/trace.h"
+#include "reknit/error.h"
 
 namespace reknit::engine {
 namespace {
@@ -51,19 +52,21 @@ class RuleExplainer {
         compiled_(compile(rule)),
         tracer_(program, pipeline) {}
 
-  std::string explain(const std::string& node) && {
+  reknit::Explanation explain(const std::string& node) && {
     if (!node.empty()) focus_ = node_named(program_, tracer_.printer(), node);
     std::vector<Attempt> attempts = look();
     tracer_.run([&](const Edit& edit) { record(edit); });
     std::erase_if(attempts, [&](const Attempt& attempt) { return !outlasts_run(attempt); });
     std::ranges::move(look(), std::back_inserter(attempts));
 
-    if (firings_ == 0 && attempts.empty()) return verdict() + nothing_to_start_from();
+    if (firings_ == 0 && attempts.empty()) return {.text = verdict() + nothing_to_start_from()};
     if (firings_ != 0) std::erase_if(attempts, std::mem_fn(&Attempt::is_remote));
     for (Attempt& attempt : attempts) name_rival(attempt);
     const bool misses_too = firings_ != 0 && !attempts.empty();
-    return verdict() + (misses_too ? "Elsewhere it comes near.\n" : "") +
-           word_nearest(std::move(attempts), Subject::Rule);
+    reknit::Explanation answer{
+        firings_, {}, verdict() + (misses_too ? "Elsewhere it comes near.\n" : "")};
+    add_nearest(std::move(attempts), Subject::Rule, answer);
+    return answer;
   }
 
  private:
@@ -108,7 +111,7 @@ class RuleExplainer {
 
   std::string verdict() const {
     const std::string_view where = focus_ ? " there" : "";
-    if (std::ranges::count(pipeline_.catalog().chosen_rules(), &rule_) == 0) {
+    if (!pipeline_.catalog().runs(rule_)) {
       return fmt::format("`{0}` is switched off; `--enable {0}` switches it on{1}.\n", rule_.name,
                          rule_.approx ? ", but not with `--exact`" : "");
     }
@@ -149,8 +152,8 @@ class RuleExplainer {
 
 }  // namespace
 
-std::string explain_rule(Program& program, const Pipeline& pipeline, const std::string& rule,
-                         const std::string& node) {
+reknit::Explanation explain_rule(Program& program, const Pipeline& pipeline,
+                                 const std::string& rule, const std::string& node) {
   // The pipeline may not have loaded a rule that is switched off.
   const Catalog whole = pipeline.catalog().whole();
   const dsl::Rule& named = rule_named(whole.library(), rule);
@@ -163,7 +166,8 @@ std::string explain_rule(Program& program, const Pipeline& pipeline, const std::
       .explain(node);
 }
 
-std::string explain_node(Program& program, const Pipeline& pipeline, const std::string& name) {
+reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
+                                 const std::string& name) {
   Tracer tracer(program, pipeline);
   const NodeId node = node_named(program, tracer.printer(), name);
   std::string text;
@@ -171,7 +175,7 @@ std::string explain_node(Program& program, const Pipeline& pipeline, const std::
     if (std::ranges::count(edit.removed, node) != 0)
       text = fmt::format("`{}` is removed by `{}`.\n{}", name, edit.name, tracer.diff(edit));
   });
-  if (!text.empty()) return text;
+  if (!text.empty()) return {.firings = 1, .text = text};
   std::vector<Attempt> attempts =
       survey(program, pipeline, pipeline.book().rules(), node, tracer.printer());
   std::erase_if(attempts, [](const Attempt& attempt) {
@@ -182,10 +186,12 @@ std::string explain_node(Program& program, const Pipeline& pipeline, const std::
   }
   const std::string reason =
       program.graph.is_call(node) ? pipeline.why_not_folded(program, node) : "";
-  return fmt::format("`{}` stays{}.\n{}{}", name,
-                     reason.empty() ? "" : ". It is not folded, because " + reason,
-                     Wording(program, tracer.printer()).locate("at", node),
-                     word_nearest(std::move(attempts), Subject::Node));
+  reknit::Explanation answer;
+  answer.text = fmt::format("`{}` stays{}.\n{}", name,
+                            reason.empty() ? "" : ". It is not folded, because " + reason,
+                            Wording(program, tracer.printer()).locate("at", node));
+  add_nearest(std::move(attempts), Subject::Node, answer);
+  return answer;
 }
 
 }  // namespace reknit::engine

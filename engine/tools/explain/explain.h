@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "engine/pipeline/pipeline.h"
+#include "reknit/tools.h"
 
 // Both functions run the pipeline on `program`, and throw Error for a name that means nothing.
 
@@ -11,10 +12,11 @@ namespace reknit::engine {
 
 /// Whether a rule fires, and the nearest misses. `node`, unless it is empty, names a value to whose
 /// producer the answer is narrowed.
-std::string explain_rule(Program& program, const Pipeline& pipeline, const std::string& rule,
-                         const std::string& node);
+reknit::Explanation explain_rule(Program& program, const Pipeline& pipeline,
+                                 const std::string& rule, const std::string& node);
 
 /// What becomes of the producer of the value `name`, and why it is not folded.
-std::string explain_node(Program& program, const Pipeline& pipeline, const std::string& name);
+reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
+                                 const std::string& name);
 
 }  // namespace reknit::engine

@@ -67,24 +67,31 @@ std::string paragraph(const Alike& group, Subject subject) {
 
 }  // namespace
 
-std::string word_nearest(std::vector<Attempt> attempts, Subject subject) {
+void add_nearest(std::vector<Attempt> attempts, Subject subject, reknit::Explanation& answer) {
   constexpr std::size_t kMostShown = 3;
   std::ranges::stable_sort(attempts, std::greater(), &Attempt::progress);
-  std::string text;
   std::size_t shown = 0;
   std::size_t hidden = 0;
   for (const Alike& group : grouped(attempts)) {
     const bool is_noise = group.front()->is_remote() && !attempts.front().is_remote();
     if (shown++ < kMostShown && !is_noise) {
-      text += paragraph(group, subject);
+      const Explanation& nearest = group.front()->explanation;
+      const std::string text = paragraph(group, subject);
+      answer.misses.push_back({Diagnostic::Severity::Note,
+                               "miss",
+                               nearest.place.source->locate(nearest.place.span),
+                               nearest.message,
+                               {},
+                               text.substr(1)});
+      answer.text += text;
     } else {
       hidden += group.size();
     }
   }
-  if (hidden == 0) return text;
-  return fmt::format("{0}\n{1} more {2} further off; `--{3} NAME` asks about one {3}.\n", text,
-                     hidden, hidden == 1 ? "miss is" : "misses are",
-                     subject == Subject::Rule ? "node" : "rule");
+  if (hidden == 0) return;
+  answer.text += fmt::format("\n{0} more {1} further off; `--{2} NAME` asks about one {2}.\n",
+                             hidden, hidden == 1 ? "miss is" : "misses are",
+                             subject == Subject::Rule ? "node" : "rule");
 }
 
 }  // namespace reknit::engine

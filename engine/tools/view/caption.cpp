@@ -42,7 +42,7 @@ Caption caption_of(const Graph& graph, NodeId node, NodePrinter& printer) {
   const std::string name = printer.spell(results.front());
   const std::string type = describe(results.front().type());
   if (!graph.is_call(node)) return {last_part(printable(name)), clipped(type, kWidest)};
-  if (results.size() == 1 && is_bare && is_named_after(name, op))
+  if (results.size() == 1 && op.short_name() == op.base && is_named_after(name, op))
     return {clipped(name, kWidest), clipped(type, kWidest)};
   const std::string detail = results.size() == 1
                                  ? fmt::format("{}: {}", clipped(name, kWidest / 2), type)

@@ -27,7 +27,7 @@ std::string rule_of(const std::string& match, const std::string& where,
 }
 
 void check_refuted(const Verdict& verdict, const char* summary = "before and") {
-  CHECK(verdict.kind == Faulty);
+  CHECK(verdict.kind == Wrong);
   CHECK(verdict.text.c_str() == Contains(summary));
   CHECK(verdict.counterexample.c_str() == Contains("graph main("));
 }
@@ -146,7 +146,7 @@ TEST_CASE("a replacement of another type is skipped, and a rule with no other is
   CHECK(verdict_on(rule_of("y = expand(x, _)", "", "y = x")).text.c_str() ==
         Contains("of another type"));
   const Verdict never = verdict_on(rule_of("y = unsqueeze(x, _)", "", "y = x"));
-  CHECK(never.kind == Faulty);
+  CHECK(never.kind == Wrong);
   CHECK(never.text.c_str() == Contains("can never fire"));
 }
 
@@ -159,7 +159,7 @@ TEST_CASE("a few declined instances are no fault") {
 TEST_CASE("a rule that keeps the type only of empty tensors is a fault, unless it asks for them") {
   const Verdict off_by_one =
       verdict_on(rule_of("y = slice(x, dim, a, b)", "", "y = slice(x, dim, a + 1, b)"));
-  CHECK(off_by_one.kind == Faulty);
+  CHECK(off_by_one.kind == Wrong);
   CHECK(off_by_one.text.c_str() == Contains("only on empty tensors"));
   check_passed(verdict_on(rule_of("y = sin(x)", "x.numel() == 0", "y = x")));
 }
@@ -170,7 +170,7 @@ TEST_CASE("a deleted assert is evaluated wherever the gate would let it go") {
   check_passed(verdict);
   CHECK(verdict.text.c_str() == Contains("declined"));
   const std::string false_claim = "check = _assert_tensor_metadata(x, dtype=int64)";
-  CHECK(verdict_on(rule_of(false_claim, "x.dtype != int64", "del check")).kind == Faulty);
+  CHECK(verdict_on(rule_of(false_claim, "x.dtype != int64", "del check")).kind == Wrong);
 }
 
 TEST_CASE("a replacement must not raise") {
@@ -209,7 +209,7 @@ TEST_CASE("an example must fire, and keep its values") {
   };
   CHECK(with_example("x.shape[0] == 1", "float32[1, 3]").kind == Passed);
   const Verdict idle = with_example("x.shape[0] == 1", "float32[2]");
-  CHECK(idle.kind == Faulty);
+  CHECK(idle.kind == Wrong);
   CHECK(idle.text == "it does not fire on its example: `x.shape[0] == 1` does not hold");
   check_refuted(with_example("x.shape[0] % 7 == 1 and x.shape[0] // 9 != 0 or x.shape[0] == 1",
                              "float32[15]"),

@@ -2,9 +2,9 @@
 
 #include <doctest/doctest.h>
 
-#include "engine/api/access.h"
 #include "engine/io/text/text.h"
 #include "engine/tools/explain/matches.h"
+#include "reknit/reknit.h"
 
 namespace reknit::engine {
 namespace {
@@ -16,16 +16,17 @@ class Workbench {
  public:
   Workbench(const std::string& rules, const std::string& graph,
             Options options = {.only = {"mine"}})
-      : optimizer_(with(rules, std::move(options))), program_(reknit::Program::parse(graph, "g")) {}
+      : pipeline_(with(rules, std::move(options)), Catalog::Extent::Needed),
+        program_(read_graph(std::make_shared<dsl::Source>("g", graph))) {}
 
-  Program& program() { return Access::program(program_); }
-  const Pipeline& pipeline() const { return Access::pipeline(optimizer_); }
+  Program& program() { return *program_; }
+  const Pipeline& pipeline() const { return pipeline_; }
 
   doctest::String rule(const std::string& name = "r", const std::string& node = "") {
-    return explain_rule(program(), pipeline(), name, node).c_str();
+    return explain_rule(program(), pipeline(), name, node).text.c_str();
   }
   doctest::String node(const std::string& name) {
-    return explain_node(program(), pipeline(), name).c_str();
+    return explain_node(program(), pipeline(), name).text.c_str();
   }
 
  private:
@@ -34,8 +35,8 @@ class Workbench {
     return options;
   }
 
-  Optimizer optimizer_;
-  reknit::Program program_;
+  Pipeline pipeline_;
+  std::unique_ptr<Program> program_;
 };
 
 /// The rule `r`, with its pattern on line 2 and its condition on line 3.
@@ -209,8 +210,8 @@ TEST_CASE("matches are listed with their bindings, and change nothing") {
   Workbench bench(rule_text("mul(x, n)", "n < 3"),
                   graph_text({"a = mul(x, 2)", "b = mul(a, 3)", "return b"}));
   const std::string before = print_graph(bench.program());
-  const CompiledRule* rule = bench.pipeline().book().rules().data();
-  CHECK(list_matches(bench.program(), bench.pipeline(), {&rule, 1}) == R"(r at a = mul(x, 2)
+  const std::vector<const dsl::Rule*>& rules = bench.pipeline().catalog().chosen_rules();
+  CHECK(to_string(list_matches(bench.program(), bench.pipeline(), rules)) == R"(r at a = mul(x, 2)
     y = a: float32[4, 6]
     x = x: float32[4, 6]
     n = 2
@@ -225,14 +226,13 @@ TEST_CASE("every shipped rule can be explained, and looking does not change what
        "s = stack([tanh(rows[0]), tanh(rows[1]), rows[3]], 1)", "k = contiguous(t(s))",
        "mul_(j, 1)", "return view(k, [-1]), slice(slice(j, 1, 1), 1, 2), mm(t(x), z) + 0, j"});
   const Optimizer optimizer;
-  const Pipeline& pipeline = Access::pipeline(optimizer);
   reknit::Program expected = reknit::Program::parse(graph);
   const Report report = optimizer.run(expected);
   REQUIRE(report.fired.size() > 2);
-  for (const dsl::Rule& rule : pipeline.catalog().library().rules) {
+  for (const Stage::Rule& rule : optimizer.rules()) {
     CAPTURE(rule.name);
     reknit::Program program = reknit::Program::parse(graph);
-    const std::string text = explain_rule(Access::program(program), pipeline, rule.name, "");
+    const std::string text = optimizer.explain_rule(program, rule.name).text;
     CHECK(text.starts_with('`' + rule.name + "` fires") == report.fired.contains(rule.name));
     CHECK(program.text() == expected.text());
   }

@@ -162,9 +162,9 @@ TEST_CASE("deflated entries are inflated within a limit") {
 TEST_CASE("files of other kinds are named") {
   using namespace std::string_view_literals;
   const auto kind_of = [](std::string_view head) { return require_known_kind("f", head); };
-  CHECK(kind_of("PK\3\4") == FileKind::Archive);
-  CHECK(kind_of("graph main(x: float32[2]):") == FileKind::Text);
-  CHECK(kind_of("# NET1 is text") == FileKind::Text);
+  CHECK(kind_of("PK\3\4") == Format::Archive);
+  CHECK(kind_of("graph main(x: float32[2]):") == Format::Text);
+  CHECK(kind_of("# NET1 is text") == Format::Text);
   for (const auto& sample :
        {std::pair("version https://git-lfs.github.com/spec/v1"sv, "git lfs pull"),
         {"\x08\x09\x12\x07pytorch"sv, "ONNX"},

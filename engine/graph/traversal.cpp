@@ -1,4 +1,4 @@
-#include "engine/graph/search.h"
+#include "engine/graph/traversal.h"
 
 #include <boost/graph/depth_first_search.hpp>
 #include <boost/graph/filtered_graph.hpp>
@@ -22,13 +22,13 @@ struct SparseColors {
   }
   friend void put(SparseColors map, NodeId node, value_type color) { (*map.colors)[node] = color; }
 
-  Search::Colors* colors;
+  Traversal::Colors* colors;
 };
 
 struct FollowedEdges {
   bool operator()(UseId use) const { return (*follows)(use); }
 
-  const Search::Follows* follows = nullptr;
+  const Traversal::Follows* follows = nullptr;
 };
 
 struct PostOrder : boost::default_dfs_visitor {
@@ -49,13 +49,13 @@ std::vector<NodeId> post_order(const auto& view, std::span<const NodeId> roots,
 
 }  // namespace
 
-std::vector<NodeId> Search::upstream(std::span<const NodeId> roots, Follows follows) {
+std::vector<NodeId> Traversal::upstream(std::span<const NodeId> roots, Follows follows) {
   const DataflowView view(graph_);
   const boost::filtered_graph followed(view, FollowedEdges{&follows});
   return post_order(boost::make_reverse_graph(followed), roots, {&colors_});
 }
 
-std::vector<NodeId> Search::downstream(NodeId root, Follows follows) {
+std::vector<NodeId> Traversal::downstream(NodeId root, Follows follows) {
   const DataflowView view(graph_);
   return post_order(boost::filtered_graph(view, FollowedEdges{&follows}), {&root, 1}, {&colors_});
 }

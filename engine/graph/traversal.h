@@ -13,7 +13,7 @@ namespace reknit::engine {
 
 /// Boost.Graph's depth-first search on the dataflow, at a cost in proportion to what it reaches. A
 /// later walk does not enter the nodes of an earlier one.
-class Search {
+class Traversal {
   struct EveryUse {
     bool operator()(UseId /*use*/) const { return true; }
   };
@@ -26,7 +26,7 @@ class Search {
   using Colors = FlatMap<NodeId, std::uint8_t, Scatter>;
   using Follows = FunctionRef<bool(UseId)>;
 
-  explicit Search(const Graph& graph) : graph_(graph) {}
+  explicit Traversal(const Graph& graph) : graph_(graph) {}
 
   /// The roots and what they are made from, in topological order: each after its operands.
   std::vector<NodeId> upstream(std::span<const NodeId> roots, Follows follows = EveryUse());

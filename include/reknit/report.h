@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "reknit/diagnostic.h"
+
+namespace reknit {
+
+/// What one run did.
+struct Report {
+  std::size_t nodes_before = 0;
+  std::size_t nodes_after = 0;
+  /// How often each rule and pass fired; those that did not are absent.
+  std::map<std::string, std::size_t> fired;
+  /// How many fewer bytes a call moves through ops that only copy. Dynamic sizes count as in the
+  /// example inputs.
+  std::int64_t copied_bytes_saved = 0;
+  /// What was left undone and why, a sentence each.
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+/// A rule set or a pass, as `reknit list` shows it.
+struct Stage {
+  struct Rule {
+    std::string name;
+    std::string description;
+    bool enabled = false;
+    std::string set;
+    bool shipped = false;
+    Location location;
+  };
+  struct Option {
+    std::string name;
+    std::string description;
+    std::string value;
+  };
+
+  std::string name;
+  std::string description;
+  bool enabled = false;     // For a set: whether any of its rules is.
+  std::vector<Rule> rules;  // None in a pass.
+  std::vector<Option> options;
+};
+
+}  // namespace reknit
