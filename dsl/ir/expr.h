@@ -51,6 +51,8 @@ struct Expr {
   std::vector<Expr> operands;
   std::vector<Overload> overloads;
   Place place;
+
+  bool applies(Builtin which) const { return kind == Kind::Apply && builtin == which; }
 };
 
 /// The body of a declared op, which computes it from other ops. The first slots hold the arguments.

@@ -15,15 +15,11 @@ namespace {
 using engine::Datum;
 using Syntax = syntax::Expr;
 
-bool applies(const Expr& expr, Builtin builtin) {
-  return expr.kind == Expr::Kind::Apply && expr.builtin == builtin;
-}
-
 bool is_meta(const Syntax& expr) { return expr.is(Syntax::Kind::Attribute) && expr.text == "meta"; }
 
 /// A value may have a million users, and comparing their number with `bound` need not count them.
 void limit_user_count(Expr& count, const Expr& bound) {
-  if (!applies(count, Builtin::Len) || !applies(count.operands[0], Builtin::Users)) return;
+  if (!count.applies(Builtin::Len) || !count.operands[0].applies(Builtin::Users)) return;
   if (bound.kind != Expr::Kind::Constant || !bound.constant.is(Datum::Kind::Int)) return;
   count =
       make_apply(Builtin::UserCount, count.place, std::move(count.operands[0].operands[0]), bound);

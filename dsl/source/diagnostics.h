@@ -54,4 +54,7 @@ class Diagnostics {
   std::size_t follow_ups_ = 0;
 };
 
+/// The line on which `span` begins, and a second with a caret under the span.
+std::string excerpt(const Source& source, Span span);
+
 }  // namespace reknit::dsl

@@ -14,8 +14,8 @@ namespace {
 
 using engine::Datum;
 
-constexpr std::string_view kEscapeLetters = "\\\"'abfnrtv";
-constexpr std::string_view kEscapedCharacters = "\\\"'\a\b\f\n\r\t\v";
+using engine::kEscapedCharacters;
+using engine::kEscapeLetters;
 
 /// Appends what the escape at the start of `text` stands for, and returns the escape's length.
 std::size_t unescape(std::string_view text, std::uint32_t offset, std::string& decoded) {
@@ -106,26 +106,6 @@ std::optional<Datum> literal_of(const syntax::Expr& expr) {
   const std::optional<Datum> operand = literal_of(expr[0]);
   if (!operand || !operand->is(Datum::Kind::Float)) return std::nullopt;
   return Datum::real(-operand->as_float());
-}
-
-std::string quote(std::string_view text) {
-  const bool single =
-      text.find('"') != std::string_view::npos && text.find('\'') == std::string_view::npos;
-  const char mark = single ? '\'' : '"';
-  std::string literal(1, mark);
-  while (!text.empty()) {
-    const engine::Character character = engine::first_character(text);
-    if (character.valid && !character.is_control() && text[0] != mark && text[0] != '\\') {
-      literal += text.substr(0, character.bytes);
-    } else if (const std::size_t known = kEscapedCharacters.find(text[0]);
-               known != std::string_view::npos) {
-      literal += {'\\', kEscapeLetters[known]};
-    } else {
-      literal += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(character.code));
-    }
-    text.remove_prefix(character.bytes);
-  }
-  return literal + mark;
 }
 
 }  // namespace reknit::dsl

@@ -20,7 +20,4 @@ std::optional<engine::Datum> constant_named(std::string_view name);
 /// points into `expr`. Rules and graphs both read their literals here.
 std::optional<engine::Datum> literal_of(const syntax::Expr& expr);
 
-/// A string literal that stands for `text`.
-std::string quote(std::string_view text);
-
 }  // namespace reknit::dsl

@@ -27,7 +27,7 @@ void Constants::survey_state() {
   if (std::exchange(surveyed_, true)) return;
   updated_classes_.clear();
   holders_.clear();
-  const bool keeps_parameters = policy_.keep_parameters || program_.signature.is_for_training();
+  const bool keeps_parameters = program_.signature.is_for_training();
   for (const Output& output : program_.signature.outputs) {
     if (output.mutated) updated_classes_.push_back(aliases_.class_of(output.mutated));
   }

@@ -16,8 +16,7 @@ class Constants {
  public:
   struct Policy {
     std::vector<std::string> keep;  // Globs for the state that must be treated as changing.
-    bool keep_parameters = false;
-    bool folding = true;  // Whether `fold` runs.
+    bool folding = true;            // Whether `fold` runs.
   };
 
   Constants(const Program& program, const AliasAnalysis& aliases, Policy policy)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/ops/op.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine {
 namespace {
@@ -14,22 +15,6 @@ std::string float_literal(double value) {
   return text;
 }
 
-std::string string_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      literal += {'\\', c};
-    } else if (c == '\n') {
-      literal += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') {
-      literal += fmt::format("\\x{:02x}", static_cast<int>(c));
-    } else {
-      literal += c;
-    }
-  }
-  return literal + '"';
-}
-
 }  // namespace
 
 std::string to_string(const Datum& datum) {
@@ -39,14 +24,14 @@ std::string to_string(const Datum& datum) {
     case Bool: return datum.as_bool() ? "True" : "False";
     case Int: return std::to_string(datum.as_int());
     case Float: return float_literal(datum.as_float());
-    case String: return string_literal(datum.text());
+    case String: return quote(datum.text());
     case DType: return name_of(datum.as_dtype());
     case Layout: return name_of(datum.as_layout());
     case MemoryFormat: return name_of(datum.as_format());
-    case Device: return "device(" + string_literal(name_of(datum.as_device())) + ")";
+    case Device: return "device(" + quote(name_of(datum.as_device())) + ")";
     case Value: return fmt::format("%{}", datum.id().index());
     case Block: return fmt::format("<subgraph {}>", datum.as_block().index());
-    case Opaque: return "opaque(" + string_literal(datum.text()) + ")";
+    case Opaque: return "opaque(" + quote(datum.text()) + ")";
     case Symbolic: return to_string(datum.to_size().value_or(0));
     case Unknown: return "<not provable>";
     case Node: return fmt::format("<node {}>", datum.as_node().index());

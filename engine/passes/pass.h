@@ -15,7 +15,7 @@
 
 namespace reknit::engine {
 
-struct FoldHooks;
+class FallbackEvaluator;
 
 /// The values of the passes' options, by `pass.option`.
 using PassSettings = std::map<std::string, Datum, std::less<>>;
@@ -26,7 +26,7 @@ struct PassContext {
   const PassSettings& settings;
   const Options& options;
   Report& report;
-  const FoldHooks& hooks;
+  FallbackEvaluator* fallback;
   std::span<const Op* const> declared_ops;
 };
 

@@ -6,7 +6,7 @@
 
 #include "engine/graph/verifier.h"
 #include "engine/ops/effects.h"
-#include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/fallback.h"
 #include "engine/passes/fold/reasons.h"
 #include "engine/passes/fold/settings.h"
 #include "engine/passes/fold/weight_check.h"
@@ -118,13 +118,12 @@ std::string Pipeline::why_not_folded(Program& program, NodeId node) const {
   return engine::why_not_folded(rewriter, on_cpu, node);
 }
 
-Report Pipeline::run(Program& program, RewriteListener* listener, const FoldHooks& hooks) const {
+Report Pipeline::run(Program& program, RewriteListener* listener,
+                     FallbackEvaluator* fallback) const {
   Report report{.nodes_before = program.graph.call_count()};
   report.warnings = idle_globs(program);
   adopt_declared_ops(program, catalog_.library().declared_ops);
-  Rewriter::Options options = rewriter_options(hooks.fallback);
-  options.constants.keep_parameters = hooks.keep_parameters;
-  Rewriter rewriter(program, options);
+  Rewriter rewriter(program, rewriter_options(fallback));
   Scorekeeper scorekeeper(program.graph, report);
   rewriter.add_listener(scorekeeper);
   if (listener != nullptr) rewriter.add_listener(*listener);
@@ -132,7 +131,7 @@ Report Pipeline::run(Program& program, RewriteListener* listener, const FoldHook
   Driver driver(rewriter, book_);
   std::vector<std::unique_ptr<Pass>> passes;
   for (const PassInfo* pass : catalog_.chosen_passes())
-    passes.push_back(pass->make({rewriter, catalog_.pass_settings(), options_, report, hooks,
+    passes.push_back(pass->make({rewriter, catalog_.pass_settings(), options_, report, fallback,
                                  catalog_.library().declared_ops}));
   run_to_fixed_point(rewriter, driver, passes);
   for (const std::unique_ptr<Pass>& pass : passes) pass->finish();

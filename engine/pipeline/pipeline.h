@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/fallback.h"
 #include "engine/passes/fold/settings.h"
 #include "engine/pipeline/catalog.h"
 #include "engine/rewrite/rule_book.h"
@@ -24,7 +24,7 @@ class Pipeline {
 
   /// `listener`, if there is one, hears of every edit.
   Report run(Program& program, RewriteListener* listener = nullptr,
-             const FoldHooks& hooks = {}) const;
+             FallbackEvaluator* fallback = nullptr) const;
 
  private:
   Catalog catalog_;

@@ -1,8 +1,8 @@
 #include "engine/rewrite/loop_guard.h"
 
-#include <algorithm>
+#include <set>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "reknit/error.h"
 
@@ -40,14 +40,10 @@ void LoopGuard::fired(std::string_view name, NodeId anchor) {
 }
 
 void LoopGuard::fail(std::string_view symptom) const {
-  std::vector<std::string_view> names(latest_.begin(), latest_.end());
-  std::erase(names, "");
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
-  std::string list;
-  for (const std::string_view name : names)
-    list += fmt::format("{}`{}`", list.empty() ? "" : ", ", name);
-  throw Error(fmt::format("{}: these rules {}: {}", program_.path, symptom, list));
+  std::set<std::string_view> names(latest_.begin(), latest_.end());
+  names.erase("");
+  throw Error(
+      fmt::format("{}: these rules {}: `{}`", program_.path, symptom, fmt::join(names, "`, `")));
 }
 
 }  // namespace reknit::engine

@@ -76,4 +76,24 @@ std::size_t display_width(std::string_view text) {
   return width;
 }
 
+std::string quote(std::string_view text) {
+  const bool single =
+      text.find('"') != std::string_view::npos && text.find('\'') == std::string_view::npos;
+  const char mark = single ? '\'' : '"';
+  std::string literal(1, mark);
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    if (character.valid && !character.is_control() && text[0] != mark && text[0] != '\\') {
+      literal += text.substr(0, character.bytes);
+    } else if (const std::size_t known = kEscapedCharacters.find(text[0]);
+               known != std::string_view::npos) {
+      literal += {'\\', kEscapeLetters[known]};
+    } else {
+      literal += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(character.code));
+    }
+    text.remove_prefix(character.bytes);
+  }
+  return literal + mark;
+}
+
 }  // namespace reknit::engine

@@ -25,6 +25,12 @@ std::string printable(std::string_view text);
 /// How many cells of a terminal printable text takes.
 std::size_t display_width(std::string_view text);
 
+/// A string literal, as rules and graphs write it, that stands for `text`.
+std::string quote(std::string_view text);
+/// What may follow a backslash there, and what that stands for.
+inline constexpr std::string_view kEscapeLetters = "\\\"'abfnrtv";
+inline constexpr std::string_view kEscapedCharacters = "\\\"'\a\b\f\n\r\t\v";
+
 constexpr bool starts_character(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/fallback.h"
 #include "python/native/mirror.h"
 
 namespace reknit::python {

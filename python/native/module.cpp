@@ -269,7 +269,7 @@ nb::dict run(const Pipeline& pipeline, Mirror& mirror, const nb::callable& evalu
   PythonEvaluator fallback(mirror, evaluate);
   const Report report = [&] {
     const nb::gil_scoped_release unlocked;
-    return pipeline.run(mirror.program, nullptr, {.fallback = &fallback});
+    return pipeline.run(mirror.program, nullptr, &fallback);
   }();
   return fields_of(report);
 }

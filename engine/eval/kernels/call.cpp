@@ -72,12 +72,6 @@ Array Call::array(const Datum& argument) const {
   return argument.is_value() ? parts_.tensors[argument.id().index()] : Array(argument);
 }
 
-std::vector<Array> Call::arrays(std::string_view name) const {
-  std::vector<Array> all;
-  for (const Datum& item : (*this)[name].items()) all.push_back(array(item));
-  return all;
-}
-
 Array Call::scalar(std::string_view name, DType dtype) const {
   const Array given = array(name);
   const Datum number = item(given);

@@ -45,7 +45,6 @@ class Call {
   Array array(std::string_view name) const { return array((*this)[name]); }
   /// The first argument.
   Array self() const { return array(arguments().front()); }
-  std::vector<Array> arrays(std::string_view name) const;
   /// A number as `dtype`, which it must not overflow.
   Array scalar(std::string_view name, DType dtype) const;
   /// The same as `torch.scalar_tensor` makes it, which lets a half overflow.

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "dsl/syntax/literals.h"
 #include "engine/io/text/state.h"
 #include "engine/io/text/types.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine::text {
 namespace {
@@ -98,7 +98,7 @@ void BodyReader::add_input(const std::string& name, dsl::Span span, const Expr& 
     State state = read_state({.kind = *kind, .path = name}, holder, *type, *source_, program_,
                              [&](const Expr& tied) { return calls_.evaluate(tied); });
     if (!paths_.insert(state.path).second) {
-      throw Mistake(holder.span, "another input has the path " + dsl::quote(state.path));
+      throw Mistake(holder.span, "another input has the path " + quote(state.path));
     }
     program_.signature.state.emplace(input.id(), std::move(state));
   }

@@ -7,6 +7,7 @@
 
 #include "dsl/syntax/literals.h"
 #include "engine/support/spelling.h"
+#include "engine/support/utf8.h"
 #include "engine/types/unsigned_scalar.h"
 
 namespace reknit::engine::text {
@@ -42,9 +43,9 @@ std::optional<Datum> read_literal(const Expr& expr) {
 }
 
 std::string print_literal(const Datum& literal) {
-  if (literal.is(Datum::Kind::String)) return dsl::quote(literal.text());
+  if (literal.is(Datum::Kind::String)) return quote(literal.text());
   if (is_unsigned_scalar(literal)) return std::string(literal.text());
-  if (literal.is(Datum::Kind::Opaque)) return fmt::format("opaque({})", dsl::quote(literal.text()));
+  if (literal.is(Datum::Kind::Opaque)) return fmt::format("opaque({})", quote(literal.text()));
   if (literal.is(Datum::Kind::Float) && std::isnan(literal.as_float())) {
     return std::signbit(literal.as_float()) ? "-nan" : "nan";
   }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "dsl/syntax/literals.h"
 #include "engine/io/text/names.h"
 #include "engine/ops/op_table.h"
+#include "engine/support/utf8.h"
 #include "engine/types/unsigned_scalar.h"
 
 namespace reknit::engine::text {
@@ -116,9 +116,9 @@ std::string opaque_callee(const Op& op, std::span<const Parameter> positional) {
     return "higher_order." + op.base;
   }
   CommaList list;
-  list.add(dsl::quote(op.target));
+  list.add(quote(op.target));
   for (const Parameter& parameter : positional.first(unnamed ? 0 : positional.size())) {
-    list.add(dsl::quote(parameter.name + (parameter.keyword_only ? "=" : "")));
+    list.add(quote(parameter.name + (parameter.keyword_only ? "=" : "")));
   }
   return "unknown_op" + list.in_parentheses();
 }

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "dsl/syntax/literals.h"
 #include "engine/io/text/call_printer.h"
 #include "engine/io/text/state.h"
 #include "engine/io/text/text.h"
 #include "engine/io/text/types.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine {
 namespace text {
@@ -40,7 +40,7 @@ class ProgramPrinter {
     for (const Symbol* symbol : program_.types.symbols().declared())
       line("", print_symbol(*symbol));
     paragraph();
-    for (const Op* op : calls_.declared_ops()) line("", "op " + dsl::quote(op->schema));
+    for (const Op* op : calls_.declared_ops()) line("", "op " + quote(op->schema));
     for (const BlockId block : graph_.live_blocks()) {
       paragraph();
       if (block == Graph::kMain && program_.dialect.functional) line("", "@functional");
@@ -93,8 +93,8 @@ class ProgramPrinter {
     const auto found = program_.tags.find(value.id());
     if (found == program_.tags.end()) return;
     for (const auto& [key, tag] : found->second) {
-      line(kIndent, fmt::format("{}.meta[{}] = {}", calls_.spell(value), dsl::quote(key),
-                                calls_.spell(tag)));
+      line(kIndent,
+           fmt::format("{}.meta[{}] = {}", calls_.spell(value), quote(key), calls_.spell(tag)));
     }
   }
 

@@ -4,10 +4,10 @@
 #include <unordered_set>
 #include <utility>
 
-#include "dsl/syntax/literals.h"
 #include "engine/io/text/storage.h"
 #include "engine/io/text/text.h"
 #include "engine/io/text/types.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine {
 namespace text {
@@ -88,7 +88,7 @@ State read_state(State state, const Expr& call, const Type& type, const dsl::Sou
 
 std::string StatePrinter::print(const State& state, const Type& type, std::string_view name) {
   CommaList arguments;
-  arguments.add(dsl::quote(state.path));
+  arguments.add(quote(state.path));
   if (state.blob) {
     const bool readable = is_readable(state, type);
     const bool shown = shows_data(state, type, max_elements_);

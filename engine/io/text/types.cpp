@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
-#include "dsl/syntax/literals.h"
 #include "dsl/syntax/parser.h"
 #include "engine/support/spelling.h"
+#include "engine/support/utf8.h"
 #include "engine/types/strides.h"
 #include "reknit/error.h"
 
@@ -193,7 +193,7 @@ std::string print_size(Size size) {
   for (const char c : to_string(size)) text += c == '*' ? " * " : std::string(1, c);
   const std::size_t levels = std::ranges::count_if(
       text, [](char c) { return std::string_view("+-*/%(=").find(c) != std::string_view::npos; });
-  return levels < dsl::kMaxNesting - 10 ? text : dsl::quote(text);
+  return levels < dsl::kMaxNesting - 10 ? text : quote(text);
 }
 
 std::string print_sizes(std::span<const Size> sizes) {
@@ -208,7 +208,7 @@ std::string print_tensor_type(const Type& type, bool requires_grad) {
     options.add("strides", print_sizes(type.strides));
   }
   if (type.offset != 0) options.add("offset", print_size(type.offset));
-  if (type.device != Device()) options.add("device", dsl::quote(name_of(type.device)));
+  if (type.device != Device()) options.add("device", quote(name_of(type.device)));
   if (type.layout != Layout::Strided) options.add("layout", name_of(type.layout));
   if (type.requires_grad != (requires_grad && can_require_grad(type.dtype))) {
     options.add("requires_grad", type.requires_grad ? "True" : "False");
@@ -258,7 +258,7 @@ const Type* read_type(const Expr& annotation, const dsl::Source& source, Types& 
 std::string print_type(const Type& type, bool requires_grad) {
   if (type.is_tensor()) return print_tensor_type(type, requires_grad);
   if (type.kind == Type::Kind::None) return "None";
-  if (type.kind == Type::Kind::Opaque) return fmt::format("Opaque[{}]", dsl::quote(type.text));
+  if (type.kind == Type::Kind::Opaque) return fmt::format("Opaque[{}]", quote(type.text));
   return fmt::format("{}[{}]", std::ranges::find(kScalarNames, type.kind, &ScalarName::kind)->name,
                      print_size(type.scalar));
 }

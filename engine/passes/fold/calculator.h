@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/passes/fold/constant_nodes.h"
-#include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/fallback.h"
 
 namespace reknit::engine {
 

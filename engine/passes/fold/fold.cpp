@@ -16,7 +16,7 @@ class ConstantFolding final : public Pass {
       : rewriter_(context.rewriter),
         report_(context.report),
         settings_(context.settings, context.options),
-        calculator_(settings_.evaluator(), context.hooks.fallback),
+        calculator_(settings_.evaluator(), context.fallback),
         state_dict_(rewriter_) {}
 
   /// Each step leaves the plan stale, and the cheap ones that shrink the program come first.

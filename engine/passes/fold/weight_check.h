@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/passes/fold/hooks.h"
+#include "engine/passes/fold/fallback.h"
 #include "engine/passes/fold/settings.h"
 #include "engine/rewrite/gate/gate.h"
 

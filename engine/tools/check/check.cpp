@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include "dsl/sema/module.h"
 #include "engine/io/text/text.h"
@@ -16,10 +16,7 @@ namespace reknit::engine::check {
 namespace {
 
 std::string listed(const std::set<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names)
-    text += fmt::format("{}`{}`", text.empty() ? "" : ", ", name);
-  return text;
+  return fmt::format("`{}`", fmt::join(names, "`, `"));
 }
 
 std::string extent_of(const Tally& tally) {

@@ -11,10 +11,6 @@ namespace {
 using dsl::Builtin;
 using dsl::Expr;
 
-bool applies(const Expr& expr, Builtin builtin) {
-  return expr.kind == Expr::Kind::Apply && expr.builtin == builtin;
-}
-
 void mention(const Datum& constant, Mentions& mentions) {
   const auto add = [&](const Datum& datum) {
     if (std::ranges::count(mentions.constants, datum) == 0) mentions.constants.push_back(datum);
@@ -29,17 +25,17 @@ void mention(const Datum& constant, Mentions& mentions) {
 
 void gather(const Expr& expr, Mentions& mentions) {
   if (expr.kind == Expr::Kind::Constant) mention(expr.constant, mentions);
-  if (applies(expr, Builtin::Negate) && expr.operands[0].constant.is_number()) {
+  if (expr.applies(Builtin::Negate) && expr.operands[0].constant.is_number()) {
     mention(negate(expr.operands[0].constant), mentions);
   }
-  if (applies(expr, Builtin::Meta) && expr.operands[1].constant.is(Datum::Kind::String)) {
+  if (expr.applies(Builtin::Meta) && expr.operands[1].constant.is(Datum::Kind::String)) {
     mentions.tags.push_back(expr.operands[1].constant.text());
   }
-  mentions.constness |= applies(expr, Builtin::IsConstant) || applies(expr, Builtin::IsStored);
-  mentions.lengths |= applies(expr, Builtin::Len);
-  mentions.ranks |= applies(expr, Builtin::Ndim) || applies(expr, Builtin::Shape);
+  mentions.constness |= expr.applies(Builtin::IsConstant) || expr.applies(Builtin::IsStored);
+  mentions.lengths |= expr.applies(Builtin::Len);
+  mentions.ranks |= expr.applies(Builtin::Ndim) || expr.applies(Builtin::Shape);
   // The bounds on a list's length that unpacking checks are no part of what the rule says.
-  const std::size_t count = applies(expr, Builtin::Unpack) ? 1 : expr.operands.size();
+  const std::size_t count = expr.applies(Builtin::Unpack) ? 1 : expr.operands.size();
   for (const Expr& operand : std::span(expr.operands).first(count)) gather(operand, mentions);
 }
 
@@ -74,22 +70,22 @@ class Gauge {
     const std::vector<Expr>& parts = expr.operands;
     if (truth_of(value_of(expr)) == truth(wanted)) return 0;
     if (expr.kind == Expr::Kind::Sequence) return measure(parts.back(), wanted);
-    if (applies(expr, Builtin::Not)) return measure(parts[0], !wanted);
-    if (applies(expr, Builtin::Proved)) return measure(parts[0], wanted);
+    if (expr.applies(Builtin::Not)) return measure(parts[0], !wanted);
+    if (expr.applies(Builtin::Proved)) return measure(parts[0], wanted);
     if (expr.kind == Expr::Kind::And || expr.kind == Expr::Kind::Or) {
       const double left = measure(parts[0], wanted);
       const double right = measure(parts[1], wanted);
       return (expr.kind == Expr::Kind::And) == wanted ? (left + right) / 2 : std::min(left, right);
     }
-    if (applies(expr, wanted ? Builtin::All : Builtin::Any) &&
+    if (expr.applies(wanted ? Builtin::All : Builtin::Any) &&
         parts[0].kind == Expr::Kind::Comprehension) {
       return measure_each(parts[0], wanted);
     }
-    if (applies(expr, Builtin::Equal) || applies(expr, Builtin::Less) ||
-        applies(expr, Builtin::AtMost)) {
+    if (expr.applies(Builtin::Equal) || expr.applies(Builtin::Less) ||
+        expr.applies(Builtin::AtMost)) {
       return squashed(gap_between(value_of(parts[0]), value_of(parts[1])));
     }
-    return applies(expr, Builtin::Contains) && wanted
+    return expr.applies(Builtin::Contains) && wanted
                ? measure_membership(value_of(parts[1]), value_of(parts[0]))
                : 1;
   }
@@ -132,7 +128,7 @@ Mentions mentions_of(const dsl::Rule& rule) {
 }
 
 bool looks_at_users(const Expr& expr) {
-  return applies(expr, Builtin::Users) || applies(expr, Builtin::UserCount) ||
+  return expr.applies(Builtin::Users) || expr.applies(Builtin::UserCount) ||
          std::ranges::any_of(expr.operands, looks_at_users);
 }
 

@@ -13,19 +13,15 @@ namespace {
 using dsl::Builtin;
 using dsl::Expr;
 
-bool is_application(const Expr& expr, Builtin builtin) {
-  return expr.kind == Expr::Kind::Apply && expr.builtin == builtin;
-}
-
 bool encloses(const dsl::Place& outer, const dsl::Place& inner) {
   return outer.source == inner.source && outer.span.begin <= inner.span.begin &&
          inner.span.end <= outer.span.end;
 }
 
 /// Takes an expression apart by evaluating its parts over a copy of the rule's slots.
-class Inquiry {
+class Blamer {
  public:
-  Inquiry(RuleRunner& runner, Wording& wording)
+  Blamer(RuleRunner& runner, Wording& wording)
       : wording_(wording),
         interpreter_(runner.interpreter()),
         slots_(runner.matcher().slots().begin(), runner.matcher().slots().end()) {}
@@ -43,7 +39,7 @@ class Inquiry {
     }
     if (part->kind == Expr::Kind::Sequence) return explanation;
     note_parts(*part);
-    if (is_application(*part, Builtin::IsStored)) note_storage();
+    if (part->applies(Builtin::IsStored)) note_storage();
     if (!encloses(place, part->place)) {
       details_.push_back(
           fmt::format("asked by `{}` at {}", place.text(), place.source->place(place.span)));
@@ -63,7 +59,7 @@ class Inquiry {
     if (expr.kind == Expr::Kind::Sequence) return &expr.operands.back();
     if (expr.kind == Expr::Kind::And)
       return &expr.operands[proved(truth_of(value_of(expr.operands[0]))) ? 1 : 0];
-    const bool stopped = is_application(expr, Builtin::All) && refuted(truth_of(outcome)) &&
+    const bool stopped = expr.applies(Builtin::All) && refuted(truth_of(outcome)) &&
                          expr.operands[0].kind == Expr::Kind::Comprehension;
     return stopped ? &expr.operands[0].operands.back() : nullptr;
   }
@@ -74,7 +70,7 @@ class Inquiry {
       if (operand.place.text() != expr.place.text()) note(operand);
       const bool opens_scope =
           operand.kind == Expr::Kind::Sequence || operand.kind == Expr::Kind::Comprehension;
-      if (!opens_scope && !is_application(operand, Builtin::UserCount)) note_parts(operand);
+      if (!opens_scope && !operand.applies(Builtin::UserCount)) note_parts(operand);
     }
   }
 
@@ -82,11 +78,11 @@ class Inquiry {
     const Datum value = value_of(part);
     if (!value.is_bound() || details_.size() >= kMostNamed) return;
     const std::string text =
-        is_application(part, Builtin::UserCount) ? users_of(part) : wording_.spell_with_type(value);
+        part.applies(Builtin::UserCount) ? users_of(part) : wording_.spell_with_type(value);
     std::string detail = fmt::format("`{}` is {}", part.place.text(), text);
     if (text != part.place.text() && std::ranges::count(details_, detail) == 0)
       details_.push_back(std::move(detail));
-    if (is_application(part, Builtin::IsStored) && !value.as_bool()) note_storage();
+    if (part.applies(Builtin::IsStored) && !value.as_bool()) note_storage();
   }
 
   /// The rule counts only as far as it must, and this only as far as is worth naming.
@@ -116,7 +112,7 @@ class Inquiry {
 }  // namespace
 
 Explanation blame(const Expr& expr, const dsl::Place& place, RuleRunner& runner, Wording& wording) {
-  return Inquiry(runner, wording).into(expr, place);
+  return Blamer(runner, wording).into(expr, place);
 }
 
 }  // namespace reknit::engine

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/source/excerpt.h"
+#include "dsl/source/diagnostics.h"
 #include "engine/support/utf8.h"
 
 namespace reknit::engine {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "dsl/syntax/literals.h"
 #include "engine/pipeline/declared_ops.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine {
 namespace {
@@ -57,7 +57,7 @@ std::string Tracer::diff(const Edit& edit) {
   for (const NodeId node : edit.added) text += fmt::format("+ {}\n", printer_.line(node));
   for (const auto& [value, key, tag] : edit.tags) {
     text += fmt::format("+ {}.meta[{}] = {}\n", printer_.spell(program_.graph.value(value)),
-                        dsl::quote(key), printer_.spell(tag));
+                        quote(key), printer_.spell(tag));
   }
   for (const auto& [old_value, new_value] : edit.replacements)
     text += fmt::format("  {} -> {}\n", printer_.spell(old_value), printer_.spell(new_value));

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "dsl/syntax/literals.h"
+#include "engine/support/utf8.h"
 #include "tests/unit/syntax/parsing.h"
 
 namespace reknit::dsl::testing {
@@ -66,7 +66,7 @@ TEST_CASE("literals") {
   CHECK(statement(R"('a\'"#\n\x41\u00e9\U0001F600\\')").value.text == "a'\"#\nAé😀\\");
   for (const std::string& text :
        {std::string("a\0\x1b'\"\\é", 8), std::string("\""), std::string()}) {
-    CHECK(statement(quote(text)).value.text == text);
+    CHECK(statement(engine::quote(text)).value.text == text);
   }
 }
 

@@ -7,8 +7,6 @@
 #include "engine/eval/evaluator.h"
 #include "engine/graph/program.h"
 
-// How embedders and tools reach into `fold`.
-
 namespace reknit::engine {
 
 /// Computes the pure calls that reknit has no kernel for.
@@ -25,12 +23,6 @@ class FallbackEvaluator {
   /// strides. It must not write to the operands. With no answer the call stays in the graph.
   virtual std::optional<std::vector<Contents>> evaluate(const Graph& graph, NodeId node,
                                                         std::span<const Contents> operands) = 0;
-};
-
-/// For `Pipeline::run`.
-struct FoldHooks {
-  FallbackEvaluator* fallback = nullptr;
-  bool keep_parameters = false;  // As if `Options::keep` named them all.
 };
 
 }  // namespace reknit::engine
