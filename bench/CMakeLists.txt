@@ -2,7 +2,7 @@ add_executable(fold_bench fold.cpp)
 target_link_libraries(fold_bench PRIVATE reknit_eval)
 
 add_library(reknit_workloads STATIC workloads.cpp)
-target_link_libraries(reknit_workloads PUBLIC reknit_graph)
+target_link_libraries(reknit_workloads PUBLIC reknit_test_support)
 
 add_executable(rewrite_bench rewrite.cpp)
 target_link_libraries(rewrite_bench PRIVATE reknit_pipeline reknit_pt2 reknit_workloads fmt::fmt)

@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "bench/workloads.h"
-#include "engine/graph/verifier.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/pipeline/pipeline.h"
+#include "tests/support/integrity.h"
 
 namespace reknit::bench {
 namespace {
@@ -71,7 +71,7 @@ void measure(const std::vector<std::string>& arguments) {
       throw Error(fmt::format("{} nodes are left, not {}", report.nodes_after, calls_after));
     }
     if (run > 0) continue;
-    for (const std::string& fault : engine::verify(*generated)) throw Error(fault);
+    for (const std::string& fault : engine::verify_thoroughly(*generated)) throw Error(fault);
   }
   std::ranges::sort(seconds);
   fmt::print(R"({{"nodes": {}, "seconds": {}, "load_seconds": {}, "graph_bytes": {}}})"

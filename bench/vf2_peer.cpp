@@ -9,7 +9,7 @@
 #include <boost/graph/vf2_sub_graph_iso.hpp>
 
 #include "bench/workloads.h"
-#include "engine/graph/boost_view.h"
+#include "tests/support/block_view.h"
 
 namespace reknit::bench {
 namespace {

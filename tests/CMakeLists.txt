@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 add_library(reknit_test_main STATIC unit/main.cpp)
-target_link_libraries(reknit_test_main PUBLIC reknit_settings doctest::doctest fmt::fmt)
+target_link_libraries(reknit_test_main PUBLIC reknit_test_support doctest::doctest fmt::fmt)
 target_compile_definitions(reknit_test_main PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS REKNIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -7,8 +7,10 @@
 
 namespace reknit::engine {
 
-/// One line for each invariant that the program breaks; none if it is sound. It takes linear time,
-/// and changes nothing but the table of types, which inference adds to.
+/// The calls whose arguments do not fit their ops, or whose types are not those that inference
+/// gives.
 std::vector<std::string> verify(Program& program);
+
+std::string describe_fault(const Graph& graph, NodeId node, std::string_view text);
 
 }  // namespace reknit::engine

@@ -11,7 +11,6 @@
 #include "dsl/format/format.h"
 #include "dsl/sema/library.h"
 #include "dsl/syntax/parser.h"
-#include "engine/graph/verifier.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/io/text/text.h"
 #include "engine/io/zip/reader.h"
@@ -19,6 +18,7 @@
 #include "reknit/error.h"
 #include "rules/shipped.h"
 #include "tests/fuzz/bundle.h"
+#include "tests/support/integrity.h"
 
 namespace reknit::fuzz {
 namespace {
@@ -125,7 +125,7 @@ bool run_rules(std::string_view input) {
 bool run_graph(std::string_view input) {
   std::unique_ptr<engine::Program> program;
   if (!accepts([&] { program = engine::read_graph(source_of(input)); })) return false;
-  engine::verify(*program);  // Written types may be wrong, which it must survive.
+  engine::verify_thoroughly(*program);  // Written types may be wrong, which it must survive.
   check_text_of(*program);
   check_archive_of(*program);
   return true;
@@ -151,7 +151,7 @@ bool run_archive(std::string_view input) {
     program = engine::read_pt2(scratch("in.pt2"));
   });
   if (!accepted) return false;
-  engine::verify(*program);
+  engine::verify_thoroughly(*program);
   engine::print_graph(*program);
   check_archive_of(*program);
   return true;

@@ -6,11 +6,11 @@
 
 #include <fmt/core.h>
 
-#include "engine/graph/verifier.h"
 #include "engine/io/text/text.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/rule_runner.h"
 #include "tests/regression/behaviour.h"
+#include "tests/support/integrity.h"
 
 namespace reknit::regression {
 namespace {
@@ -57,7 +57,8 @@ class Trial {
   void rewrite() {
     if (case_.graph.empty()) return fault("the rules load, and there is no graph to run them on");
     const auto original = parse_graph(case_.graph);
-    for (const std::string& flaw : verify(*original)) fault("the input is faulty: " + flaw);
+    for (const std::string& flaw : verify_thoroughly(*original))
+      fault("the input is faulty: " + flaw);
     if (!verdict_.faults.empty()) return;
 
     program_ = parse_graph(case_.graph);
@@ -82,7 +83,8 @@ class Trial {
   }
 
   void check_promise(const engine::Program& original) {
-    for (const std::string& flaw : verify(*program_)) fault("the result is faulty: " + flaw);
+    for (const std::string& flaw : verify_thoroughly(*program_))
+      fault("the result is faulty: " + flaw);
     const Comparison comparison = compare_behaviour(
         original, *program_,
         {.rounding = fired_any(&dsl::Rule::approx) || report_.fired.contains("fold"),

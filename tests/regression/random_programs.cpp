@@ -8,10 +8,10 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include "engine/graph/verifier.h"
 #include "engine/io/text/text.h"
 #include "engine/pipeline/pipeline.h"
 #include "tests/regression/behaviour.h"
+#include "tests/support/integrity.h"
 
 namespace reknit::regression {
 namespace {
@@ -236,7 +236,7 @@ void check_random_programs(std::string_view rules, bool relax_strides) {
     const Comparison comparison =
         compare_behaviour(*read_text(text), *program, {.strides = relax_strides});
     compared += comparison.complete ? 1 : 0;
-    std::vector<std::string> faults = verify(*program);
+    std::vector<std::string> faults = verify_thoroughly(*program);
     faults.insert(faults.end(), comparison.differences.begin(), comparison.differences.end());
     const std::string result = print_graph(*program);
     if (!pipeline.run(*program).fired.empty()) faults.emplace_back("a second run fires");
@@ -279,7 +279,7 @@ void check_random_folding(const Options& options) {
     const bool stored = pipeline.run(*program).fired.contains("fold");
     const Comparison comparison = compare_behaviour(*read_text(text), *program, {});
     compared += stored && comparison.complete ? 1 : 0;
-    std::vector<std::string> faults = verify(*program);
+    std::vector<std::string> faults = verify_thoroughly(*program);
     faults.insert(faults.end(), comparison.differences.begin(), comparison.differences.end());
     if (writes_folded_constant(*program)) faults.emplace_back("a folded constant is written");
     const std::string result = print_graph(*program);

@@ -1,7 +1,3 @@
-#include <sstream>
-
-#include <boost/graph/graphviz.hpp>
-#include <boost/property_map/function_property_map.hpp>
 #include <fmt/core.h>
 
 #include "engine/graph/boost_view.h"
@@ -39,16 +35,14 @@ std::string attributes_of(const Graph& graph, NodeId node, NodePrinter& printer)
 /// The statements for a block's nodes and edges, and the brace that closes them.
 std::string dot_body(const Program& program, BlockId block, NodePrinter& printer) {
   const Graph& graph = program.graph;
-  const auto write_node = [&](std::ostream& out, NodeId node) {
-    out << " [" << attributes_of(graph, node, printer) << ']';
-  };
-  std::ostringstream out;
-  boost::write_graphviz(
-      out, BlockView(graph, block), write_node, boost::default_writer(), boost::default_writer(),
-      boost::make_function_property_map<NodeId>([](NodeId node) { return node.index(); }));
-  // BGL writes a whole `digraph`, whose first line the caller replaces.
-  const std::string text = std::move(out).str();
-  return text.substr(text.find('\n') + 1);
+  const DataflowView view(graph);
+  std::string text;
+  for (const NodeId node : graph.nodes(block)) {
+    text += fmt::format("{} [{}];\n", node.index(), attributes_of(graph, node, printer));
+    for (auto [edge, end] = in_edges(node, view); edge != end; ++edge)
+      text += fmt::format("{}->{} ;\n", source(*edge, view).index(), node.index());
+  }
+  return text + "}\n";
 }
 
 /// A cluster for each sheet. No edge joins two, so Graphviz lays each out by itself.

@@ -1,5 +1,3 @@
-#include "engine/graph/boost_view.h"
-
 #include <functional>
 #include <set>
 
@@ -9,6 +7,7 @@
 #include <boost/graph/vf2_sub_graph_iso.hpp>
 #include <doctest/doctest.h>
 
+#include "tests/support/block_view.h"
 #include "tests/unit/graph/sketch.h"
 
 namespace reknit::engine {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/graph/program.h"
-#include "engine/graph/verifier.h"
 #include "engine/ops/op_table.h"
+#include "tests/support/integrity.h"
 
 namespace reknit::engine {
 
@@ -42,7 +42,7 @@ struct Sketch {
   /// What the verifier reports, as one text.
   std::string faults() {
     std::string all;
-    for (const std::string& fault : verify(program)) all += fault + "\n";
+    for (const std::string& fault : verify_thoroughly(program)) all += fault + "\n";
     return all;
   }
 };

@@ -11,10 +11,10 @@
 #include <fmt/format.h>
 
 #include "dsl/sema/library.h"
-#include "engine/graph/boost_view.h"
 #include "engine/io/text/text.h"
 #include "engine/rewrite/rule_book.h"
 #include "engine/rewrite/rule_runner.h"
+#include "tests/support/block_view.h"
 
 namespace reknit::engine {
 namespace {

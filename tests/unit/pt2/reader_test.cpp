@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/graph/verifier.h"
+#include "tests/support/integrity.h"
 #include "tests/unit/pt2/fixtures.h"
 
 namespace reknit::engine::testing {
@@ -25,7 +25,7 @@ TEST_CASE("every version of torch gives the same program") {
     CHECK(archive_notes(*read).size() == (version == "2.7" || version == "2.8" ? 1 : 0));
     const Written written(*read);
     for (Program* program : {read.get(), written.program.get()}) {
-      CHECK(verify(*program).empty());
+      CHECK(verify_thoroughly(*program).empty());
       CHECK(program->graph.call_count() == 6);
       for (const auto& [input, expected] : newest->state) {
         const State& state = program->signature.state.at(input);

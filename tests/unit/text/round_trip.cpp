@@ -8,9 +8,9 @@
 
 #include "dsl/syntax/line_parser.h"
 #include "dsl/syntax/parser.h"
-#include "engine/graph/verifier.h"
 #include "engine/ops/op_table.h"
 #include "reknit/error.h"
+#include "tests/support/integrity.h"
 #include "tests/unit/text/reading.h"
 
 namespace reknit::engine::testing {
@@ -61,7 +61,7 @@ TEST_CASE("the graphs in the manual are sound") {
     at += fence.size();
     const std::string text = page.substr(at, page.find("```", at) - at);
     if (text.starts_with("rule")) continue;
-    CHECK(verify(*read(text)).empty());
+    CHECK(verify_thoroughly(*read(text)).empty());
     ++graphs;
   }
   CHECK(graphs == 5);
