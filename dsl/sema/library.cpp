@@ -8,9 +8,7 @@
 
 #include "dsl/sema/assignment.h"
 #include "dsl/sema/call.h"
-#include "dsl/sema/matching.h"
 #include "dsl/sema/rule.h"
-#include "dsl/sema/setting.h"
 #include "dsl/syntax/parser.h"
 #include "engine/ops/op_table.h"
 #include "engine/support/mapped_file.h"

@@ -1,11 +1,10 @@
-#include "dsl/sema/matching.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "dsl/sema/expression.h"
 #include "dsl/sema/pattern_checker.h"
+#include "dsl/sema/rule.h"
 
 namespace reknit::dsl {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "dsl/ir/expr.h"
 #include "dsl/syntax/syntax.h"
+#include "engine/types/datum.h"
 
 namespace reknit::dsl {
 
@@ -62,5 +63,11 @@ inline Place Entity::place() const { return {module->file.source.get(), declarat
 /// The value of a literal, an option, a name such as `float32`, or a list of those.
 std::optional<engine::Datum> constant_of(const syntax::Expr& expr, const Module& module,
                                          engine::Arena& arena);
+
+/// Reads the value of `--set name=text` as a thing like the option's `default_value`. A string
+/// needs no quotes, a list of strings needs only commas, and a bool may be in lower case. Throws
+/// Error.
+engine::Datum parse_setting(const std::string& name, const std::string& text,
+                            const engine::Datum& default_value, engine::Arena& arena);
 
 }  // namespace reknit::dsl

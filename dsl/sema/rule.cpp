@@ -8,8 +8,6 @@
 #include <fmt/core.h>
 
 #include "dsl/sema/assignment.h"
-#include "dsl/sema/matching.h"
-#include "dsl/sema/splice.h"
 #include "engine/support/spelling.h"
 
 namespace reknit::dsl {

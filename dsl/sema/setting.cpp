@@ -1,4 +1,3 @@
-#include "dsl/sema/setting.h"
 
 #include <fmt/core.h>
 

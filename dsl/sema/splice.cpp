@@ -1,8 +1,7 @@
-#include "dsl/sema/splice.h"
-
 #include <algorithm>
 
 #include "dsl/sema/expression.h"
+#include "dsl/sema/rule.h"
 #include "engine/ops/binding.h"
 
 namespace reknit::dsl {

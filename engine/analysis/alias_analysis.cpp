@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "engine/graph/subgraphs.h"
-#include "engine/ops/effects.h"
 
 namespace reknit::engine {
 namespace {

@@ -5,7 +5,6 @@
 #include "dsl/format/format.h"
 #include "engine/tools/check/check.h"
 #include "engine/tools/explain/explain.h"
-#include "engine/tools/explain/matches.h"
 #include "engine/tools/explain/trace.h"
 #include "engine/tools/view/picture.h"
 #include "reknit/optimizer.h"

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "engine/cli/commands.h"
 #include "engine/support/utf8.h"
 
 namespace reknit::cli {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <deque>
-#include <memory>
 
 #include "engine/cli/commands.h"
 #include "engine/cli/terminal.h"

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"

@@ -1,7 +1,6 @@
 #include "engine/eval/primitives.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "engine/eval/eval_error.h"

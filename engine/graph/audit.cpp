@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/graph/input_checks.h"
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/doubts.h"

@@ -1,7 +1,5 @@
 #include "engine/graph/clone.h"
 
-#include <vector>
-
 namespace reknit::engine {
 
 std::span<Datum> Cloner::copies_of(Arguments data) {

@@ -1,8 +1,7 @@
-#include "engine/graph/input_checks.h"
-
 #include <algorithm>
 #include <vector>
 
+#include "engine/graph/audit.h"
 #include "engine/graph/subgraphs.h"
 
 namespace reknit::engine {

@@ -1,7 +1,5 @@
 #include "engine/graph/verifier.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "engine/graph/subgraphs.h"

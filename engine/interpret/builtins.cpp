@@ -1,5 +1,3 @@
-#include "engine/interpret/builtins.h"
-
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -8,6 +6,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "engine/interpret/arithmetic.h"
+#include "engine/interpret/interpreter.h"
 #include "engine/types/strides.h"
 
 namespace reknit::engine {

@@ -8,7 +8,6 @@
 #include <boost/container/small_vector.hpp>
 
 #include "engine/interpret/arithmetic.h"
-#include "engine/interpret/builtins.h"
 #include "engine/ops/binding.h"
 
 namespace reknit::engine {

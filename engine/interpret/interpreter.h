@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "dsl/ir/expr.h"
 #include "engine/graph/program.h"
@@ -62,5 +61,10 @@ class Interpreter {
   std::span<Datum> slots_;
   const dsl::Expr* failure_ = nullptr;
 };
+
+/// Applies an operator, a function or an attribute. Unbound if the arguments do not suit it, or if
+/// a lookup fails.
+Datum apply_builtin(dsl::Builtin builtin, Arguments arguments, const Program& program,
+                    RuleHost& host, Workspace& workspace);
 
 }  // namespace reknit::engine

@@ -4,7 +4,6 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "engine/interpret/arithmetic.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
 

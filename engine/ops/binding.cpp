@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/ops/semantics.h"
 #include "engine/support/spelling.h"
 
 namespace reknit::engine {

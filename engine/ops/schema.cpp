@@ -1,6 +1,5 @@
 #include "engine/ops/schema.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <utility>

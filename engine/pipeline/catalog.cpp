@@ -1,10 +1,8 @@
 #include "engine/pipeline/catalog.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
-#include "dsl/sema/setting.h"
+#include "dsl/sema/module.h"
 #include "engine/support/spelling.h"
 #include "reknit/error.h"
 #include "reknit/pass.h"

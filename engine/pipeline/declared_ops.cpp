@@ -1,8 +1,7 @@
-#include "engine/pipeline/declared_ops.h"
-
 #include <algorithm>
 
 #include "engine/ops/binding.h"
+#include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/structural_edit.h"
 
 namespace reknit::engine {

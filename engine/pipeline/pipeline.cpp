@@ -6,11 +6,8 @@
 
 #include "engine/graph/verifier.h"
 #include "engine/ops/effects.h"
-#include "engine/passes/fold/fallback.h"
-#include "engine/passes/fold/reasons.h"
-#include "engine/passes/fold/settings.h"
-#include "engine/passes/fold/weight_check.h"
-#include "engine/pipeline/declared_ops.h"
+#include "engine/passes/fold/calculator.h"
+#include "engine/passes/fold/plan.h"
 #include "engine/rewrite/driver.h"
 
 namespace reknit::engine {

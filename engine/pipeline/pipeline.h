@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+
+#include "engine/graph/program.h"
 #include "engine/passes/fold/fallback.h"
 #include "engine/passes/fold/settings.h"
 #include "engine/pipeline/catalog.h"
@@ -33,5 +36,9 @@ class Pipeline {
   FoldSettings fold_settings_;
   LoweringKeys lowering_keys_;
 };
+
+/// Gives the calls of unknown ops the schemas that rule files declare for them, so that rules can
+/// match them and the gate knows their effects. A call that does not fit its schema stays unknown.
+void adopt_declared_ops(Program& program, std::span<const Op* const> declared);
 
 }  // namespace reknit::engine

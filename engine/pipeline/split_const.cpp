@@ -7,7 +7,6 @@
 #include "engine/graph/clone.h"
 #include "engine/passes/fold/cut.h"
 #include "engine/passes/fold/settings.h"
-#include "engine/pipeline/declared_ops.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/structural_edit.h"
 

@@ -1,7 +1,5 @@
 #include "engine/support/huge_pages.h"
 
-#include <memory>
-
 #include <sys/mman.h>
 
 namespace reknit::engine {

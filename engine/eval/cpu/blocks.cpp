@@ -1,7 +1,6 @@
 #include "engine/eval/cpu/blocks.h"
 
 #include <algorithm>
-#include <utility>
 
 // The loader picks the clone that the processor can run. Templates cannot be cloned, so each is
 // flattened into a plain function.

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "engine/eval/cpu/gemm.h"
-#include "engine/eval/cpu/loops.h"
 #include "engine/eval/cpu/parallel.h"
 
 namespace reknit::engine::eval {

@@ -1,8 +1,7 @@
-#include "engine/eval/cpu/loops.h"
-
 #include <algorithm>
 
 #include "engine/eval/cpu/blocks.h"
+#include "engine/eval/cpu/cpu_backend.h"
 #include "engine/eval/cpu/parallel.h"
 
 namespace reknit::engine::eval {

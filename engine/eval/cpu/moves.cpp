@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/eval/cpu/loops.h"
+#include "engine/eval/cpu/cpu_backend.h"
 #include "engine/eval/cpu/parallel.h"
 
 // Copies within one dtype: the joins and transposes of weights that most of folding consists of.

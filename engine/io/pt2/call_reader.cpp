@@ -1,5 +1,3 @@
-#include "engine/io/pt2/call_reader.h"
-
 #include <algorithm>
 #include <optional>
 
@@ -7,6 +5,7 @@
 
 #include "engine/io/pt2/argument_reader.h"
 #include "engine/io/pt2/module_tree.h"
+#include "engine/io/pt2/readers.h"
 
 namespace reknit::engine::pt2 {
 namespace {

@@ -1,11 +1,10 @@
-#include "engine/io/pt2/graph_reader.h"
-
 #include <limits>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "engine/io/pt2/argument_reader.h"
+#include "engine/io/pt2/readers.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
 #include "engine/support/flat_hash.h"

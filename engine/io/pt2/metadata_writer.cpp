@@ -1,7 +1,5 @@
 #include "engine/io/pt2/metadata_writer.h"
 
-#include <algorithm>
-
 namespace reknit::engine::pt2 {
 namespace {
 

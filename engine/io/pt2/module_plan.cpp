@@ -4,7 +4,6 @@
 #include <map>
 
 #include "engine/io/pt2/module_tree.h"
-#include "engine/io/pt2/names.h"
 
 namespace reknit::engine::pt2 {
 namespace {

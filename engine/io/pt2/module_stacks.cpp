@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "engine/io/pt2/json.h"
-#include "engine/io/pt2/names.h"
 #include "engine/support/json_writer.h"
 
 namespace reknit::engine::pt2 {

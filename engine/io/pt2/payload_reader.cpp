@@ -1,10 +1,9 @@
-#include "engine/io/pt2/payload_reader.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "engine/io/pt2/pickle.h"
+#include "engine/io/pt2/readers.h"
 #include "engine/io/pt2/type_reader.h"
 
 namespace reknit::engine::pt2 {

@@ -1,6 +1,5 @@
 #include "engine/io/pt2/pickle.h"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>

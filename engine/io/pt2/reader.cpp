@@ -3,12 +3,9 @@
 #include <fmt/core.h>
 
 #include "engine/graph/audit.h"
-#include "engine/io/pt2/call_reader.h"
-#include "engine/io/pt2/graph_reader.h"
 #include "engine/io/pt2/layout.h"
-#include "engine/io/pt2/payload_reader.h"
 #include "engine/io/pt2/pt2.h"
-#include "engine/io/pt2/signature_reader.h"
+#include "engine/io/pt2/readers.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {

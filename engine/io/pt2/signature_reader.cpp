@@ -1,10 +1,9 @@
-#include "engine/io/pt2/signature_reader.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "engine/io/pt2/argument_reader.h"
+#include "engine/io/pt2/readers.h"
 #include "engine/io/pt2/state_spec.h"
 
 namespace reknit::engine::pt2 {

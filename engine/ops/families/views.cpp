@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "engine/ops/infer/layouts.h"

@@ -1,6 +1,5 @@
 // Ops on the trailing, spatial dimensions of a tensor: convolutions, pools, pads and resamplings.
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 

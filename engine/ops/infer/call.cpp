@@ -1,7 +1,5 @@
 #include "engine/ops/infer/call.h"
 
-#include <algorithm>
-
 #include "engine/ops/infer/layouts.h"
 #include "engine/types/unsigned_scalar.h"
 

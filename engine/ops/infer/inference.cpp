@@ -1,7 +1,5 @@
 #include "engine/ops/infer/inference.h"
 
-#include <initializer_list>
-
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/call.h"
 #include "engine/ops/infer/doubts.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -7,6 +8,8 @@
 
 #include "engine/passes/fold/constant_nodes.h"
 #include "engine/passes/fold/fallback.h"
+#include "engine/passes/fold/settings.h"
+#include "engine/rewrite/gate/gate.h"
 
 namespace reknit::engine {
 
@@ -38,5 +41,9 @@ class Calculator {
   FallbackEvaluator* fallback_;
   std::optional<Evaluator> evaluator_;  // Made when it is first needed.
 };
+
+/// Declines a firing whose new weights would overflow, underflow or be NaN in their dtype, or would
+/// not fold although the rule counts on that. `fallback` may be null.
+std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, FallbackEvaluator* fallback);
 
 }  // namespace reknit::engine

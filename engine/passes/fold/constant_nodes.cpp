@@ -7,7 +7,6 @@
 #include "engine/graph/traversal.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/rounding.h"
-#include "engine/passes/fold/last_bits.h"
 
 namespace reknit::engine {
 namespace {

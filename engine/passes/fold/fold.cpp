@@ -3,8 +3,8 @@
 #include <unordered_set>
 
 #include "engine/passes/fold/control_flow.h"
+#include "engine/passes/fold/plan.h"
 #include "engine/passes/fold/pool.h"
-#include "engine/passes/fold/reasons.h"
 #include "engine/passes/fold/state_dict.h"
 
 namespace reknit::engine {

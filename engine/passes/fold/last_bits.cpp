@@ -1,11 +1,10 @@
-#include "engine/passes/fold/last_bits.h"
-
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/rounding.h"
+#include "engine/passes/fold/constant_nodes.h"
 #include "engine/passes/fold/recipe.h"
 
 namespace reknit::engine {

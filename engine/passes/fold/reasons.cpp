@@ -1,11 +1,10 @@
-#include "engine/passes/fold/reasons.h"
-
 #include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "engine/passes/fold/control_flow.h"
+#include "engine/passes/fold/plan.h"
 
 namespace reknit::engine {
 namespace {

@@ -1,4 +1,3 @@
-#include "engine/passes/fold/weight_check.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,3 @@
-#include "engine/tools/check/case_writer.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -7,6 +5,7 @@
 
 #include "engine/io/text/text.h"
 #include "engine/tools/check/firings.h"
+#include "engine/tools/check/search.h"
 #include "rules/shipped.h"
 
 namespace reknit::engine::check {

@@ -9,8 +9,8 @@
 #include "engine/io/text/text.h"
 #include "engine/pipeline/catalog.h"
 #include "engine/support/spelling.h"
-#include "engine/tools/check/case_writer.h"
 #include "engine/tools/check/firings.h"
+#include "engine/tools/check/search.h"
 
 namespace reknit::engine::check {
 namespace {

@@ -1,7 +1,6 @@
 #include "engine/tools/check/corpus.h"
 
 #include <algorithm>
-#include <set>
 
 #include "engine/support/hash.h"
 #include "engine/tools/check/hints.h"

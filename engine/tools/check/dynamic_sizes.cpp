@@ -1,10 +1,9 @@
-#include "engine/tools/check/dynamic_sizes.h"
-
 #include <algorithm>
 #include <limits>
 #include <string>
 
 #include "engine/graph/clone.h"
+#include "engine/tools/check/generator.h"
 #include "engine/tools/check/hints.h"
 #include "engine/types/shapes.h"
 

@@ -1,8 +1,5 @@
 #include "engine/tools/check/firings.h"
 
-#include <algorithm>
-#include <array>
-
 #include <fmt/core.h>
 
 #include "engine/graph/graph_builder.h"

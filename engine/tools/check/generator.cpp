@@ -1,7 +1,6 @@
 #include "engine/tools/check/generator.h"
 
 #include "engine/tools/check/construction.h"
-#include "engine/tools/check/dynamic_sizes.h"
 
 namespace reknit::engine::check {
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "dsl/sema/library.h"
 #include "engine/graph/program.h"
@@ -35,5 +33,9 @@ class Generator {
   const CompiledRule& rule_;
   ValuePool pool_;
 };
+
+/// A copy of a static program in which some sizes are symbols, and some integers are computed from
+/// those. At the symbols' hints it does just what the original does. Null if no size was chosen.
+std::unique_ptr<Program> with_dynamic_sizes(const Program& original, Choices& choices);
 
 }  // namespace reknit::engine::check

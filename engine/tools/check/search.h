@@ -5,7 +5,6 @@
 #include <set>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "engine/tools/check/corpus.h"
 #include "engine/tools/check/generator.h"
@@ -94,5 +93,13 @@ class Search {
   Corpus corpus_;
   std::optional<Recipe> refuting_;
 };
+
+/// What differs, in a sentence without its full stop.
+std::string summary_of(const Outcome& outcome);
+
+/// A counterexample as a regression case: its graph with the data, and both results in comments.
+/// `settings` are the options that it was found with.
+std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
+                       const dsl::Settings& settings);
 
 }  // namespace reknit::engine::check

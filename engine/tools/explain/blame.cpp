@@ -1,11 +1,10 @@
-#include "engine/tools/explain/blame.h"
-
 #include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "engine/interpret/arithmetic.h"
+#include "engine/tools/explain/explanation.h"
 
 namespace reknit::engine {
 namespace {

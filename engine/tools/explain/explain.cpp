@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "engine/support/spelling.h"
-#include "engine/tools/explain/nearest.h"
+#include "engine/tools/explain/survey.h"
 #include "engine/tools/explain/trace.h"
 #include "reknit/error.h"
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/pipeline/pipeline.h"
 #include "reknit/tools.h"
@@ -18,5 +20,9 @@ reknit::Explanation explain_rule(Program& program, const Pipeline& pipeline,
 /// What becomes of the producer of the value `name`, and why it is not folded.
 reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
                                  const std::string& name);
+
+/// Every match of `rules` whose conditions hold. The gate is not asked.
+std::vector<Match> list_matches(Program& program, const Pipeline& pipeline,
+                                std::span<const dsl::Rule* const> rules);
 
 }  // namespace reknit::engine

@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/tools/explain/blame.h"
-
 namespace reknit::engine {
 namespace {
 

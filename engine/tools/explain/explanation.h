@@ -28,4 +28,9 @@ Explanation explanation_of(const Decline& decline, const dsl::Rule& rule, RuleRu
 /// For a miss of an op: the call that was wanted, if only a node such as a cast or a view hides it.
 NodeId hidden_call(const Miss& miss, const Graph& graph);
 
+/// The innermost part to blame in an expression of the running rule that is false or has no value,
+/// with the values of its own parts. `place` is where the rule asks for the expression.
+Explanation blame(const dsl::Expr& expr, const dsl::Place& place, RuleRunner& runner,
+                  Wording& wording);
+
 }  // namespace reknit::engine

@@ -1,5 +1,4 @@
-#include "engine/tools/explain/matches.h"
-
+#include "engine/tools/explain/explain.h"
 #include "engine/tools/explain/survey.h"
 #include "engine/tools/explain/trace.h"
 

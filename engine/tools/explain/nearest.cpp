@@ -1,5 +1,3 @@
-#include "engine/tools/explain/nearest.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,6 +6,7 @@
 
 #include "dsl/source/diagnostics.h"
 #include "engine/support/utf8.h"
+#include "engine/tools/explain/survey.h"
 
 namespace reknit::engine {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "engine/pipeline/pipeline.h"
 #include "engine/tools/explain/explanation.h"
+#include "reknit/tools.h"
 
 namespace reknit::engine {
 
@@ -48,5 +49,12 @@ std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule);
 std::vector<Attempt> survey(Program& program, const Pipeline& pipeline,
                             std::span<const CompiledRule> rules, NodeId focus,
                             NodePrinter& printer);
+
+/// What was asked about. The answer names the other: the nodes of a rule, or the rules of a node.
+enum class Subject : std::uint8_t { Rule, Node };
+
+/// Adds the few attempts that came nearest, a paragraph each. Those that ended in the same way
+/// share one.
+void add_nearest(std::vector<Attempt> attempts, Subject subject, reknit::Explanation& answer);
 
 }  // namespace reknit::engine

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/pipeline/declared_ops.h"
 #include "engine/support/utf8.h"
 
 namespace reknit::engine {

@@ -1,8 +1,7 @@
-#include "engine/tools/view/caption.h"
-
 #include <fmt/core.h>
 
 #include "engine/support/utf8.h"
+#include "engine/tools/view/drawing.h"
 
 namespace reknit::engine::picture {
 

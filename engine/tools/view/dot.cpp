@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
 #include "engine/graph/boost_view.h"
-#include "engine/tools/view/caption.h"
-#include "engine/tools/view/graphviz.h"
+#include "engine/tools/view/drawing.h"
 #include "engine/tools/view/picture.h"
-#include "engine/tools/view/sheets.h"
 
 namespace reknit::engine {
 namespace picture {

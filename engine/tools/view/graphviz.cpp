@@ -1,9 +1,6 @@
-#include "engine/tools/view/graphviz.h"
-
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <memory>
 #include <system_error>
 
@@ -12,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engine/tools/view/drawing.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::picture {

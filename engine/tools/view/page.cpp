@@ -9,10 +9,8 @@
 #include "engine/io/pt2/stack_trace.h"
 #include "engine/support/json_writer.h"
 #include "engine/tools/explain/trace.h"
-#include "engine/tools/view/caption.h"
-#include "engine/tools/view/graphviz.h"
+#include "engine/tools/view/drawing.h"
 #include "engine/tools/view/picture.h"
-#include "engine/tools/view/sheets.h"
 
 namespace reknit::engine {
 namespace picture {

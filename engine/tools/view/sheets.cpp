@@ -1,8 +1,8 @@
-#include "engine/tools/view/sheets.h"
-
 #include <algorithm>
 #include <numeric>
 #include <set>
+
+#include "engine/tools/view/drawing.h"
 
 namespace reknit::engine::picture {
 namespace {

@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 
 #include "engine/io/text/text.h"
-#include "engine/tools/explain/matches.h"
 #include "reknit/reknit.h"
 
 namespace reknit::engine {
