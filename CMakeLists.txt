@@ -25,7 +25,6 @@ endif()
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(pegtl 3.2 REQUIRED)
-find_package(tsl-robin-map REQUIRED)
 
 add_subdirectory(engine)
 add_subdirectory(dsl)

@@ -12,82 +12,59 @@ std::string type_or_text(const Datum& datum) {
   return datum.is_value() ? describe(datum.type()) : to_string(datum);
 }
 
-std::string cause(const Decline& decline, const Graph& graph) {
-  const std::string op = decline.op != nullptr ? decline.op->name() : "";
-  const std::string node = decline.node ? label_of(decline.node, graph) : "";
+/// With the fields that `describe` fills in.
+std::string_view wording(Decline::Reason reason) {
   using enum Decline::Reason;
-  switch (decline.reason) {
+  switch (reason) {
     case None: return "it was not declined";
     case NoChange: return "the result equals the match";
     case NoAnswer: return "an expression of the rewrite has no value here";
     case OutOfFuel: return "the fuel is used up";
-    case Invalid: return fmt::format("PyTorch would raise on the new call of `{}`", op);
-    case NoInference: return fmt::format("the type of the new `{}` cannot be inferred", op);
-    case NotCore: return fmt::format("`{}` is not in core ATen, which this program keeps to", op);
-    case NewEffect: return fmt::format("the new `{}` would have an effect", op);
-    case Autocast:
-      return fmt::format("the new `{}` would run under autocast, in a dtype of its choice", op);
-    case NoSize:
-      return fmt::format("no value here gives the size {} to `{}`", to_string(decline.new_value),
-                         op);
+    case Invalid: return "PyTorch would raise on the new call of `{op}`";
+    case NoInference: return "the type of the new `{op}` cannot be inferred";
+    case NotCore: return "`{op}` is not in core ATen, which this program keeps to";
+    case NewEffect: return "the new `{op}` would have an effect";
+    case Autocast: return "the new `{op}` would run under autocast, in a dtype of its choice";
+    case NoSize: return "no value here gives the size {new} to `{op}`";
     case NotAValue:
-    case Type:
-      return fmt::format("the replacement is {}, where {} is needed",
-                         type_or_text(decline.new_value), type_or_text(decline.old_value));
+    case Type: return "the replacement is {new}, where {old} is needed";
     case ReplacedTwice:
       return "one value would be replaced twice, or by a value that is itself replaced";
-    case RankVaries:
-      return fmt::format("the rank of the `{}` depends on whether a dynamic size is 1", op);
+    case RankVaries: return "the rank of the `{op}` depends on whether a dynamic size is 1";
     case UnknownStrides:
-      return fmt::format("`{}` depends on strides that are not known, as an input's are not", op);
-    case Rounds:
-      return fmt::format("the new `{}` would round integers to a dtype that the match never has",
-                         op);
-    case DimOrder: return fmt::format("the new `{}` would get an operand in another dim order", op);
-    case Unfoldable: return fmt::format("`fold` would leave the new `{}` for run time", op);
+      return "`{op}` depends on strides that are not known, as an input's are not";
+    case Rounds: return "the new `{op}` would round integers to a dtype that the match never has";
+    case DimOrder: return "the new `{op}` would get an operand in another dim order";
+    case Unfoldable: return "`fold` would leave the new `{op}` for run time";
     case WeightOverflows:
-      return fmt::format("the weight that `{}` makes would overflow or be NaN in its dtype", op);
-    case WeightUnderflows:
-      return fmt::format("the weight that `{}` makes would underflow in its dtype", op);
-    case InputCheck: return fmt::format("{} checks an input, which nothing else does", node);
-    case Converts:
-      return fmt::format("{} converts its operand if a dtype is not as recorded", node);
-    case OtherDtype:
-      return fmt::format("{} is recorded with another dtype than it gives outside autocast", node);
-    case Closed: return fmt::format("{} has a tag of a lowering in another set", node);
-    case TagsDiffer:
-      return fmt::format("the tags of {} would be lost, or spread to other calls", node);
-    case Quantized: return fmt::format("back ends match {} together with its neighbours", node);
-    case Identity:
-      return fmt::format("{} may get a hook or a gradient of its own, as that very tensor", node);
-    case Effect:
-      return fmt::format("{} has an effect, so it can be neither dropped nor merged", node);
-    case AssertNotProved: return fmt::format("{} cannot be proved to hold", node);
-    case WriteIsSeen: return fmt::format("what {} writes can be seen outside the match", node);
-    case Order:
-      return fmt::format("{} needs the result before the replacement's operands exist", node);
-    case ReadCrossesWrite:
-      return fmt::format("a read would move across {}, which writes to its storage", node);
-    case WrittenLater: return fmt::format("{} writes to this storage later", node);
-    case StorageObserved:
-      return fmt::format("an op such as `as_strided` depends on the storage of {}", node);
-    case Reshaped: return fmt::format("the sizes of an operand of {} are changed in place", node);
-    case OperandAlias: return fmt::format("operands of `{}` would share memory", decline.op->base);
+      return "the weight that `{op}` makes would overflow or be NaN in its dtype";
+    case WeightUnderflows: return "the weight that `{op}` makes would underflow in its dtype";
+    case InputCheck: return "{node} checks an input, which nothing else does";
+    case Converts: return "{node} converts its operand if a dtype is not as recorded";
+    case OtherDtype: return "{node} is recorded with another dtype than it gives outside autocast";
+    case Closed: return "{node} has a tag of a lowering in another set";
+    case TagsDiffer: return "the tags of {node} would be lost, or spread to other calls";
+    case Quantized: return "back ends match {node} together with its neighbours";
+    case Identity: return "{node} may get a hook or a gradient of its own, as that very tensor";
+    case Effect: return "{node} has an effect, so it can be neither dropped nor merged";
+    case AssertNotProved: return "{node} cannot be proved to hold";
+    case WriteIsSeen: return "what {node} writes can be seen outside the match";
+    case Order: return "{node} needs the result before the replacement's operands exist";
+    case ReadCrossesWrite: return "a read would move across {node}, which writes to its storage";
+    case WrittenLater: return "{node} writes to this storage later";
+    case StorageObserved: return "an op such as `as_strided` depends on the storage of {node}";
+    case Reshaped: return "the sizes of an operand of {node} are changed in place";
+    case OperandAlias: return "operands of `{base}` would share memory";
     case OutputAlias:
-      return fmt::format("an output that comes from {} would share other memory than it did", node);
-    case Layout: return fmt::format("{} needs the strides that it has now", node);
+      return "an output that comes from {node} would share other memory than it did";
+    case Layout: return "{node} needs the strides that it has now";
     case LayoutReach:
-      return fmt::format("its strides would change those of more than {} calls, up to {}",
-                         LayoutCheck::kMostNodesRetyped, node);
-    case Saved:
-      return fmt::format("{} may be written to, and would be saved for the backward pass", node);
+      return "its strides would change those of more than {reach} calls, up to {node}";
+    case Saved: return "{node} may be written to, and would be saved for the backward pass";
     case MultiView:
-      return fmt::format(
-          "{} would be one of several views, whose memory autograd forbids writing to", node);
-    case LazyBit: return fmt::format("the conjugate or negative bit of {} might change", node);
-    case CopiesMore:
-      return fmt::format("it would copy {} bytes in place of {}", to_string(decline.new_value),
-                         to_string(decline.old_value));
+      return "{node} would be one of several views, whose memory autograd forbids writing to";
+    case LazyBit: return "the conjugate or negative bit of {node} might change";
+    case CopiesMore: return "it would copy {new} bytes in place of {old}";
   }
   return {};
 }
@@ -103,7 +80,15 @@ std::string label_of(NodeId node, const Graph& graph) {
 }
 
 std::string describe(const Decline& decline, const Graph& graph) {
-  return cause(decline, graph) +
+  using fmt::arg;
+  const Op* op = decline.op;
+  return fmt::format(fmt::runtime(wording(decline.reason)),
+                     arg("op", op != nullptr ? op->name() : ""),
+                     arg("base", op != nullptr ? op->base : ""),
+                     arg("node", decline.node ? label_of(decline.node, graph) : ""),
+                     arg("old", type_or_text(decline.old_value)),
+                     arg("new", type_or_text(decline.new_value)),
+                     arg("reach", LayoutCheck::kMostNodesRetyped)) +
          (decline.repair_costs_more ? ", and a copy would cost more than the firing saves" : "");
 }
 

@@ -277,10 +277,4 @@ void OutputFile::fail() const {
 
 std::uint64_t bytes_written() { return total_size(); }
 
-void write_file(const fs::path& path, std::string_view text) {
-  OutputFile file(path);
-  file.write(text);
-  file.commit();
-}
-
 }  // namespace reknit::engine

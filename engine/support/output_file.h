@@ -67,7 +67,4 @@ class OutputFile final : public Sink {
 /// The bytes that all OutputFiles have taken so far, for a progress bar on another thread.
 std::uint64_t bytes_written();
 
-/// Replaces a file with `text`, through an OutputFile.
-void write_file(const std::filesystem::path& path, std::string_view text);
-
 }  // namespace reknit::engine

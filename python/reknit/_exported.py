@@ -21,7 +21,7 @@ from reknit._examples import Examples
 from reknit._modules import gather
 from reknit._native import StateKind
 from reknit._reader import Reading, Weight
-from reknit._submodules import mend_modules
+from reknit._submodules import repair_modules
 from reknit._tags import tags_of
 from reknit._writer import Written
 
@@ -98,7 +98,7 @@ def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgr
         ExportGraphSignature(inputs, outputs),
         state_dict,
         dict(program.range_constraints),
-        mend_modules(program, written, state),
+        repair_modules(program, written, state),
         program.example_inputs,
         constants,
         verifiers=program.verifiers,

@@ -18,8 +18,8 @@ _Stack = dict[str, tuple[str, str]]
 """The path and type of each call by its key, outermost first. A second call's key ends in `@1`."""
 
 
-def mend_modules(program: ExportedProgram, written: Written, state: set[str]) -> list[Any]:
-    """Mends the stacks of the written graph, and returns its `module_call_graph`."""
+def repair_modules(program: ExportedProgram, written: Written, state: set[str]) -> list[Any]:
+    """Repairs the stacks of the written graph, and returns its `module_call_graph`."""
     nodes = [node for node in written.graph.nodes if node.op != "output" and node.meta.get(_STACK)]
     _keep_calls_whole(nodes, written)
     lost = _set_unlike_calls_apart(nodes, state)

@@ -10,6 +10,7 @@
 #include "engine/support/output_file.h"
 #include "tests/fuzz/mutator.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/files.h"
 
 namespace reknit::fuzz {
 namespace {

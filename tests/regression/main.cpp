@@ -14,6 +14,7 @@
 #include "reknit/error.h"
 #include "tests/regression/coverage.h"
 #include "tests/regression/judge.h"
+#include "tests/support/files.h"
 
 namespace reknit::regression {
 namespace {

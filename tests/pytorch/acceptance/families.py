@@ -41,7 +41,7 @@ class Family:
     routes: tuple[str, ...]
 
 
-# A program takes one route, since PyTorch's part is most of its cost. The dearer ones are rarer.
+# A program takes one route, since PyTorch's part is most of its cost. The costly ones are rarer.
 _EXPORTS = (
     *("optimize exported", "command exported", "optimize decomposed", "optimize exported"),
     *("command exported", "optimize exported", "command decomposed", "optimize exported"),

@@ -1,3 +1,5 @@
+#include "tests/support/files.h"
+
 #include <algorithm>
 #include <array>
 #include <csignal>

@@ -1,0 +1,1 @@
+reknit_test(rewrite reknit_rewrite reknit_text)

@@ -1,0 +1,1 @@
+reknit_test(sema reknit_sema)
