@@ -8,6 +8,7 @@
 
 #include "engine/io/zip/reader.h"
 #include "engine/io/zip/writer.h"
+#include "engine/support/output_file.h"
 
 namespace reknit::fuzz {
 namespace {

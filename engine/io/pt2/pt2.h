@@ -43,4 +43,8 @@ void forget_call_signature(Program& program);
 /// What a user should be told about the archive that a program was read from, a sentence each.
 std::vector<std::string> archive_notes(const Program& program);
 
+/// `model.py:12: return self.fc(x)`: the innermost line of the model that made a node, outside
+/// `torch.nn` if there is one. Empty if the archive does not say.
+std::string source_line(const Program& program, NodeId node);
+
 }  // namespace reknit::engine

@@ -1,13 +1,12 @@
-#include "engine/io/pt2/stack_trace.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "engine/io/pt2/json.h"
 #include "engine/io/pt2/module_stacks.h"
+#include "engine/io/pt2/pt2.h"
 
-namespace reknit::engine::pt2 {
+namespace reknit::engine {
 namespace {
 
 /// Removes the text up to and including `end`, and gives what came before that.
@@ -51,12 +50,12 @@ std::string innermost_frame(std::string_view trace) {
 }  // namespace
 
 std::string source_line(const Program& program, NodeId node) {
-  const std::string_view text = metadata_of(program, node);
+  const std::string_view text = pt2::metadata_of(program, node);
   if (!text.starts_with('{')) return {};
   Arena arena;
-  const auto metadata = JsonDocument::of_copy(text, program.path, arena);
-  const std::optional<Json> trace = metadata.root().find("stack_trace");
+  const auto metadata = pt2::JsonDocument::of_copy(text, program.path, arena);
+  const std::optional<pt2::Json> trace = metadata.root().find("stack_trace");
   return trace && trace->is_string() ? innermost_frame(trace->text()) : std::string();
 }
 
-}  // namespace reknit::engine::pt2
+}  // namespace reknit::engine

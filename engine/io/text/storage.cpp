@@ -1,12 +1,12 @@
 #include "engine/io/text/storage.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <mutex>
 #include <utility>
 
-#include <fmt/core.h>
+#include <boost/algorithm/hex.hpp>
+#include <fmt/ranges.h>
 
 #include "engine/io/text/elements.h"
 #include "engine/types/unsigned_scalar.h"
@@ -180,25 +180,17 @@ std::optional<std::string> print_elements(const Blob& blob, const Type& stored) 
 
 std::shared_ptr<const Blob> read_bytes(const Expr& digits) {
   const std::string& text = read_string(digits);
-  if (text.size() % 2 != 0 ||
-      text.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) {
+  std::vector<std::byte> bytes(text.size() / 2);
+  try {
+    boost::algorithm::unhex(text, reinterpret_cast<unsigned char*>(bytes.data()));
+  } catch (const boost::algorithm::hex_decode_error&) {
     throw Mistake(digits.span, "expected two hexadecimal digits for each byte");
-  }
-  std::vector<std::byte> bytes;
-  bytes.reserve(text.size() / 2);
-  for (std::size_t at = 0; at < text.size(); at += 2) {
-    std::uint8_t byte = 0;
-    std::from_chars(&text[at], &text[at + 2], byte, 16);
-    bytes.push_back(std::byte{byte});
   }
   return std::make_shared<OwnedBlob>(std::move(bytes));
 }
 
 std::string print_bytes(const Blob& blob) {
-  std::string text = "\"";
-  for (const std::byte byte : blob.bytes())
-    text += fmt::format("{:02x}", std::to_integer<int>(byte));
-  return text + '"';
+  return fmt::format("\"{:02x}\"", fmt::join(blob.bytes(), ""));
 }
 
 }  // namespace reknit::engine::text

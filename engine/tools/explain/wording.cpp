@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/io/pt2/stack_trace.h"
+#include "engine/io/pt2/pt2.h"
 #include "engine/support/utf8.h"
 
 namespace reknit::engine {
@@ -86,7 +86,7 @@ const std::string& Wording::statement(NodeId node) {
 }
 
 std::string Wording::locate(std::string_view label, NodeId node) {
-  const std::string source = printable(pt2::source_line(program_, node));
+  const std::string source = printable(source_line(program_, node));
   return labelled(label, statement(node)) + (source.empty() ? "" : labelled("", source));
 }
 

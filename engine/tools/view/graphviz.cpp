@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "engine/support/mapped_file.h"
 #include "engine/tools/view/drawing.h"
 #include "reknit/error.h"
 
@@ -23,29 +24,17 @@ namespace {
 class Scratch {
  public:
   explicit Scratch(std::string_view text = "") : file_(std::tmpfile(), &std::fclose) {
-    if (!file_ || std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size())
+    if (!file_ || std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size() ||
+        std::fseek(file_.get(), 0, SEEK_SET) != 0)
       cannot_run(errno);
-    seek_start();
   }
 
   int descriptor() const { return fileno(file_.get()); }
-
-  std::string read() {
-    seek_start();
-    std::string text;
-    std::array<char, BUFSIZ> buffer{};
-    while (std::feof(file_.get()) == 0) {
-      text.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), file_.get()));
-      if (std::ferror(file_.get()) != 0) cannot_run(errno);
-    }
-    return text;
+  std::string read() const {
+    return std::string(MappedFile(fmt::format("/dev/fd/{}", descriptor())).text());
   }
 
  private:
-  void seek_start() {
-    if (std::fseek(file_.get(), 0, SEEK_SET) != 0) cannot_run(errno);
-  }
-
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
 
@@ -61,8 +50,8 @@ std::string ending(int status) {
 
 std::string run_dot(std::string_view format, std::string_view graphs) {
   const Scratch input(graphs);
-  Scratch output;
-  Scratch errors;
+  const Scratch output;
+  const Scratch errors;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input.descriptor(), STDIN_FILENO);

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/io/pt2/stack_trace.h"
+#include "engine/io/pt2/pt2.h"
 #include "engine/support/json_writer.h"
 #include "engine/tools/explain/trace.h"
 #include "engine/tools/view/drawing.h"
@@ -66,7 +66,7 @@ class PageWriter {
     json_.begin("id").integer(node.index()).key("call").boolean(graph_.is_call(node));
     json_.key("title").text(title).key("detail").text(detail);
     json_.key("line").text(clipped(tracer_.printer().line(node), kLongestLine));
-    json_.key("source").text(clipped(pt2::source_line(program_, node), kLongestLine)).end_object();
+    json_.key("source").text(clipped(source_line(program_, node), kLongestLine)).end_object();
   }
 
   void add(const Edit& edit) {
