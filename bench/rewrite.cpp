@@ -14,6 +14,7 @@
 #include "bench/workloads.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/pipeline/pipeline.h"
+#include "reknit/error.h"
 #include "tests/support/integrity.h"
 
 namespace reknit::bench {

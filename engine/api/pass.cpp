@@ -128,7 +128,7 @@ std::optional<std::string> Editor::replace(const Value& result, const Argument& 
   const auto fail = [&](std::string_view cause) {
     throw Error(fmt::format("the pass `{}`: {}", pass_.name, cause));
   };
-  const auto require_own = [&](const Handle& view) {
+  const auto require_own = [&](const auto& view) {
     if (view.program_ != &rewriter.program()) fail("it names a part of another program");
     return view.id();
   };

@@ -17,15 +17,16 @@ struct Program;
 }  // namespace engine
 
 /// What the views share.
+template <class View>
 class Handle {
  public:
   Handle(const engine::Program& program, std::uint32_t id) : program_(&program), id_(id) {}
 
   /// Tells it from all others of its kind in the program, past and future.
   std::uint32_t id() const { return id_; }
+  bool operator==(const Handle&) const = default;
 
  protected:
-  bool operator==(const Handle&) const = default;
   const engine::Program& program() const { return *program_; }
 
  private:
@@ -40,7 +41,7 @@ class Node;
 struct Argument;
 
 /// An input of a graph, or a result of a call.
-class Value : public Handle {
+class Value : public Handle<Value> {
  public:
   struct Tensor {
     std::string dtype;                               // `float32`
@@ -54,7 +55,6 @@ class Value : public Handle {
   };
 
   using Handle::Handle;
-  bool operator==(const Value&) const = default;
 
   /// As its file has it. It may be empty, and need not be unique.
   std::string name() const;
@@ -73,10 +73,9 @@ class Value : public Handle {
 };
 
 /// A call of an op.
-class Node : public Handle {
+class Node : public Handle<Node> {
  public:
   using Handle::Handle;
-  bool operator==(const Node&) const = default;
 
   /// `aten.add.Tensor`
   std::string op() const;
@@ -93,10 +92,9 @@ class Node : public Handle {
 };
 
 /// The main graph or a subgraph.
-class Graph : public Handle {
+class Graph : public Handle<Graph> {
  public:
   using Handle::Handle;
-  bool operator==(const Graph&) const = default;
 
   std::vector<Value> inputs() const;
   /// In the order in which they run.
@@ -109,8 +107,8 @@ class Graph : public Handle {
 /// A call that a pass asks for.
 struct Call {
   std::string op;  // As in graph text: `add`, `add.Tensor`, `mylib.op`.
-  std::vector<Argument>
-      arguments;  // In the order of its schema. Those left out have their defaults.
+  /// In the order of its schema. Those left out have their defaults.
+  std::vector<Argument> arguments;
   std::optional<std::size_t> result;  // Picks one of several results.
 };
 

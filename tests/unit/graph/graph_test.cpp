@@ -17,7 +17,7 @@ TEST_CASE_FIXTURE(Sketch, "inputs come first, wherever they are added") {
   CHECK(graph.precedes(node(last), node(y)));
   CHECK(faults() == "");
 
-  graph.erase_inputs(Graph::kMain, [&](ValueId id) { return id != last.id(); });
+  graph.erase_inputs(Graph::kMain, {first.id(), x.id()});
   CHECK(graph.block(Graph::kMain).inputs == std::vector{x.id(), last.id()});
   CHECK(faults() == "");
 }

@@ -7,7 +7,7 @@
 namespace reknit::engine {
 namespace {
 
-struct Diamond : Sketch {
+struct Fork : Sketch {
   Datum x = input();
   Datum left = relu(x);
   Datum right = relu(x);
@@ -15,7 +15,7 @@ struct Diamond : Sketch {
   Datum apart = relu(input());
 };
 
-TEST_CASE_FIXTURE(Diamond, "a walk upstream gives each node once, after its operands") {
+TEST_CASE_FIXTURE(Fork, "a walk upstream gives each node once, after its operands") {
   Traversal traversal(graph);
   CHECK(traversal.upstream(std::array{node(joined)}) ==
         std::vector{node(x), node(left), node(right), node(joined)});
@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(Diamond, "a walk upstream gives each node once, after its oper
   CHECK(traversal.upstream(std::array{node(left)}).empty());
 }
 
-TEST_CASE_FIXTURE(Diamond, "a walk downstream takes only the uses that it is told to") {
+TEST_CASE_FIXTURE(Fork, "a walk downstream takes only the uses that it is told to") {
   const auto avoids_right = [&](UseId use) { return graph.user(use) != node(right); };
   CHECK(Traversal(graph).downstream(node(x), avoids_right) ==
         std::vector{node(joined), node(left), node(x)});

@@ -130,7 +130,7 @@ TEST_CASE("copied ranges of every size keep their place among written bytes") {
   std::string expected;
   for (std::size_t size = 1; 2 * size < numbers.size(); size += 1 + (size / 4)) {
     const std::string_view range = source.text().substr(size, size);
-    file.copy(source, range);
+    file.copy(range, source.descriptor(), static_cast<std::int64_t>(size));
     file.write("|");
     expected.append(range).append("|");
   }

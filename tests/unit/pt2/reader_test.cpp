@@ -28,7 +28,7 @@ TEST_CASE("every version of torch gives the same program") {
     for (Program* program : {read.get(), written.program.get()}) {
       CHECK(verify_thoroughly(*program).empty());
       CHECK(program->graph.call_count() == 6);
-      for (const auto& [input, expected] : newest->state) {
+      for (const auto& [input, expected] : newest->signature.state) {
         const State& state = program->signature.state.at(input);
         CHECK(state.kind == expected.kind);
         CHECK(state.path == expected.path);

@@ -142,8 +142,8 @@ TEST_CASE("the caret stands under the span") {
 TEST_CASE("a repeated diagnostic is dropped, and a warning is no error") {
   const SourcePtr source = source_of("a");
   Diagnostics diagnostics;
-  diagnostics.warning(source, {0, 1}, "odd");
-  diagnostics.warning(source, {0, 1}, "odd");
+  diagnostics.add({Diagnostic::Severity::Warning, source, {0, 1}, "odd"});
+  diagnostics.add({Diagnostic::Severity::Warning, source, {0, 1}, "odd"});
   CHECK(diagnostics.all().size() == 1);
   CHECK_NOTHROW(diagnostics.throw_if_errors());
 }
