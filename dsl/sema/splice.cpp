@@ -83,14 +83,15 @@ std::optional<Splice> splice_of(const Rule& rule, const CallOf& host, const Scop
   const Expr& call = last.operands[1];
   const Overload& overload = call.overloads.front();
   const bool joins = overload.op->is(engine::Trait::Join);
-  if (!joins && overload.op->base != "split_with_sizes") return std::nullopt;
+  const bool cuts = overload.op->is(engine::Trait::Splits) && overload.op->parameters[1].type.list;
+  if (!joins && !cuts) return std::nullopt;
 
   const std::size_t position = joins ? 0 : 1;
   const auto form = std::ranges::find_if(
       host.forms, [&](const Form& f) { return rebuilds(call, overload, f, position); });
   // Another form that binds the same names, such as `stack` beside `cat`, is not what is rebuilt.
   const bool one_kind = std::ranges::all_of(host.forms, [&](const Form& f) {
-    return joins ? f.op == overload.op : f.op->base.starts_with("split");
+    return joins ? f.op == overload.op : f.op->is(engine::Trait::Splits);
   });
   if (form == host.forms.end() || !one_kind) return std::nullopt;
 

@@ -74,6 +74,7 @@ enum class Trait : std::uint8_t {
   Random,
   Assertion,
   Join,          // `cat`, `stack` and their other names.
+  Splits,        // `split`, by one size or by a list of them.
   ViewCopy,      // `view_copy` and its kin.
   SeesStorage,   // Can reach beyond its operand's elements, as `as_strided` does.
   ReadsNoData,   // Needs only its operands' types: a pure view, `sym_size`, `zeros_like`.

@@ -252,8 +252,8 @@ void infer_axis_stack(Call& call) {
 std::span<const OpRecord> join_records() {
   using enum Trait;
   static constexpr std::array kRecords{
-      OpRecord{"split", infer_split, Role::Dim, MultiView, ClampsSizes},
-      OpRecord{"split_with_sizes", infer_split, Role::Dim, MultiView},
+      OpRecord{"split", infer_split, Role::Dim, Splits, MultiView, ClampsSizes},
+      OpRecord{"split_with_sizes", infer_split, Role::Dim, Splits, MultiView},
       OpRecord{"unsafe_split", infer_split, Role::Dim, Sharing::Always, ClampsSizes},
       OpRecord{"unsafe_split_with_sizes", infer_split, Role::Dim, Sharing::Always},
       OpRecord{"chunk", infer_chunk, Role::Dim, MultiView, ClampsSizes},

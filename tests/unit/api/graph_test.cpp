@@ -3,7 +3,9 @@
 namespace reknit::testing {
 namespace {
 
-constexpr const char* kPieces = R"(graph main(
+constexpr const char* kPieces = R"(symbol n = size(min=2)
+
+graph main(
     w: float32[3] = parameter("w", [1.0, 2.0, 3.0]),
     x: float32[n, 6],
 ):

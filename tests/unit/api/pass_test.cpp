@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tests/unit/api/fixtures.h"
 
 namespace reknit::testing {
@@ -80,15 +82,16 @@ TEST_CASE("a pass's mistake is an error that names it, and leaves no trace") {
 }
 
 TEST_CASE("a pass that never comes to rest is named") {
-  const Trial trial(kSquare, "aten.square.default",
-                    [](const Node& node) { return Call{"square", {operand(node)}}; });
+  const Trial trial(kSquare, "aten.square.default", [](const Node& node) {
+    return Call{"square", {Call{"neg", {operand(node)}}}};
+  });
   CHECK(trial.error == doctest::Contains("mine"));
 }
 
 TEST_CASE("a pass is listed, and can be disabled") {
   bool ran = false;
   Options options{.passes = {{"mine", [&](Editor& /*editor*/) { ran = true; }, "Looks."}}};
-  CHECK(Optimizer(options).stages().back().description == "Looks.");
+  CHECK(std::ranges::count(Optimizer(options).stages(), "Looks.", &Stage::description) == 1);
   options.disable = {"mine"};
   Program program = Program::parse(kSquare);
   Optimizer(options).run(program);

@@ -76,7 +76,7 @@ TEST_CASE("erased state leaves the archive unless its payload is shared") {
   const auto program = read_pt2(pack(entries, scratch / "in.pt2"));
   const Datum offset = named(*program, "b_offset");
   program->graph.replace_uses(offset.id(), named(*program, "b_scale"));
-  program->graph.erase(program->graph.producer(offset.id()));
+  program->graph.erase_inputs(Graph::kMain, {offset.id()});
 
   const Written written(*program);
   CHECK_FALSE(has(written.entries.at(kWeights), "\"offset\""));

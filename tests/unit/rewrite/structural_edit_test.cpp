@@ -8,13 +8,7 @@
 namespace reknit::engine {
 namespace {
 
-constexpr const char* kBranches = R"(graph yes(a: float32[2], b: float32[2]):
-    return add(a, b)
-
-graph no(a: float32[2], b: float32[2]):
-    return neg(a)
-
-graph main(
+constexpr const char* kBranches = R"(graph main(
     w: float32[2] = parameter("w", [1.0, 2.0]),
     spare: float32[2] = buffer("spare", [0.0, 0.0]),
     p: bool[],
@@ -22,6 +16,12 @@ graph main(
 ):
     [y]: [float32[2]] = higher_order.cond(p, yes, no, [x, w])
     return relu(y)
+
+graph yes(a: float32[2], b: float32[2]):
+    return add(a, b)
+
+graph no(a: float32[2], b: float32[2]):
+    return neg(a)
 )";
 
 struct Edited : RewriteListener {

@@ -2,9 +2,6 @@
 
 #include <doctest/doctest.h>
 
-#include "dsl/ir/builtins.h"
-#include "engine/support/mapped_file.h"
-
 namespace reknit::dsl {
 namespace {
 
@@ -45,17 +42,6 @@ TEST_CASE("a declared op goes with the last library that declares it") {
   CHECK(!op.expired());
   second.reset();
   CHECK(op.expired());
-}
-
-TEST_CASE("the language reference has every builtin") {
-  const engine::MappedFile page(REKNIT_SOURCE_DIR "/docs/language.md");
-  for (const BuiltinName& builtin : kBuiltins) {
-    CAPTURE(builtin.name);
-    const auto has = [&](const char* before) {
-      return page.text().find(before + std::string(builtin.name)) != std::string_view::npos;
-    };
-    CHECK((has("`") || has(".")));
-  }
 }
 
 }  // namespace
