@@ -59,6 +59,10 @@ std::span<const OpRecord> other_records() {
                "cosine_similarity embedding_bag grid_sampler max_pool1d max_pool3d one_hot prelu "
                "upsample_bicubic2d upsample_linear1d upsample_trilinear3d",
                Sharing::Never},
+      // These are no twins of their views, since they write.
+      OpRecord{"_reshape_alias_copy.out as_strided_copy.out", SeesStorage, SeesStrides},
+      OpRecord{"view_as_complex_copy.out view_as_real_copy.out", SeesStorage},
+      OpRecord{"squeeze_copy.out squeeze_copy.dim_out squeeze_copy.dims_out", Squeezes},
       OpRecord{"set", Sharing::Unknown, SeesStorage},
       OpRecord{"_autocast_to_full_precision _autocast_to_reduced_precision _make_dual "
                "_nested_view_from_buffer _nested_view_from_jagged coalesce conj_physical "
