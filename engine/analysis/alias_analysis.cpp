@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/graph/subgraphs.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 namespace {
@@ -46,7 +47,7 @@ void AliasAnalysis::observe_outputs(BlockId block) {
 /// output.
 void AliasAnalysis::merge_inputs(BlockId block) {
   const std::vector<ValueId>& inputs = graph_.block(block).inputs;
-  std::unordered_map<const Blob*, ValueId> holders;
+  FlatMap<const Blob*, ValueId> holders(block == Graph::kMain ? 2 * inputs.size() : 0);
   std::vector<ValueId> arguments;
   for (const ValueId input : inputs) {
     if (const State* state = program_.state_of(input)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
@@ -64,7 +65,7 @@ class Chain {
 };
 
 /// How to take back some edits: by these steps, from the last to the first.
-using UndoLog = std::vector<std::function<void()>>;
+using UndoLog = std::deque<std::function<void()>>;
 
 /// A program's nodes and values in SSA form. All blocks share the flat arrays, so one side table
 /// serves them all. Ids are never reused, and arguments and results never move.

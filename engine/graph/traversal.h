@@ -7,7 +7,6 @@
 #include "engine/graph/graph.h"
 #include "engine/support/flat_hash.h"
 #include "engine/support/function_ref.h"
-#include "engine/support/hash.h"
 
 namespace reknit::engine {
 
@@ -17,13 +16,9 @@ class Traversal {
   struct EveryUse {
     bool operator()(UseId /*use*/) const { return true; }
   };
-  /// The nodes of like layers have ids at a fixed step, which must not meet in the table.
-  struct Scatter {
-    std::size_t operator()(NodeId node) const { return mix(0, node.index()); }
-  };
 
  public:
-  using Colors = FlatMap<NodeId, std::uint8_t, Scatter>;
+  using Colors = FlatMap<NodeId, std::uint8_t>;
   using Follows = FunctionRef<bool(UseId)>;
 
   explicit Traversal(const Graph& graph) : graph_(graph) {}

@@ -15,8 +15,9 @@ class CommonSubexpressions final : public Pass {
       : rewriter_(context.rewriter), graph_(rewriter_.graph()) {}
 
   void run() override {
+    firsts_.clear();
     latest_.clear();
-    latest_.reserve(graph_.call_count());
+    firsts_.reserve(graph_.call_count());
     for (const BlockId block : graph_.live_blocks()) {
       for (NodeId node = graph_.block(block).first; node;)
         visit(std::exchange(node, graph_.next(node)));
@@ -43,9 +44,10 @@ class CommonSubexpressions final : public Pass {
 
   void visit(NodeId node) {
     if (!graph_.is_call(node) || !is_pure(graph_.op(node), graph_.arguments(node))) return;
-    const auto [entry, is_first] = latest_.try_emplace(node, node);
-    if (is_first || merge(node, entry->first)) return;
-    if (entry->second == entry->first || !merge(node, entry->second)) entry.value() = node;
+    const auto [first, is_first] = firsts_.insert(node);
+    if (is_first || merge(node, *first)) return;
+    NodeId& latest = latest_[*first];
+    if (!latest || !merge(node, latest)) latest = node;
   }
 
   bool merge(NodeId duplicate, NodeId original) {
@@ -59,9 +61,9 @@ class CommonSubexpressions final : public Pass {
 
   Rewriter& rewriter_;
   const Graph& graph_;
-  /// The latest node that makes a call, by the first. Where a write or an output keeps a duplicate
-  /// apart from one of them, it often still merges with the other.
-  FlatMap<NodeId, NodeId, CallHash, SameCall> latest_{0, CallHash{&graph_}, SameCall{&graph_}};
+  FlatSet<NodeId, CallHash, SameCall> firsts_{0, CallHash{&graph_}, SameCall{&graph_}};
+  /// Where a write or an output keeps a duplicate apart from the first, it often merges with this.
+  FlatMap<NodeId, NodeId> latest_;
 };
 
 }  // namespace

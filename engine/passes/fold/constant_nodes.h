@@ -8,6 +8,7 @@
 
 #include "engine/passes/fold/not_folded_reason.h"
 #include "engine/rewrite/rewriter.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 
@@ -92,7 +93,7 @@ class ConstantNodes {
   std::vector<NodeId> rejected_;
   std::vector<ValueId> inputs_;
   std::vector<NodeId> entered_calls_;
-  std::unordered_map<ValueId, ValueId> states_;
+  FlatMap<ValueId, ValueId> states_;
   mutable std::optional<std::unordered_set<NodeId>> decisive_;  // Found when first asked.
   // By class of storage.
   std::unordered_set<ValueId> exposed_;

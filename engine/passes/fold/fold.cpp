@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <ranges>
-#include <unordered_set>
 
 #include "engine/passes/fold/control_flow.h"
 #include "engine/passes/fold/plan.h"
@@ -80,7 +79,7 @@ class ConstantFolding final : public Pass {
     if (!may_clear_up()) return false;
     StructuralEdit edits(rewriter_);
     // A call is rebuilt when it is trimmed, so one around it waits for the next survey.
-    std::unordered_set<NodeId> waiting;
+    FlatSet<NodeId> waiting;
     bool any = false;
     for (const NodeId call : constants.entered_calls() | std::views::reverse) {
       const NodeId holder = rewriter_.graph().block(rewriter_.graph().block_of(call)).parent;
@@ -99,7 +98,7 @@ class ConstantFolding final : public Pass {
     const auto is_weight = [](const State& state) {
       return state.blob && state.is_in_state_dict();
     };
-    std::unordered_set<const Blob*> read;
+    FlatSet<const Blob*> read;
     std::vector<ValueId> unread;
     for (const auto& [input, state] : program.signature.state) {
       if (!program.graph.is_used(input) && rewriter_.constants().is_constant(input)) {
@@ -137,7 +136,7 @@ class ConstantFolding final : public Pass {
       }
     }
     const std::vector<State::Kind> kinds = state_dict_.fold(plan.constants(), values);
-    std::unordered_map<ValueId, Datum> constants;
+    FlatMap<ValueId, Datum> constants;
     for (std::size_t i = 0; i < values.size(); ++i) {
       constants[values[i]] = edits.pass_into(graph.block_of(graph.producer(values[i])),
                                              pool.constant_for(*in_order[i], kinds[i]));

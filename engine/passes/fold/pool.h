@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "engine/passes/fold/plan.h"
@@ -33,7 +32,7 @@ class ConstantPool {
   StructuralEdit& edits_;
   std::map<std::pair<const Type*, State::Kind>, Shelf> shelves_;
   std::unordered_map<const Blob*, Datum> taken_over_;  // A plan sees such data in one way only.
-  std::unordered_set<std::string> paths_;
+  FlatSet<std::string> paths_;
   std::unordered_map<std::string, int> counters_;
 };
 

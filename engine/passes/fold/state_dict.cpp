@@ -85,7 +85,7 @@ std::vector<std::string> StateDict::finish() {
       program_.signature.state, [](const auto& entry) { return entry.second.is_in_state_dict(); });
   // With the old keys, a strict load would succeed, and change only some uses of a weight.
   if (left == 0 && std::cmp_equal(now, entries_.size())) {
-    std::unordered_set<std::string> paths;
+    FlatSet<std::string> paths;
     for (const auto& [input, state] : program_.signature.state) paths.insert(state.path);
     for (const ValueId input : entries_) {
       if (!folded_.contains(input)) continue;
