@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "engine/support/huge_pages.h"
+#include "engine/support/arena.h"
 
 namespace reknit::engine::eval {
 namespace {

@@ -54,7 +54,10 @@ void RuleIndex::add(std::uint32_t rule, const dsl::Pattern& pattern, const dsl::
     if (!producers) continue;
     auto probe = std::ranges::find(entry.probes, i, &Probe::argument);
     if (probe == entry.probes.end()) probe = entry.probes.insert(probe, {.argument = i});
-    for (const Op* producer : *producers) add_once(probe->by_producer[producer->id], rule);
+    for (const Op* producer : *producers) {
+      if (producer->id >= probe->by_producer.size()) probe->by_producer.resize(producer->id + 1);
+      add_once(probe->by_producer[producer->id], rule);
+    }
     return;
   }
   add_once(entry.unconditional, rule);
@@ -68,10 +71,10 @@ RuleIndex::Candidates RuleIndex::find(const Graph& graph, NodeId node, Rules& sc
   for (const Probe& probe : entry.probes) {
     const Datum& argument = graph.arguments(node)[probe.argument];
     if (!argument.is_value()) continue;
-    const auto found = probe.by_producer.find(graph.op(graph.producer(argument.id())).id);
-    if (found == probe.by_producer.end()) continue;
-    candidates =
-        candidates.empty() ? Candidates(found->second) : united(candidates, found->second, scratch);
+    const std::uint32_t producer = graph.op(graph.producer(argument.id())).id;
+    if (producer >= probe.by_producer.size() || probe.by_producer[producer].empty()) continue;
+    const Rules& found = probe.by_producer[producer];
+    candidates = candidates.empty() ? Candidates(found) : united(candidates, found, scratch);
   }
   return candidates;
 }

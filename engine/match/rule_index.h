@@ -4,8 +4,6 @@
 #include <span>
 #include <vector>
 
-#include <boost/container/flat_map.hpp>
-
 #include "engine/graph/graph.h"
 #include "engine/match/plan.h"
 
@@ -28,7 +26,7 @@ class RuleIndex {
   /// The rules that need one argument to come from a certain op, by that op's id.
   struct Probe {
     std::size_t argument = 0;
-    boost::container::flat_map<std::uint32_t, Rules> by_producer;
+    std::vector<Rules> by_producer;
   };
 
   struct Root {

@@ -17,7 +17,7 @@ class CommonSubexpressions final : public Pass {
   void run() override {
     firsts_.clear();
     latest_.clear();
-    firsts_.reserve(graph_.call_count());
+    if (firsts_.bucket_count() == 0) firsts_.reserve(graph_.call_count());
     for (const BlockId block : graph_.live_blocks()) {
       for (NodeId node = graph_.block(block).first; node;)
         visit(std::exchange(node, graph_.next(node)));

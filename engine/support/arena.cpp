@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <sys/mman.h>
+
 namespace reknit::engine {
 
 void Arena::advance(std::size_t size) {
@@ -14,6 +16,12 @@ void Arena::advance(std::size_t size) {
     chunk.bytes = std::make_unique_for_overwrite<std::byte[]>(chunk.size);
   }
   top_ = {next, 0};
+}
+
+void prefer_huge_pages(void* start, std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
+  if (std::align(kHugePage, kHugePage, start, bytes) == nullptr) return;
+  ::madvise(start, bytes - (bytes % kHugePage), MADV_HUGEPAGE);
 }
 
 }  // namespace reknit::engine

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/support/huge_pages.h"
+#include "engine/support/arena.h"
 
 namespace reknit::engine {
 

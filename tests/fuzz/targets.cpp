@@ -18,6 +18,7 @@
 #include "reknit/error.h"
 #include "rules/shipped.h"
 #include "tests/fuzz/bundle.h"
+#include "tests/support/files.h"
 #include "tests/support/integrity.h"
 
 namespace reknit::fuzz {

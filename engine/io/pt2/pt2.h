@@ -8,7 +8,7 @@
 
 #include "engine/graph/program.h"
 #include "engine/support/mapped_file.h"
-#include "engine/support/output_file.h"
+#include "reknit/sink.h"
 
 // The archives of `torch.export.save`. Every failure is an Error that names the file and the cause.
 
@@ -24,14 +24,11 @@ std::unique_ptr<Program> read_pt2(const std::filesystem::path& path);
 std::unique_ptr<Program> read_pt2(const std::filesystem::path& path,
                                   std::unique_ptr<const MappedFile> file);
 
-/// Replaces `path` only once the archive is whole, so it may be the file that was read.
-///
 /// The program may come from anywhere. Where its user inputs, or the number of its user outputs,
 /// are no longer those of the archive, it takes or returns them one by one; inputs that were added
 /// ahead of the others only become leading arguments.
-void write_pt2(const Program& program, const std::filesystem::path& path);
-/// The same into a sink. If the archive that was read has changed, this
-/// fails before the directory is written, so that not even a stream looks whole.
+/// If the archive that was read has changed, this fails before the directory is written, so that
+/// not even a stream looks whole.
 void write_pt2(const Program& program, Sink& sink);
 
 bool is_from_archive(const Program& program);

@@ -103,12 +103,6 @@ class ArchiveWriter {
 }  // namespace
 }  // namespace pt2
 
-void write_pt2(const Program& program, const std::filesystem::path& path) {
-  OutputFile file(path);
-  write_pt2(program, file);
-  file.commit();
-}
-
 void write_pt2(const Program& program, Sink& sink) {
   const pt2::ArchiveContainer* container = pt2::container_of(program);
   const auto archive =

@@ -1,4 +1,3 @@
-#include "tests/support/files.h"
 
 #include <algorithm>
 #include <array>

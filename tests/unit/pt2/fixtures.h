@@ -13,6 +13,7 @@
 #include "engine/io/zip/reader.h"
 #include "engine/io/zip/writer.h"
 #include "reknit/error.h"
+#include "tests/support/files.h"
 
 namespace reknit::engine::testing {
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "tests/support/files.h"
 #include "tests/support/integrity.h"
 #include "tests/unit/pt2/fixtures.h"
 
