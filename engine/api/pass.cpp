@@ -9,6 +9,7 @@
 #include "engine/graph/traversal.h"
 #include "engine/io/text/overloads.h"
 #include "engine/ops/binding.h"
+#include "engine/ops/effects.h"
 #include "engine/passes/pass.h"
 #include "reknit/error.h"
 
@@ -22,6 +23,7 @@ class Stager {
   explicit Stager(const PassContext& context)
       : builder_(context.rewriter.builder()), graph_(context.rewriter.graph()) {
     for (const Op* op : context.declared_ops) overloads_.declare(*op);
+    for (const auto& [id, op] : graph_.declared_ops()) overloads_.declare(*op);
   }
 
   /// Unbound if the builder declines. An op without inference takes the type of `like`.
@@ -83,8 +85,9 @@ void gather_values(const Argument& argument, std::vector<Value>& values) {
   }
 }
 
-/// `root`, and then the calls on the paths to it from `sources`.
-std::vector<NodeId> calls_between(const Graph& graph, const std::vector<Value>& sources,
+/// What a pass has plainly relied on: `root`, the calls on the paths to it from `sources`, and the
+/// pure producers of what those read and of the sources.
+std::vector<NodeId> implied_match(const Graph& graph, const std::vector<Value>& sources,
                                   NodeId root) {
   std::unordered_set<ValueId> starts;
   NodeId earliest = root;
@@ -106,6 +109,15 @@ std::vector<NodeId> calls_between(const Graph& graph, const std::vector<Value>& 
     for (const Datum& result : graph.results(node)) starts.insert(result.id());
   }
   std::ranges::reverse(calls);
+  std::vector<NodeId> producers;
+  for (const Value& source : sources) producers.push_back(graph.producer(ValueId(source.id())));
+  for (const NodeId call : calls) {
+    for (const Use& use : graph.operands(call))
+      producers.push_back(graph.producer(use.value().id()));
+  }
+  std::ranges::copy_if(producers, std::back_inserter(calls), [&](NodeId node) {
+    return graph.is_call(node) && is_pure(graph.op(node), graph.arguments(node));
+  });
   return calls;
 }
 
@@ -148,7 +160,7 @@ std::optional<std::string> Editor::replace(const Value& result, const Argument& 
 
   const dsl::Rule as_rule{.name = pass_.name, .set = pass_.name};
   rewriter.begin({.rule = &as_rule});
-  rewriter.add_matched(engine::calls_between(graph, sources, root));
+  rewriter.add_matched(engine::implied_match(graph, sources, root));
   rewriter.add_matched(std::span(named).subspan(1, also_matched.size()));
   engine::Stager stager(context_);
   bool is_built = false;

@@ -124,7 +124,7 @@ void Graph::set_name(ValueId value, std::string_view name) {
 NodeId Graph::stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types,
                     bool normalizes) {
   assert(arguments.size() == op.parameters.size());
-  if (op.is(Trait::Declared)) declared_ops_.insert(op.owner.lock());
+  if (op.is(Trait::Declared)) declared_ops_.try_emplace(op.id, op.owner.lock());
   const std::span<Datum> data = data_.allocate<Datum>(arguments.size() + result_types.size());
   const std::span<Datum> own_arguments = data.first(arguments.size());
   std::ranges::copy(arguments, data.begin());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -155,6 +156,7 @@ class Graph {
 
   /// Live nodes other than inputs and outputs, subgraphs included.
   std::size_t call_count() const { return call_count_; }
+  const auto& declared_ops() const { return declared_ops_; }  // That it has called, by id.
   /// One more than the highest id, for side tables.
   std::size_t node_capacity() const { return nodes_.size(); }
   std::size_t value_capacity() const { return values_.size(); }
@@ -272,7 +274,7 @@ class Graph {
   IdVector<ValueId, std::string_view> names_;
   std::size_t call_count_ = 0;
   UndoLog* undo_log_ = nullptr;
-  std::unordered_set<std::shared_ptr<const Op>> declared_ops_;  // Kept alive for their calls.
+  std::map<std::uint32_t, std::shared_ptr<const Op>> declared_ops_;  // Kept alive for their calls.
 
   Arena data_;      // Rolled back with staged nodes.
   Arena interned_;  // Names, and what `literals_` points to.

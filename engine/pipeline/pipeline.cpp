@@ -93,7 +93,7 @@ Rewriter::Options Pipeline::rewriter_options(FallbackEvaluator* fallback) const 
                                      .lowering_keys = lowering_keys_,
                                      .weights = make_weight_check(fold_settings_, fallback)},
                             .constants = {.keep = options_.keep, .folding = catalog_.runs("fold")}};
-  options.fuel = options_.fuel.value_or(options.fuel);
+  if (options_.fuel) options.fuel = *options_.fuel;
   return options;
 }
 

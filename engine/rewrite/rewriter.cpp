@@ -103,6 +103,7 @@ Decline Rewriter::commit(std::string_view name, std::size_t count) {
     erase_orphans();
     close_log();
     undo_log_.clear();
+    firing_.start = graph_.checkpoint();  // A listener may throw, and nothing is left to abandon.
     for (const auto& tell : std::exchange(news_, {})) notify(tell);
   } else {
     apply();

@@ -113,7 +113,8 @@ struct Call {
 };
 
 /// None, a literal, a value, a subgraph or a list. A dtype, a layout, a memory format or a device
-/// is its name. Only a pass makes one that is a Call.
+/// is its name, and an integer beyond `std::int64_t` its digits. Only a pass makes one that is a
+/// Call.
 struct Argument : std::variant<std::monostate, bool, std::int64_t, double, std::string, Value,
                                Graph, Call, std::vector<Argument>> {
   using variant::variant;

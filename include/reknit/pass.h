@@ -29,8 +29,9 @@ class Editor {
   /// then unused. As with a rule, the pass answers for the elements being equal, and the gate for
   /// the rest. If the gate declines, nothing changes, and its reason is returned.
   ///
-  /// The gate takes the calls from the replacement's values to `result` as the match. List in
-  /// `also_matched` any others that the pass relied on.
+  /// The gate takes as the match the calls from the replacement's values to `result`, and the
+  /// producers of all that those and the replacement read. List in `also_matched` any calls further
+  /// up that the pass relied on, so that it is declined if a write makes them say something else.
   std::optional<std::string> replace(const Value& result, const Argument& replacement,
                                      const std::vector<Node>& also_matched = {});
 

@@ -1,3 +1,7 @@
+# The test builds the example from the installed package. This target lets clang-tidy read it.
+add_executable(own_pass EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/main.cpp)
+target_link_libraries(own_pass PRIVATE reknit_api)
+
 if(NOT REKNIT_INSTALL OR REKNIT_SANITIZE)
   return()
 endif()

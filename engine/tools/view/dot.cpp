@@ -35,8 +35,9 @@ std::string dot_body(const Program& program, BlockId block, NodePrinter& printer
   const Graph& graph = program.graph;
   const DataflowView view(graph);
   std::string text;
-  for (const NodeId node : graph.nodes(block)) {
+  for (const NodeId node : graph.nodes(block))
     text += fmt::format("{} [{}];\n", node.index(), attributes_of(graph, node, printer));
+  for (const NodeId node : graph.nodes(block)) {
     for (auto [edge, end] = in_edges(node, view); edge != end; ++edge)
       text += fmt::format("{}->{} ;\n", source(*edge, view).index(), node.index());
   }

@@ -81,5 +81,32 @@ TEST_CASE("a listener hears each firing, and views outlive their nodes") {
   CHECK(before[2].op() == "aten.neg.default");
 }
 
+TEST_CASE("a listener that throws leaves a program that can be rewritten further") {
+  const char* text =
+      R"(graph main(w: float32[2] = parameter("w", [1.0, 2.0]), p: bool[], x: float32[2]):
+    [y]: [float32[2]] = higher_order.cond(p, yes, no, [w, x])
+    return y
+
+graph yes(w: float32[2], x: float32[2]):
+    return x + exp(w)
+
+graph no(w: float32[2], x: float32[2]):
+    return neg(x)
+)";
+  Program whole = Program::parse(text);
+  int firings = 0;
+  Optimizer().run(whole, [&](const Firing& /*firing*/) { ++firings; });
+  REQUIRE(firings > 0);
+  for (int last = 1; last <= firings; ++last) {
+    Program program = Program::parse(text);
+    const auto cancel = [heard = 0, last](const Firing& /*firing*/) mutable {
+      if (++heard == last) throw Error("cancelled");
+    };
+    CHECK(error_of([&] { Optimizer().run(program, cancel); }) == "cancelled");
+    CHECK(Program::parse(program.text()).node_count() == program.node_count());
+    CHECK(Optimizer().run(program).nodes_after == whole.node_count());
+  }
+}
+
 }  // namespace
 }  // namespace reknit::testing

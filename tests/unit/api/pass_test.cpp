@@ -55,6 +55,47 @@ TEST_CASE("the gate judges a pass as it does a rule") {
   CHECK(trial.program.text() == Program::parse(text).text());
 }
 
+TEST_CASE("a pass cannot rely on a producer across a write") {
+  const auto earlier_relu = [](const Node& node) {
+    return node.operands()[0].users().front().results()[0];
+  };
+  for (const char* written : {"a", "x"}) {
+    const std::string text = std::string("graph main(x: float32[4]):\n    a = relu(x)\n    add_(") +
+                             written + ", 1)\n    b = relu(x)\n    return mul(a, b)\n";
+    const Trial trial(text.c_str(), "aten.relu.default", earlier_relu);
+    CHECK(trial.error == "");
+    CHECK(trial.report.fired.empty());
+  }
+  const char* zeros = R"(graph main(x: float32[4]):
+    a = zeros([4])
+    add_(a, 1)
+    return neg(add(x, a))
+)";
+  CHECK(Trial(zeros, "aten.add.Tensor", operand).decline != "");
+}
+
+TEST_CASE("a write that comes before the match does not stop a pass") {
+  const char* text = R"(graph main(x: float32[4]):
+    return neg(square(relu_(abs(x))))
+)";
+  const Trial trial(text, "aten.square.default",
+                    [](const Node& node) { return Call{"mul", {operand(node), operand(node)}}; });
+  CHECK(trial.report.fired.contains("mine"));
+}
+
+TEST_CASE("a pass may call an op that the program declares") {
+  const char* text = R"(op "my::square(Tensor x) -> Tensor"
+
+graph main(x: float32[4]):
+    y: float32[4] = my.square(x)
+    return relu(square(y))
+)";
+  const Trial trial(text, "aten.square.default",
+                    [](const Node& node) { return Call{"my.square", {operand(node)}}; });
+  CHECK(trial.error == "");
+  CHECK(trial.report.fired.contains("mine"));
+}
+
 TEST_CASE("a replacement of another type is declined") {
   const Trial trial(kSquare, "aten.square.default",
                     [](const Node& node) { return Call{"unsqueeze", {operand(node), 0}}; });
