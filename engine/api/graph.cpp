@@ -42,6 +42,7 @@ template <class View, class Project = std::identity>
 std::vector<View> views_of(const engine::Program& program, const auto& items,
                            Project project = {}) {
   std::vector<View> views;
+  views.reserve(std::ranges::distance(items));
   for (const auto& item : items) views.emplace_back(program, std::invoke(project, item).index());
   return views;
 }

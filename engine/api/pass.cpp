@@ -90,10 +90,11 @@ void gather_values(const Argument& argument, std::vector<Value>& values) {
 std::vector<NodeId> implied_match(const Graph& graph, const std::vector<Value>& sources,
                                   NodeId root) {
   std::unordered_set<ValueId> starts;
+  std::vector<NodeId> producers;
   NodeId earliest = root;
   for (const Value& source : sources) {
     const NodeId producer = graph.producer(*starts.insert(ValueId(source.id())).first);
-    if (graph.precedes(producer, earliest)) earliest = producer;
+    if (graph.precedes(producers.emplace_back(producer), earliest)) earliest = producer;
   }
   const std::vector<NodeId> region = Traversal(graph).upstream(root, [&](UseId use) {
     const ValueId value = graph.use(use).value().id();
@@ -109,8 +110,6 @@ std::vector<NodeId> implied_match(const Graph& graph, const std::vector<Value>& 
     for (const Datum& result : graph.results(node)) starts.insert(result.id());
   }
   std::ranges::reverse(calls);
-  std::vector<NodeId> producers;
-  for (const Value& source : sources) producers.push_back(graph.producer(ValueId(source.id())));
   for (const NodeId call : calls) {
     for (const Use& use : graph.operands(call))
       producers.push_back(graph.producer(use.value().id()));

@@ -42,6 +42,7 @@ Report Optimizer::run(Program& program, const Listener& listener) const {
 
 std::vector<Match> Optimizer::match(Program& program, const std::vector<Stage::Rule>& rules) const {
   std::vector<const dsl::Rule*> wanted;
+  wanted.reserve(rules.size());
   for (const Stage::Rule& rule : rules) wanted.push_back(&loaded(rule, *pipeline_));
   return list_matches(*program.program_, *pipeline_, wanted);
 }
@@ -70,9 +71,10 @@ Verdict Optimizer::check(const Stage::Rule& rule, const Bounds& bounds) const {
 }
 
 std::string to_string(const std::vector<Match>& matches) {
-  if (matches.empty())
+  if (matches.empty()) {
     return "No match in the program as it is. Other rules may prepare one: `reknit explain` runs "
            "them too.\n";
+  }
   std::string text;
   for (const Match& match : matches) {
     text += fmt::format("{} at {}\n", match.rule, match.statement);

@@ -83,9 +83,10 @@ engine::OutputFile& Outputs::open(std::string_view flag, const std::filesystem::
     refuse_overwriting(*file, flag);
   }
   for (const Output& other : outputs_) {
-    if (file->collides_with(*other.file))
+    if (file->collides_with(*other.file)) {
       throw Error(
           fmt::format("{}: {} and {} name one file", file->path().string(), other.flag, flag));
+    }
   }
   if (is_standard_output(*file)) give_up_standard_output();
   return *outputs_.emplace_back(Output{flag, std::move(file)}).file;
@@ -102,6 +103,7 @@ void Outputs::spare_rules(const Optimizer& optimizer) const {
 void Outputs::commit() {
   const engine::InputFile& input = input_->file();
   std::vector<engine::OutputFile*> files;
+  files.reserve(outputs_.size());
   for (const Output& output : outputs_) files.push_back(output.file.get());
   // The input goes last, so that not even a kill takes it before the rest is there.
   const auto over_input = std::ranges::stable_partition(files, [&](const engine::OutputFile* file) {

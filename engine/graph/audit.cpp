@@ -100,8 +100,7 @@ class Audit {
 
   void audit_holder(NodeId node) {
     const std::optional<SubgraphCall> call = subgraph_call(graph_, node);
-    const bool runs_once = call && call->control != Control::Loop;
-    bool is_corrected = reads_correction(node);
+    const bool is_corrected = reads_correction(node);
     std::vector<BlockId> blocks;
     for_each_leaf(graph_.arguments(node), [&](const Datum& leaf) {
       if (leaf.is(Datum::Kind::Block)) blocks.push_back(leaf.as_block());
@@ -121,11 +120,16 @@ class Audit {
       }
       audit_block(block);
     }
+    audit_held_results(node, blocks, call && call->control != Control::Loop, is_corrected);
+  }
+
+  void audit_held_results(NodeId node, std::span<const BlockId> blocks, bool runs_once,
+                          bool is_corrected) {
     const Arguments results = graph_.results(node);
     for (const BlockId block : blocks) is_corrected |= reads_correction(graph_.block(block).last);
     for (std::size_t i = 0; i < results.size(); ++i) {
       Type type = results[i].type();
-      bool is_confirmed = runs_once && !(is_corrected && blocks.size() > 1);
+      bool is_confirmed = runs_once && (!is_corrected || blocks.size() <= 1);
       for (const BlockId block : blocks) {
         const Arguments outputs = graph_.outputs(block);
         is_confirmed = is_confirmed && outputs.size() == results.size() && outputs[i].is_value();
@@ -197,7 +201,7 @@ class Audit {
     const bool is_plain = type.rank() == 0 || (type.rank() == 1 && !op.is(Trait::ClampsSizes) &&
                                                aliasing(op, arguments) == Aliasing::Fresh);
     if (!is_plain) type.stride_certainty = std::max(type.stride_certainty, Certainty::Recorded);
-    if (!is_corrected && !(is_dynamic && op.is(Trait::ClampsSizes) && !graph_.has_blocks(node)))
+    if (!is_corrected && (!is_dynamic || !op.is(Trait::ClampsSizes) || graph_.has_blocks(node)))
       return type;
 
     sizes_ = copy_of(recorded.sizes);

@@ -153,7 +153,6 @@ Datum quantify(bool all, Arguments items) {
 
 /// The distinct nodes that read a value, though no more than `limit`.
 Datum users(const Graph& graph, const Datum& value, std::size_t limit, Workspace& workspace) {
-  if (!value.is_value()) return kFailure;
   boost::container::small_vector<Datum, 8> found;
   const auto make_distinct = [&] {
     std::ranges::sort(found, {}, &Datum::as_node);
@@ -171,23 +170,40 @@ Datum users(const Graph& graph, const Datum& value, std::size_t limit, Workspace
 
 /// All of them, or the one that a second argument picks.
 Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace& workspace) {
-  if (!arguments[0].type().rank_is_sure()) return kFailure;
   const Datum all = Datum::of(sizes, workspace.arena());
   return arguments.size() == 1 ? all : item_at(all, arguments[1]);
 }
 
-/// Whether the first argument is the list or the tensor that the table asks for. Only then can a
-/// helper's parameter be checked.
+/// A tag of a value, or whether it has it.
+Datum tag_of(Arguments arguments, const Program& program) {
+  if (!arguments[0].is_value() || !arguments[1].is(Datum::Kind::String)) return kFailure;
+  const Datum* tag = program.tag_of(arguments[0].id(), arguments[1].text());
+  if (arguments[2].as_bool()) return Datum::boolean(tag != nullptr);
+  return tag != nullptr ? *tag : kFailure;
+}
+
+/// Whether the first argument is of the kind that the builtin takes. A helper's parameter cannot be
+/// checked any sooner.
 bool suits(Builtin builtin, const Datum& first) {
+  constexpr unsigned kRanked = -1;  // A tensor whose rank is sure.
   static constexpr auto kWanted = [] {
+    using enum Builtin;
     std::array<unsigned, std::numeric_limits<std::uint8_t>::max()> kinds{};
-    for (const dsl::BuiltinName& row : dsl::kBuiltins)
-      kinds.at(static_cast<std::size_t>(row.builtin)) = row.first.kinds;
+    const auto of = [&](Builtin one) -> unsigned& { return kinds.at(static_cast<unsigned>(one)); };
+    for (const dsl::BuiltinName& row : dsl::kBuiltins) of(row.builtin) = row.first.kinds;
+    of(Contains) = of(Item) = of(Slice) = of(Unpack) = dsl::StaticType::kList;
+    of(IsContiguous) = of(Ndim) = of(Numel) = of(Shape) = of(Stride) = kRanked;
+    of(UserCount) = of(Users);
     return kinds;
   }();
-  const unsigned wanted = kWanted[static_cast<std::size_t>(builtin)];
-  if (wanted == dsl::StaticType::kList) return first.is_list();
-  return wanted != dsl::StaticType::kTensor || first.is_tensor();
+  switch (kWanted[static_cast<std::size_t>(builtin)]) {
+    case kRanked: return first.is_tensor() && first.type().rank_is_sure();
+    case dsl::StaticType::kValue: return first.is_value();
+    case dsl::StaticType::kList: return first.is_list();
+    case dsl::StaticType::kTensor: return first.is_tensor();
+    case dsl::StaticType::kDevice: return first.is(Datum::Kind::Device);
+    default: return true;
+  }
 }
 
 }  // namespace
@@ -199,9 +215,6 @@ Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program
   if (!suits(builtin, first)) return kFailure;
   const bool is_list = first.is_list();
   const Arguments items = is_list ? first.items() : Arguments();
-  const auto if_ranked = [&](const Datum& answer) {
-    return first.type().rank_is_sure() ? answer : kFailure;
-  };
   using enum Builtin;
   switch (builtin) {
     case Multiply:
@@ -221,13 +234,11 @@ Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program
     case Negate: return negate(first);
     case Not: return Datum::of(!truth_of(first));
     case Equal: return Datum::of(same(first, arguments[1]));
-    case Contains:
-      return is_list ? Datum::of(search(items, arguments[1], workspace).second) : kFailure;
-    case Item: return is_list ? item_at(first, arguments[1]) : kFailure;
-    case Slice: return is_list ? slice_of(first, arguments.subspan(1), workspace) : kFailure;
+    case Contains: return Datum::of(search(items, arguments[1], workspace).second);
+    case Item: return item_at(first, arguments[1]);
+    case Slice: return slice_of(first, arguments.subspan(1), workspace);
     case Unpack:
-      return is_list && arguments[1].as_int() <= length_of(first) &&
-                     length_of(first) <= arguments[2].as_int()
+      return arguments[1].as_int() <= length_of(first) && length_of(first) <= arguments[2].as_int()
                  ? first
                  : kFailure;
     case Abs:
@@ -268,30 +279,22 @@ Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program
     }
     case Zip: return zip(arguments, workspace);
     case Device: return Datum::of(first.type().device);
-    case DeviceType:
-      return first.is(Datum::Kind::Device) ? Datum::string(first.as_device().kind_name())
-                                           : kFailure;
+    case DeviceType: return Datum::string(first.as_device().kind_name());
     case DType: return first.type().dtype_is_sure ? Datum::of(first.type().dtype) : kFailure;
     case IsComplex: return Datum::boolean(category(first.type().dtype) == Category::Complex);
     case IsConstant: return Datum::boolean(!first.is_value() || host.is_constant(first.id()));
-    case IsContiguous: return if_ranked(Datum::of(is_contiguous(first.type())));
+    case IsContiguous: return Datum::of(is_contiguous(first.type()));
     case IsFloatingPoint: return Datum::boolean(category(first.type().dtype) == Category::Floating);
     case IsStored: return Datum::boolean(first.is_value() && host.is_stored(first.id()));
     case IsTensor: return Datum::boolean(first.is_tensor());
-    case Meta: {
-      if (!first.is_value() || !arguments[1].is(Datum::Kind::String)) break;
-      const Datum* tag = program.tag_of(first.id(), arguments[1].text());
-      if (arguments[2].as_bool()) return Datum::boolean(tag != nullptr);
-      return tag != nullptr ? *tag : kFailure;
-    }
-    case Ndim: return if_ranked(Datum::integer(std::ssize(first.type().sizes)));
-    case Numel: return if_ranked(Datum::of(first.type().numel()));
+    case Meta: return tag_of(arguments, program);
+    case Ndim: return Datum::integer(std::ssize(first.type().sizes));
+    case Numel: return Datum::of(first.type().numel());
     case Shape: return per_dimension(first.type().sizes, arguments, workspace);
     case Stride: return per_dimension(first.type().strides, arguments, workspace);
     case UserCount: {
       const auto limit = static_cast<std::size_t>(std::max<std::int64_t>(arguments[1].as_int(), 0));
-      const Datum some = users(program.graph, first, limit + 1, workspace);
-      return some.is_list() ? Datum::integer(length_of(some)) : kFailure;
+      return Datum::integer(length_of(users(program.graph, first, limit + 1, workspace)));
     }
     case Users: return users(program.graph, first, -1, workspace);
   }

@@ -123,9 +123,10 @@ bool fits(const Op& op, Arguments arguments) {
 
 std::span<Datum> with_defaults(const Op& op, Arguments leading, Arena& arena) {
   const std::span<Datum> arguments = arena.allocate<Datum>(op.parameters.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i)
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
     arguments[i] =
         i < leading.size() ? leading[i] : op.parameters[i].default_value.value_or(Datum());
+  }
   return arguments;
 }
 

@@ -127,9 +127,10 @@ Report Pipeline::run(Program& program, RewriteListener* listener,
 
   Driver driver(rewriter, book_);
   std::vector<std::unique_ptr<Pass>> passes;
-  for (const PassInfo* pass : catalog_.chosen_passes())
+  for (const PassInfo* pass : catalog_.chosen_passes()) {
     passes.push_back(pass->make({rewriter, catalog_.pass_settings(), options_, report, fallback,
                                  catalog_.library().declared_ops}));
+  }
   run_to_fixed_point(rewriter, driver, passes);
   for (const std::unique_ptr<Pass>& pass : passes) pass->finish();
 

@@ -50,9 +50,10 @@ std::unique_ptr<Program> split_off(const ConstantPart& part, Program& program) {
   Rewriter rewriter(program, {});
   StructuralEdit edits(rewriter);
   const std::vector<Datum> arguments = edits.add_arguments(part.edge);
-  for (std::size_t i = 0; i < arguments.size(); ++i)
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
     edits.substitute(std::array{Replacement{graph.value(part.edge[i]), arguments[i]}},
                      Relation::SameTensor);
+  }
   for (const NodeId node : part.moved | std::views::reverse) edits.erase(node);
   edits.remove_state(part.state);
   edits.commit();

@@ -58,9 +58,10 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
     // The match shows that the tensor has such a view, whatever its strides.
     const bool is_view = views_by_strides(op, arguments) && is_plain_view(op, arguments) &&
                          is_matched_view(arguments.front(), *types_.front());
-    if (is_view && !op.is(Trait::StrictView))
+    if (is_view && !op.is(Trait::StrictView)) {
       return call("aten.view.default",
                   {arguments.front(), Datum::of(types_.front()->sizes, scratch_)});
+    }
     if (!is_view && may_raise(op, arguments)) return fail(Reason::UnknownStrides, op);
   }
   if (!dialect_.allows(op)) {

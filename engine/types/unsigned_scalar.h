@@ -15,8 +15,8 @@ namespace reknit::engine {
 
 inline bool spells_unsigned_scalar(std::string_view digits) {
   std::uint64_t value = 0;
-  const char* end = digits.data() + digits.size();
-  return std::from_chars(digits.data(), end, value).ptr == end && !digits.starts_with('0') &&
+  return std::from_chars(digits.begin(), digits.end(), value).ptr == digits.end() &&
+         !digits.starts_with('0') &&
          value > std::uint64_t{std::numeric_limits<std::int64_t>::max()};
 }
 

@@ -17,7 +17,7 @@ struct Program;
 }  // namespace engine
 
 /// What the views share.
-template <class View>
+template <class Tag>
 class Handle {
  public:
   Handle(const engine::Program& program, std::uint32_t id) : program_(&program), id_(id) {}
@@ -41,7 +41,7 @@ class Node;
 struct Argument;
 
 /// An input of a graph, or a result of a call.
-class Value : public Handle<Value> {
+class Value : public Handle<struct ValueTag> {
  public:
   struct Tensor {
     std::string dtype;                               // `float32`
@@ -73,7 +73,7 @@ class Value : public Handle<Value> {
 };
 
 /// A call of an op.
-class Node : public Handle<Node> {
+class Node : public Handle<struct NodeTag> {
  public:
   using Handle::Handle;
 
@@ -92,7 +92,7 @@ class Node : public Handle<Node> {
 };
 
 /// The main graph or a subgraph.
-class Graph : public Handle<Graph> {
+class Graph : public Handle<struct GraphTag> {
  public:
   using Handle::Handle;
 

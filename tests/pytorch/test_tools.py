@@ -116,3 +116,15 @@ def test_fmt_goes_on_after_a_bad_file(run, tmp_path):
 def test_what_reknit_writes_and_ships_is_formatted(run, zoo_archive):
     run("show", zoo_archive("llama_dynamic.pt2"), "-o", "llama.graph")
     run("fmt", "--check", "llama.graph", *EXAMPLES.parent.glob("rules/**/*.rules"))
+
+
+def test_an_unsure_size_prints_alike_in_every_run(run, tmp_path):
+    (tmp_path / "in.graph").write_text("""symbol n = size(min=2, hint=4)
+@recorded
+graph main(x: float32[n, 3], z: float32[2, 3]):
+    head: float32[2, 3] = slice(x, 0, 0, 2)
+    return z + expand(head, [2, 3])
+""")
+    first, second = (run("match", "in.graph").stdout for _ in range(2))
+    assert "Unsure" in first
+    assert first == second

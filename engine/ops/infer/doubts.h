@@ -22,5 +22,6 @@ std::uint64_t shape_key_of(const Op& op, Arguments arguments, std::size_t positi
 
 /// The type as tracing took it to be, which is what files hold.
 const Type& as_recorded(const Type& type, Types& types);
+const Type& as_recorded(const Type&& type, Types& types) = delete;
 
 }  // namespace reknit::engine

@@ -100,7 +100,7 @@ class NewWeights final : public WeightCheck {
       if (is_finite && (is_added || stored[i] >= least_normal)) continue;
       if (exact.empty()) exact = magnitudes_of(program, weight, Recipe::Width::Double, evaluator);
       const double wanted = exact.empty() ? std::nan("") : exact[i];
-      if (!is_finite && !(is_added && stored[i] == wanted))
+      if (!is_finite && (!is_added || stored[i] != wanted))
         return {.reason = Decline::Reason::WeightOverflows, .op = op};
       if (is_finite && !(std::abs(stored[i] - wanted) <= epsilon * wanted))
         return {.reason = Decline::Reason::WeightUnderflows, .op = op};

@@ -76,9 +76,10 @@ Decline FormCheck::check_tags() const {
     const std::string* set = closing_set(node);
     if (set != nullptr && rule != nullptr && rule->set != *set)
       return {.reason = Decline::Reason::Closed, .node = node};
-    if (minds_tags && differs(node))
+    if (minds_tags && differs(node)) {
       return {.reason = Decline::Reason::TagsDiffer,
               .node = first != nullptr ? firing_.matched.front() : node};
+    }
   }
   // Only a new value inherits them.
   for (const Replacement& replacement : firing_.replacements) {

@@ -318,9 +318,10 @@ Decline Gate::check_added() {
     return firing_.is_new(value) ? std::ranges::binary_search(constant_, graph_.producer(value))
                                  : constants_.is_constant(value);
   };
-  for (const NodeId node : delta_.added())
-    (std::ranges::all_of(graph_.operands(node), is_constant) ? constant_ : varying_)
-        .push_back(node);
+  for (const NodeId node : delta_.added()) {
+    const bool folds = std::ranges::all_of(graph_.operands(node), is_constant);
+    (folds ? constant_ : varying_).push_back(node);
+  }
   if (Decline decline = form_.check_dim_orders(firing_.policy.expects_folding ? varying_ : added()))
     return decline;
   return weights_ && !constant_.empty() ? weights_->check(program_, firing_, constant_, varying_)

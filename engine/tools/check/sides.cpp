@@ -1,9 +1,8 @@
-#include "engine/tools/check/sides.h"
-
 #include <algorithm>
 
 #include "engine/graph/clone.h"
 #include "engine/graph/traversal.h"
+#include "engine/tools/check/comparison.h"
 
 namespace reknit::engine::check {
 namespace {

@@ -8,7 +8,6 @@
 #include "engine/tools/check/complex.h"
 #include "engine/tools/check/guards.h"
 #include "engine/tools/check/hints.h"
-#include "engine/tools/check/sides.h"
 
 namespace reknit::engine::check {
 namespace {

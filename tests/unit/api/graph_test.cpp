@@ -17,6 +17,7 @@ graph main(
 
 std::vector<std::string> ops_of(const std::vector<Node>& nodes) {
   std::vector<std::string> ops;
+  ops.reserve(nodes.size());
   for (const Node& node : nodes) ops.push_back(node.op());
   return ops;
 }
