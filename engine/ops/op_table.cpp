@@ -29,45 +29,21 @@ constexpr SchemaRow kSchemaRows[] = {
 #include "engine/ops/schemas.inc"
 };
 
-struct ScalarOpRow {
-  std::string_view base;
-  std::string_view target;
-  std::string_view signature;
-};
-
-constexpr std::string_view kUnaryScalar = "(Scalar a) -> Scalar";
-constexpr std::string_view kBinaryScalar = "(Scalar a, Scalar b) -> Scalar";
-constexpr std::string_view kScalarTest = "(Scalar a, Scalar b) -> SymBool";
-
-constexpr std::array kScalarOpRows{
-    ScalarOpRow{"add", "_operator.add", kBinaryScalar},
-    ScalarOpRow{"and_", "_operator.and_", kBinaryScalar},
-    ScalarOpRow{"eq", "_operator.eq", kScalarTest},
-    ScalarOpRow{"floordiv", "_operator.floordiv", kBinaryScalar},
-    ScalarOpRow{"ge", "_operator.ge", kScalarTest},
-    ScalarOpRow{"gt", "_operator.gt", kScalarTest},
-    ScalarOpRow{"le", "_operator.le", kScalarTest},
-    ScalarOpRow{"lshift", "_operator.lshift", kBinaryScalar},
-    ScalarOpRow{"lt", "_operator.lt", kScalarTest},
-    ScalarOpRow{"mod", "_operator.mod", kBinaryScalar},
-    ScalarOpRow{"mul", "_operator.mul", kBinaryScalar},
-    ScalarOpRow{"ne", "_operator.ne", kScalarTest},
-    ScalarOpRow{"neg", "_operator.neg", kUnaryScalar},
-    ScalarOpRow{"or_", "_operator.or_", kBinaryScalar},
-    ScalarOpRow{"pos", "_operator.pos", kUnaryScalar},
-    ScalarOpRow{"pow", "_operator.pow", kBinaryScalar},
-    ScalarOpRow{"rshift", "_operator.rshift", kBinaryScalar},
-    ScalarOpRow{"sub", "_operator.sub", kBinaryScalar},
-    ScalarOpRow{"sym_float", "torch.sym_float", "(Scalar a) -> SymFloat"},
-    ScalarOpRow{"sym_int", "torch.sym_int", "(Scalar a) -> SymInt"},
-    ScalarOpRow{"sym_ite", "torch.sym_ite", "(Scalar b, Scalar t, Scalar f) -> Scalar"},
-    ScalarOpRow{"sym_max", "torch.sym_max", kBinaryScalar},
-    ScalarOpRow{"sym_min", "torch.sym_min", kBinaryScalar},
-    ScalarOpRow{"sym_not", "torch.sym_not", "(Scalar a) -> SymBool"},
-    ScalarOpRow{"sym_sqrt", "torch._sym_sqrt", "(Scalar a) -> SymFloat"},
-    ScalarOpRow{"truediv", "_operator.truediv", "(Scalar a, Scalar b) -> SymFloat"},
-    ScalarOpRow{"trunc", "math.trunc", "(Scalar x) -> SymInt"},
-};
+/// Python's arithmetic: a signature, and the targets that have it.
+constexpr auto kScalarOpRows = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"(Scalar a, Scalar b) -> Scalar",
+     "_operator.add _operator.and_ _operator.floordiv _operator.lshift _operator.mod _operator.mul "
+     "_operator.or_ _operator.pow _operator.rshift _operator.sub torch.sym_max torch.sym_min"},
+    {"(Scalar a, Scalar b) -> SymBool",
+     "_operator.eq _operator.ge _operator.gt _operator.le _operator.lt _operator.ne"},
+    {"(Scalar a, Scalar b) -> SymFloat", "_operator.truediv"},
+    {"(Scalar a) -> Scalar", "_operator.neg _operator.pos"},
+    {"(Scalar a) -> SymFloat", "torch.sym_float torch._sym_sqrt"},
+    {"(Scalar a) -> SymInt", "torch.sym_int"},
+    {"(Scalar x) -> SymInt", "math.trunc"},
+    {"(Scalar a) -> SymBool", "torch.sym_not"},
+    {"(Scalar b, Scalar t, Scalar f) -> Scalar", "torch.sym_ite"},
+});
 
 constexpr std::string_view kScalarSpace = "operator";
 constexpr std::string_view kTargetPrefix = "torch.ops.";
@@ -177,19 +153,29 @@ const Op& op_in_row(std::size_t index) {
   });
 }
 
-const Op* scalar_op_where(std::string_view ScalarOpRow::* field, std::string_view value) {
-  static std::array<std::atomic<const Op*>, kScalarOpRows.size()> cells;
-  const auto* row = std::ranges::find(kScalarOpRows, value, field);
-  if (row == kScalarOpRows.end()) return nullptr;
-  auto& cell = cells.at(static_cast<std::size_t>(row - kScalarOpRows.begin()));
-  return &OpRegistry::once(cell, [&](OpRegistry& registry) -> const Op& {
-    Schema schema = parse_schema(row->signature, registry.arena);
-    schema.op.target = row->target;
-    schema.op.space = kScalarSpace;
-    schema.op.base = row->base;
-    schema.op.traits = bit_of(Trait::ScalarOp);
-    return registry.add(std::move(schema));
-  });
+const std::vector<const Op*>& scalar_ops() {
+  static const std::vector<const Op*> kOps = [] {
+    OpRegistry& registry = OpRegistry::instance();
+    const std::scoped_lock lock(registry.mutex);
+    std::vector<const Op*> ops;
+    for (const auto& [signature, targets] : kScalarOpRows) {
+      for (const std::string_view target : words_of(targets)) {
+        Schema schema = parse_schema(signature, registry.arena);
+        schema.op.target = target;
+        schema.op.space = kScalarSpace;
+        schema.op.base = target.substr(target.find_first_not_of("._", target.find('.')));
+        schema.op.traits = bit_of(Trait::ScalarOp);
+        ops.push_back(&registry.add(std::move(schema)));
+      }
+    }
+    return ops;
+  }();
+  return kOps;
+}
+
+const Op* scalar_op_where(std::string Op::* field, std::string_view value) {
+  const auto found = std::ranges::find(scalar_ops(), value, field);
+  return found == scalar_ops().end() ? nullptr : *found;
 }
 
 const Op& boundary_op(std::atomic<const Op*>& cell, const char* name, const char* signature) {
@@ -225,7 +211,7 @@ const Op* find_op(std::string_view name) {
   if (const auto row = row_named(name)) return &op_in_row(*row);
   const std::size_t dot = name.find('.');
   if (name.substr(0, dot) != kScalarSpace) return nullptr;
-  return scalar_op_where(&ScalarOpRow::base, name.substr(dot + 1));
+  return scalar_op_where(&Op::base, name.substr(dot + 1));
 }
 
 const Op& builtin_op(std::string_view name) {
@@ -235,7 +221,7 @@ const Op& builtin_op(std::string_view name) {
 }
 
 const Op* find_target(std::string_view target) {
-  if (!target.starts_with(kTargetPrefix)) return scalar_op_where(&ScalarOpRow::target, target);
+  if (!target.starts_with(kTargetPrefix)) return scalar_op_where(&Op::target, target);
   const auto row = row_named(target.substr(kTargetPrefix.size()));
   return row ? &op_in_row(*row) : nullptr;
 }
@@ -249,7 +235,7 @@ std::vector<const Op*> overloads_of(std::string_view space, std::string_view bas
     }
   };
   if (space == kScalarSpace) {
-    if (const Op* op = scalar_op_where(&ScalarOpRow::base, base)) ops.push_back(op);
+    if (const Op* op = scalar_op_where(&Op::base, base)) ops.push_back(op);
   }
   gather(base);
   if (base == "split") gather("split_with_sizes");
@@ -260,9 +246,8 @@ std::vector<const Op*> overloads_of(std::string_view space, std::string_view bas
 
 std::vector<std::string_view> op_names(std::string_view space) {
   std::vector<std::string_view> names;
-  if (space == kScalarSpace) {
-    std::ranges::transform(kScalarOpRows, std::back_inserter(names), &ScalarOpRow::base);
-  }
+  if (space == kScalarSpace)
+    std::ranges::transform(scalar_ops(), std::back_inserter(names), &Op::base);
   for (const SchemaRow& row : rows_starting(std::string(space) + '.')) {
     const std::string_view rest = row.name.substr(space.size() + 1);
     const std::string_view base = rest.substr(0, rest.find('.'));

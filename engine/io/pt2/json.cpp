@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
-#include "engine/support/arena.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {
