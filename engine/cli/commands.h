@@ -13,35 +13,30 @@ namespace reknit::cli {
 
 enum ExitStatus : std::uint8_t { kDone = 0, kFaultFound = 1, kBadInput = 2 };
 
-struct OptCommand {
+/// What the commands that work on a program share.
+struct ProgramCommand {
   std::filesystem::path input;
-  std::filesystem::path output;
-  std::filesystem::path report;
   Options options;
   bool quiet = false;
+};
+
+struct OptCommand : ProgramCommand {
+  std::filesystem::path output;
+  std::filesystem::path report;
   bool trace = false;
 };
 
-struct ShowCommand {
-  std::filesystem::path input;
+struct ShowCommand : ProgramCommand {
   std::filesystem::path output;  // Empty for standard output.
   std::string format;            // Empty to go by the extension of `output`.
-  Options options;
   bool has_pipeline_flags = false;
-  bool quiet = false;
 };
 
-struct MatchCommand {
-  std::filesystem::path input;
-  Options options;
-};
+struct MatchCommand : ProgramCommand {};
 
-struct ExplainCommand {
-  std::filesystem::path input;
+struct ExplainCommand : ProgramCommand {
   std::string rule;
   std::string node;
-  Options options;
-  bool quiet = false;
 };
 
 struct CheckCommand {
@@ -52,12 +47,9 @@ struct CheckCommand {
   bool quiet = false;
 };
 
-struct SplitConstCommand {
-  std::filesystem::path input;
+struct SplitConstCommand : ProgramCommand {
   std::filesystem::path constant;
   std::filesystem::path main;
-  Options options;
-  bool quiet = false;
 };
 
 struct FmtCommand {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/ops/op_table.h"
+#include "engine/ops/semantics.h"
 
 namespace reknit::engine {
 namespace {

@@ -13,6 +13,7 @@
 
 #include "engine/ops/schema.h"
 #include "engine/ops/semantics.h"
+#include "engine/support/spelling.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {
