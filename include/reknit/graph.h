@@ -41,7 +41,7 @@ class Node;
 struct Argument;
 
 /// An input of a graph, or a result of a call.
-class Value : public Handle<struct ValueTag> {
+class Value : public Handle<struct ValueHandleTag> {
  public:
   struct Tensor {
     std::string dtype;                               // `float32`
@@ -73,7 +73,7 @@ class Value : public Handle<struct ValueTag> {
 };
 
 /// A call of an op.
-class Node : public Handle<struct NodeTag> {
+class Node : public Handle<struct NodeHandleTag> {
  public:
   using Handle::Handle;
 
@@ -92,7 +92,7 @@ class Node : public Handle<struct NodeTag> {
 };
 
 /// The main graph or a subgraph.
-class Graph : public Handle<struct GraphTag> {
+class Graph : public Handle<struct GraphHandleTag> {
  public:
   using Handle::Handle;
 
