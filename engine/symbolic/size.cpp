@@ -135,6 +135,8 @@ Truth at_most(Size a, Size b) {
 
 }  // namespace symbolic
 
+std::uint64_t Size::expression_id() const { return expression().id; }
+
 Size floor_divide(Size a, Size b) {
   if (b == 0) throw SizeError("a size is divided by zero");
   if (a.is_static() && b.is_static()) {

@@ -53,10 +53,13 @@ class Size {
     return *reinterpret_cast<const Expression*>(bits_ - kTag);  // NOLINT(performance-no-int-to-ptr)
   }
 
-  constexpr std::uint64_t hash() const { return static_cast<std::uint64_t>(bits_); }
+  /// No address goes into it, since printed keys are made from it.
+  std::uint64_t hash() const { return is_static() ? bits_ : ~expression_id(); }
   constexpr bool operator==(const Size&) const = default;
 
  private:
+  std::uint64_t expression_id() const;
+
   static constexpr std::int64_t kTag = std::numeric_limits<std::int64_t>::min();
   std::int64_t bits_ = 0;
 };

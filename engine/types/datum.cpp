@@ -53,6 +53,7 @@ std::uint64_t Datum::hash() const {
   switch (kind_) {
     case Kind::Int: return mix(seed, static_cast<std::uint64_t>(word_));
     case Kind::Value: return mix(seed << 32U, extent_);
+    case Kind::Symbolic: return Size(*address<Expression>()).hash();
     case Kind::String:
     case Kind::Opaque: return std::hash<std::string_view>()(text());
     case Kind::List: {

@@ -6,7 +6,6 @@
 #include "engine/ops/infer/layout_flow.h"
 #include "engine/ops/semantics.h"
 #include "engine/support/hash.h"
-#include "engine/symbolic/expression.h"
 #include "engine/types/shapes.h"
 
 namespace reknit::engine {
@@ -58,9 +57,6 @@ std::uint64_t passed_key(const Op& op, Arguments arguments) {
   return op.base == "ravel" || any_tensor(arguments, may_broadcast) ? 0 : key;
 }
 
-/// Keys are printed, so no address goes into one.
-std::uint64_t key_of(Size size) { return size.is_static() ? size.hash() : ~size.expression().id; }
-
 }  // namespace
 
 std::uint64_t shape_key_of(const Op& op, Arguments arguments, std::size_t position) {
@@ -70,11 +66,10 @@ std::uint64_t shape_key_of(const Op& op, Arguments arguments, std::size_t positi
       key = mix(key, shape_key_of(op, argument.items(), argument.items().size()));
     } else if (argument.is_value()) {
       const Type& type = argument.type();
-      key = mix(mix(mix(key, type.shape_key), key_of(type.scalar)), type.rank());
-      for (const Size size : type.sizes) key = mix(key, key_of(size));
+      key = mix(mix(mix(key, type.shape_key), type.scalar.hash()), type.rank());
+      for (const Size size : type.sizes) key = mix(key, size.hash());
     } else {
-      key = mix(key, argument.is(Datum::Kind::Symbolic) ? key_of(argument.to_size().value_or(0))
-                                                        : argument.hash());
+      key = mix(key, argument.hash());
     }
   }
   return std::max<std::uint64_t>(key, 1);
