@@ -93,8 +93,10 @@ std::vector<NodeId> implied_match(const Graph& graph, const std::vector<Value>& 
   std::vector<NodeId> producers;
   NodeId earliest = root;
   for (const Value& source : sources) {
-    const NodeId producer = graph.producer(*starts.insert(ValueId(source.id())).first);
-    if (graph.precedes(producers.emplace_back(producer), earliest)) earliest = producer;
+    const ValueId value(source.id());
+    starts.insert(value);
+    producers.push_back(graph.producer(value));
+    if (graph.precedes(producers.back(), earliest)) earliest = producers.back();
   }
   const std::vector<NodeId> region = Traversal(graph).upstream(root, [&](UseId use) {
     const ValueId value = graph.use(use).value().id();

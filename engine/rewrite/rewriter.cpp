@@ -91,9 +91,12 @@ Decline Rewriter::abandon() {
 }
 
 Decline Rewriter::commit(std::string_view name, std::size_t count) {
-  if (fuel_ < count) firing_.decline = {.reason = Decline::Reason::OutOfFuel};
+  if (fuel_ < count) {
+    firing_.decline = {.reason = Decline::Reason::OutOfFuel};
+    return abandon();
+  }
   try {
-    if (fuel_ >= count) firing_.decline = firing_.policy.structural ? Decline() : gate_.decide();
+    firing_.decline = firing_.policy.structural ? Decline() : gate_.decide();
   } catch (const SizeError&) {
     firing_.decline = {.reason = Decline::Reason::NoAnswer};
   }

@@ -28,6 +28,11 @@ def component_of(path):
     return next((owners[folder] for folder in path.parents if folder in owners), None)
 
 
+def sources_in(*folders):
+    paths = (path for folder in folders for path in sorted((ROOT / folder).rglob("*")))
+    return [path for path in paths if path.suffix in (".h", ".cpp", ".cu")]
+
+
 def with_their_uses(names):
     return set(names).union(*(with_their_uses(COMPONENTS[name][1]) for name in names))
 
@@ -43,17 +48,11 @@ def test_includes_are_declared(name):
     allowed = {name} | with_their_uses(uses | hides)
     undeclared = [
         f"{source.relative_to(ROOT)} includes {header}"
-        for source in sorted(folder.rglob("*"))
-        if source.suffix in (".h", ".cpp", ".cu")
+        for source in sources_in(folder)
         for header in re.findall(r'^#include "((?:dsl|engine|rules)/.*)"', source.read_text(), re.M)
         if component_of(ROOT / header) not in allowed
     ]
     assert not undeclared
-
-
-def sources_in(*folders):
-    paths = (path for folder in folders for path in sorted((ROOT / folder).rglob("*")))
-    return [path for path in paths if path.suffix in (".h", ".cpp", ".cu")]
 
 
 def test_the_command_lives_on_the_public_api():
