@@ -52,7 +52,7 @@ void measure(const std::vector<std::string>& arguments) {
     options.only = {options.rule_files.front().stem()};
   }
   const double before_load = cpu_seconds();
-  const engine::Pipeline pipeline(options, engine::Catalog::Extent::Needed);
+  const engine::Pipeline pipeline(options, engine::Catalog::Extent::Precompiled);
   const double load_seconds = cpu_seconds() - before_load;
 
   std::vector<double> seconds;

@@ -8,6 +8,7 @@
 #include "engine/graph/clone.h"
 #include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
+#include "engine/support/function_ref.h"
 #include "reknit/error.h"
 
 namespace reknit::bench {
@@ -66,12 +67,27 @@ class Writer {
 
 // Each of these fills a program, and returns the number of calls that should be left.
 
-std::size_t peephole(Program& program, std::size_t nodes) {
+/// It has one in-place op, off to the side, as nearly every real program has.
+std::size_t chain(Program& program, std::size_t blocks, FunctionRef<Datum(Writer&, Datum)> block) {
   Writer w(program);
   Datum x = w.input({4, 8});
-  for (std::size_t i = 0; i < nodes / 5; ++i) x = w.add(w.relu(w.relu(w.neg(w.neg(x)))), x);
-  w.finish({x});
-  return nodes / 5 * 2;
+  const Datum aside = w("relu_.default", {w("abs.default", {x})});
+  for (std::size_t i = 0; i < blocks; ++i) x = block(w, x);
+  w.finish({x, aside});
+  return 2;
+}
+
+std::size_t peephole(Program& program, std::size_t nodes) {
+  const auto block = [](Writer& w, Datum x) { return w.add(w.relu(w.relu(w.neg(w.neg(x)))), x); };
+  return chain(program, nodes / 5, block) + (nodes / 5 * 2);
+}
+
+std::size_t fusion(Program& program, std::size_t nodes) {
+  const auto block = [](Writer& w, Datum x) {
+    const Datum gated = w("mul.Tensor", {x, w("sigmoid.default", {x})});
+    return w.relu(w.add(gated, w.neg(x)));
+  };
+  return chain(program, nodes / 5, block) + (nodes / 5 * 3);
 }
 
 /// Once the splits and cats have gone, the `relu`s merge too.
@@ -219,7 +235,7 @@ Workload generate(std::string_view name, std::size_t size) {
       {"peephole", peephole}, {"blocks", blocks}, {"wide", wide},
       {"fan", fan},           {"hub", hub},       {"cascade", cascade},
       {"ladder", ladder},     {"writes", writes}, {"subgraphs", subgraphs},
-      {"weights", weights},
+      {"weights", weights},   {"fusion", fusion},
   };
   const auto generator = kGenerators.find(name);
   if (generator == kGenerators.end()) throw Error("there is no workload " + std::string(name));

@@ -19,12 +19,14 @@ if(REKNIT_SANITIZE)
   target_link_options(reknit_settings INTERFACE -fsanitize=address,undefined)
 endif()
 
-# Makes the library reknit_NAME from the sources of the current directory.
+# Makes the library reknit_NAME from the sources of the current directory, or else from SOURCES.
 # USES are visible in its headers; HIDES only in its sources. WITH names subdirectories of it.
 function(reknit_component name)
-  cmake_parse_arguments(ARG "" "" "USES;HIDES;WITH" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;HIDES;WITH;SOURCES" ${ARGN})
   list(TRANSFORM ARG_WITH APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${ARG_WITH})
-  add_library(reknit_${name} STATIC ${sources})
+  if(NOT ARG_SOURCES)
+    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.cpp ${ARG_WITH})
+  endif()
+  add_library(reknit_${name} STATIC ${ARG_SOURCES})
   target_link_libraries(reknit_${name} PUBLIC reknit_settings ${ARG_USES} PRIVATE fmt::fmt ${ARG_HIDES})
 endfunction()

@@ -62,8 +62,9 @@ enum class Builtin : std::uint8_t {
   Shape,
   Stride,
   UserCount,  // `len(value.users)`, counted no further than a limit.
-  Users,
+  Users,      // The last.
 };
+inline constexpr std::size_t kBuiltinCount = static_cast<std::size_t>(Builtin::Users) + 1;
 
 /// A built-in function or attribute. `x.name(...)` is `name(x, ...)`, as it is for ops.
 struct BuiltinName {

@@ -49,6 +49,8 @@ class FootprintWalker {
 
   void operator()(const Guard& guard) { read(guard.condition); }
 
+  void operator()(const Expr& expr) { read(expr); }
+
   Footprint finish() && {
     sort_unique(locals_);
     sort_unique(binds_);
@@ -97,6 +99,12 @@ class FootprintWalker {
 Footprint footprint(const Constraint& constraint) {
   FootprintWalker walker;
   std::visit(walker, constraint.what);
+  return std::move(walker).finish();
+}
+
+Footprint footprint(const Expr& expr) {
+  FootprintWalker walker;
+  walker(expr);
   return std::move(walker).finish();
 }
 

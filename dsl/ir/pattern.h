@@ -103,6 +103,7 @@ struct ValueOf {
 /// A condition that must be proved.
 struct Guard {
   Expr condition;
+  std::string limit;  // The `@limit` option that it reads, as `set.option`.
 };
 
 struct Constraint {
@@ -122,6 +123,7 @@ struct Footprint {
 };
 
 Footprint footprint(const Constraint& constraint);
+Footprint footprint(const Expr& expr);
 
 /// Calls `visit` on every constraint of `pattern`, those of alternatives and runs included.
 template <class Visit>

@@ -99,8 +99,10 @@ class Loader {
 
   void declare(const Declaration& declaration, Module& module) {
     using enum Declaration::Kind;
-    if (declaration.kind != Rule && declaration.kind != Apply && !declaration.decorators.empty()) {
-      error(module, declaration.decorators[0].span,
+    for (const syntax::Name& decorator : declaration.decorators) {
+      if (decorator.text == "limit" && declaration.kind == Option) continue;
+      if (declaration.kind == Rule || declaration.kind == Apply) break;
+      error(module, decorator.span,
             "a decorator stands above a rule, or before a blank line to hold for the whole file");
     }
     switch (declaration.kind) {
@@ -192,11 +194,10 @@ class Loader {
       return error(module, span,
                    fmt::format("`{}` is built in, and needs no declaration", op->name()));
     }
-    std::vector<const engine::Op*>& all = library_->declared_ops;
-    const auto same = std::ranges::find(all, op->target, &engine::Op::target);
-    if (same == all.end()) {
-      all.push_back(op);
-    } else if (*same != op) {
+    const auto [same, is_new] = targets_.try_emplace(op->target, op);
+    if (is_new) {
+      library_->declared_ops.push_back(op);
+    } else if (same->second != op) {
       return error(module, span,
                    fmt::format("`{}` is already declared with another schema", op->name()));
     }
@@ -271,6 +272,7 @@ class Loader {
   Diagnostics& diagnostics_ = library_->diagnostics;
   std::map<std::string, const Module*> modules_;
   std::map<std::tuple<bool, std::string, std::string>, const Rule*> rule_names_;
+  std::map<std::string_view, const engine::Op*> targets_;
   std::vector<const Module*> importing_;
 };
 

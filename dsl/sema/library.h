@@ -44,6 +44,7 @@ struct Library {
 
   engine::Arena constants;
   std::vector<std::unique_ptr<Module>> modules;
+  std::vector<SourcePtr> sources;  // Of the rules that come from no module.
 };
 
 /// Values for options as the command line spells them, by `set.option`.

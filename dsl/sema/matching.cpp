@@ -85,11 +85,13 @@ void PatternChecker::conditions(const syntax::Section& where,
       scope_.error(line.span, "`where` holds only conditions and bindings");
       continue;
     }
+    const Entity*& limit = scope_.frame().limit = nullptr;
     Typed value = check_expression(line.value, scope_, Context::Condition);
     const Syntax& target = line.target;
     if (!binds) {
       scope_.require(line.value, value.type, {StaticType::kBool});
-      add(Guard{std::move(value.expr)}, line.value);
+      add(Guard{std::move(value.expr), limit == nullptr ? "" : limit->qualified_name()},
+          line.value);
     } else if (is_sequence(target)) {
       const Slot list = scope_.temporary(value.type);
       add(ValueOf{list, std::move(value.expr)}, line.value);

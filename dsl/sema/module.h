@@ -21,6 +21,8 @@ struct Entity {
 
   bool is(syntax::Declaration::Kind kind) const { return declaration->kind == kind; }
   Place place() const;
+  /// `set.name`
+  std::string qualified_name() const;
 };
 
 struct DeclaredOp {
@@ -59,6 +61,9 @@ struct Module {
 };
 
 inline Place Entity::place() const { return {module->file.source.get(), declaration->name.span}; }
+inline std::string Entity::qualified_name() const {
+  return module->set + "." + declaration->name.text;
+}
 
 /// The value of a literal, an option, a name such as `float32`, or a list of those.
 std::optional<engine::Datum> constant_of(const syntax::Expr& expr, const Module& module,

@@ -198,6 +198,8 @@ void decorate(std::span<const syntax::Name> decorators, const Scope& scope, Rule
   for (const syntax::Name& decorator : decorators) {
     if (const auto* found = std::ranges::find(kNames, decorator.text); found != kNames.end()) {
       *flags[static_cast<std::size_t>(found - kNames.begin())] = true;
+    } else if (decorator.text == "limit") {
+      scope.error(decorator.span, "`@limit` stands right above an option");
     } else {
       scope.error(decorator.span,
                   fmt::format("unknown decorator `@{}`{}", decorator.text,

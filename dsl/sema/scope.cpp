@@ -32,7 +32,9 @@ std::optional<engine::Datum> Scope::constant(const syntax::Expr& expr) const {
   const std::optional<engine::Datum> value = constant_of(expr, module_, frame_.constants);
   const Entity* option =
       value && expr.is(syntax::Expr::Kind::Name) ? module_.find(expr.text) : nullptr;
-  if (option != nullptr) refer(expr.span, option->place());
+  if (option == nullptr) return value;
+  refer(expr.span, option->place());
+  if (!option->declaration->decorators.empty()) frame_.limit = option;
   return value;
 }
 

@@ -36,6 +36,7 @@ struct Frame {
   std::deque<SlotFacts> slots;
   std::vector<const Entity*> expanding;  // The helpers being inlined, outermost first.
   std::size_t expansions = 0;
+  const Entity* limit = nullptr;       // The `@limit` option that was read last.
   std::deque<syntax::Expr> rewritten;  // Syntax that stands for a shorthand.
 };
 

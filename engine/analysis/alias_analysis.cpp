@@ -20,6 +20,8 @@ void AliasAnalysis::analyze() {
   cells_.truncate(0);
   cells_.grow_to(graph_.value_capacity());
   writers_.clear();
+  identified_.clear();
+  nearest_writes_.clear();
   const std::vector<BlockId> blocks = graph_.live_blocks();
   for (const BlockId block : blocks | std::views::reverse) {
     for (const NodeId node : graph_.nodes(block)) add(node);
@@ -66,20 +68,21 @@ void AliasAnalysis::merge_inputs(BlockId block) {
   for (const ValueId input : arguments) merge(arguments.front(), input);
 }
 
-ValueId AliasAnalysis::root_of(ValueId at) const {
-  while (const ValueId parent = cells_[at].parent) {
-    if (const ValueId grandparent = cells_[parent].parent) cells_[at].parent = grandparent;
+ClassId AliasAnalysis::root_of(ClassId at) const {
+  while (const ClassId parent = cell_of(at).parent) {
+    if (const ClassId grandparent = cell_of(parent).parent) cell_of(at).parent = grandparent;
     at = parent;
   }
   return at;
 }
 
 void AliasAnalysis::merge(ValueId a, ValueId b) {
-  const ValueId root = class_of(a);
-  const ValueId other = class_of(b);
+  const ClassId root = class_of(a);
+  const ClassId other = class_of(b);
   if (root == other) return;
-  cells_[other].parent = root;
-  cells_[root].facts |= cells_[other].facts | kMerged;
+  cell_of(other).parent = root;
+  cell_of(root).facts |= cell_of(other).facts | kMerged;
+  if ((cell_of(root).facts & kWritten) != 0 && !nearest_writes_.empty()) nearest_writes_ = {};
   if (auto moved = writers_.extract(other)) {
     Writers& kept = writers_.try_emplace(root, InOrder{&graph_}).first->second;
     if (kept.size() < moved.mapped().size()) kept.swap(moved.mapped());
@@ -100,6 +103,7 @@ void AliasAnalysis::merge_all(NodeId node) {
 
 void AliasAnalysis::note_write(ValueId value, NodeId writer) {
   note(value, kWritten);
+  if (!nearest_writes_.empty()) nearest_writes_ = {};
   writers_.try_emplace(class_of(value), InOrder{&graph_}).first->second.insert(writer);
 }
 
@@ -107,6 +111,7 @@ void AliasAnalysis::note_write(ValueId value, NodeId writer) {
 void AliasAnalysis::identify(ValueId value) {
   while (!std::exchange(cells_[value].identified, true)) {
     const NodeId node = graph_.producer(value);
+    identified_.insert(node);
     if (!graph_.is_call(node) || graph_.operands(node).empty()) return;
     const Op& op = graph_.op(node);
     const bool is_new_view = op.is(Trait::ReadsNoData) && !op.is(Trait::LazyView);
@@ -130,7 +135,8 @@ void AliasAnalysis::add(NodeId node) {
   const Aliasing sharing = op.is(Trait::Boundary) ? Aliasing::Fresh : aliasing(op, arguments);
   const bool views = sharing == Aliasing::View && arguments.front().is_value();
   for (const Datum& result : graph_.results(node)) {
-    cells_[result.id()] = {.storage = views ? storage_of(arguments.front().id()) : result.id()};
+    cells_[result.id()] = {views ? label_of(arguments.front().id()) : ClassId(result.id().index()),
+                           result.id()};
   }
   if (sharing == Aliasing::Maybe || op.is(Trait::Boundary) || graph_.has_blocks(node) ||
       has_effects(op))
@@ -181,7 +187,7 @@ void AliasAnalysis::add_subgraph_call(NodeId node, const SubgraphCall& call) {
     std::ranges::for_each(results, join);
   }
   for (const BlockId block : call.blocks) {
-    std::unordered_map<ValueId, ValueId> outside;  // By class in the block.
+    std::unordered_map<ClassId, ValueId> outside;  // By class in the block.
     const auto link = [&](ValueId inner, ValueId outer) {
       merge(outside.try_emplace(class_of(inner), outer).first->second, outer);
     };
@@ -211,54 +217,25 @@ NodeId AliasAnalysis::next_write(ValueId value, NodeId from,
   return found == writers.end() ? NodeId() : *found;
 }
 
-void AliasAnalysis::erasing(NodeId node) {
-  if (!graph_.op(node).is(Trait::Mutating) && !graph_.op(node).is(Trait::Opaque)) return;
+AliasAnalysis::NearestWrites AliasAnalysis::writes_around(NodeId node) const {
+  const auto is_gone = [&](NodeId writer) { return writer && !graph_.is_live(writer); };
+  const auto [entry, is_new] = nearest_writes_.try_emplace(node);
+  NearestWrites& nearest = entry->second;
+  if (!is_new && !is_gone(nearest.before) && !is_gone(nearest.after)) return nearest;
+  nearest = {};
   for (const Use& operand : graph_.operands(node)) {
-    const auto writers = writers_.find(class_of(operand.value().id()));
-    if (writers != writers_.end()) writers->second.erase(node);
+    const unsigned known = facts(operand.value().id());
+    nearest.reshapes |= (known & kReshaped) != 0;
+    if ((known & kWritten) == 0) continue;
+    const Writers& writers = writers_.at(class_of(operand.value().id()));
+    const auto next = writers.lower_bound(node);
+    if (next != writers.end() && (!nearest.after || graph_.precedes(*next, nearest.after)))
+      nearest.after = *next;
+    if (next != writers.begin() &&
+        (!nearest.before || graph_.precedes(nearest.before, *std::prev(next))))
+      nearest.before = *std::prev(next);
   }
-}
-
-void AliasAnalysis::replacing(ValueId old_value, ValueId new_value) {
-  if (is_identified(old_value)) identify(new_value);
-  if (storage_of(old_value) == storage_of(new_value)) return;
-  // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
-  const unsigned old_facts = facts(old_value);
-  note(new_value, old_facts & kLazy);
-  if ((old_facts & (kWritten | kObserved | kMerged)) != 0) {
-    const unsigned certain = (old_facts | facts(new_value)) & kMerged;
-    const bool whole = storage_of(old_value) == old_value;
-    merge(new_value, old_value);
-    if (whole && certain == 0) cells_[class_of(new_value)].facts &= ~unsigned{kMerged};
-  }
-  hand_down(old_value, storage_of(old_value), new_value);
-}
-
-void AliasAnalysis::may_view(NodeId node) {
-  const ValueId result = graph_.result(node).id();
-  const ValueId old_storage = std::exchange(cells_[result].storage, result);
-  merge_all(node);
-  if (old_storage != result) hand_down(result, old_storage, result);
-}
-
-/// The views of `value`, which lie in `old_storage`, come to lie where `new_value` does.
-void AliasAnalysis::hand_down(ValueId value, ValueId old_storage, ValueId new_value) {
-  const ValueId storage = storage_of(new_value);
-  for (;; pending_.pop_back()) {
-    for (const UseId use : graph_.uses(value)) {
-      const NodeId user = graph_.user(use);
-      if (!graph_.is_call(user)) note(new_value, kEscapes);
-      const Arguments results = graph_.results(user);
-      if (results.empty() || storage_of(results.front().id()) != old_storage) continue;
-      if (graph_.use(use).argument != &graph_.arguments(user).front()) continue;
-      for (const Datum& view : results) {
-        cells_[view.id()].storage = storage;
-        pending_.push_back(view.id());
-      }
-    }
-    if (pending_.empty()) return;
-    value = pending_.back();
-  }
+  return nearest;
 }
 
 }  // namespace reknit::engine

@@ -6,11 +6,13 @@
 
 #include "engine/graph/program.h"
 #include "engine/ops/effects.h"
+#include "engine/support/flat_hash.h"
 #include "engine/support/function_ref.h"
 
 namespace reknit::engine {
 
 struct SubgraphCall;
+using ClassId = Id<struct ClassTag>;
 
 /// Which values share memory, who writes to it, and who can see it.
 ///
@@ -39,19 +41,31 @@ class AliasAnalysis {
   /// Starts again, which makes the facts precise.
   void analyze();
 
-  ValueId storage_of(ValueId value) const { return cells_[value].storage; }
-  ValueId class_of(ValueId value) const {
-    const ValueId storage = storage_of(value);
-    return cells_[storage].parent ? root_of(storage) : storage;
+  ValueId storage_of(ValueId value) const { return cell_of(label_of(value)).owner; }
+  ClassId class_of(ValueId value) const {
+    const ClassId label = label_of(value);
+    return cell_of(label).parent ? root_of(label) : label;
   }
-  unsigned facts(ValueId value) const { return cells_[class_of(value)].facts; }
+  unsigned facts(ValueId value) const { return cell_of(class_of(value)).facts; }
   /// Whether some call acts on this very tensor as an object, as `register_hook` does.
   bool is_identified(ValueId value) const { return cells_[value].identified; }
+  bool has_identified_result(NodeId node) const { return identified_.contains(node); }
+  bool any_identified() const { return any_writes() && !identified_.empty(); }
+
   /// Whether any class is written or reshaped. If not, the order of reads is free.
   bool any_writes() const { return !writers_.empty(); }
 
   /// The first node from `from` on that writes to the class of `value`, those `ignored` aside.
   NodeId next_write(ValueId value, NodeId from, FunctionRef<bool(NodeId)> ignored) const;
+
+  struct NearestWrites {
+    NodeId before;
+    NodeId after;
+    bool reshapes = false;
+  };
+  static constexpr std::size_t kManyOperands = 32;
+  /// The writes to any operand that are nearest to a call with many of them. It is remembered.
+  NearestWrites writes_around(NodeId node) const;
 
   // What the rewriter reports.
 
@@ -62,40 +76,63 @@ class AliasAnalysis {
   /// The uses of `old_value` are about to go to `new_value`, and so its views will be views of
   /// that.
   void replacing(ValueId old_value, ValueId new_value);
+  /// The same where `new_value` is all that the new nodes of an edit are for.
+  void replacing_by_new(ValueId old_value, ValueId new_value, std::span<const NodeId> added);
+  /// The nodes of a subgraph are about to be placed again, where its input is an operand.
+  void bind(ValueId input, ValueId operand) { cells_[input].label = label_of(operand); }
 
  private:
+  /// Of a value, and of the storage whose label has the same number.
   struct Cell {
-    ValueId storage;
-    mutable ValueId parent;  // Of a storage, towards the root of its class; none at the root.
+    ClassId label;           // Of the value's storage.
+    ValueId owner;           // The value that allocated the storage.
+    mutable ClassId parent;  // Towards the root of its class; none at the root.
     std::uint8_t facts = 0;  // At the root of a class.
     bool identified = false;
   };
-
+  /// A search of the views of one storage, a use at a time.
+  struct Walk {
+    std::vector<ValueId> values;
+    std::size_t entered = 0;
+    UseId next_use;
+  };
   struct InOrder {
     const Graph* graph;
     bool operator()(NodeId a, NodeId b) const { return graph->precedes(a, b); }
   };
   using Writers = std::set<NodeId, InOrder>;
 
-  [[gnu::noinline]] ValueId root_of(ValueId at) const;
+  ClassId label_of(ValueId value) const { return cells_[value].label; }
+  const Cell& cell_of(ClassId label) const { return cells_[ValueId(label.index())]; }
+  Cell& cell_of(ClassId label) { return cells_[ValueId(label.index())]; }
+  [[gnu::noinline]] ClassId root_of(ClassId at) const;
   void add(NodeId node);
   [[gnu::noinline]] void add_relations(NodeId node, Aliasing sharing);
-  void note(ValueId value, unsigned facts) { cells_[class_of(value)].facts |= facts; }
+  void note(ValueId value, unsigned facts) { cell_of(class_of(value)).facts |= facts; }
   void note_write(ValueId value, NodeId writer);
   void identify(ValueId value);
   void merge(ValueId a, ValueId b);
   void merge_all(NodeId node);
-  void hand_down(ValueId value, ValueId old_storage, ValueId new_value);
   void add_effects(NodeId node);
   void add_subgraph_call(NodeId node, const SubgraphCall& call);
   void merge_inputs(BlockId block);
   void observe_outputs(BlockId block);
 
+  // Edits; see alias_updates.cpp.
+  Arguments views_made_by(UseId use, ClassId label) const;
+  void hand_down(ValueId value, ClassId old_label, ValueId new_value);
+  bool advance(Walk& walk, ClassId label, ValueId barrier) const;
+  void take_over(std::span<const ValueId> values, ValueId barrier, ClassId from, ClassId to);
+  void drop_writer(ClassId written, NodeId writer);
+
   const Program& program_;
   const Graph& graph_;
   IdVector<ValueId, Cell> cells_;
-  std::unordered_map<ValueId, Writers> writers_;  // By the root of a class.
-  std::vector<ValueId> pending_;
+  std::unordered_map<ClassId, Writers> writers_;
+  FlatSet<NodeId> identified_;
+  mutable std::unordered_map<NodeId, NearestWrites> nearest_writes_;
+  Walk below_;
+  Walk above_;
 };
 
 }  // namespace reknit::engine

@@ -25,80 +25,133 @@ bool Constants::is_kept(const State& state) const {
 
 void Constants::survey_state() {
   if (std::exchange(surveyed_, true)) return;
-  updated_classes_.clear();
-  holders_.clear();
+  FlatSet<ClassId> updated;
   const bool keeps_parameters = program_.signature.is_for_training();
   for (const Output& output : program_.signature.outputs) {
-    if (output.mutated) updated_classes_.push_back(aliases_.class_of(output.mutated));
+    if (output.mutated) updated.insert(aliases_.class_of(output.mutated));
   }
-  for (const auto& [input, state] : program_.signature.state) {
+  changing_.clear();
+  tied_.clear();
+  const std::vector<ValueId>& inputs = program_.graph.block(Graph::kMain).inputs;
+  for (const ValueId input : inputs) {
+    const bool is_merged = (aliases_.facts(input) & AliasAnalysis::kMerged) != 0;
+    if (!is_merged && !keeps_parameters && policy_.keep.empty()) continue;
+    const State* state = program_.state_of(input);
+    if (state == nullptr) continue;
     // What is kept may be changed from outside, under any of its names.
-    if ((keeps_parameters && state.kind == State::Kind::Parameter) || is_kept(state))
-      updated_classes_.push_back(aliases_.class_of(input));
-    if (program_.graph.is_used(input)) ++holders_[state.blob.get()];
+    if ((keeps_parameters && state->kind == State::Kind::Parameter) ||
+        (input < first_new_ && is_kept(*state)))
+      updated.insert(aliases_.class_of(input));
+    if (is_merged && state->blob) tied_[state->blob.get()].push_back(input);
   }
-  std::ranges::sort(updated_classes_);
+  if (updated.empty()) return;
+  for (const ValueId input : inputs) {
+    if (updated.contains(aliases_.class_of(input))) changing_.insert(input);
+  }
 }
 
 bool Constants::is_fixed_state(ValueId input) {
   survey_state();
-  return program_.state_of(input) != nullptr &&
-         !std::ranges::binary_search(updated_classes_, aliases_.class_of(input));
+  return program_.state_of(input) != nullptr && !changing_.contains(input);
 }
 
-bool Constants::add_sources(ValueId value, std::vector<ValueId>& sources) {
+std::span<const ValueId> Constants::holders(const ValueId& input) {
+  survey_state();
+  const auto tied = tied_.empty() ? tied_.end() : tied_.find(program_.state_of(input)->blob.get());
+  if (tied == tied_.end()) return {&input, 1};
+  std::vector<ValueId>& all = tied.value();
+  std::erase_if(all, [&](ValueId other) { return program_.state_of(other) == nullptr; });
+  if (std::ranges::count(all, input) == 0) all.push_back(input);
+  return all;
+}
+
+Constants::Answer Constants::own_answer(ValueId value) {
   const Graph& graph = program_.graph;
   const NodeId node = graph.producer(value);
-  if ((aliases_.facts(value) & AliasAnalysis::kWritten) != 0) return false;
-  if (graph.is_call(node)) {
-    for (const Use& operand : graph.operands(node)) sources.push_back(operand.value().id());
-    return is_pure(graph.op(node), graph.arguments(node));
-  }
-  const Block& block = graph.block(graph.block_of(node));
-  if (!block.parent) return is_fixed_state(value);
-  const std::optional<SubgraphCall> call = subgraph_call(graph, block.parent);
-  if (!call || call->control == Control::Loop) return false;
-  const Datum& operand = call->operands[input_position(graph, value)];
-  if (operand.is_value()) sources.push_back(operand.id());
-  return true;
+  if ((aliases_.facts(value) & AliasAnalysis::kWritten) != 0) return Answer::No;
+  if (graph.is_call(node))
+    return is_pure(graph.op(node), graph.arguments(node)) ? Answer::Open : Answer::No;
+  const NodeId holder = graph.block(graph.block_of(node)).parent;
+  if (!holder) return is_fixed_state(value) ? Answer::Yes : Answer::No;
+  const std::optional<SubgraphCall> call = subgraph_call(graph, holder);
+  return call && call->control != Control::Loop ? Answer::Open : Answer::No;
 }
 
+ValueId Constants::source_of(ValueId value, std::size_t position) const {
+  const Graph& graph = program_.graph;
+  const NodeId node = graph.producer(value);
+  if (graph.is_call(node)) {
+    const std::span<const Use> operands = graph.operands(node);
+    return position < operands.size() ? operands[position].value().id() : ValueId();
+  }
+  const auto call =
+      position == 0 ? subgraph_call(graph, graph.block(graph.block_of(node)).parent) : std::nullopt;
+  const Datum operand = call ? call->operands[input_position(graph, value)] : Datum();
+  return operand.is_value() ? operand.id() : ValueId();
+}
+
+/// The first source that varies settles all that is waiting for it.
 bool Constants::is_constant(ValueId value) {
   const Graph& graph = program_.graph;
   if (!graph.is_live(graph.producer(value))) return false;
   answers_.grow_to(graph.value_capacity());
-  if (answers_[value] != Answer::Open) return answers_[value] == Answer::Yes;
-  std::vector<ValueId> path = {value};
-  std::vector<ValueId> sources;
-  while (!path.empty()) {
-    const ValueId top = path.back();
-    if (answers_[top] != Answer::Open) {
-      path.pop_back();
-      continue;
+  for (ValueId asked = value; asked || !questions_.empty();) {
+    if (!asked) {
+      answers_[questions_.back().value] = Answer::Yes;
+      questions_.pop_back();
+    } else if (answers_[asked] == Answer::Open &&
+               (answers_[asked] = own_answer(asked)) == Answer::Open) {
+      questions_.push_back({asked});
+    } else if (answers_[asked] == Answer::No) {
+      for (const Question& question : questions_) answers_[question.value] = Answer::No;
+      questions_.clear();
     }
-    sources.clear();
-    const auto is = [&](Answer answer) {
-      return [this, answer](ValueId v) { return answers_[v] == answer; };
-    };
-    if (!add_sources(top, sources) || std::ranges::any_of(sources, is(Answer::No))) {
-      answers_[top] = Answer::No;
-    } else if (std::ranges::all_of(sources, is(Answer::Yes))) {
-      answers_[top] = Answer::Yes;
-    } else {
-      std::ranges::copy_if(sources, std::back_inserter(path), is(Answer::Open));
-    }
+    asked = questions_.empty() ? ValueId()
+                               : source_of(questions_.back().value, questions_.back().answered++);
   }
   return answers_[value] == Answer::Yes;
 }
 
+/// A call that has been given a constant may have become one, and then so may its users.
+void Constants::reconsider(std::span<const NodeId> placed, std::span<const UseId> rewired) {
+  const Graph& graph = program_.graph;
+  for (const NodeId node : placed) {
+    for (const Datum& result : graph.results(node)) {
+      if (answers_.contains(result.id())) answers_[result.id()] = Answer::Open;
+    }
+  }
+  std::vector<UseId> pending;
+  const auto follow = [&](UseId use) {
+    const Arguments results = graph.results(graph.user(use));
+    const auto varies = [&](const Datum& result) {
+      return answers_.contains(result.id()) && answers_[result.id()] == Answer::No;
+    };
+    if (results.empty() || !varies(results.front()) || !is_constant(graph.use(use).value().id()))
+      return;
+    for (const Datum& result : results) {
+      answers_[result.id()] = Answer::Open;
+      if (!is_constant(result.id())) return;
+      std::ranges::copy(graph.uses(result.id()), std::back_inserter(pending));
+    }
+  };
+  std::ranges::for_each(rewired, follow);
+  while (!pending.empty()) {
+    const UseId use = pending.back();
+    pending.pop_back();
+    follow(use);
+  }
+}
+
 bool Constants::is_stored(ValueId value) {
   const State* state = program_.state_of(value);
-  if (!policy_.folding || state == nullptr || !state->blob || state->stored == nullptr)
+  if (!policy_.folding || state == nullptr || !state->blob || state->stored == nullptr ||
+      !is_constant(value)) {
     return false;
-  if (!is_constant(value)) return false;
-  survey_state();
+  }
+  const auto is_used = [&](ValueId holder) { return program_.graph.is_used(holder); };
   const auto blob_size = static_cast<std::int64_t>(state->blob->size());
-  return holders_[state->blob.get()] <= 1 && proved(equal(state->stored->bytes(), blob_size));
+  return std::ranges::count_if(holders(value), is_used) <= 1 &&
+         proved(equal(state->stored->bytes(), blob_size));
 }
 
 }  // namespace reknit::engine

@@ -7,7 +7,8 @@
 namespace reknit {
 
 Optimizer::Optimizer(const Options& options)
-    : pipeline_(std::make_shared<engine::Pipeline>(options, engine::Catalog::Extent::Needed)) {}
+    : pipeline_(std::make_shared<engine::Pipeline>(options, engine::Catalog::Extent::Precompiled)) {
+}
 
 Report Optimizer::run(Program& program) const { return pipeline_->run(*program.program_); }
 

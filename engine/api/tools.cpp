@@ -43,17 +43,23 @@ Report Optimizer::run(Program& program, const Listener& listener) const {
 std::vector<Match> Optimizer::match(Program& program, const std::vector<Stage::Rule>& rules) const {
   std::vector<const dsl::Rule*> wanted;
   wanted.reserve(rules.size());
-  for (const Stage::Rule& rule : rules) wanted.push_back(&loaded(rule, *pipeline_));
-  return list_matches(*program.program_, *pipeline_, wanted);
+  for (const Stage::Rule& rule : rules) wanted.push_back(&loaded(rule, pipeline_->for_tools()));
+  return list_matches(*program.program_, pipeline_->for_tools(), wanted);
 }
 
 Explanation Optimizer::explain_rule(Program& program, const std::string& rule,
                                     const std::string& node) const {
-  return engine::explain_rule(*program.program_, *pipeline_, rule, node);
+  return explain_rules(program, {rule}, node).front();
+}
+
+std::vector<Explanation> Optimizer::explain_rules(Program& program,
+                                                  const std::vector<std::string>& rules,
+                                                  const std::string& node) const {
+  return engine::explain_rules(*program.program_, pipeline_->for_tools(), rules, node);
 }
 
 Explanation Optimizer::explain_node(Program& program, const std::string& node) const {
-  return engine::explain_node(*program.program_, *pipeline_, node);
+  return engine::explain_node(*program.program_, pipeline_->for_tools(), node);
 }
 
 std::string Optimizer::draw_run(Program& program) const {
@@ -61,13 +67,14 @@ std::string Optimizer::draw_run(Program& program) const {
 }
 
 Verdict Optimizer::check(const Stage::Rule& rule, const Bounds& bounds) const {
-  const engine::Catalog& catalog = pipeline_->catalog();
+  const engine::Pipeline& pipeline = pipeline_->for_tools();
+  const engine::Catalog& catalog = pipeline.catalog();
   const Options& options = catalog.options();
   const engine::check::Checker checker(catalog.library(),
                                        {options.settings.begin(), options.settings.end()},
                                        engine::check::reloader(options), bounds);
-  const dsl::Rule& subject = loaded(rule, *pipeline_);
-  return checker.check(subject, catalog.runs(subject) ? &pipeline_->book() : nullptr);
+  const dsl::Rule& subject = loaded(rule, pipeline);
+  return checker.check(subject, catalog.runs(subject) ? &pipeline.book() : nullptr);
 }
 
 std::string to_string(const std::vector<Match>& matches) {

@@ -25,16 +25,15 @@ ExitStatus run(const ExplainCommand& command) {
   const Optimizer optimizer = load_optimizer(command.options);
   const Input input(command.input);
   const Progress progress(command.quiet, "rewriting");
+  Program program = input.load();
   if (command.rule.empty() && !command.node.empty()) {
-    Program program = input.load();
     input.print_result(optimizer.explain_node(program, command.node).text, Style::Marked);
     return kDone;
   }
   std::string gap;
-  for (const std::string& rule : rules_in_question(command, optimizer)) {
-    Program program = input.load();  // Each answer takes a run of the pipeline.
-    input.print_result(gap + optimizer.explain_rule(program, rule, command.node).text,
-                       Style::Marked);
+  for (const Explanation& explanation :
+       optimizer.explain_rules(program, rules_in_question(command, optimizer), command.node)) {
+    input.print_result(gap + explanation.text, Style::Marked);
     gap = "\n";
   }
   return kDone;

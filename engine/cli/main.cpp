@@ -107,6 +107,8 @@ void add_opt(CLI::App& app, Action& action) {
       ->option_text("FILE");
   add_pipeline_flags(opt, command.options);
   opt.add_flag("--trace", command.trace, "Print each firing as a diff");
+  opt.add_flag("--profile", command.options.profile,
+               "Print where each rule's and pass's work went");
   opt.add_option("--report", command.report, "Write counts and times as JSON")->option_text("FILE");
   add_quiet(opt, command.quiet, "Show no summary and no progress bar");
   add_examples(opt, {"opt model.pt2 -o out.pt2",

@@ -2,13 +2,11 @@
 #include <chrono>
 #include <future>
 
-#include <fmt/core.h>
-
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"
 #include "engine/cli/progress.h"
+#include "engine/cli/report.h"
 #include "engine/cli/terminal.h"
-#include "engine/support/json_writer.h"
 #include "engine/support/output_file.h"
 
 namespace reknit::cli {
@@ -26,64 +24,6 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point last_ = Clock::now();
 };
-
-struct Seconds {
-  double rules = 0;
-  double read = 0;
-  double rewrite = 0;
-  double write = 0;
-};
-
-std::string to_json(const Report& report, const Seconds& seconds) {
-  engine::JsonWriter json;
-  const auto count = [&](std::size_t n) { json.integer(static_cast<std::int64_t>(n)); };
-  const auto sentences = [&](std::string_view key, const std::vector<std::string>& texts) {
-    json.key(key).begin_list();
-    for (const std::string& text : texts) json.text(text);
-    json.end_list();
-  };
-  json.begin("nodes").begin("before");
-  count(report.nodes_before);
-  json.key("after");
-  count(report.nodes_after);
-  json.end_object().key("fired").begin_object();
-  for (const auto& [name, firings] : report.fired) {
-    json.escaped_key(name);
-    count(firings);
-  }
-  json.end_object().key("copied_bytes_saved").integer(report.copied_bytes_saved);
-  sentences("notes", report.notes);
-  sentences("warnings", report.warnings);
-  json.key("seconds").begin("rules").number(seconds.rules).key("read").number(seconds.read);
-  json.key("rewrite").number(seconds.rewrite).key("write").number(seconds.write).end_object();
-  return json.end_object().take() + '\n';
-}
-
-std::string byte_count(std::int64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} bytes", bytes);
-  double amount = static_cast<double>(bytes) / 1024;
-  std::string_view prefixes = "KMGTPE";
-  while (amount >= 1024) {
-    amount /= 1024;
-    prefixes.remove_prefix(1);
-  }
-  return fmt::format("{:.1f} {}iB", amount, prefixes.front());
-}
-
-std::string summary(const Report& report, const engine::OutputFile& output) {
-  std::string text = fmt::format("{}: {} -> {} nodes", output.path().string(), report.nodes_before,
-                                 report.nodes_after);
-  if (const std::int64_t saved = report.copied_bytes_saved; saved != 0) {
-    text += fmt::format(", {} {} copied in each call", byte_count(std::abs(saved)),
-                        saved > 0 ? "less" : "more");
-  }
-  text += '\n';
-  std::vector<std::pair<std::string, std::size_t>> fired(report.fired.begin(), report.fired.end());
-  std::ranges::stable_sort(fired, std::greater(), &std::pair<std::string, std::size_t>::second);
-  for (const auto& [name, count] : fired) text += fmt::format("{:>7}  {}\n", count, name);
-  for (const std::string& note : report.notes) text += fmt::format("note: {}\n", note);
-  return text;
-}
 
 Program await_input(std::future<Program>& reading, const OptCommand& command) {
   const Progress progress(command.quiet, "reading");
@@ -146,7 +86,8 @@ ExitStatus run(const OptCommand& command) {
   if (report_file != nullptr) report_file->write(to_json(report, seconds));
   outputs.commit();
   for (const std::string& warning : report.warnings) print_warning(warning);
-  if (!command.quiet) print(summary(report, output));
+  if (!command.quiet) print(summary(report, output.path()));
+  if (command.options.profile) print(profile_table(report));
   keep_until_exit(std::move(optimizer), std::move(program));
   return kDone;
 }

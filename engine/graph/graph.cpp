@@ -136,6 +136,7 @@ NodeId Graph::stage(const Op& op, Arguments arguments, std::span<const Type* con
                    .first_result = ValueId(values_.size()),
                    .result_count = static_cast<std::uint32_t>(result_types.size()),
                    .arity = static_cast<std::uint16_t>(arguments.size()),
+                   .one_result = result_types.size() == 1 && !op.returns_many(),
                    .implicit_sizes = normalizes && normalize(op, own_arguments, scratch_)});
   for (Datum& argument : own_arguments) adopt(argument, id);
   for (std::size_t i = 0; i < result_types.size(); ++i) {
@@ -157,7 +158,7 @@ void Graph::adopt(Datum& argument, NodeId user) {
   } else {
     const std::span<Datum> items = data_.copy(argument.items());
     for (Datum& item : items) adopt(item, user);
-    argument = Datum::list(items);
+    argument = Datum::operand_list(items);
   }
 }
 

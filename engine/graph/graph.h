@@ -102,6 +102,8 @@ class Graph {
     return {nodes_[node].data + nodes_[node].arity, nodes_[node].result_count};
   }
   const Datum& result(NodeId node) const { return results(node).front(); }
+  /// Whether it gives one value, and not a list of one.
+  bool has_one_result(NodeId node) const { return nodes_[node].one_result; }
   /// The values among the arguments, from left to right.
   std::span<const Use> operands(NodeId node) const {
     const Node& n = nodes_[node];
@@ -126,6 +128,10 @@ class Graph {
   NodeId next(NodeId node) const { return nodes_[node].next; }
   NodeId previous(NodeId node) const { return nodes_[node].previous; }
   bool precedes(NodeId a, NodeId b) const { return nodes_[a].rank < nodes_[b].rank; }
+  /// An order of all nodes: block by block, and within a block as above.
+  bool comes_first(NodeId a, NodeId b) const {
+    return block_of(a) == block_of(b) ? precedes(a, b) : block_of(a) < block_of(b);
+  }
   /// Inputs, calls and the output node. The current node must not be erased while iterating.
   Chain<NodeId, NextNode> nodes(BlockId block) const { return {blocks_[block].first, {this}}; }
 
@@ -234,6 +240,7 @@ class Graph {
     OriginId origin;
     std::uint16_t arity = 0;
     bool live : 1 = false;
+    bool one_result : 1 = false;
     bool implicit_sizes : 1 = false;
     bool has_blocks : 1 = false;
   };
@@ -291,8 +298,8 @@ bool is_in_place(const Graph& graph, NodeId node);
 /// if it has none.
 inline Datum outcome_of(const Graph& graph, NodeId node) {
   const Arguments results = graph.results(node);
-  if (graph.op(node).returns_many() || results.size() > 1) return Datum::list(results);
-  return results.empty() ? Datum::of(node) : results.front();
+  if (graph.has_one_result(node)) return results.front();
+  return results.empty() && !graph.op(node).returns_many() ? Datum::of(node) : Datum::list(results);
 }
 
 }  // namespace reknit::engine

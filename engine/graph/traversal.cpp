@@ -9,7 +9,8 @@
 namespace reknit::engine {
 namespace {
 
-/// A node is white until it has an entry.
+static_assert(boost::white_color == 0, "a node is white until it has an entry");
+
 struct SparseColors {
   using key_type = NodeId;
   using value_type = boost::default_color_type;
@@ -17,8 +18,7 @@ struct SparseColors {
   using category = boost::read_write_property_map_tag;
 
   friend value_type get(SparseColors map, NodeId node) {
-    const auto found = map.colors->find(node);
-    return found == map.colors->end() ? boost::white_color : static_cast<value_type>(found->second);
+    return static_cast<value_type>(map.colors->at(node));
   }
   friend void put(SparseColors map, NodeId node, value_type color) { (*map.colors)[node] = color; }
 

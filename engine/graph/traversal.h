@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
-#include "engine/support/flat_hash.h"
 #include "engine/support/function_ref.h"
+#include "engine/support/sparse_table.h"
 
 namespace reknit::engine {
 
@@ -18,7 +18,7 @@ class Traversal {
   };
 
  public:
-  using Colors = FlatMap<NodeId, std::uint8_t>;
+  using Colors = SparseTable<NodeId, std::uint8_t>;
   using Follows = FunctionRef<bool(UseId)>;
 
   explicit Traversal(const Graph& graph) : graph_(graph) {}
@@ -31,7 +31,7 @@ class Traversal {
   /// The root and what is made from it, each after its users.
   std::vector<NodeId> downstream(NodeId root, Follows follows);
 
-  bool has_reached(NodeId node) const { return colors_.contains(node); }
+  bool has_reached(NodeId node) const { return colors_.at(node) != 0; }
 
  private:
   const Graph& graph_;

@@ -68,13 +68,13 @@ Datum on_floats(Builtin op, double a, double b) {
 
 }  // namespace
 
-Truth same(const Datum& a, const Datum& b) {
+Truth detail::same(const Datum& a, const Datum& b) {
   if (a.is_list() && b.is_list()) {
     if (a.items().size() != b.items().size()) return Truth::False;
     if (a.items().data() == b.items().data()) return Truth::True;
     Truth all = Truth::True;
     for (std::size_t i = 0; i < a.items().size() && !refuted(all); ++i) {
-      all = all & same(a.items()[i], b.items()[i]);
+      all = all & engine::same(a.items()[i], b.items()[i]);
     }
     return all;
   }
@@ -89,7 +89,7 @@ Truth same(const Datum& a, const Datum& b) {
   return truth(is_named_device(a, b) || is_named_device(b, a));
 }
 
-Truth truth_of(const Datum& datum) {
+Truth detail::truth_of(const Datum& datum) {
   if (datum.is_number()) return truth(datum.to_double() != 0);
   if (datum.is_list()) return truth(!datum.items().empty());
   if (datum.is(Datum::Kind::String)) return truth(!datum.text().empty());

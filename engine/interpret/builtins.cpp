@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <ranges>
+#include <utility>
 
 #include <boost/container/small_vector.hpp>
 
@@ -39,11 +39,17 @@ std::size_t step_count(std::int64_t start, std::int64_t stop, std::int64_t step)
   return static_cast<std::size_t>(std::max<std::int64_t>(count.value(), 0));
 }
 
+/// Where an index points among so many items, counting from the end if it is negative.
+std::optional<std::size_t> position_of(const Datum& index, std::size_t count) {
+  const std::optional<std::int64_t> at = static_integer(index);
+  if (!at) return std::nullopt;
+  const std::size_t position = static_cast<std::size_t>(*at) + (*at < 0 ? count : 0);
+  return position < count ? std::optional(position) : std::nullopt;
+}
+
 Datum item_at(const Datum& list, const Datum& index) {
-  std::optional<std::int64_t> at = static_integer(index);
-  if (at && *at < 0) *at += length_of(list);
-  return at && *at >= 0 && *at < length_of(list) ? list.items()[static_cast<std::size_t>(*at)]
-                                                 : kFailure;
+  const std::optional<std::size_t> position = position_of(index, list.items().size());
+  return position ? list.items()[*position] : kFailure;
 }
 
 Datum slice_of(const Datum& list, Arguments bounds, Workspace& workspace) {
@@ -105,6 +111,20 @@ std::pair<std::size_t, Truth> search(Arguments items, const Datum& wanted, Works
   return {items.size(), Truth::False};
 }
 
+/// A tensor is found among a node's operands by its uses, if it has fewer of those.
+Truth contains(const Datum& list, const Datum& wanted, Environment& environment) {
+  const Arguments items = list.items();
+  const Graph& graph = environment.program.graph;
+  if (list.is_operand_list() && wanted.is_tensor() && graph.is_live(graph.producer(wanted.id())) &&
+      graph.use_count(graph.producer(wanted.id())) < items.size()) {
+    return truth(std::ranges::any_of(graph.uses(wanted.id()), [&](UseId use) {
+      const Datum* place = graph.use(use).argument;
+      return !std::less()(place, items.data()) && std::less()(place, items.data() + items.size());
+    }));
+  }
+  return search(items, wanted, environment.workspace).second;
+}
+
 /// The least k for which `sum(sizes[:k]) == offset`, by bisection, since sizes are not negative.
 Datum seam(const Datum& sizes, const Datum& offset) {
   const std::optional<Size> wanted = offset.to_size();
@@ -153,6 +173,7 @@ Datum quantify(bool all, Arguments items) {
 
 /// The distinct nodes that read a value, though no more than `limit`.
 Datum users(const Graph& graph, const Datum& value, std::size_t limit, Workspace& workspace) {
+  workspace.reads().values.push_back(value.id());
   boost::container::small_vector<Datum, 8> found;
   const auto make_distinct = [&] {
     std::ranges::sort(found, {}, &Datum::as_node);
@@ -170,25 +191,27 @@ Datum users(const Graph& graph, const Datum& value, std::size_t limit, Workspace
 
 /// All of them, or the one that a second argument picks.
 Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace& workspace) {
-  const Datum all = Datum::of(sizes, workspace.arena());
-  return arguments.size() == 1 ? all : item_at(all, arguments[1]);
+  if (arguments.size() == 1) return Datum::of(sizes, workspace.arena());
+  const std::optional<std::size_t> dim = position_of(arguments[1], sizes.size());
+  return dim ? Datum::of(sizes[*dim]) : kFailure;
 }
 
 /// A tag of a value, or whether it has it.
-Datum tag_of(Arguments arguments, const Program& program) {
+Datum tag_of(Arguments arguments, Environment& environment) {
   if (!arguments[0].is_value() || !arguments[1].is(Datum::Kind::String)) return kFailure;
-  const Datum* tag = program.tag_of(arguments[0].id(), arguments[1].text());
+  environment.workspace.reads().values.push_back(arguments[0].id());
+  const Datum* tag = environment.program.tag_of(arguments[0].id(), arguments[1].text());
   if (arguments[2].as_bool()) return Datum::boolean(tag != nullptr);
   return tag != nullptr ? *tag : kFailure;
 }
 
 /// Whether the first argument is of the kind that the builtin takes. A helper's parameter cannot be
 /// checked any sooner.
-bool suits(Builtin builtin, const Datum& first) {
+[[gnu::always_inline]] inline bool suits(Builtin builtin, const Datum& first) {
   constexpr unsigned kRanked = -1;  // A tensor whose rank is sure.
   static constexpr auto kWanted = [] {
     using enum Builtin;
-    std::array<unsigned, std::numeric_limits<std::uint8_t>::max()> kinds{};
+    std::array<unsigned, dsl::kBuiltinCount> kinds{};
     const auto of = [&](Builtin one) -> unsigned& { return kinds.at(static_cast<unsigned>(one)); };
     for (const dsl::BuiltinName& row : dsl::kBuiltins) of(row.builtin) = row.first.kinds;
     of(Contains) = of(Item) = of(Slice) = of(Unpack) = dsl::StaticType::kList;
@@ -206,11 +229,10 @@ bool suits(Builtin builtin, const Datum& first) {
   }
 }
 
-}  // namespace
-
-// It has no default, so that a builtin without a case does not compile.
-Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program, RuleHost& host,
-                    Workspace& workspace) {
+/// It has no default, so that a builtin without a case does not compile.
+[[gnu::always_inline]] inline Datum apply(Builtin builtin, Arguments arguments,
+                                          Environment& environment) {
+  auto& [program, host, workspace] = environment;
   const Datum& first = arguments[0];
   if (!suits(builtin, first)) return kFailure;
   const bool is_list = first.is_list();
@@ -234,7 +256,7 @@ Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program
     case Negate: return negate(first);
     case Not: return Datum::of(!truth_of(first));
     case Equal: return Datum::of(same(first, arguments[1]));
-    case Contains: return Datum::of(search(items, arguments[1], workspace).second);
+    case Contains: return Datum::of(contains(first, arguments[1], environment));
     case Item: return item_at(first, arguments[1]);
     case Slice: return slice_of(first, arguments.subspan(1), workspace);
     case Unpack:
@@ -253,7 +275,8 @@ Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program
     case Any: return quantify(builtin == All, items);
     case Enumerate:
       return generate(items.size(), workspace, [&](std::size_t i) {
-        return workspace.list(std::array{Datum::integer(static_cast<std::int64_t>(i)), items[i]});
+        return environment.workspace.list(
+            std::array{Datum::integer(static_cast<std::int64_t>(i)), items[i]});
       });
     case Index: {
       const auto [index, found] = search(items, arguments[1], workspace);
@@ -287,7 +310,7 @@ Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program
     case IsFloatingPoint: return Datum::boolean(category(first.type().dtype) == Category::Floating);
     case IsStored: return Datum::boolean(first.is_value() && host.is_stored(first.id()));
     case IsTensor: return Datum::boolean(first.is_tensor());
-    case Meta: return tag_of(arguments, program);
+    case Meta: return tag_of(arguments, environment);
     case Ndim: return Datum::integer(std::ssize(first.type().sizes));
     case Numel: return Datum::of(first.type().numel());
     case Shape: return per_dimension(first.type().sizes, arguments, workspace);
@@ -299,6 +322,20 @@ Datum apply_builtin(Builtin builtin, Arguments arguments, const Program& program
     case Users: return users(program.graph, first, -1, workspace);
   }
   return kFailure;
+}
+
+/// For each builtin, `apply` with only its own case left.
+constexpr auto kFunctions = []<std::size_t... Each>(std::index_sequence<Each...>) {
+  return std::array<BuiltinFunction, sizeof...(Each)>{
+      [](Arguments arguments, Environment& environment) {
+        return apply(static_cast<Builtin>(Each), arguments, environment);
+      }...};
+}(std::make_index_sequence<dsl::kBuiltinCount>());
+
+}  // namespace
+
+BuiltinFunction function_of(Builtin builtin) {
+  return kFunctions[static_cast<std::size_t>(builtin)];
 }
 
 }  // namespace reknit::engine

@@ -3,198 +3,220 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <utility>
-
-#include <boost/container/small_vector.hpp>
 
 #include "engine/interpret/arithmetic.h"
+#include "engine/interpret/codegen.h"
 #include "engine/ops/binding.h"
 
 namespace reknit::engine {
 namespace {
 
-using dsl::Builtin;
-using dsl::Expr;
-using Data = boost::container::small_vector<Datum, 8>;
+using code::Instruction;
+using code::Opcode;
+using code::Register;
 
 constexpr Datum kNoAnswer = Datum::unbound();
 
-std::span<Datum> span_of(Data& data) { return {data.data(), data.size()}; }
-
-bool passes_rest(const Expr& call) {
-  return !call.operands.empty() && call.operands.back().kind == Expr::Kind::Splat;
+bool are_bound(const Frame& frame, std::span<const Register> operands) {
+  // NOLINTNEXTLINE(readability-use-anyofallof): it would be unrolled for far longer lists.
+  for (const Register operand : operands) {
+    if (!frame[operand].is_bound()) return false;
+  }
+  return true;
 }
 
-/// The number of arguments of a call that ends in `*rest`.
-std::size_t count_with_rest(Arguments operands) {
-  return operands.size() - 1 + operands.back().items().size();
+std::span<Datum> gather(const Frame& frame, std::span<const Register> operands,
+                        Workspace& workspace) {
+  const std::span<Datum> values = workspace.allocate(operands.size());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = frame[operands[i]];
+  return values;
 }
 
-/// The arguments that the operands of `call` give to one of its overloads, if they fit it.
-std::optional<std::span<Datum>> arguments_for(const dsl::Overload& overload, const Expr& call,
-                                              Arguments operands, Workspace& workspace) {
-  const Op& op = *overload.op;
-  workspace.spend(op.parameters.size());
-  const std::span<Datum> arguments = arrange(op, overload.sources, operands, workspace.arena());
-  if (passes_rest(call)) {
-    const std::size_t given = count_with_rest(operands);
+/// The arguments that a call gives to one of its overloads, if they fit it. `leading` of them come
+/// ahead of its `*rest`.
+std::optional<std::span<Datum>> arguments_for(const Frame& frame, const code::CallSite& site,
+                                              const code::Callee& callee, std::size_t leading,
+                                              Workspace& workspace) {
+  const Op& op = frame[callee.op].as_op();
+  const std::span<Datum> arguments = gather(frame, frame.image[callee.arguments], workspace);
+  if (site.rest != code::kNoRegister) {
+    const Arguments rest = frame[site.rest].items();
     const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
-    if (given > arguments.size() ||
-        !std::ranges::all_of(std::span(op.parameters).subspan(given), has_default)) {
+    if (leading + rest.size() > arguments.size() ||
+        !std::ranges::all_of(std::span(op.parameters).subspan(leading + rest.size()),
+                             has_default)) {
       return std::nullopt;
     }
-    std::ranges::copy(operands.back().items(), arguments.subspan(operands.size() - 1).begin());
+    std::ranges::copy(rest, arguments.subspan(leading).begin());
   }
   return fits(op, arguments) ? std::optional(arguments) : std::nullopt;
 }
 
 }  // namespace
 
-Datum Interpreter::evaluate(const Expr& expr, std::span<Datum> slots, const Datum& replaced) {
-  // The body of a declared op is evaluated in the middle of a rewrite.
-  const std::span<Datum> outer = std::exchange(slots_, slots);
+Datum Interpreter::evaluate(const dsl::Expr& expr, std::span<Datum> slots, const Datum& replaced) {
+  Codegen codegen(slots.size(), true);
+  const code::Routine routine = codegen.routine(expr, true);
+  const code::FrameLayout layout = codegen.frame_layout();
+  // The value may point into both, so they live as long as any list that a rule makes.
+  Arena& arena = environment_.workspace.arena();
+  const Frame frame{Image(arena.copy<Image::Word>(codegen.image().take()).data()),
+                    arena.allocate<Datum>(layout.registers).data()};
+  frame.load(layout);
+  std::ranges::copy(slots, frame.registers);
+  frame[routine.replaced] = replaced;
+  const Datum value = run(frame, routine);
+  std::copy_n(frame.registers, slots.size(), slots.begin());
+  return value;
+}
+
+Datum Interpreter::run(const Frame& frame, const code::Routine& routine) {
   failure_ = nullptr;
-  Datum value = kNoAnswer;
   try {
-    value = eval(expr, replaced);
+    return execute(frame, routine);
   } catch (const SizeError&) {
-    failure_ = &expr;
+    failure_ = routine.origin;
+    return kNoAnswer;
   }
-  slots_ = outer;
-  return value;
 }
 
-Datum Interpreter::eval(const Expr& expr, const Datum& replaced) {
-  const Datum value = expr.kind == Expr::Kind::Read ? slots_[expr.slot] : dispatch(expr, replaced);
-  if (!value.is_bound() && failure_ == nullptr) failure_ = &expr;
-  return value;
-}
-
-Datum Interpreter::dispatch(const Expr& expr, const Datum& replaced) {
-  using enum Expr::Kind;
-  switch (expr.kind) {
-    case Constant: return expr.constant;
-    case Read: return slots_[expr.slot];
-    case Bind: return slots_[expr.slot] = eval(expr.operands[0], replaced);
-    case Sequence:
-      for (const Expr& step : std::span(expr.operands).first(expr.operands.size() - 1)) {
-        if (!eval(step).is_bound()) return kNoAnswer;
+/// Control flow is here, and whatever gives a value is in `compute`.
+Datum Interpreter::execute(const Frame& frame, const code::Routine& routine) {
+  const std::span<const Instruction> instructions = frame.image[routine.instructions];
+  for (std::size_t position = 0; position < instructions.size();) {
+    const Instruction& instruction = instructions[position++];
+    const Register* operands = frame.image[instruction.operands].data();
+    bool goes_on = are_bound(frame, {operands, instruction.operands.count});
+    bool jumps = false;
+    switch (goes_on ? instruction.opcode : Opcode::Jump) {
+      case Opcode::Jump: jumps = true; break;
+      case Opcode::Unless: {
+        const Truth condition = truth_of(frame[operands[0]]);
+        goes_on = condition != Truth::Unknown;
+        jumps = refuted(condition);
+        break;
       }
-      return eval(expr.operands.back(), replaced);
-    case List: return list(expr);
-    case Splat: {
-      const Datum items = eval(expr.operands[0]);
-      return items.is_list() ? items : kNoAnswer;
+      case Opcode::Settle: {
+        const bool decisive = instruction.builtin == dsl::Builtin::Any;
+        jumps = truth_of(frame[operands[0]]) == truth(decisive);
+        if (jumps) frame[instruction.target] = Datum::boolean(decisive);
+        break;
+      }
+      case Opcode::Next: {
+        const Arguments left = frame[operands[0]].items();
+        jumps = left.empty();
+        if (jumps) break;
+        environment_.workspace.spend(1);
+        frame[instruction.target] = left.front();
+        frame[operands[0]] = Datum::list(left.subspan(1));
+        break;
+      }
+      default: goes_on = (frame[instruction.target] = compute(frame, instruction)).is_bound();
     }
-    case Comprehension: return comprehension(expr);
-    case And:
-    case Or: return logic(expr);
-    case Conditional: {
-      const Truth condition = truth_of(eval(expr.operands[0]));
-      if (condition == Truth::Unknown) return kNoAnswer;
-      return eval(expr.operands[proved(condition) ? 1 : 2], replaced);
+    if (!goes_on) {
+      if (failure_ == nullptr) failure_ = instruction.origin;
+      return kNoAnswer;
     }
-    case Apply:
-    case Call:
-    case CallBound: return apply(expr, replaced);
-    case Replace:
-    case Erase:
-    case Tag: return edit(expr);
+    if (jumps) position = instruction.jump;
   }
-  return kNoAnswer;
+  return frame[routine.result];
 }
 
-bool Interpreter::eval_operands(const Expr& expr, std::span<Datum> values) {
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = eval(expr.operands[i]);
-    if (!values[i].is_bound()) return false;
+[[gnu::always_inline]] inline Datum Interpreter::compute(const Frame& frame,
+                                                         const Instruction& instruction) {
+  const std::span<const Register> operands = frame.image[instruction.operands];
+  const auto operand = [&](std::size_t i) -> const Datum& { return frame[operands[i]]; };
+  Workspace& workspace = environment_.workspace;
+  switch (instruction.opcode) {
+    case Opcode::Move: return operand(0);
+    case Opcode::ApplyOrCall:
+      if (!operand(0).is_list() &&
+          std::ranges::any_of(operands, [&](Register i) { return frame[i].is_tensor(); })) {
+        return call(frame, instruction);
+      }
+      [[fallthrough]];
+    case Opcode::Apply: {
+      const BuiltinFunction function = function_of(instruction.builtin);
+      if (operands.size() == 1) return function({&operand(0), 1}, environment_);
+      if (operands.size() == 2) return function(std::array{operand(0), operand(1)}, environment_);
+      return function(gather(frame, operands, workspace), environment_);
+    }
+    case Opcode::Call: return call(frame, instruction);
+    case Opcode::List: return Datum::list(gather(frame, operands, workspace));
+    case Opcode::Splat: return operand(0).is_list() ? operand(0) : kNoAnswer;
+    case Opcode::Concat: return concatenate(frame, operands);
+    case Opcode::Combine: {
+      const Truth left = truth_of(operand(0));
+      const Truth right = truth_of(operand(1));
+      return Datum::of(instruction.builtin == dsl::Builtin::All ? left & right : left | right);
+    }
+    case Opcode::Reserve:
+      return Datum::list(workspace.allocate(operand(0).items().size()).first(0));
+    case Opcode::Append: {
+      const Arguments items = frame[instruction.target].items();
+      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): `Reserve` made the room.
+      const_cast<Datum*>(items.data())[items.size()] = operand(0);
+      return Datum::list({items.data(), items.size() + 1});
+    }
+    case Opcode::Seal: return workspace.seal(operand(0).items());
+    default: return edit(frame, instruction);
   }
-  return true;
 }
 
-Datum Interpreter::list(const Expr& expr) {
-  const std::span<Datum> parts = workspace_.allocate(expr.operands.size());
-  if (!eval_operands(expr, parts)) return kNoAnswer;
-  const auto items_of = [&](std::size_t i) {
-    return expr.operands[i].kind == Expr::Kind::Splat ? parts[i].items() : Arguments(&parts[i], 1);
-  };
-  if (std::ranges::count(expr.operands, Expr::Kind::Splat, &Expr::kind) == 0)
-    return Datum::list(parts);
+Datum Interpreter::concatenate(const Frame& frame, std::span<const Register> lists) {
   std::size_t length = 0;
-  for (std::size_t i = 0; i < parts.size(); ++i) length += items_of(i).size();
-  const std::span<Datum> items = workspace_.allocate(length);
+  for (const Register list : lists) length += frame[list].items().size();
+  const std::span<Datum> items = environment_.workspace.allocate(length);
   auto end = items.begin();
-  for (std::size_t i = 0; i < parts.size(); ++i) end = std::ranges::copy(items_of(i), end).out;
+  for (const Register list : lists) end = std::ranges::copy(frame[list].items(), end).out;
   return Datum::list(items);
 }
 
-/// Ends early after an element whose truth is `stop_at`, which settles `all` and `any`.
-Datum Interpreter::comprehension(const Expr& expr, Truth stop_at) {
-  const Datum source = eval(expr.operands[0]);
-  if (!source.is_list()) return kNoAnswer;
-  Data elements;
-  for (const Datum& item : source.items()) {
-    workspace_.spend(1);
-    slots_[expr.slot] = item;
-    const Truth wanted = truth_of(eval(expr.operands[1]));
-    if (wanted == Truth::Unknown) return kNoAnswer;
-    if (refuted(wanted)) continue;
-    if (!elements.emplace_back(eval(expr.operands[2])).is_bound()) return kNoAnswer;
-    if (stop_at != Truth::Unknown && truth_of(elements.back()) == stop_at) break;
+Datum Interpreter::edit(const Frame& frame, const Instruction& instruction) {
+  const std::span<const Register> operands = frame.image[instruction.operands];
+  const Datum& first = frame[operands[0]];
+  RuleHost& host = environment_.host;
+  bool done = false;
+  if (instruction.opcode == Opcode::Replace) {
+    done = host.replace(first, frame[operands[1]]);
+  } else if (instruction.opcode == Opcode::Erase) {
+    done = first.is(Datum::Kind::Node) && host.erase(first.as_node());
+  } else {
+    const Datum& key = frame[operands[1]];
+    done = first.is_value() && key.is(Datum::Kind::String) &&
+           host.tag(first.id(), key.text(), frame[operands[2]]);
   }
-  return workspace_.list(span_of(elements));
+  return done ? Datum::none() : kNoAnswer;
 }
 
-Datum Interpreter::logic(const Expr& expr) {
-  const bool conjunction = expr.kind == Expr::Kind::And;
-  const Datum left = eval(expr.operands[0]);
-  if (!left.is_bound()) return kNoAnswer;
-  if (truth_of(left) == truth(!conjunction)) return Datum::boolean(!conjunction);
-  const Datum right = eval(expr.operands[1]);
-  if (!right.is_bound()) return kNoAnswer;
-  return Datum::of(conjunction ? truth_of(left) & truth_of(right)
-                               : truth_of(left) | truth_of(right));
-}
-
-Datum Interpreter::apply(const Expr& expr, const Datum& replaced) {
-  Data data(expr.operands.size());
-  const std::span<Datum> operands = span_of(data);
-  const bool built_in = expr.kind == Expr::Kind::Apply;
-  if (built_in && (expr.builtin == Builtin::All || expr.builtin == Builtin::Any) &&
-      expr.operands[0].kind == Expr::Kind::Comprehension) {
-    operands[0] = comprehension(expr.operands[0], truth(expr.builtin == Builtin::Any));
-  } else if (!eval_operands(expr, operands)) {
-    return kNoAnswer;
-  }
-  if (!built_in || (!expr.overloads.empty() && !operands[0].is_list() &&
-                    std::ranges::any_of(operands, &Datum::is_tensor))) {
-    return call(expr, operands, replaced);
-  }
-  return apply_builtin(expr.builtin, operands, program_, host_, workspace_);
-}
-
-Datum Interpreter::call(const Expr& expr, Arguments operands, const Datum& replaced) {
+Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
+  const auto& site = frame.image.at<code::CallSite>(instruction.detail);
+  const std::size_t leading = instruction.operands.count - 1;
   const auto emit_any = [&](const auto& is_eligible) -> std::optional<Datum> {
-    for (const dsl::Overload& overload : expr.overloads) {
-      if (!is_eligible(*overload.op)) continue;
-      if (const auto arguments = arguments_for(overload, expr, operands, workspace_))
-        return host_.emit(overload, *arguments, replaced);
+    for (const code::Callee& callee : frame.image[site.callees]) {
+      if (!is_eligible(frame[callee.op].as_op())) continue;
+      if (const auto arguments =
+              arguments_for(frame, site, callee, leading, environment_.workspace)) {
+        return emit(frame, callee, *arguments,
+                    site.replaced == code::kNoRegister ? kNoAnswer : frame[site.replaced]);
+      }
     }
     return std::nullopt;
   };
   // An overload that `*rest` fills comes before one that is left with defaults.
   const auto emit_first = [&](const auto& is_eligible) {
     const auto is_filled = [&](const Op& op) {
-      return op.parameters.size() == count_with_rest(operands) && is_eligible(op);
+      return op.parameters.size() == leading + frame[site.rest].items().size() && is_eligible(op);
     };
-    const std::optional<Datum> filled = passes_rest(expr) ? emit_any(is_filled) : std::nullopt;
+    const std::optional<Datum> filled =
+        site.rest != code::kNoRegister ? emit_any(is_filled) : std::nullopt;
     return filled ? filled : emit_any(is_eligible);
   };
-  if (expr.kind != Expr::Kind::CallBound)
+  if (site.matched == code::kNoRegister)
     return emit_first([](const Op&) { return true; }).value_or(kNoAnswer);
-  if (!slots_[expr.slot].is(Datum::Kind::Operator)) return kNoAnswer;
+  if (!frame[site.matched].is(Datum::Kind::Operator)) return kNoAnswer;
   // As in Python, other arguments may call for another overload of the op that was matched.
-  const Op& matched = slots_[expr.slot].as_op();
+  const Op& matched = frame[site.matched].as_op();
   const auto is_twin = [&](const Op& op) {
     return op.space == matched.space && op.base == matched.base;
   };
@@ -202,22 +224,20 @@ Datum Interpreter::call(const Expr& expr, Arguments operands, const Datum& repla
   return emit_first(is_twin).value_or(kNoAnswer);
 }
 
-Datum Interpreter::edit(const Expr& expr) {
-  std::array<Datum, 3> operands;
-  bool done = false;
-  if (expr.kind == Expr::Kind::Replace) {
-    const Datum old_values = eval(expr.operands[0]);
-    const Datum new_values = old_values.is_bound() ? eval(expr.operands[1], old_values) : kNoAnswer;
-    done = new_values.is_bound() && host_.replace(old_values, new_values);
-  } else if (!eval_operands(expr, std::span(operands).first(expr.operands.size()))) {
-    done = false;
-  } else if (expr.kind == Expr::Kind::Erase) {
-    done = operands[0].is(Datum::Kind::Node) && host_.erase(operands[0].as_node());
-  } else {
-    done = operands[0].is_value() && operands[1].is(Datum::Kind::String) &&
-           host_.tag(operands[0].id(), operands[1].text(), operands[2]);
-  }
-  return done ? Datum::none() : kNoAnswer;
+Datum Interpreter::emit(const Frame& frame, const code::Callee& callee, std::span<Datum> arguments,
+                        const Datum& replaced) {
+  const Op& op = frame[callee.op].as_op();
+  if (callee.body.result == code::kNoRegister)
+    return environment_.host.emit(op, arguments, replaced, nullptr);
+  // The body sees what the op would be given: 2.0, where the schema says `float` and the rule 2.
+  resolve(op, arguments, environment_.workspace.arena());
+  const auto expand = [&] {
+    std::ranges::copy(arguments, &frame[callee.parameters]);
+    frame[callee.body.replaced] = replaced;
+    return run(frame, callee.body);
+  };
+  const RuleHost::Body body(expand);
+  return environment_.host.emit(op, arguments, replaced, &body);
 }
 
 }  // namespace reknit::engine

@@ -1,16 +1,21 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
-#include "dsl/ir/expr.h"
 #include "engine/graph/program.h"
+#include "engine/interpret/bytecode.h"
 #include "engine/interpret/workspace.h"
+#include "engine/support/function_ref.h"
 
 namespace reknit::engine {
 
 /// What a running rule asks of the rest of the engine. A refusal ends the rule.
 class RuleHost {
  public:
+  /// Gives what the body of a declared op makes of a call's arguments.
+  using Body = FunctionRef<Datum()>;
+
   RuleHost() = default;
   RuleHost(const RuleHost&) = delete;
   RuleHost& operator=(const RuleHost&) = delete;
@@ -22,49 +27,53 @@ class RuleHost {
   virtual bool is_stored(ValueId value) = 0;
 
   /// Proposes a call, and gives its result. `replaced` is what that result is about to replace, or
-  /// unbound.
-  virtual Datum emit(const dsl::Overload& overload, std::span<Datum> arguments,
-                     const Datum& replaced) = 0;
+  /// unbound. `body` is null for an op that has none.
+  virtual Datum emit(const Op& op, Arguments arguments, const Datum& replaced,
+                     const Body* body) = 0;
   virtual bool replace(const Datum& old_values, const Datum& new_values) = 0;
   virtual bool erase(NodeId assertion) = 0;
   virtual bool tag(ValueId value, std::string_view key, const Datum& tag) = 0;
 };
 
-/// Evaluates a rule's expressions over its slots. An unbound datum means that there is no answer,
-/// and so no match.
+/// What a rule's code runs against.
+struct Environment {
+  const Program& program;
+  RuleHost& host;
+  Workspace& workspace;
+};
+
+/// Runs the code of guards and rewrites. An unbound datum means that there is no answer, and so no
+/// match.
 class Interpreter {
  public:
   Interpreter(const Program& program, RuleHost& host, Workspace& workspace)
-      : program_(program), host_(host), workspace_(workspace) {}
+      : environment_{program, host, workspace} {}
 
-  /// `replaced` is what the value is about to replace, and is handed to the call that makes it.
+  Datum run(const Frame& frame, const code::Routine& routine);
+  /// For the tools: compiles any part of a rule, and runs it over the rule's slots. `replaced` is
+  /// what the value is about to replace, and is handed to the call that makes it.
   Datum evaluate(const dsl::Expr& expr, std::span<Datum> slots,
                  const Datum& replaced = Datum::unbound());
 
-  /// The innermost expression at which the last evaluation failed, if it did.
+  /// The innermost expression at which the last run failed, if it did and its code knows that.
   const dsl::Expr* failure() const { return failure_; }
 
  private:
-  Datum eval(const dsl::Expr& expr, const Datum& replaced = Datum::unbound());
-  Datum dispatch(const dsl::Expr& expr, const Datum& replaced);
-  bool eval_operands(const dsl::Expr& expr, std::span<Datum> values);
-  Datum list(const dsl::Expr& expr);
-  Datum comprehension(const dsl::Expr& expr, Truth stop_at = Truth::Unknown);
-  Datum logic(const dsl::Expr& expr);
-  Datum apply(const dsl::Expr& expr, const Datum& replaced);
-  Datum call(const dsl::Expr& expr, Arguments operands, const Datum& replaced);
-  Datum edit(const dsl::Expr& expr);
+  Datum execute(const Frame& frame, const code::Routine& routine);
+  Datum compute(const Frame& frame, const code::Instruction& instruction);
+  Datum concatenate(const Frame& frame, std::span<const code::Register> lists);
+  Datum edit(const Frame& frame, const code::Instruction& instruction);
+  Datum call(const Frame& frame, const code::Instruction& instruction);
+  Datum emit(const Frame& frame, const code::Callee& callee, std::span<Datum> arguments,
+             const Datum& replaced);
 
-  const Program& program_;
-  RuleHost& host_;
-  Workspace& workspace_;
-  std::span<Datum> slots_;
+  Environment environment_;
   const dsl::Expr* failure_ = nullptr;
 };
 
-/// Applies an operator, a function or an attribute. Unbound if the arguments do not suit it, or if
-/// a lookup fails.
-Datum apply_builtin(dsl::Builtin builtin, Arguments arguments, const Program& program,
-                    RuleHost& host, Workspace& workspace);
+/// An operator, a function or an attribute. It gives an unbound datum if the arguments do not suit
+/// it, or if a lookup fails.
+using BuiltinFunction = Datum (*)(Arguments arguments, Environment& environment);
+BuiltinFunction function_of(dsl::Builtin builtin);
 
 }  // namespace reknit::engine

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <exception>
 #include <span>
+#include <vector>
 
 #include "engine/types/datum.h"
 
@@ -11,6 +12,17 @@ namespace reknit::engine {
 
 /// One rule did more work at one node than any real rule does.
 class WorkLimitExceeded : public std::exception {};
+
+/// What attempts have looked at. Another attempt ends as they did until some of it changes.
+struct ReadSet {
+  std::vector<NodeId> calls;    // Their arguments, and the types in them.
+  std::vector<ValueId> values;  // Their users and their tags.
+
+  void clear() {
+    calls.clear();
+    values.clear();
+  }
+};
 
 /// The memory and the work that one rule may spend at one node.
 class Workspace {
@@ -35,19 +47,25 @@ class Workspace {
   }
 
   Datum list(std::span<const Datum> items) {
-    constexpr std::size_t kWorthSumming = 32;
     spend(items.size());
-    const auto is_integer = [](const Datum& item) { return item.is(Datum::Kind::Int); };
-    if (items.size() >= kWorthSumming && std::ranges::all_of(items, is_integer)) {
-      return Datum::summed_list(items, arena_);
-    }
     return Datum::list(arena_.copy(items));
+  }
+  /// A list of these very items, or a copy that is quicker to add up.
+  Datum seal(std::span<const Datum> items) {
+    constexpr std::size_t kWorthSumming = 32;
+    const auto is_integer = [](const Datum& item) { return item.is(Datum::Kind::Int); };
+    return items.size() >= kWorthSumming && std::ranges::all_of(items, is_integer)
+               ? Datum::summed_list(items, arena_)
+               : Datum::list(items);
   }
 
   Arena& arena() { return arena_; }
+  /// It outlasts `reset`.
+  ReadSet& reads() { return reads_; }
 
  private:
   Arena arena_;
+  ReadSet reads_;
   std::size_t steps_left_ = 0;
 };
 

@@ -2,116 +2,150 @@
 
 #include <algorithm>
 
-#include <boost/container/static_vector.hpp>
-
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
 
 namespace reknit::engine {
 
+void Matcher::begin_attempt() {
+  undo({0, 0});
+  workspace_.reset(graph_size_);
+  users_.tidy();
+  limit_ = {};
+}
+
+void Matcher::enter(const CompiledRule& rule) {
+  const auto cached = [&] { return &frames_[rule.serial() & (frames_.size() - 1)]; };
+  Registers* registers = cached();
+  code_ = &rule.code();
+  // An observer reads all the slots, and must not see what an earlier attempt left in a local.
+  if (registers->serial != rule.serial() || observer_ != nullptr) [[unlikely]] {
+    if (registers->serial != 0 && registers->serial != rule.serial() &&
+        ++evictions_ > frames_.size()) {
+      frames_.resize(2 * frames_.size());
+      registers = cached();
+    }
+    registers->serial = rule.serial();
+    registers->values.resize(code_->frame.registers);
+    Frame{rule.image(), registers->values.data()}.load(code_->frame);
+  }
+  frame_ = {rule.image(), registers->values.data()};
+}
+
+Datum Matcher::apply(const CompiledRule& rule, const code::Test& test, const Datum& value) {
+  enter(rule);
+  unify(test.input, value);
+  return interpreter_.run(frame_, test.routine);
+}
+
 bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
-  trail_.clear();
-  nodes_.clear();
-  slots_.assign(rule.rule->variables.size(), Datum::unbound());
+  begin_attempt();
+  enter(rule);
   const Datum outcome = outcome_of(graph_, node);
   const auto start_at = [&](const Datum& anchor) {
-    return tentatively([&] { return unify(rule.anchor, anchor) && run(rule.plan, accept); });
+    return tentatively(
+        [&] { return unify(code_->anchor, anchor) && run(frame_.image[code_->plan], accept); });
   };
   if (start_at(outcome)) return true;
   // Alternatives at the root may describe one of several results.
-  const bool by_result = outcome.is_list() && rule.starts_with_choice;
+  const bool by_result = outcome.is_list() && code_->starts_with_choice != 0;
   return by_result && std::ranges::any_of(outcome.items(), start_at);
 }
 
-void Matcher::undo(Mark mark) {
-  for (; trail_.size() > mark.bindings; trail_.pop_back()) slots_[trail_.back()] = Datum::unbound();
-  while (nodes_.size() > mark.nodes) nodes_.pop_back();
-}
-
-Datum Matcher::known(const dsl::Term& term) const {
-  if (term.is_variable()) return slots_[term.slot];
-  return term.kind == dsl::Term::Kind::Constant ? term.constant : Datum::unbound();
-}
-
-bool Matcher::miss(const Miss& miss) const {
-  if (observer_ != nullptr) (*observer_)(miss);
-  return false;
-}
-
-NodeId Matcher::node_of(const Datum& datum) const {
-  if (datum.is_value()) return source(datum.id(), view_);
+NodeId Matcher::node_of_other(const Datum& datum) const {
   if (datum.is(Datum::Kind::Node)) return datum.as_node();
   if (!datum.is_list() || datum.items().empty()) return {};
   return datum.items().front().is_value() ? node_of(datum.items().front()) : NodeId();
 }
 
-/// A step that can succeed in several ways runs the steps after it for each.
+/// A step that can succeed in several ways runs the steps after it for each. What a failure leaves
+/// bound is undone by whoever has another way to try.
 bool Matcher::run(Steps steps, Accept accept) {
   for (; !steps.empty(); steps = steps.subspan(1)) {
-    const Step& step = steps.front();
-    using enum Step::Kind;
+    const code::Step& step = steps.front();
+    using enum code::Step::Kind;
     switch (step.kind) {
-      case Producer: return call(steps, node_of(slots_[step.what<dsl::CallOf>().result]), accept);
+      case Producer: {
+        const NodeId node = node_of(frame_[step.subject]);
+        const std::span<const code::Form> forms = frame_.image[detail<code::Call>(step).forms];
+        const code::Form* form = node ? forms.data() : std::to_address(forms.end());
+        while (form != std::to_address(forms.end()) && form->op != graph_.op(node).id) ++form;
+        if (form == std::to_address(forms.end()))
+          return miss([&] {
+            return Miss{Miss::Kind::Op, step.constraint, node, 0, {}, frame_[step.subject]};
+          });
+        if (form->is_last == 0) return call(steps, node, accept);
+        if (!has_form(step, *form, node)) return false;
+        break;
+      }
       case User:
       case Root: return users(steps, accept);
       case Result: return result(steps, accept);
       case Choice: return choice(steps, accept);
-      case List: {
-        const Datum list = slots_[step.what<dsl::ListOf>().list];
-        const auto rest = [&] { return run(steps.subspan(1), accept); };
-        return (list.is_list() && segments(step, 0, list, rest)) ||
-               miss({.kind = Miss::Kind::List, .constraint = step.constraint, .found = list});
-      }
-      case Siblings: {
-        const NodeId node = node_of(slots_[step.via]);
-        if (!node || !unify(step.what<dsl::ListOf>().list, outcome_of(graph_, node))) return false;
-        break;
-      }
-      case Each:
-        if (!each(step)) return false;
-        break;
-      case Value:
-      case Guard:
-        if (!compute(step)) return false;
-        break;
+      case List: return list(steps, accept);
+      default:
+        if (!is_met(step)) return false;
     }
   }
   return accept();
 }
 
-bool Matcher::call(Steps steps, NodeId node, Accept accept) {
-  const Step& step = steps.front();
-  const auto& call = step.what<dsl::CallOf>();
-  const Op* op = node ? &graph_.op(node) : nullptr;
-  bool allowed = false;
-  for (const dsl::Form& form : call.forms) {
-    if (form.op != op) continue;
-    allowed = true;
-    const bool matched = tentatively([&] {
-      nodes_.push_back(node);
-      return unify(call.result, outcome_of(graph_, node)) && unify(call.op, Datum::of(*op)) &&
-             arguments_match(step, form, node) && run(steps.subspan(1), accept);
-    });
-    if (matched) return true;
+/// For the steps that succeed in one way at most.
+bool Matcher::is_met(const code::Step& step) {
+  using enum code::Step::Kind;
+  switch (step.kind) {
+    case Siblings: {
+      const NodeId node = node_of(frame_[step.other]);
+      return node && unify(step.subject, outcome_of(graph_, node));
+    }
+    case Each: return each(step);
+    case Alike: {
+      const Datum& old_value = frame_[step.subject];
+      const Datum& new_value = frame_[step.other];
+      return !old_value.is_tensor() || !new_value.is_tensor() ||
+             &old_value.type() == &new_value.type() || finds_all_ ||
+             interchangeable(old_value.type(), new_value.type());
+    }
+    default: return compute(step);
   }
-  if (allowed || step.kind != Step::Kind::Producer) return false;
-  return miss({.kind = Miss::Kind::Op,
-               .constraint = step.constraint,
-               .node = node,
-               .found = slots_[call.result]});
 }
 
-bool Matcher::arguments_match(const Step& step, const dsl::Form& form, NodeId node) {
-  const Arguments arguments = graph_.resolved_arguments(node, workspace_.arena());
-  if (form.commuted && (arguments[0] == arguments[1] || !commutes(*form.op, arguments)))
-    return false;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const dsl::Term& term = form.arguments[i];
-    if (unify(term, arguments[i])) continue;
-    if (!term.is_variable() && means_the_same(*form.op, arguments, i, term.constant)) continue;
-    return miss({Miss::Kind::Argument, step.constraint, node, i, known(term), arguments[i]});
+bool Matcher::call(Steps steps, NodeId node, Accept accept) {
+  const code::OpId op = graph_.op(node).id;
+  for (const code::Form& form : frame_.image[detail<code::Call>(steps.front()).forms]) {
+    if (form.op != op) continue;
+    if (tentatively(
+            [&] { return has_form(steps.front(), form, node) && run(steps.subspan(1), accept); }))
+      return true;
+    if (form.is_last != 0) break;
   }
-  const auto& call = step.what<dsl::CallOf>();
+  return false;
+}
+
+bool Matcher::has_form(const code::Step& step, const code::Form& form, NodeId node) {
+  const auto& call = detail<code::Call>(step);
+  const Op& op = graph_.op(node);
+  if (!nodes_.empty()) workspace_.reads().calls.push_back(node);
+  nodes_.push_back(node);
+  // A lone result is what led here, unless the call was sought among users.
+  const bool is_known = step.kind == code::Step::Kind::Producer &&
+                        frame_[step.subject].is_value() && graph_.has_one_result(node);
+  if ((!is_known && !unify(step.subject, outcome_of(graph_, node))) ||
+      !unify(call.op, Datum::of(op)))
+    return false;
+  const Arguments arguments = graph_.resolved_arguments(node, workspace_.arena());
+  if (form.commuted != 0 && (arguments[0] == arguments[1] || !commutes(op, arguments)))
+    return false;
+  for (const code::Argument& wanted : frame_.image[form.arguments]) {
+    const std::size_t position = wanted.position;
+    if (unify(wanted.term, arguments[position])) continue;
+    if (wanted.has_spellings != 0 && means_the_same(op, arguments, position, frame_[wanted.term]))
+      continue;
+    return miss([&] {
+      return Miss{Miss::Kind::Argument, step.constraint,    node, position,
+                  frame_[wanted.term],  arguments[position]};
+    });
+  }
   return unify(call.rest, Datum::list(arguments.subspan(call.rest_from)));
 }
 
@@ -125,85 +159,59 @@ bool Matcher::means_the_same(const Op& op, Arguments arguments, std::size_t posi
   return proved(same(spelled[position], arguments[position]));
 }
 
-/// Users are tried in graph order within batches, so that a value with very many costs only as much
-/// as it takes to find a match.
-bool Matcher::users(Steps steps, Accept accept) {
-  const Step& step = steps.front();
-  const Datum via = slots_[step.via];
-  const std::vector<dsl::Form>& forms = step.what<dsl::CallOf>().forms;
-  constexpr std::size_t kBatchSize = 64;
-  boost::container::static_vector<NodeId, kBatchSize> batch;
-  const auto try_batch = [&] {
-    std::ranges::sort(batch, [&](NodeId a, NodeId b) { return graph_.precedes(a, b); });
-    const bool matched = std::any_of(batch.begin(), std::ranges::unique(batch).begin(),
-                                     [&](NodeId user) { return call(steps, user, accept); });
-    batch.clear();
-    return matched;
-  };
-  NodeId last;
-  for (const Datum& value : via.is_list() ? via.items() : Arguments(&via, 1)) {
-    if (!value.is_value()) continue;
-    for (auto [use, end] = out_edges(value.id(), view_); use != end; ++use) {
-      workspace_.spend(1);
-      const NodeId user = target(*use, view_);
-      if (std::ranges::count(forms, &graph_.op(user), &dsl::Form::op) == 0) continue;
-      if (std::exchange(last, user) == user) continue;
-      if (step.kind == Step::Kind::Root && std::ranges::count(nodes_, user) != 0) continue;
-      batch.push_back(user);
-      if (batch.size() == kBatchSize && try_batch()) return true;
-    }
-  }
-  return try_batch() ||
-         miss({.kind = Miss::Kind::Users, .constraint = step.constraint, .found = via});
-}
-
 bool Matcher::result(Steps steps, Accept accept) {
-  const auto& constraint = steps.front().what<dsl::ResultOf>();
+  const code::Step& step = steps.front();
+  const code::Register index_term = step.detail;
   const auto is = [&](const Datum& item) {
     if (!item.is_value()) return false;
     const Datum results = outcome_of(graph_, source(item.id(), view_));
     if (!results.is_list()) return false;
-    const Datum index = known(constraint.index);
+    const Datum index = known(index_term);
     auto position = static_cast<std::int64_t>(graph_.position(item.id()));
     if (index.is(Datum::Kind::Int) && index.as_int() < 0)
       position -= static_cast<std::int64_t>(results.items().size());
     return tentatively([&] {
-      return unify(constraint.item, item) && unify(constraint.results, results) &&
-             unify(constraint.index, Datum::integer(position)) && run(steps.subspan(1), accept);
+      return unify(step.subject, item) && unify(step.other, results) &&
+             unify(index_term, Datum::integer(position)) && run(steps.subspan(1), accept);
     });
   };
-  const Datum item = slots_[constraint.item];
+  const Datum item = frame_[step.subject];
   if (item.is_bound()) {
-    return is(item) || miss({.kind = Miss::Kind::Op,
-                             .constraint = steps.front().constraint,
-                             .node = node_of(item),
-                             .found = item});
+    return is(item) ||
+           miss([&] { return Miss{Miss::Kind::Op, step.constraint, node_of(item), 0, {}, item}; });
   }
-  const Datum results = slots_[constraint.results];
+  const Datum results = frame_[step.other];
   return results.is_list() && std::ranges::any_of(results.items(), is);
 }
 
+/// The op at the subject picks the alternatives that are worth a try.
 bool Matcher::choice(Steps steps, Accept accept) {
+  const auto& choice = detail<code::Choice>(steps.front());
+  const NodeId node = node_of(frame_[steps.front().subject]);
+  const code::OpId op = node ? graph_.op(node).id : 0;
+  if (!choice.producers.may_hold(op)) return false;
   const auto rest = [&] { return run(steps.subspan(1), accept); };
-  return std::ranges::any_of(steps.front().inner, [&](const Plan& alternative) {
+  const Accept then = steps.size() == 1 ? accept : Accept(rest);
+  // NOLINTNEXTLINE(readability-use-anyofallof): it would be unrolled for far longer lists.
+  for (const code::Alternative& alternative : frame_.image[choice.alternatives]) {
+    if (!alternative.producers.may_hold(op)) continue;
     workspace_.spend(1);
-    return tentatively([&] { return run(alternative, rest); });
-  });
+    if (tentatively([&] { return run(frame_.image[alternative.steps], then); })) return true;
+  }
+  return false;
 }
 
-bool Matcher::compute(const Step& step) {
-  if (const auto* guard = step.constraint->as<dsl::Guard>()) {
-    const Datum outcome = interpreter_.evaluate(guard->condition, slots_);
-    return proved(truth_of(outcome)) ||
-           miss({.kind = Miss::Kind::Guard, .constraint = step.constraint, .found = outcome});
+bool Matcher::compute(const code::Step& step) {
+  const auto& condition = detail<code::Condition>(step);
+  const Datum value = interpreter_.run(frame_, condition.routine);
+  if (step.kind == code::Step::Kind::Value) {
+    return (value.is_bound() && unify(step.subject, value)) || miss([&] {
+             return Miss{Miss::Kind::Value, step.constraint, {}, 0, frame_[step.subject], value};
+           });
   }
-  const auto& computed = step.what<dsl::ValueOf>();
-  const Datum value = interpreter_.evaluate(computed.value, slots_);
-  return (value.is_bound() && unify(computed.slot, value)) ||
-         miss({.kind = Miss::Kind::Value,
-               .constraint = step.constraint,
-               .expected = slots_[computed.slot],
-               .found = value});
+  if (proved(truth_of(value))) return true;
+  if (condition.limit.count != 0) limit_ = frame_.image[condition.limit];
+  return miss([&] { return Miss{Miss::Kind::Guard, step.constraint, {}, 0, {}, value}; });
 }
 
 }  // namespace reknit::engine

@@ -6,7 +6,8 @@
 #include "engine/graph/boost_view.h"
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/interpreter.h"
-#include "engine/match/plan.h"
+#include "engine/match/compiled_rule.h"
+#include "engine/match/user_index.h"
 #include "engine/support/function_ref.h"
 
 namespace reknit::engine {
@@ -30,29 +31,57 @@ struct Miss {
   Datum found;
 };
 
-/// Runs match plans against a graph. It knows no op by name, and changes nothing.
+/// Runs the plans of compiled rules against a graph. It knows no op by name, and changes nothing.
 class Matcher {
  public:
   /// Called while a match's bindings stand. It returns true to stop there, and false for the next.
   using Accept = FunctionRef<bool()>;
   using MissObserver = FunctionRef<void(const Miss&)>;
 
-  Matcher(const Graph& graph, Interpreter& interpreter, Workspace& workspace)
-      : graph_(graph), view_(graph), interpreter_(interpreter), workspace_(workspace) {}
+  Matcher(const Graph& graph, UserIndex& users, Interpreter& interpreter, Workspace& workspace)
+      : graph_(graph),
+        view_(graph),
+        users_(users),
+        interpreter_(interpreter),
+        workspace_(workspace),
+        graph_size_(graph.use_capacity() + graph.value_capacity()) {}
 
   /// Finds the matches of `rule` at `node`, from left to right. Returns whether `accept` stopped
   /// it.
   bool match(const CompiledRule& rule, NodeId node, Accept accept);
 
-  std::span<Datum> slots() { return slots_; }
+  // Of the last attempt.
+  const Frame& frame() const { return frame_; }
+  std::span<Datum> slots() const { return {frame_.registers, code_->slot_count}; }
   /// The calls of the match so far, the anchor first. One may be listed several times.
   std::span<const NodeId> nodes() const { return nodes_; }
+  /// The `@limit` option whose guard failed, if one did.
+  std::string_view limit() const { return limit_; }
 
   /// `observer` must outlive its use; null stops it.
   void observe_misses(const MissObserver* observer) { observer_ = observer; }
+  /// Makes it find those matches too that the gate is sure to decline.
+  void find_all() { finds_all_ = true; }
+
+  // For the index.
+  const Graph& graph() const { return graph_; }
+  Workspace& workspace() const { return workspace_; }
+  void begin_attempt();
+  /// What the routine of one of a rule's tests makes of a value.
+  Datum apply(const CompiledRule& rule, const code::Test& test, const Datum& value);
+  /// The node that a value, a whole list of results or a node stands for.
+  NodeId node_of(const Datum& datum) const {
+    return datum.is_value() ? source(datum.id(), view_) : node_of_other(datum);
+  }
 
  private:
-  using Steps = std::span<const Step>;
+  using Steps = std::span<const code::Step>;
+
+  /// A rule's registers. Between attempts, those that matching binds are unbound.
+  struct Registers {
+    std::uint64_t serial = 0;
+    std::vector<Datum> values;
+  };
 
   /// A point to which backtracking returns.
   struct Mark {
@@ -61,7 +90,10 @@ class Matcher {
   };
 
   Mark mark() const { return {trail_.size(), nodes_.size()}; }
-  void undo(Mark mark);
+  void undo(Mark mark) {
+    for (; trail_.size() > mark.bindings; trail_.pop_back()) *trail_.back() = Datum::unbound();
+    nodes_.erase(nodes_.begin() + static_cast<std::ptrdiff_t>(mark.nodes), nodes_.end());
+  }
   /// Runs `attempt`, and undoes what it bound unless it succeeds.
   template <class Attempt>
   bool tentatively(const Attempt& attempt) {
@@ -70,60 +102,82 @@ class Matcher {
     undo(start);
     return false;
   }
-  [[gnu::always_inline]] bool unify(dsl::Slot slot, const Datum& datum) {
-    Datum& bound = slots_[slot];
-    if (bound.is_bound()) {
-      return (bound.is_value() && datum.is_value() && bound.id() == datum.id()) ||
-             proved(same(bound, datum));
-    }
+
+  [[gnu::always_inline]] bool unify(code::Register term, const Datum& datum) {
+    if (term == code::kNoRegister) return true;
+    Datum& bound = frame_[term];
+    if (bound.is_bound()) return proved(same(bound, datum));
     bound = datum;
-    trail_.push_back(slot);
+    trail_.push_back(&bound);
     return true;
   }
-  [[gnu::always_inline]] bool unify(const dsl::Term& term, const Datum& datum) {
-    if (term.is_variable()) return unify(term.slot, datum);
-    return term.kind == dsl::Term::Kind::Any || proved(same(term.constant, datum));
-  }
   /// What a term is known to be; unbound if it is open.
-  Datum known(const dsl::Term& term) const;
-  bool miss(const Miss& miss) const;
+  Datum known(code::Register term) const {
+    return term == code::kNoRegister ? Datum::unbound() : frame_[term];
+  }
+  template <class Detail>
+  const Detail& detail(const code::Step& step) const {
+    return frame_.image.at<Detail>(step.detail);
+  }
+  /// `make` gives the Miss, if anyone asks.
+  template <class Make>
+  bool miss(const Make& make) const {
+    if (observer_ != nullptr) [[unlikely]]
+      (*observer_)(make());
+    return false;
+  }
 
+  void enter(const CompiledRule& rule);
+  NodeId node_of_other(const Datum& datum) const;
   bool run(Steps steps, Accept accept);
+  bool is_met(const code::Step& step);
   bool call(Steps steps, NodeId node, Accept accept);
-  bool arguments_match(const Step& step, const dsl::Form& form, NodeId node);
+  bool has_form(const code::Step& step, const code::Form& form, NodeId node);
   bool means_the_same(const Op& op, Arguments arguments, std::size_t position,
                       const Datum& constant);
-  bool users(Steps steps, Accept accept);
   bool result(Steps steps, Accept accept);
   bool choice(Steps steps, Accept accept);
-  bool compute(const Step& step);
-  /// The node that a value, a whole list of results or a node stands for.
-  NodeId node_of(const Datum& datum) const;
+  bool compute(const code::Step& step);
+
+  // Users; see user_matching.cpp.
+  bool users(Steps steps, Accept accept);
+  Datum least_used(const code::Call& call);
+  bool may_try(const code::Step& step, NodeId user) const;
+  bool users_of_hub(Steps steps, ValueId hub, Accept accept);
 
   // Lists; see list_matching.cpp.
+  using Segments = std::span<const code::Segment>;
   struct RunOutcome {
     std::size_t length = 0;
     bool matched = false;
   };
-  bool segments(const Step& step, std::size_t index, const Datum& rest, Accept accept);
-  bool gap(const Step& step, std::size_t index, const Datum& rest, Accept accept);
-  RunOutcome run_then_segments(const Step& step, std::size_t index, const Datum& rest,
-                               Accept accept);
-  Datum position_in(const dsl::Run& run, const Datum& variable) const;
-  bool run_item(const dsl::Run& run, const Plan& plan, const Datum& item, Arguments previous,
+  bool list(Steps steps, Accept accept);
+  bool segments(Segments left, const Datum& rest, Accept accept);
+  bool gap(Segments left, const Datum& rest, Accept accept);
+  RunOutcome run_then_segments(Segments left, const Datum& rest, Accept accept);
+  Datum position_in(const code::Segment& segment, const Datum& variable) const;
+  bool run_item(const code::Segment& segment, const Datum& item, Arguments previous,
                 std::span<Datum> variables);
-  bool close_run(const dsl::Run& run, Arguments history);
-  bool each(const Step& step);
+  bool close_run(const code::Segment& segment, Arguments history);
+  void leave_item(const code::Run& run);
+  bool each(const code::Step& step);
 
   const Graph& graph_;
   DataflowView view_;  // Each step from one node to another goes through it.
+  UserIndex& users_;
   Interpreter& interpreter_;
   Workspace& workspace_;
+  std::size_t graph_size_;
   const MissObserver* observer_ = nullptr;
+  bool finds_all_ = false;
 
-  std::vector<Datum> slots_;
-  std::vector<dsl::Slot> trail_;  // The slots that matching has bound, oldest first.
+  std::vector<Registers> frames_{64};  // By the low bits of a rule's serial.
+  std::size_t evictions_ = 0;
+  Frame frame_;
+  const code::Rule* code_ = nullptr;
+  std::vector<Datum*> trail_;  // What matching has bound, oldest first.
   std::vector<NodeId> nodes_;
+  std::string_view limit_;
 };
 
 }  // namespace reknit::engine

@@ -92,7 +92,7 @@ class Planner {
       const Part part{&condition, dsl::footprint(condition), {}};
       std::optional<Step> step = reach(part, true);
       if (!step) return std::nullopt;
-      take(std::move(*step), part.footprint);
+      take(std::move(*step), part);
     }
     return failed_ ? std::nullopt : std::optional(std::move(plan_));
   }
@@ -151,7 +151,8 @@ class Planner {
     using enum Step::Kind;
     switch (kind) {
       case Value:
-      case Guard: return 0;
+      case Guard:
+      case Alike: return 0;
       case Producer:
       case Result: return 1;
       case Siblings:
@@ -181,7 +182,7 @@ class Planner {
   void visit(PatternVertex vertex) {
     if (vertex >= parts_.size()) return;
     if (std::optional<Step> step = reach(parts_[vertex], false)) {
-      take(std::move(*step), parts_[vertex].footprint);
+      take(std::move(*step), parts_[vertex]);
       ++planned_;
     }
   }
@@ -193,15 +194,13 @@ class Planner {
     const Constraint& constraint = *part.constraint;
     const auto known = [&](Slot slot) { return known_[slot]; };
     if (!as_written && !std::ranges::all_of(part.footprint.needs, known)) return std::nullopt;
-    const auto step = [&](Step::Kind kind, bool possible, Slot via = 0) {
-      return possible ? std::optional(Step{kind, via, &constraint, {}}) : std::nullopt;
+    const auto step = [&](Step::Kind kind, bool possible) {
+      return possible ? std::optional(Step{kind, {}, &constraint}) : std::nullopt;
     };
     if (const auto* call = constraint.as<dsl::CallOf>()) {
       if (known_[call->result]) return step(Step::Kind::Producer, true);
-      const auto via = std::ranges::find_if(part.sources, known);
-      return via == part.sources.end()
-                 ? std::nullopt
-                 : step(top_ ? Step::Kind::Root : Step::Kind::User, true, *via);
+      return step(top_ ? Step::Kind::Root : Step::Kind::User,
+                  std::ranges::any_of(part.sources, known));
     }
     if (const auto* result = constraint.as<dsl::ResultOf>()) {
       // With the results alone known, a user of one of them finds the item without a scan.
@@ -212,7 +211,8 @@ class Planner {
       return step(Step::Kind::Choice, known_[choice->subject]);
     if (const auto* list = constraint.as<dsl::ListOf>()) {
       if (known_[list->list]) return step(Step::Kind::List, true);
-      if (const auto via = known_result_in(*list)) return step(Step::Kind::Siblings, true, *via);
+      if (const auto via = known_result_in(*list))
+        return Step{Step::Kind::Siblings, {*via}, &constraint};
       return step(Step::Kind::Each,
                   list->segments.size() == 1 && covers_known_list(list->segments[0]));
     }
@@ -253,7 +253,11 @@ class Planner {
     step.inner.push_back(std::move(plan).value_or(Plan()));
   }
 
-  void take(Step step, const dsl::Footprint& footprint) {
+  void take(Step step, const Part& part) {
+    std::ranges::copy_if(part.sources, std::back_inserter(step.via),
+                         [&](Slot slot) { return known_[slot]; });
+    if (const auto* guard = step.constraint->as<dsl::Guard>()) step.expr = &guard->condition;
+    if (const auto* computed = step.constraint->as<dsl::ValueOf>()) step.expr = &computed->value;
     if (step.kind == Step::Kind::Siblings) {
       plan_.push_back(step);
       step.kind = Step::Kind::List;
@@ -267,7 +271,8 @@ class Planner {
         plan_inner(run.body, step.kind == Step::Kind::Each ? run.variables[0] : run.item, step);
       }
     }
-    for (const Slot slot : footprint.binds) known_[slot] = true;
+    step.binds = part.footprint.binds;
+    for (const Slot slot : step.binds) known_[slot] = true;
     plan_.push_back(std::move(step));
   }
 
@@ -326,13 +331,13 @@ std::optional<std::vector<const Op*>> producer_ops(const Pattern& pattern, Slot 
   return std::nullopt;
 }
 
-CompiledRule compile(const dsl::Rule& rule) {
+AnchoredPlan plan_of(const dsl::Rule& rule) {
   for (const Slot anchor : anchors_of(rule)) {
     if (!producer_ops(rule.pattern, anchor)) continue;
     Known known(rule.variables.size());
     known[anchor] = true;
     if (std::optional<Plan> plan = Planner(rule.pattern, std::move(known), true).plan()) {
-      return {&rule, anchor, !is_produced(rule.pattern, anchor), std::move(*plan)};
+      return {anchor, !is_produced(rule.pattern, anchor), std::move(*plan)};
     }
   }
   const Diagnostic error =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -14,9 +15,9 @@ struct Step;
 using Plan = std::vector<Step>;
 
 struct Step {
-  enum class Kind : std::uint8_t {
+  enum class Kind : std::uint32_t {
     Producer,  // A call whose result is bound.
-    User,      // A call that is sought among the users of `via`.
+    User,      // A call that is sought among the users of any one of `via`.
     Root,      // The same, and it must be a node that is not matched yet.
     Result,    // One of a call's results.
     Siblings,  // Binds a list to all the results of the producer of `via`.
@@ -25,12 +26,15 @@ struct Step {
     Choice,
     Value,
     Guard,
+    Alike,  // The two slots of `via` have one type, without which the gate would decline.
   };
 
   Kind kind = Kind::Guard;
-  dsl::Slot via = 0;
+  std::vector<dsl::Slot> via;
   const dsl::Constraint* constraint = nullptr;
   std::vector<Plan> inner;  // For each alternative or segment.
+  std::vector<dsl::Slot> binds;
+  const dsl::Expr* expr = nullptr;  // Of a Value or a Guard.
 
   template <class T>
   const T& what() const {
@@ -38,16 +42,19 @@ struct Step {
   }
 };
 
-/// A rule that is ready to be tried at a node.
-struct CompiledRule {
-  const dsl::Rule* rule = nullptr;
+struct AnchoredPlan {
   dsl::Slot anchor = 0;  // Bound to the node's results before the plan runs.
   bool starts_with_choice = false;
-  Plan plan;
+  Plan steps;
 };
 
-/// Throws Error, with the place in the rule, if no order of steps reaches the whole pattern.
-CompiledRule compile(const dsl::Rule& rule);
+/// Conditions come last, as they are written. Throws Error, with the place in the rule, if no order
+/// of steps reaches the whole pattern.
+AnchoredPlan plan_of(const dsl::Rule& rule);
+
+/// Rearranges a plan to find the same matches, or those of them that could fire, with less work.
+/// Its new expressions go into `exprs`.
+void optimize(AnchoredPlan& plan, const dsl::Rule& rule, std::deque<dsl::Expr>& exprs);
 
 /// The ops that the producer of `slot` may have; absent if the pattern allows any.
 std::optional<std::vector<const Op*>> producer_ops(const dsl::Pattern& pattern, dsl::Slot slot);

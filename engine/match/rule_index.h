@@ -4,41 +4,69 @@
 #include <span>
 #include <vector>
 
-#include "engine/graph/graph.h"
-#include "engine/match/plan.h"
+#include "engine/match/compiled_rule.h"
+#include "engine/match/matcher.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 
-/// Narrows the rules that could match at a node by its op, and by the ops that produce its
-/// operands, so that rules which do not apply cost nearly nothing.
+/// A discrimination tree. It narrows the rules at a node by ops, by literal arguments and by simple
+/// guards, so that rules which do not apply cost nearly nothing.
 class RuleIndex {
  public:
   /// Positions among the indexed rules, in ascending order.
-  using Rules = std::vector<std::uint32_t>;
   using Candidates = std::span<const std::uint32_t>;
 
+  /// The rules must be compiled for speed, and outlive it.
   explicit RuleIndex(std::span<const CompiledRule> rules);
 
-  /// The result may lie in `scratch`.
-  Candidates find(const Graph& graph, NodeId node, Rules& scratch) const;
+  bool has_rules_for(const Op& op) const { return op.id < roots_.size() && roots_[op.id] != 0; }
+
+  /// Searches an index. What it looks at goes into the matcher's read set.
+  class Lookup {
+   public:
+    Lookup(const RuleIndex& index, Matcher& matcher) : index_(index), matcher_(matcher) {}
+
+    /// The result lasts until the next call.
+    Candidates find(NodeId node);
+
+   private:
+    void descend(std::uint32_t branch);
+    void take_fork(std::uint32_t fork);
+    Datum probe(const code::Test& test, std::uint32_t rule);
+
+    const RuleIndex& index_;
+    Matcher& matcher_;
+    NodeId node_;
+    Candidates found_;
+    std::vector<std::uint32_t> united_;
+    std::uint64_t last_probe_ = 0;  // Forks on a range ask the same thing several times.
+    Datum last_answer_;
+  };
 
  private:
-  /// The rules that need one argument to come from a certain op, by that op's id.
-  struct Probe {
-    std::size_t argument = 0;
-    std::vector<Rules> by_producer;
+  class Builder;
+
+  struct Branch {
+    std::vector<std::uint32_t> rules;  // Those with nothing left to test.
+    std::vector<std::uint32_t> forks;
+  };
+  struct Fork {
+    const code::Test* test = nullptr;  // That of one of its rules, which says what to probe.
+    std::uint32_t rule = 0;
+    std::int64_t pivot = 0;  // A fork on a range has two branches: below it, and from it on.
+    std::vector<std::uint32_t> branches;
   };
 
-  struct Root {
-    Rules unconditional;
-    std::vector<Probe> probes;
-  };
+  static std::uint64_t edge(std::uint32_t fork, std::uint64_t key) {
+    return mix(mix(0, fork), key);
+  }
 
-  void add(std::uint32_t rule, const dsl::Pattern& pattern, const dsl::Form& form);
-  Root& root(const Op& op);
-
-  std::vector<std::uint32_t> root_of_op_;  // By op id; 0 is the root without rules.
-  std::vector<Root> roots_{1};
+  std::span<const CompiledRule> rules_;
+  std::vector<std::uint32_t> roots_;  // By op id. Branch 0 has no rules.
+  std::vector<Branch> branches_{1};
+  std::vector<Fork> forks_;
+  FlatMap<std::uint64_t, std::uint32_t, std::identity> edges_;
 };
 
 }  // namespace reknit::engine

@@ -53,6 +53,12 @@ bool normalize(const Op& op, std::span<Datum> arguments, Arena& arena);
 /// `normalize`, except that it does put in symbolic sizes. This is what rules see.
 void resolve(const Op& op, std::span<Datum> arguments, Arena& arena);
 
+/// The spelling that `resolve` gives a constant at this parameter in every call, if there is one.
+/// The bounds of a slice are taken not to be clamped.
+std::optional<Datum> fixed_spelling(const Parameter& parameter, const Datum& constant);
+/// Whether a resolved argument is a bound that another might have been clamped to.
+bool may_be_clamped(const Op& op, Arguments resolved, std::size_t position, Arena& arena);
+
 /// The reverse of `resolve`, which spares a new call from computing sizes at run time: a symbolic
 /// bound at the end of its dimension, or a lone symbolic size in a shape, gets its implicit
 /// spelling where that is unambiguous for every size in range.

@@ -222,6 +222,35 @@ void resolve(const Op& op, std::span<Datum> arguments, Arena& arena) {
   Respelling(op, arguments, arena, Respelling::Goal::Symbolic).run();
 }
 
+std::optional<Datum> fixed_spelling(const Parameter& parameter, const Datum& constant) {
+  const SchemaType& type = parameter.type;
+  const bool is_int = constant.is(Datum::Kind::Int);
+  if (type.base == SchemaType::Base::Float && is_int) return Datum::real(constant.to_double());
+  bool is_fixed = !(type.fixed_length > 0 && is_int) && type.base != SchemaType::Base::Device;
+  for_each_leaf({&constant, 1}, [&](const Datum& leaf) {
+    if (leaf.is(Datum::Kind::Int)) {
+      is_fixed &= type.base != SchemaType::Base::Float &&
+                  (parameter.role == Parameter::Role::Plain || leaf.as_int() >= 0);
+    } else {
+      is_fixed &= !parameter.is_bound();
+    }
+  });
+  return is_fixed ? std::optional(constant) : std::nullopt;
+}
+
+bool may_be_clamped(const Op& op, Arguments resolved, std::size_t position, Arena& arena) {
+  const auto stands_for = [&](std::int64_t bound) {
+    const std::span<Datum> spelled = arena.copy(resolved);
+    spelled[position] = Datum::integer(bound);
+    resolve(op, spelled, arena);
+    return spelled[position] == resolved[position];
+  };
+  const Parameter& parameter = op.parameters[position];
+  return parameter.is_bound() && (!resolved[position].is(Datum::Kind::Int) ||
+                                  stands_for(std::numeric_limits<std::int64_t>::max()) ||
+                                  (parameter.role == Parameter::Role::End && stands_for(0)));
+}
+
 void make_implicit(const Op& op, std::span<Datum> arguments, Arena& arena) {
   if (!op.semantics->has_spellings) return;
   Respelling(op, arguments, arena, Respelling::Goal::Implicit).run();

@@ -57,6 +57,8 @@ struct Parameter {
   bool keyword_only = false;
   bool written = false;  // `Tensor(a!)`
   bool aliased = false;  // `Tensor(a)` or `Tensor(a!)`: a result may share its storage.
+
+  bool is_bound() const { return role == Role::Start || role == Role::End; }
 };
 
 enum class Trait : std::uint8_t {

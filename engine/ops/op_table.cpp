@@ -46,6 +46,13 @@ constexpr auto kScalarOpRows = std::to_array<std::pair<std::string_view, std::st
     {"(Scalar b, Scalar t, Scalar f) -> Scalar", "torch.sym_ite"},
 });
 
+/// The ids of the rows above, which are the same in every process.
+constexpr std::size_t kFixedIds = [] {
+  std::size_t count = std::size(kSchemaRows);
+  for (const auto& row : kScalarOpRows) count += 1 + std::ranges::count(row.second, ' ');
+  return count;
+}();
+
 constexpr std::string_view kScalarSpace = "operator";
 constexpr std::string_view kTargetPrefix = "torch.ops.";
 
@@ -103,13 +110,16 @@ class OpRegistry {
     return *cell.load();
   }
 
-  const Op& add(Schema schema, unsigned tags = 0) {
-    return fill(entries_.emplace_back(), std::move(schema), tags);
+  /// Never used again, so no table can take one op for another.
+  std::size_t new_id() { return next_id_++; }
+
+  const Op& add(std::size_t id, Schema schema, unsigned tags = 0) {
+    return fill(entries_.emplace_back(), id, std::move(schema), tags);
   }
 
-  Op& fill(Entry& entry, Schema schema, unsigned tags = 0) {
+  Op& fill(Entry& entry, std::size_t id, Schema schema, unsigned tags = 0) {
     Op& op = entry.op = std::move(schema.op);
-    op.id = next_id_++;  // Never used again, so no table can take one op for another.
+    op.id = static_cast<std::uint32_t>(id);
     entry.semantics = annotate(op, tags, schema.aliased_returns);
     op.semantics = &entry.semantics;
     if (op.is(Trait::Aten)) entry.semantics.twin = twin_row(op);
@@ -140,7 +150,7 @@ class OpRegistry {
   }
 
   std::deque<Entry> entries_;
-  std::uint32_t next_id_ = 0;
+  std::size_t next_id_ = kFixedIds;
 };
 
 const Op& op_in_row(std::size_t index) {
@@ -150,7 +160,7 @@ const Op& op_in_row(std::size_t index) {
     Schema schema = parse_schema(row.signature, registry.arena);
     assign_names(schema.op, row.name);
     schema.op.target = std::string(kTargetPrefix).append(row.name);
-    return registry.add(std::move(schema), row.tags);
+    return registry.add(index, std::move(schema), row.tags);
   });
 }
 
@@ -166,7 +176,7 @@ const std::vector<const Op*>& scalar_ops() {
         schema.op.space = kScalarSpace;
         schema.op.base = target.substr(target.find_first_not_of("._", target.find('.')));
         schema.op.traits = bit_of(Trait::ScalarOp);
-        ops.push_back(&registry.add(std::move(schema)));
+        ops.push_back(&registry.add(std::size(kSchemaRows) + ops.size(), std::move(schema)));
       }
     }
     return ops;
@@ -184,7 +194,7 @@ const Op& boundary_op(std::atomic<const Op*>& cell, const char* name, const char
     Schema schema = parse_schema(signature, registry.arena);
     schema.op.target = schema.op.base = name;
     schema.op.traits = bit_of(Trait::Boundary);
-    return registry.add(std::move(schema));
+    return registry.add(registry.new_id(), std::move(schema));
   });
 }
 
@@ -219,6 +229,13 @@ const Op& builtin_op(std::string_view name) {
   const Op* op = find_op(name);
   if (op == nullptr) throw std::logic_error("the op table lacks " + std::string(name));
   return *op;
+}
+
+bool has_fixed_id(const Op& op) { return op.id < kFixedIds; }
+
+const Op& op_with_id(std::uint32_t id) {
+  return id < std::size(kSchemaRows) ? op_in_row(id)
+                                     : *scalar_ops().at(id - std::size(kSchemaRows));
 }
 
 const Op* find_target(std::string_view target) {
@@ -273,7 +290,8 @@ std::shared_ptr<const Op> declare_op(std::string_view schema) {
   op.target = std::string(kTargetPrefix) + op.name();
   op.schema = schema;
   op.traits = bit_of(Trait::Declared);
-  std::shared_ptr<const Op> declared(owner, &registry.fill(owner->first, std::move(parsed)));
+  std::shared_ptr<const Op> declared(
+      owner, &registry.fill(owner->first, registry.new_id(), std::move(parsed)));
   registry.declared[std::string(schema)] = owner->first.op.owner = declared;
   return declared;
 }
@@ -294,7 +312,8 @@ const Op& opaque_op(std::string_view target, std::vector<Parameter> parameters,
         .traits = bit_of(Trait::Opaque)};
   assign_names(op, target.substr(target.starts_with(kTargetPrefix) ? kTargetPrefix.size() : 0));
   if (op.space == "higher_order") op.traits |= bit_of(Trait::HigherOrder);
-  return *registry.opaque.emplace(target, &registry.add({std::move(op)}))->second;
+  return *registry.opaque.emplace(target, &registry.add(registry.new_id(), {std::move(op)}))
+              ->second;
 }
 
 const Op& input_op() {

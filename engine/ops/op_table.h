@@ -13,6 +13,9 @@ namespace reknit::engine {
 const Op* find_op(std::string_view name);
 /// The same for a name that is known to be in the table.
 const Op& builtin_op(std::string_view name);
+/// The ops of the table have the same id in every process, and that finds them.
+bool has_fixed_id(const Op& op);
+const Op& op_with_id(std::uint32_t id);
 /// By `Op::target`.
 const Op* find_target(std::string_view target);
 

@@ -20,6 +20,8 @@ class PredicatesOnCpu final : public Pass {
   void run() override {
     notes_.clear();
     const Program& program = rewriter_.program();
+    if (program.graph.block_capacity() == 1) return;
+    rewriter_.refresh();
     for (const ValueId flag : flags()) {
       const Device device = program.graph.type(flag).device;
       if (device.is_cpu() || rewriter_.fuel() == 0) continue;

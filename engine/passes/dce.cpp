@@ -7,9 +7,11 @@ class DeadCodeElimination final : public Pass {
  public:
   explicit DeadCodeElimination(const PassContext& context) : rewriter_(context.rewriter) {}
 
-  /// Erasing a node takes only earlier ones with it.
+  /// An edit erases the nodes that it orphans, so there is nothing to follow. Erasing a node takes
+  /// only earlier ones with it.
   void run() override {
     const Graph& graph = rewriter_.graph();
+    if (Tally* tally = rewriter_.tally()) tally->attempts += graph.call_count();
     for (const BlockId block : graph.live_blocks()) {
       for (NodeId node = graph.block(block).first; node;) {
         rewriter_.erase_if_dead(std::exchange(node, graph.next(node)), "dce");

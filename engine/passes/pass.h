@@ -37,8 +37,12 @@ class Pass {
   Pass& operator=(const Pass&) = delete;
   virtual ~Pass() = default;
 
-  /// Called with precise analyses, and again after any edit, its own included.
+  /// Deals with the whole program. It is called again after any edit, its own included, once the
+  /// worklist is empty. It must have the analyses refreshed before it takes no for an answer.
   virtual void run() = 0;
+  /// For a pass that `follows_edits`: deals with nodes that are new or have new operands, at a cost
+  /// that does not depend on the size of the program. What it leaves, `run` must find.
+  virtual void revisit(std::span<const NodeId> /*nodes*/) {}
   /// Called once, when the pipeline has come to rest.
   virtual void finish() {}
 };
@@ -59,6 +63,7 @@ struct PassInfo {
   std::string_view description;
   std::function<std::unique_ptr<Pass>(const PassContext& context)> make;
   std::vector<Option> options;
+  bool follows_edits = false;
 };
 
 // Each is defined beside its pass.

@@ -1,1 +1,1 @@
-reknit_component(pipeline USES reknit_passes reknit_rules reknit_sema)
+reknit_component(pipeline USES reknit_passes reknit_rules reknit_sema HIDES reknit_precompile)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dsl/sema/module.h"
+#include "engine/precompile/precompiled.h"
 #include "engine/support/spelling.h"
 #include "reknit/error.h"
 #include "reknit/pass.h"
@@ -17,6 +18,7 @@ class OwnPass final : public Pass {
   OwnPass(const PassContext& context, const reknit::Pass& pass) : context_(context), pass_(pass) {}
 
   void run() override {
+    context_.rewriter.refresh();
     Editor editor(context_, pass_);
     pass_.run(editor);
   }
@@ -101,25 +103,37 @@ Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent e
       throw Error(fmt::format("the pass `{}` needs a function, and a name of its own", pass.name));
   }
   if (!unknown_name().empty()) {
-    if (extent == Extent::Needed) load(Extent::Whole);  // The hint draws on every name.
+    if (extent != Extent::Whole) load(Extent::Whole);  // The hint draws on every name.
     throw Error(unknown_name());
   }
   choose();
 }
 
 void Catalog::load(Extent extent) {
+  const auto is_set = [&](const ShippedFile& file) {
+    return std::ranges::any_of(options_.settings, [&](const auto& setting) {
+      return setting.first.substr(0, setting.first.find('.')) == file.set;
+    });
+  };
+  const bool from_text =
+      extent != Extent::Precompiled || std::ranges::any_of(shipped_files(), is_set);
   std::vector<dsl::RuleFile> files = own_files_;
   std::vector<dsl::RuleFile> shipped;
+  std::vector<std::size_t> needed;
   for (const ShippedFile& file : shipped_files()) {
+    if (extent == Extent::Whole || is_needed(file, options_)) needed.push_back(shipped.size());
     shipped.push_back(
         {std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
          std::string(file.set)});
-    if (extent == Extent::Whole || is_needed(file, options_)) files.push_back(shipped.back());
   }
+  for (const std::size_t file : from_text ? needed : std::span<std::size_t>())
+    files.push_back(shipped[file]);
   const dsl::Settings settings(options_.settings.begin(), options_.settings.end());
   library_ = dsl::load_rules(files, shipped, settings, options_.read_file);
   library_->diagnostics.throw_if_errors();
-
+  precompiled_.clear();
+  for (const std::size_t file : from_text ? std::span<std::size_t>() : needed)
+    add_precompiled(file, shipped[file].source);
   for (const PassInfo& pass : passes_) {
     for (const auto& [name, description, default_value] : pass.options) {
       const auto setting = settings.find(fmt::format("{}.{}", pass.name, name));
@@ -132,6 +146,37 @@ void Catalog::load(Extent extent) {
           {std::string(pass.name), std::string(name), std::string(description), value});
     }
   }
+}
+
+void Catalog::add_precompiled(std::size_t file, const dsl::SourcePtr& source) {
+  const std::string set(shipped_files()[file].set);
+  library_->sources.push_back(source);
+  for (const PrecompiledRule& rule : precompiled_rules()) {
+    if (rule.file != file) continue;
+    if (std::ranges::count(library_->sets, set, &dsl::RuleSet::name) == 0)
+      library_->sets.push_back({set});
+    library_->rules.push_back({.name = std::string(rule.name),
+                               .set = set,
+                               .description = std::string(rule.description),
+                               .place = {source.get(), {rule.begin, rule.end}},
+                               .approx = rule.approx,
+                               .lowering = rule.lowering,
+                               .cheaper = rule.cheaper,
+                               .shipped = true});
+    precompiled_[&library_->rules.back()] = rule.words;
+  }
+}
+
+std::vector<CompiledRule> Catalog::compile() const {
+  std::vector<CompiledRule> compiled;
+  compiled.reserve(chosen_rules_.size());
+  for (const dsl::Rule* rule : chosen_rules_) {
+    const auto words = precompiled_.find(rule);
+    compiled.push_back(words == precompiled_.end()
+                           ? CompiledRule(*rule, CompiledRule::Purpose::Speed)
+                           : CompiledRule(*rule, words->second));
+  }
+  return compiled;
 }
 
 std::string Catalog::unknown_name() const {

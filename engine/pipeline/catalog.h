@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "dsl/sema/library.h"
+#include "engine/match/compiled_rule.h"
 #include "engine/passes/pass.h"
 
 namespace reknit::engine {
@@ -15,7 +17,13 @@ namespace reknit::engine {
 class Catalog {
  public:
   /// Which of the shipped files to load.
-  enum class Extent : std::uint8_t { Whole, Needed };
+  enum class Extent : std::uint8_t {
+    Whole,
+    Needed,
+    /// As the build has compiled them, unless an option of theirs is set. Their rules then have
+    /// neither pattern nor rewrite, and can only be run.
+    Precompiled,
+  };
 
   /// Throws Error for mistakes in rules, and for names and settings that mean nothing.
   explicit Catalog(const Options& options, Extent extent = Extent::Whole);
@@ -28,8 +36,13 @@ class Catalog {
   bool runs(std::string_view pass) const;
   const PassSettings& pass_settings() const { return pass_settings_; }
 
-  /// The same choice, with every shipped file loaded.
-  Catalog whole() const { return {options_, own_files_, Extent::Whole}; }
+  /// The chosen rules.
+  std::vector<CompiledRule> compile() const;
+  bool is_precompiled() const { return !precompiled_.empty(); }
+
+  /// The same choice, from the same text.
+  Catalog reloaded(Extent extent) const { return {options_, own_files_, extent}; }
+  Catalog whole() const { return reloaded(Extent::Whole); }
   std::vector<Stage> stages() const;
   Stage::Rule describe(const dsl::Rule& rule) const;
   const Options& options() const { return options_; }
@@ -38,6 +51,7 @@ class Catalog {
   Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent);
 
   void load(Extent extent);
+  void add_precompiled(std::size_t file, const dsl::SourcePtr& source);
   /// The message for the first name in the options that means nothing; empty if all are known.
   std::string unknown_name() const;
   void choose();
@@ -45,6 +59,7 @@ class Catalog {
   Options options_;
   std::vector<dsl::RuleFile> own_files_;  // The user's, as opposed to the shipped ones.
   std::unique_ptr<dsl::Library> library_;
+  std::unordered_map<const dsl::Rule*, std::span<const Image::Word>> precompiled_;
   std::vector<PassInfo> passes_;
   std::vector<const dsl::Rule*> chosen_rules_;
   std::vector<const PassInfo*> chosen_passes_;

@@ -24,12 +24,15 @@ void adopt(NodeId node, const Op& declared, const Graph& graph, StructuralEdit& 
 void adopt_declared_ops(Program& program, std::span<const Op* const> declared) {
   const Graph& graph = program.graph;
   std::vector<std::pair<NodeId, const Op*>> calls;
+  FlatMap<std::string_view, const Op*> schemas;
+  for (const Op* op : declared) schemas.emplace(op->target, op);
   for (const BlockId block : declared.empty() ? std::vector<BlockId>() : graph.live_blocks()) {
     for (const NodeId node : graph.nodes(block)) {
       const Op& op = graph.op(node);
       if (graph.has_blocks(node) || (!op.is(Trait::Opaque) && !op.is(Trait::Declared))) continue;
-      const auto schema = std::ranges::find(declared, op.target, &Op::target);
-      if (schema != declared.end() && *schema != &op) calls.emplace_back(node, *schema);
+      const auto schema = schemas.find(op.target);
+      if (schema != schemas.end() && schema->second != &op)
+        calls.emplace_back(node, schema->second);
     }
   }
   if (calls.empty()) return;

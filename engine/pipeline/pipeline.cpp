@@ -2,33 +2,33 @@
 
 #include <algorithm>
 
-#include <boost/container/flat_map.hpp>
-
 #include "engine/graph/verifier.h"
 #include "engine/ops/effects.h"
 #include "engine/passes/fold/calculator.h"
 #include "engine/passes/fold/plan.h"
-#include "engine/rewrite/driver.h"
+#include "engine/pipeline/scheduler.h"
 
 namespace reknit::engine {
 namespace {
 
 /// Keeps the counts of a report.
-class Scorekeeper final : public RewriteListener {
+class Scorekeeper final : public ChangeObserver {
  public:
   Scorekeeper(const Graph& graph, Report& report) : graph_(graph), report_(report) {}
 
-  void placed(NodeId node) override { report_.copied_bytes_saved -= copied_bytes(node); }
-  void erasing(NodeId node) override { report_.copied_bytes_saved += copied_bytes(node); }
-  void fired(std::string_view name, std::size_t count) override {
-    std::size_t*& total = totals_[name.data()];
-    if (total == nullptr) total = &report_.fired[std::string(name)];
-    *total += count;
+  void changed(const Changes& changes) override {
+    for (const NodeId node : changes.placed) report_.copied_bytes_saved -= copied_bytes(node);
+    for (const NodeId node : changes.erased) report_.copied_bytes_saved += copied_bytes(node);
+    if (changes.name.empty()) return;
+    std::size_t*& total = totals_[changes.name.data()];
+    if (total == nullptr) total = &report_.fired[std::string(changes.name)];
+    *total += changes.count;
   }
 
  private:
   std::int64_t copied_bytes(NodeId node) const {
-    if (!graph_.is_call(node) || !proved(copies(graph_.op(node), graph_.arguments(node)))) return 0;
+    const Op& op = graph_.op(node);
+    if (!op.is(Trait::MovesData) || !proved(copies(op, graph_.arguments(node)))) return 0;
     std::int64_t bytes = 0;
     for (const Datum& result : graph_.results(node))
       bytes += hint(result.type().bytes()).value_or(0);
@@ -38,54 +38,47 @@ class Scorekeeper final : public RewriteListener {
   const Graph& graph_;
   Report& report_;
   // By address, which spares comparing names.
-  boost::container::flat_map<const char*, std::size_t*> totals_;
+  FlatMap<const char*, std::size_t*> totals_;
 };
 
-/// The keys that a rewrite spells out. What an earlier run has tagged with them is closed too.
-void gather_keys(const dsl::Expr& expr, const std::string& set, LoweringKeys& keys) {
-  for (const dsl::Expr& operand : expr.operands) gather_keys(operand, set, keys);
-  if (expr.kind == dsl::Expr::Kind::Tag && expr.operands[1].constant.is(Datum::Kind::String))
-    keys.try_emplace(std::string(expr.operands[1].constant.text()), set);
-}
-
-/// Runs the rules and then each pass, until all have seen the graph as it is.
-void run_to_fixed_point(Rewriter& rewriter, Driver& driver,
-                        std::span<const std::unique_ptr<Pass>> passes) {
-  constexpr int kMostRounds = 1000;
-  driver.run();
-  std::size_t fewest_calls = rewriter.graph().call_count();
-  std::uint64_t rules_saw = rewriter.revision();
-  std::vector<std::optional<std::uint64_t>> pass_saw(passes.size());
-  const auto is_current = [&](std::optional<std::uint64_t> seen) {
-    return seen == rewriter.revision();
-  };
-  for (int round = 0; rewriter.fuel() > 0 && !std::ranges::all_of(pass_saw, is_current); ++round) {
-    // A chain of fusions takes a round for each link, and must end because the graph shrinks.
-    if (rewriter.graph().call_count() < fewest_calls) {
-      fewest_calls = rewriter.graph().call_count();
-      round = 0;
-    }
-    if (round == kMostRounds) driver.loop_guard().fail("never come to an end");
-    for (std::size_t i = 0; i < passes.size(); ++i) {
-      if (is_current(std::exchange(pass_saw[i], rewriter.revision()))) continue;
-      rewriter.refresh();
-      passes[i]->run();
-    }
-    if (is_current(rules_saw)) continue;
-    driver.run();
-    rules_saw = rewriter.revision();
+std::vector<Report::Profile> profile_of(const Catalog& catalog, std::span<const Tally> tallies) {
+  std::vector<Report::Profile> rows;
+  rows.reserve(tallies.size());
+  for (const dsl::Rule* rule : catalog.chosen_rules()) rows.push_back({rule->name, rule->set});
+  for (const PassInfo* pass : catalog.chosen_passes()) rows.push_back({std::string(pass->name)});
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    Report::Profile& row = rows[i];
+    row.matches = row.firings = tallies[i].firings;
+    for (const auto& [reason, count] : tallies[i].declines)
+      row.matches += row.declines[std::string(reason)] = count;
+    // Not every pass counts what it looks at.
+    row.attempts =
+        row.set.empty() ? std::max(tallies[i].attempts, row.matches) : tallies[i].attempts;
+    row.seconds = std::chrono::duration<double>(tallies[i].time).count();
   }
+  return rows;
 }
 
 }  // namespace
 
-Pipeline::Pipeline(const Options& options, Catalog::Extent extent)
-    : catalog_(options, extent),
-      book_(catalog_.chosen_rules()),
-      fold_settings_(catalog_.pass_settings(), options) {
-  for (const dsl::Rule* rule : catalog_.chosen_rules()) {
-    if (rule->lowering) gather_keys(rule->rewrite, rule->set, lowering_keys_);
+Pipeline::Pipeline(Catalog catalog)
+    : catalog_(std::move(catalog)),
+      book_(catalog_.compile()),
+      fold_settings_(catalog_.pass_settings(), options_) {
+  // What an earlier run has tagged with the keys of a lowering is closed too.
+  for (const CompiledRule& compiled : book_.rules()) {
+    if (!compiled.rule().lowering) continue;
+    for (const Ref<char> key : compiled.image()[compiled.code().tag_keys])
+      lowering_keys_.try_emplace(std::string(compiled.image()[key]), compiled.rule().set);
   }
+}
+
+const Pipeline& Pipeline::for_tools() const {
+  if (!catalog_.is_precompiled()) return *this;
+  std::call_once(made_for_tools_, [&] {
+    for_tools_ = std::make_unique<Pipeline>(catalog_.reloaded(Catalog::Extent::Needed));
+  });
+  return *for_tools_;
 }
 
 Rewriter::Options Pipeline::rewriter_options(FallbackEvaluator* fallback) const {
@@ -122,17 +115,16 @@ Report Pipeline::run(Program& program, RewriteListener* listener,
   adopt_declared_ops(program, catalog_.library().declared_ops);
   Rewriter rewriter(program, rewriter_options(fallback));
   Scorekeeper scorekeeper(program.graph, report);
-  rewriter.add_listener(scorekeeper);
+  rewriter.add_observer(scorekeeper);
   if (listener != nullptr) rewriter.add_listener(*listener);
-
-  Driver driver(rewriter, book_);
-  std::vector<std::unique_ptr<Pass>> passes;
-  for (const PassInfo* pass : catalog_.chosen_passes()) {
-    passes.push_back(pass->make({rewriter, catalog_.pass_settings(), options_, report, fallback,
-                                 catalog_.library().declared_ops}));
-  }
-  run_to_fixed_point(rewriter, driver, passes);
-  for (const std::unique_ptr<Pass>& pass : passes) pass->finish();
+  std::vector<Tally> tallies(
+      options_.profile ? book_.rules().size() + catalog_.chosen_passes().size() : 0);
+  Scheduler({rewriter, catalog_.pass_settings(), options_, report, fallback,
+             catalog_.library().declared_ops},
+            book_, catalog_.chosen_passes(), tallies)
+      .run();
+  if (options_.profile) report.profile = profile_of(catalog_, tallies);
+  std::ranges::move(rewriter.limits().notes(program.graph), std::back_inserter(report.notes));
 
   const bool lowered = std::ranges::any_of(catalog_.chosen_rules(), [&](const dsl::Rule* rule) {
     return rule->lowering && report.fired.contains(rule->name);

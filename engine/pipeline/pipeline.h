@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <span>
 
 #include "engine/graph/program.h"
@@ -13,7 +15,12 @@ namespace reknit::engine {
 /// Runs the chosen rules and passes to their common fixed point.
 class Pipeline {
  public:
-  explicit Pipeline(const Options& options, Catalog::Extent extent = Catalog::Extent::Whole);
+  explicit Pipeline(const Options& options, Catalog::Extent extent = Catalog::Extent::Whole)
+      : Pipeline(Catalog(options, extent)) {}
+  explicit Pipeline(Catalog catalog);
+
+  /// The same pipeline, in which every rule has its pattern and its rewrite.
+  const Pipeline& for_tools() const;
 
   const Catalog& catalog() const { return catalog_; }
   const RuleBook& book() const { return book_; }
@@ -35,6 +42,8 @@ class Pipeline {
   RuleBook book_;
   FoldSettings fold_settings_;
   LoweringKeys lowering_keys_;
+  mutable std::once_flag made_for_tools_;
+  mutable std::unique_ptr<Pipeline> for_tools_;
 };
 
 /// Gives the calls of unknown ops the schemas that rule files declare for them, so that rules can

@@ -21,11 +21,14 @@ ConstantPart find_constant_part(const Pipeline& pipeline, Program& program,
 
   // A symbol that comes from data is bound in one program, and means nothing in the other.
   const auto is_static = [](const Datum& value) { return value.type().is_static(); };
-  const ConstantNodes constants(rewriter, ConstantNodes::Purpose::Splitting, [&](NodeId node) {
-    if (settings.skips(graph.op(node)) || skip(node)) return NotFoldedReason::Skipped;
-    return std::ranges::all_of(graph.results(node), is_static) ? NotFoldedReason::None
-                                                               : NotFoldedReason::NoStaticTensor;
-  });
+  const ConstantNodes constants(rewriter, whole_scope(graph), ConstantNodes::Purpose::Splitting,
+                                [&](NodeId node) {
+                                  if (settings.skips(graph.op(node)) || skip(node))
+                                    return NotFoldedReason::Skipped;
+                                  return std::ranges::all_of(graph.results(node), is_static)
+                                             ? NotFoldedReason::None
+                                             : NotFoldedReason::NoStaticTensor;
+                                });
   const Cut cut(constants, [&](ValueId value) {
     return settings.leaves_last(graph.op(graph.producer(value))) ? NotFoldedReason::Transpose
                                                                  : NotFoldedReason::None;

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/analysis/alias_analysis.h"
@@ -53,7 +54,8 @@ class Builder {
   bool materialize(Datum& argument, Arguments siblings);
   Datum value_of(Size size, Arguments siblings);
   Datum compute_size(Size size, Arguments siblings);
-  std::vector<Datum> size_sources(Arguments siblings, bool inside_match) const;
+  std::vector<Datum> size_sources(Arguments siblings, bool inside_match);
+  const std::vector<ValueId>& symbolic_inputs(BlockId block);
   Datum find_size(Size size, Arguments sources);
 
   Program& program_;
@@ -63,6 +65,7 @@ class Builder {
   Dialect dialect_;
   Arena scratch_;
   std::vector<const Type*> types_;
+  std::unordered_map<BlockId, std::vector<ValueId>> symbolic_inputs_;
 };
 
 }  // namespace reknit::engine

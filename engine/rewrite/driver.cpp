@@ -1,130 +1,224 @@
 #include "engine/rewrite/driver.h"
 
 #include <algorithm>
-#include <limits>
+
+#include <fmt/core.h>
 
 namespace reknit::engine {
 
-constexpr std::uint32_t kNothingAwaited = std::numeric_limits<std::uint32_t>::max();
-
-Driver::Driver(Rewriter& rewriter, const RuleBook& book)
+Driver::Driver(Rewriter& rewriter, const RuleBook& book, std::span<Tally> tallies)
     : rewriter_(rewriter),
       graph_(rewriter.graph()),
       book_(book),
+      tallies_(tallies),
       runner_(rewriter),
+      lookup_(book.index(), runner_.matcher()),
+      turns_(graph_, book),
       loop_guard_(rewriter.program()),
-      postponed_(book.rules().size()),
-      first_postponed_(postponed_.size()) {
-  rewriter.add_listener(*this);
+      worklist_(graph_) {
+  worklist_.add_lane();
+  if (!tallies.empty()) runner_.matcher().find_all();
+  rewriter.add_observer(*this);
 }
 
 void Driver::run() {
   if (book_.rules().empty()) return;
-  for (bool again = true; again && rewriter_.fuel() > 0;) {
-    const std::uint64_t revision = rewriter_.revision();
-    const std::uint64_t refusals = runner_.refusals();
-    sweeping_ = true;
+  if (!std::exchange(has_swept_, true)) {
+    rewriter_.refresh();
+    doubts_tried_at_ = rewriter_.revision();
     for (const BlockId block : graph_.live_blocks()) sweep(block);
-    sweeping_ = false;
-    // A refusal stands only if it rests on precise analyses.
-    again =
-        rewriter_.revision() != revision || (runner_.refusals() != refusals && rewriter_.refresh());
+  }
+  while (rewriter_.fuel() > 0) {
+    if (!worklist_.empty(kLane)) {
+      revisit(worklist_.pop(kLane));
+    } else if (!doubts_.empty() && doubts_tried_at_ != rewriter_.revision()) {
+      retry_doubts();
+    } else {
+      return;
+    }
   }
 }
 
 void Driver::sweep(BlockId block) {
   for (upcoming_ = graph_.block(block).first; upcoming_;) {
-    visit(std::exchange(upcoming_, graph_.next(upcoming_)), 0, false);
+    visit(std::exchange(upcoming_, graph_.next(upcoming_)));
+    if (!fresh_.empty()) drain();
+  }
+  finish_round();
+}
+
+void Driver::revisit(std::span<const NodeId> nodes) {
+  for (const NodeId node : nodes) {
+    visit(node);
     drain();
   }
-  settle_postponed();
+  finish_round();
+}
+
+/// A refusal stands only if it rests on precise analyses.
+void Driver::retry_doubts() {
+  std::vector<std::pair<NodeId, std::uint32_t>> doubts = std::exchange(doubts_, {});
+  std::erase_if(doubts, [&](const auto& doubt) { return !graph_.is_live(doubt.first); });
+  if (doubts.empty()) return;
+  rewriter_.refresh();
+  doubts_tried_at_ = rewriter_.revision();
+  std::ranges::sort(doubts, [&](const auto& a, const auto& b) {
+    return a.first == b.first ? a.second < b.second : graph_.comes_first(a.first, b.first);
+  });
+  NodeId last;
+  for (const auto& [node, rule] : doubts) {
+    if (std::exchange(last, node) == node) continue;
+    visit(node, rule);
+    drain();
+  }
+  finish_round();
+}
+
+void Driver::finish_round() {
+  turns_.settle([&](NodeId node, std::uint32_t rule) {
+    visit(node, rule, true);
+    drain();
+  });
+}
+
+void Driver::drain() {
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
+  for (std::size_t i = 0; i < fresh_.size(); ++i) {
+    const NodeId node = fresh_[i];
+    is_fresh_[node.index()] = false;
+    visit(node);
+  }
+  fresh_.clear();
 }
 
 /// Tries the rules from `first_rule` on. Unless it is `its_turn`, that rule may have to wait too.
 void Driver::visit(NodeId node, std::uint32_t first_rule, bool its_turn) {
-  for (const std::uint32_t rule : book_.index().find(graph_, node, candidates_)) {
-    if (rule < first_rule) continue;
-    if ((!its_turn || rule != first_rule) && must_wait(node, rule)) return postpone(node, rule);
-    anchor_ = node;
-    const bool fired = runner_.fire(book_.rules()[rule], node);
-    anchor_ = {};
-    if (!fired) continue;
-    if (graph_.is_live(node)) revisit(node);
+  if (!book_.index().has_rules_for(graph_.op(node)) || !graph_.is_live(node) ||
+      worklist_.holds(kLane, node) || rewriter_.fuel() == 0) {
     return;
   }
-}
-
-/// An earlier rule may reach `node` from a user, or from a producer where that rule still waits.
-bool Driver::must_wait(NodeId node, std::uint32_t rule) const {
-  const auto awaits_earlier = [&](const Use& operand) {
-    const std::size_t producer = graph_.producer(operand.value().id()).index();
-    return producer < awaited_.size() && awaited_[producer] < rule;
-  };
-  return book_.is_contested(graph_, node, rule) ||
-         (first_postponed_ < rule && std::ranges::any_of(graph_.operands(node), awaits_earlier));
-}
-
-void Driver::postpone(NodeId node, std::uint32_t rule) {
-  postponed_[rule].push_back(node);
-  first_postponed_ = std::min<std::size_t>(first_postponed_, rule);
-  if (node.index() >= awaited_.size()) awaited_.resize(2 * graph_.node_capacity(), kNothingAwaited);
-  awaited_[node.index()] = rule;
-}
-
-void Driver::settle_postponed() {
-  std::vector<NodeId> nodes;
-  while (first_postponed_ < postponed_.size()) {
-    const auto rule = static_cast<std::uint32_t>(first_postponed_++);
-    nodes.swap(postponed_[rule]);
-    for (const NodeId node : nodes) {
-      awaited_[node.index()] = kNothingAwaited;
-      if (graph_.is_live(node)) visit(node, rule, true);
-      drain();
+  runner_.reads().clear();
+  for (const std::uint32_t rule : lookup_.find(node)) {
+    if (rule < first_rule) continue;
+    if ((!its_turn || rule != first_rule) && turns_.must_wait(node, rule)) {
+      turns_.wait(node, rule);
+      break;
     }
-    nodes.clear();
+    if (attempt(node, rule)) return;
+  }
+  sleep(node);
+}
+
+bool Driver::attempt(NodeId node, std::uint32_t rule) {
+  std::optional<Rewriter::Measurement> measurement;
+  if (!tallies_.empty()) [[unlikely]]
+    measurement.emplace(rewriter_, &tallies_[rule], 1);
+  anchor_ = node;
+  const bool fired = runner_.fire(book_.rules()[rule], node);
+  if (fired) touch(node);
+  anchor_ = {};
+  if (!fired && runner_.has_doubt()) doubts_.emplace_back(node, rule);
+  return fired;
+}
+
+void Driver::sleep(NodeId node) {
+  for (const NodeId call : runner_.reads().calls) call_watchers_.add(call, node);
+  for (const ValueId value : runner_.reads().values) value_watchers_.add(value, node);
+}
+
+void Driver::changed(const Changes& changes) {
+  loop_guard_.note(changes, anchor_);
+  if (!has_swept_) return;
+  while (upcoming_ && !graph_.is_live(upcoming_)) upcoming_ = graph_.next(upcoming_);
+  for (const UseId use : changes.rewired) {
+    const NodeId user = graph_.user(use);
+    if (const std::size_t nested = nested_width(user, graph_.use(use)); nested > Worklist::kWide) {
+      worklist_.push(kLane, user, nested);
+    } else {
+      touch(user);
+    }
+  }
+  for (const NodeId node : changes.placed) {
+    std::size_t nested = 0;
+    if (graph_.op(node).is(Trait::Join)) {
+      for (const Use& operand : graph_.operands(node)) nested += nested_width(node, operand);
+    }
+    nested > Worklist::kWide ? worklist_.push(kLane, node, nested) : enqueue(node);
+  }
+  for (const ValueId value : changes.relabeled) {
+    defer(graph_.producer(value));
+    for (const UseId use : graph_.uses(value)) defer(graph_.user(use));
+  }
+  if (!call_watchers_.empty() || !value_watchers_.empty()) wake_sleepers(changes);
+}
+
+void Driver::wake_sleepers(const Changes& changes) {
+  const auto wake = [&](NodeId sleeper) { defer(sleeper); };
+  for (const UseId use : changes.rewired) {
+    call_watchers_.wake(graph_.user(use), wake);
+    value_watchers_.wake(graph_.use(use).value().id(), wake);
+  }
+  for (const ValueId value : changes.replaced) value_watchers_.wake(value, wake);
+  for (const std::vector<NodeId>* nodes : {&changes.placed, &changes.erased}) {
+    for (const NodeId node : *nodes) {
+      call_watchers_.wake(node, wake);
+      for (const Use& operand : graph_.operands(node))
+        value_watchers_.wake(operand.value().id(), wake);
+    }
+  }
+  for (const ValueId value : changes.relabeled) {
+    value_watchers_.wake(value, wake);
+    call_watchers_.wake(graph_.producer(value), wake);
+    for (const UseId use : graph_.uses(value)) call_watchers_.wake(graph_.user(use), wake);
   }
 }
 
-void Driver::drain() {
-  while (!queue_.empty()) {
-    const NodeId node = queue_.front();
-    queue_.pop_front();
-    queued_[node.index()] = false;
-    if (graph_.is_live(node)) visit(node, 0, false);
-  }
+/// A rule may copy the operands of a join into the join that reads it. If small ones go first, a
+/// chain of them is merged in pairs, and not rebuilt at every link.
+std::size_t Driver::nested_width(NodeId user, const Use& operand) const {
+  if (!graph_.op(user).is(Trait::Join)) return 0;
+  const NodeId producer = graph_.producer(operand.value().id());
+  return graph_.op(producer).is(Trait::Join) ? graph_.operands(producer).size() : 0;
+}
+
+/// A wide node is costly to visit, and has many neighbours to touch it.
+void Driver::touch(NodeId node) {
+  if (!graph_.is_live(node)) return;
+  worklist_.width(node) > Worklist::kWide ? defer(node) : enqueue(node);
+}
+
+void Driver::defer(NodeId node) {
+  if (graph_.is_live(node) && book_.index().has_rules_for(graph_.op(node)) && !is_ahead(node))
+    worklist_.push(kLane, node);
 }
 
 void Driver::enqueue(NodeId node) {
-  if (!sweeping_ || (upcoming_ && !graph_.precedes(node, upcoming_))) return;
-  if (node.index() >= queued_.size()) queued_.resize(2 * graph_.node_capacity());
-  if (queued_[node.index()]) return;
-  queued_[node.index()] = true;
-  queue_.push_back(node);
+  if (!anchor_) return defer(node);  // A pass has made the edit.
+  if (!book_.index().has_rules_for(graph_.op(node)) || is_ahead(node)) return;
+  if (node.index() >= is_fresh_.size()) is_fresh_.resize(2 * graph_.node_capacity());
+  if (is_fresh_[node.index()]) return;
+  is_fresh_[node.index()] = true;
+  fresh_.push_back(node);
 }
 
-/// A wide node is costly to visit and has many neighbours to touch it, so it waits for the next
-/// sweep.
-void Driver::revisit(NodeId node) {
-  constexpr std::size_t kWide = 32;
-  if (graph_.operands(node).size() + graph_.results(node).size() <= kWide) enqueue(node);
-}
+/// No rule's edit reaches out of its block.
+bool Driver::is_ahead(NodeId node) const { return upcoming_ && !graph_.precedes(node, upcoming_); }
 
-void Driver::placed(NodeId node) {
-  loop_guard_.placed(node);
-  enqueue(node);
-}
-
-void Driver::replacing(const Replacement& replacement) {
-  for (const UseId use : graph_.uses(replacement.old_value.id())) revisit(graph_.user(use));
-}
-
-void Driver::erasing(NodeId node) {
-  loop_guard_.erasing(node);
-  if (node == upcoming_) upcoming_ = graph_.next(node);
-}
-
-void Driver::fired(std::string_view name, std::size_t /*count*/) {
-  loop_guard_.fired(name, anchor_);
+std::optional<std::string> fire_any(Rewriter& rewriter, const RuleBook& book) {
+  rewriter.refresh();
+  RuleRunner runner(rewriter);
+  runner.matcher().find_all();
+  const Graph& graph = rewriter.graph();
+  for (const BlockId block : graph.live_blocks()) {
+    for (const NodeId node : graph.nodes(block)) {
+      for (const CompiledRule& rule : book.rules()) {
+        runner.reads().clear();
+        if (runner.fire(rule, node))
+          return fmt::format("`{}` fires at {}", rule.rule().name, label_of(node, graph));
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace reknit::engine

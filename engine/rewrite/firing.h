@@ -54,7 +54,6 @@ struct Decline {
     OutputAlias,
     OperandAlias,  // Of a call of `op`.
     Layout,
-    LayoutReach,
     Saved,
     MultiView,
     LazyBit,
@@ -70,10 +69,15 @@ struct Decline {
   bool repair_costs_more = false;  // A copy would have repaired it, but not paid.
 
   explicit operator bool() const { return reason != Reason::None; }
+  /// Whether it follows from the matched calls alone, whatever the rest of the program is.
+  bool is_local() const;
 };
 
 /// A sentence without its full stop, such as "`add_3` writes to this storage later".
 std::string describe(const Decline& decline, const Graph& graph);
+
+/// A few words that all declines for this reason share.
+std::string_view summary_of(Decline::Reason reason);
 
 /// A node by the name of its result, or else by its op.
 std::string label_of(NodeId node, const Graph& graph);
@@ -116,9 +120,30 @@ struct Firing {
   std::vector<NodeId> deleted;  // Asserts.
   std::vector<Tagging> tags;
   Decline decline;  // Set by the first step that fails.
+  /// A limit on work that a step has reached, and that may be why it is declined.
+  mutable std::string_view limit;
 
   bool is_new(NodeId node) const { return node.index() >= start.nodes; }
   bool is_new(ValueId value) const { return value.index() >= start.values; }
+};
+
+/// What a transaction has changed, once it is committed.
+struct Changes {
+  std::string_view name;  // Of the rule or pass; empty if it is no firing.
+  std::size_t count = 0;
+  std::vector<NodeId> placed;
+  std::vector<NodeId> erased;  // One that has moved is placed too.
+  std::vector<ValueId> replaced;
+  std::vector<UseId> rewired;      // The uses that those had.
+  std::vector<ValueId> relabeled;  // They have another type or another tag.
+
+  void clear() {
+    placed.clear();
+    erased.clear();
+    replaced.clear();
+    rewired.clear();
+    relabeled.clear();
+  }
 };
 
 }  // namespace reknit::engine

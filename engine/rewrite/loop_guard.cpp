@@ -1,5 +1,6 @@
 #include "engine/rewrite/loop_guard.h"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -22,21 +23,19 @@ LoopGuard::LoopGuard(const Program& program)
       most_calls_(kFreeGrowth + (kMostGrowth * program.graph.value_capacity())),
       most_generations_(kFreeGenerations + program.graph.value_capacity()) {}
 
-void LoopGuard::fired(std::string_view name, NodeId anchor) {
-  latest_[firings_++ % latest_.size()] = name;
-  Generation parent = std::exchange(oldest_erased_, kNone);
-  if (parent == kNone && anchor) {
-    // Nothing was used up, so the anchor itself ages.
-    parent = generation_of(anchor);
-    placed_.push_back(anchor);
-  }
-  if (placed_.empty()) return;
+void LoopGuard::note(const Changes& changes, NodeId anchor) {
+  if (changes.name.empty()) return;
+  latest_[firings_++ % latest_.size()] = changes.name;
+  const bool ages_anchor = changes.erased.empty() && anchor;  // Since nothing was used up.
+  if (changes.placed.empty() && !ages_anchor) return;
+  Generation parent = ages_anchor ? generation_of(anchor) : kNone;
+  for (const NodeId node : changes.erased) parent = std::min(parent, generation_of(node));
   const Generation generation = parent == kNone ? 1 : parent + 1;
   if (generation > most_generations_) fail("never come to an end");
   if (program_.graph.call_count() > most_calls_) fail("grow the graph without end");
   generations_.grow_to(program_.graph.node_capacity());
-  for (const NodeId node : placed_) generations_[node] = generation;
-  placed_.clear();
+  for (const NodeId node : changes.placed) generations_[node] = generation;
+  if (ages_anchor) generations_[anchor] = generation;
 }
 
 void LoopGuard::fail(std::string_view symptom) const {

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
+#include "engine/rewrite/firing.h"
 #include "engine/rewrite/rewriter.h"
 
 namespace reknit::engine {
@@ -19,10 +19,8 @@ class LoopGuard {
  public:
   explicit LoopGuard(const Program& program);
 
-  void placed(NodeId node) { placed_.push_back(node); }
-  void erasing(NodeId node) { oldest_erased_ = std::min(oldest_erased_, generation_of(node)); }
   /// `anchor` is where the firing began, if a rule made it.
-  void fired(std::string_view name, NodeId anchor);
+  void note(const Changes& changes, NodeId anchor);
 
   /// Reports the latest firings as a loop.
   [[noreturn]] void fail(std::string_view symptom) const;
@@ -39,8 +37,6 @@ class LoopGuard {
   std::size_t most_calls_;
   std::size_t most_generations_;
   IdVector<NodeId, Generation> generations_;
-  std::vector<NodeId> placed_;
-  Generation oldest_erased_ = kNone;
   std::array<std::string_view, 64> latest_;
   std::size_t firings_ = 0;
 };

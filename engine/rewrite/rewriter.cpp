@@ -18,16 +18,28 @@ Rewriter::Rewriter(Program& program, const Options& options)
       fuel_(options.fuel),
       dry_run_(options.dry_run) {}
 
-bool Rewriter::refresh() {
-  if (std::exchange(analyzed_revision_, revision_) == revision_) return false;
-  analyze();
-  return true;
+Rewriter::Measurement::Measurement(Rewriter& rewriter, Tally* tally, std::size_t attempts)
+    : rewriter_(rewriter) {
+  if (tally == nullptr) return;
+  rewriter.tally_ = tally;
+  tally->attempts += attempts;
+  start_ = Tally::Clock::now();
+}
+
+Rewriter::Measurement::~Measurement() {
+  if (Tally* tally = std::exchange(rewriter_.tally_, nullptr))
+    tally->time += Tally::Clock::now() - start_;
+}
+
+void Rewriter::refresh() {
+  if (std::exchange(analyzed_revision_, revision_) != revision_) analyze();
 }
 
 void Rewriter::analyze() {
   aliases_.analyze();
   demand_.forget();
   constants_.forget();
+  gate_.forget();
 }
 
 void Rewriter::begin(Firing::Policy policy) {
@@ -38,6 +50,8 @@ void Rewriter::begin(Firing::Policy policy) {
   firing_.deleted.clear();
   firing_.tags.clear();
   firing_.decline.reason = Decline::Reason::None;
+  firing_.limit = {};
+  changes_.clear();
   builder_.reset();
   if (policy.structural) graph_.set_undo_log(&undo_log_);
 }
@@ -76,6 +90,15 @@ void Rewriter::close_log() {
 }
 
 Decline Rewriter::abandon() {
+  const bool is_counted = tally_ != nullptr && !firing_.policy.structural;
+  const Decline decline = drop();
+  if (is_counted) ++tally_->declines[summary_of(decline.reason)];
+  if (!firing_.limit.empty() && firing_.policy.rule != nullptr)
+    limits_.note(firing_.policy.rule->name, firing_.limit, firing_.matched.front());
+  return decline;
+}
+
+Decline Rewriter::drop() {
   if (firing_.policy.structural) {
     close_log();
     news_.clear();
@@ -100,8 +123,9 @@ Decline Rewriter::commit(std::string_view name, std::size_t count) {
   } catch (const SizeError&) {
     firing_.decline = {.reason = Decline::Reason::NoAnswer};
   }
-  if (firing_.decline) return abandon();
-  if (dry_run_) return abandon(), Decline();
+  // Each of several firings gets a verdict of its own later.
+  if (firing_.decline) return count > 1 ? drop() : abandon();
+  if (dry_run_) return drop(), Decline();
   if (firing_.policy.structural) {
     erase_orphans();
     close_log();
@@ -125,16 +149,18 @@ void Rewriter::apply() {
   gate_.form().note_firing(gate_.added());
   for (const Replacement& replacement : firing_.replacements) {
     const auto& [old_value, new_value] = replacement;
-    if (new_value.is_tensor()) aliases_.replacing(old_value.id(), new_value.id());
+    if (firing_.replacements.size() == 1 && firing_.is_new(new_value.id()) &&
+        new_value.is_tensor()) {
+      aliases_.replacing_by_new(old_value.id(), new_value.id(), gate_.added());
+    } else if (new_value.is_tensor()) {
+      aliases_.replacing(old_value.id(), new_value.id());
+    }
     if (firing_.is_new(new_value.id())) inherit(replacement);
     redirect(replacement);
   }
   for (const NodeId node : gate_.added()) graph_.place(node, position, origin);
   retype(gate_.layout());
-  for (const NodeId node : gate_.added()) {
-    demand_.placed(node);
-    notify([node](RewriteListener& listener) { listener.placed(node); });
-  }
+  for (const NodeId node : gate_.added()) announce(node);
   for (const Tagging& tagging : firing_.tags) apply(tagging);
   for (const NodeId node : firing_.deleted) {
     if (graph_.is_live(node)) erase(node);
@@ -148,16 +174,27 @@ void Rewriter::apply() {
   erase_orphans(gate_.dropped_writers());
 }
 
+void Rewriter::announce(NodeId placed) {
+  demand_.placed(placed);
+  changes_.placed.push_back(placed);
+  notify([placed](RewriteListener& listener) { listener.placed(placed); });
+}
+
 void Rewriter::redirect(const Replacement& replacement) {
   const auto& [old_value, new_value] = replacement;
   notify([replacement](RewriteListener& listener) { listener.replacing(replacement); });
   demand_.replacing(old_value.id(), new_value.id());
+  changes_.replaced.push_back(old_value.id());
+  for (const UseId use : graph_.uses(old_value.id())) changes_.rewired.push_back(use);
   graph_.replace_uses(old_value.id(), new_value);
   orphans_.push_back(graph_.producer(old_value.id()));
 }
 
 void Rewriter::retype(const LayoutCheck& layout) {
-  for (const auto& [value, type] : layout.retypings()) graph_.retype(value, type);
+  for (const auto& [value, type] : layout.retypings()) {
+    graph_.retype(value, type);
+    changes_.relabeled.push_back(value);
+  }
   // From the last, so that no view is handed down twice.
   std::for_each(layout.open_views().rbegin(), layout.open_views().rend(),
                 [&](NodeId node) { aliases_.may_view(node); });
@@ -167,6 +204,7 @@ void Rewriter::apply(const Tagging& tagging) {
   const auto& [value, key, tag] = tagging;
   for (RewriteListener* listener : listeners_) listener->tagged(tagging);
   program_.tags[value][key] = program_.own(tag);
+  changes_.relabeled.push_back(value);
 }
 
 void Rewriter::inherit(const Replacement& replacement) {
@@ -196,6 +234,7 @@ void Rewriter::erase(NodeId node) {
   notify([node](RewriteListener& listener) { listener.erasing(node); });
   aliases_.erasing(node);
   graph_.erase(node);
+  changes_.erased.push_back(node);
   for (const Use& operand : graph_.operands(node)) {
     const NodeId producer = graph_.producer(operand.value().id());
     if (graph_.use_count(producer) == 0) orphans_.push_back(producer);
@@ -212,6 +251,7 @@ void Rewriter::erase_orphans(std::span<const NodeId> dropped_writers) {
 
 bool Rewriter::erase_if_dead(NodeId node, std::string_view name) {
   if (fuel_ == 0 || !is_dead(node)) return false;
+  changes_.clear();
   erase(node);
   erase_orphans();
   finish(name, 1);
@@ -221,8 +261,15 @@ bool Rewriter::erase_if_dead(NodeId node, std::string_view name) {
 void Rewriter::finish(std::string_view name, std::size_t count) {
   fuel_ -= count;
   ++revision_;
-  if (name.empty()) return;
-  for (RewriteListener* listener : listeners_) listener->fired(name, count);
+  if (tally_ != nullptr) tally_->firings += count;
+  constants_.update(changes_.placed, changes_.rewired);
+  if (!users_.empty()) users_.update(changes_.placed, changes_.rewired);
+  for (RewriteListener* listener : listeners_) {
+    if (!name.empty()) listener->fired(name, count);
+  }
+  changes_.name = name;
+  changes_.count = count;
+  for (ChangeObserver* observer : observers_) observer->changed(changes_);
 }
 
 }  // namespace reknit::engine

@@ -7,12 +7,26 @@
 #include <vector>
 
 #include "engine/analysis/constants.h"
+#include "engine/match/user_index.h"
 #include "engine/rewrite/gate/gate.h"
+#include "engine/rewrite/limits.h"
+#include "engine/rewrite/tally.h"
 
 namespace reknit::engine {
 
-/// Hears of each edit that is committed: of a firing's as they are made, and of a StructuralEdit's
-/// once they all have been.
+/// Hears what each transaction has changed, once it is over.
+class ChangeObserver {
+ public:
+  ChangeObserver() = default;
+  ChangeObserver(const ChangeObserver&) = delete;
+  ChangeObserver& operator=(const ChangeObserver&) = delete;
+  virtual ~ChangeObserver() = default;
+
+  virtual void changed(const Changes& changes) = 0;
+};
+
+/// Hears of each step of an edit that is committed: of a firing's as they are made, and of a
+/// StructuralEdit's once they all have been.
 class RewriteListener {
  public:
   RewriteListener() = default;
@@ -40,6 +54,19 @@ class Rewriter {
     bool dry_run = false;  // `commit` gives the gate's verdict, and makes no edit.
   };
 
+  /// While it lives, time, firings and declines go into a tally, if it has one.
+  class Measurement {
+   public:
+    Measurement(Rewriter& rewriter, Tally* tally, std::size_t attempts);
+    Measurement(const Measurement&) = delete;
+    Measurement& operator=(const Measurement&) = delete;
+    ~Measurement();
+
+   private:
+    Rewriter& rewriter_;
+    Tally::Clock::time_point start_;
+  };
+
   Rewriter(Program& program, const Options& options);
 
   Program& program() { return program_; }
@@ -47,6 +74,10 @@ class Rewriter {
   const AliasAnalysis& aliases() const { return aliases_; }
   Gate& gate() { return gate_; }
   Constants& constants() { return constants_; }
+  UserIndex& users() { return users_; }
+  /// Null unless a Measurement has one.
+  Tally* tally() const { return tally_; }
+  Limits& limits() { return limits_; }
   /// Whether a `@lowering` rule has tagged the call, so that it means what its back end says.
   bool is_lowered(NodeId node) { return gate_.form().closing_set(node) != nullptr; }
   std::uint64_t fuel() const { return fuel_; }
@@ -54,10 +85,11 @@ class Rewriter {
   std::uint64_t revision() const { return revision_; }
 
   void add_listener(RewriteListener& listener) { listeners_.push_back(&listener); }
-  void remove_listener(RewriteListener& listener) { std::erase(listeners_, &listener); }
+  void add_observer(ChangeObserver& observer) { observers_.push_back(&observer); }
+  void remove_observer(ChangeObserver& observer) { std::erase(observers_, &observer); }
 
-  /// Makes the analyses precise again. Returns whether any edit had loosened them.
-  bool refresh();
+  /// Makes the analyses precise again, if an edit has loosened them.
+  void refresh();
 
   // One firing.
 
@@ -87,7 +119,9 @@ class Rewriter {
 
   template <class Tell>
   void notify(const Tell& tell) {
-    if (firing_.policy.structural) [[unlikely]] {
+    if (listeners_.empty()) [[likely]]
+      return;
+    if (firing_.policy.structural) {
       news_.emplace_back(tell);
     } else {
       for (RewriteListener* listener : listeners_) tell(*listener);
@@ -97,7 +131,9 @@ class Rewriter {
   void analyze();
   void apply();
   void redirect(const Replacement& replacement);
+  void announce(NodeId placed);
   void close_log();
+  Decline drop();
   void apply(const Tagging& tagging);
   void retype(const LayoutCheck& layout);
   void inherit(const Replacement& replacement);
@@ -115,6 +151,11 @@ class Rewriter {
   Builder builder_;
   Gate gate_;
 
+  UserIndex users_{graph_};
+  Limits limits_;
+  Changes changes_;
+  Tally* tally_ = nullptr;
+  std::vector<ChangeObserver*> observers_;
   std::vector<RewriteListener*> listeners_;
   std::vector<NodeId> orphans_;  // Nodes that may have lost their last use.
   // Of a structural edit: how to undo it, and what listeners will hear if it is not.

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "engine/match/rule_index.h"
@@ -13,29 +14,29 @@ namespace reknit::engine {
 /// programs.
 class RuleBook {
  public:
+  static constexpr std::uint32_t kNoRule = std::numeric_limits<std::uint32_t>::max();
+
+  /// They must be compiled for speed.
+  explicit RuleBook(std::vector<CompiledRule> rules);
   explicit RuleBook(std::span<const dsl::Rule* const> rules);
 
   std::span<const CompiledRule> rules() const { return rules_; }
   const RuleIndex& index() const { return index_; }
 
-  /// Whether a rule earlier than `rule` might match a pattern that runs through `node` to one of
-  /// its users, and so must have its turn there first.
-  bool is_contested(const Graph& graph, NodeId node, std::uint32_t rule) const {
-    const std::uint32_t op = graph.op(node).id;
-    return op < first_interest_.size() && first_interest_[op] < rule &&
-           has_rival_user(graph, node, rule);
+  /// The first rule that has an op inside its pattern, and not just at its anchor.
+  std::uint32_t first_interest(code::OpId op) const {
+    return op < first_interest_.size() ? first_interest_[op] : kNoRule;
   }
+  /// The first that has the op of a user as well.
+  std::uint32_t first_interest(code::OpId op, code::OpId user) const;
 
  private:
-  void note_interests(std::uint32_t position);
-  bool has_rival_user(const Graph& graph, NodeId node, std::uint32_t rule) const;
+  using Mentions = std::vector<std::pair<code::OpId, std::uint32_t>>;  // Sorted.
 
   std::vector<CompiledRule> rules_;
   RuleIndex index_;
-  // The first rule that has an op inside its pattern, by op id; and the same with a user's op
-  // beside it.
+  Mentions inner_;
   std::vector<std::uint32_t> first_interest_;
-  std::unordered_map<std::uint64_t, std::uint32_t> first_rival_;
 };
 
 }  // namespace reknit::engine

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/ops/binding.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {
@@ -10,42 +9,38 @@ namespace reknit::engine {
 RuleRunner::RuleRunner(Rewriter& rewriter)
     : rewriter_(rewriter),
       interpreter_(rewriter.program(), *this, workspace_),
-      matcher_(rewriter.graph(), interpreter_, workspace_),
+      matcher_(rewriter.graph(), rewriter.users(), interpreter_, workspace_),
       graph_size_(rewriter.graph().use_capacity() + rewriter.graph().value_capacity()) {}
 
-namespace {
-
-template <class Work>
-bool within_limit(const dsl::Rule& rule, NodeId node, const Graph& graph, const Work& work) {
-  try {
-    return work();
-  } catch (const WorkLimitExceeded&) {
-    throw Error(fmt::format("{}: the rule `{}` does too much work at {}", rule.place.describe(),
-                            rule.name, label_of(node, graph)));
-  }
-}
-
-}  // namespace
-
 bool RuleRunner::match(const CompiledRule& rule, NodeId node, Matcher::Accept accept) {
-  workspace_.reset(graph_size_);
-  return within_limit(*rule.rule, node, rewriter_.graph(),
-                      [&] { return matcher_.match(rule, node, accept); });
+  try {
+    return matcher_.match(rule, node, accept);
+  } catch (const WorkLimitExceeded&) {
+    throw Error(fmt::format("{}: the rule `{}` does too much work at {}",
+                            rule.rule().place.describe(), rule.rule().name,
+                            label_of(node, rewriter_.graph())));
+  }
 }
 
 bool RuleRunner::fire(const CompiledRule& rule, NodeId node) {
   wasted_ = 0;
   found_stored_ = false;
-  return rule.rule->splice ? fire_splices(rule, node) : fire_one(rule, node);
+  has_doubt_ = false;
+  const bool is_splice = rule.code().splice.host != code::kNoRegister;
+  if (is_splice ? fire_splices(rule, node) : fire_one(rule, node)) return true;
+  if (!matcher_.limit().empty()) rewriter_.limits().note(rule.rule().name, matcher_.limit(), node);
+  if (has_wasted_enough())
+    rewriter_.limits().note(rule.rule().name, "on the matches that are declined at one call", node);
+  return false;
 }
 
-bool RuleRunner::fire_one(const CompiledRule& compiled, NodeId node) {
-  const dsl::Rule& rule = *compiled.rule;
+bool RuleRunner::fire_one(const CompiledRule& rule, NodeId node) {
   bool fired = false;
-  match(compiled, node, [&] {
-    begin(rule);
+  match(rule, node, [&] {
+    begin(rule.rule());
     rewriter_.add_matched(matcher_.nodes());
-    fired = conclude(rule, interpreter_.evaluate(rule.rewrite, matcher_.slots()).is_bound(), 1);
+    const bool built = interpreter_.run(matcher_.frame(), rule.code().rewrite).is_bound();
+    fired = conclude(rule.rule(), built, 1);
     return fired || has_wasted_enough();
   });
   return fired;
@@ -70,41 +65,41 @@ bool RuleRunner::conclude(const dsl::Rule& rule, bool built, std::size_t count) 
   const Decline decline = built ? rewriter_.commit(rule.name, count) : rewriter_.abandon();
   if (!decline) return true;
   wasted_ += (end.uses - start.uses) + (end.values - start.values);
-  if (decline.reason >= Decline::Reason::Effect) ++refusals_;
-  if (observer_ != nullptr) (*observer_)(decline);
+  note_decline(decline);
   return false;
 }
 
+/// What most often lifts a decline is a change in the call that objects, or in the match's users.
+void RuleRunner::note_decline(const Decline& decline) {
+  if (observer_ != nullptr) (*observer_)(decline);
+  if (decline.is_local()) return;
+  has_doubt_ = true;
+  const Graph& graph = rewriter_.graph();
+  const Firing& firing = rewriter_.firing();
+  if (decline.node && !firing.is_new(decline.node)) reads().calls.push_back(decline.node);
+  for (const NodeId node : firing.matched) {
+    if (graph.has_one_result(node)) reads().values.push_back(graph.result(node).id());
+  }
+}
+
 bool RuleRunner::is_constant(ValueId value) {
-  const bool constant = rewriter_.constants().is_constant(value);
-  refusals_ += constant ? 0 : 1;
-  return constant;
+  has_doubt_ = true;
+  return rewriter_.constants().is_constant(value);
 }
 
 bool RuleRunner::is_stored(ValueId value) {
   const bool stored = rewriter_.constants().is_stored(value);
-  refusals_ += stored ? 0 : 1;
+  // Only an input can become so without being replaced.
+  has_doubt_ |= !rewriter_.graph().is_call(rewriter_.graph().producer(value));
   found_stored_ |= stored;
   return stored;
 }
 
-Datum RuleRunner::emit(const dsl::Overload& overload, std::span<Datum> arguments,
-                       const Datum& replaced) {
+Datum RuleRunner::emit(const Op& op, Arguments arguments, const Datum& replaced, const Body* body) {
   Builder& builder = rewriter_.builder();
-  if (overload.definition == nullptr) return builder.call(*overload.op, arguments, replaced);
-  // The body sees what the op would be given: 2.0, where the schema says `float` and the rule 2.
-  resolve(*overload.op, arguments, workspace_.arena());
-  const Datum model =
-      builder.sketch([&] { return expand(*overload.definition, arguments, replaced); });
-  return model.is_bound() ? builder.call(*overload.op, arguments, model) : model;
-}
-
-/// What the body of a declared op makes of these arguments.
-Datum RuleRunner::expand(const dsl::Definition& definition, Arguments arguments,
-                         const Datum& replaced) {
-  const std::span<Datum> slots = workspace_.allocate(definition.slot_count);
-  std::ranges::copy(arguments, slots.begin());
-  return interpreter_.evaluate(definition.body, slots, replaced);
+  if (body == nullptr) return builder.call(op, arguments, replaced);
+  const Datum model = builder.sketch(*body);
+  return model.is_bound() ? builder.call(op, arguments, model) : model;
 }
 
 bool RuleRunner::replace(const Datum& old_values, const Datum& new_values) {

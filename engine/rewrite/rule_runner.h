@@ -23,8 +23,10 @@ class RuleRunner final : public RuleHost {
 
   Matcher& matcher() { return matcher_; }
   Interpreter& interpreter() { return interpreter_; }
-  /// How often a guard or the gate has relied on the analyses to say no.
-  std::uint64_t refusals() const { return refusals_; }
+  /// What its attempts have looked at, since someone cleared it.
+  ReadSet& reads() { return workspace_.reads(); }
+  /// Whether a guard or the gate has relied on the analyses in the last `fire`.
+  bool has_doubt() const { return has_doubt_; }
   /// `observer` must outlive its use; null stops it.
   void observe_declines(const DeclineObserver* observer) { observer_ = observer; }
 
@@ -39,15 +41,14 @@ class RuleRunner final : public RuleHost {
 
   bool is_constant(ValueId value) override;
   bool is_stored(ValueId value) override;
-  Datum emit(const dsl::Overload& overload, std::span<Datum> arguments,
-             const Datum& replaced) override;
+  Datum emit(const Op& op, Arguments arguments, const Datum& replaced, const Body* body) override;
   bool replace(const Datum& old_values, const Datum& new_values) override;
   bool erase(NodeId assertion) override;
   bool tag(ValueId value, std::string_view key, const Datum& tag) override;
 
-  Datum expand(const dsl::Definition& definition, Arguments arguments, const Datum& replaced);
   void begin(const dsl::Rule& rule);
   bool conclude(const dsl::Rule& rule, bool built, std::size_t count);
+  void note_decline(const Decline& decline);
   bool has_wasted_enough() const;
   bool fire_one(const CompiledRule& compiled, NodeId node);
 
@@ -55,7 +56,7 @@ class RuleRunner final : public RuleHost {
   bool fire_splices(const CompiledRule& rule, NodeId node);
   std::size_t stage_stretches(const CompiledRule& rule, NodeId node, std::size_t first,
                               std::size_t last);
-  void add_stretch(const dsl::Splice& splice);
+  void add_stretch(const code::Splice& splice);
   Datum splice_into(Arguments whole, Arguments Stretch::* part);
 
   Rewriter& rewriter_;
@@ -64,13 +65,13 @@ class RuleRunner final : public RuleHost {
   Matcher matcher_;
   std::size_t graph_size_;
   const DeclineObserver* observer_ = nullptr;
-  std::uint64_t refusals_ = 0;
   // For this rule at this node: what declined firings have built, and whether `is_stored` held.
   std::size_t wasted_ = 0;
   bool found_stored_ = false;
+  bool has_doubt_ = false;
 
   std::vector<Stretch> stretches_;
-  std::vector<Datum> host_slots_;
+  std::vector<Datum> host_registers_;  // As the first stretch left them.
 };
 
 }  // namespace reknit::engine

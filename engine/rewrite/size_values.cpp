@@ -4,9 +4,12 @@
 #include <ranges>
 
 #include "engine/rewrite/builder.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 namespace {
+
+constexpr std::size_t kMostMatched = 32;
 
 bool holds_symbolic(const Datum& datum) {
   return datum.is_list() ? std::ranges::any_of(datum.items(), holds_symbolic)
@@ -52,7 +55,10 @@ Datum Builder::value_of(Size size, Arguments siblings) {
   if (size.is_static()) return Datum::of(size);
   Datum value = find_size(size, size_sources(siblings, false));
   if (!value.is_bound()) value = compute_size(size, siblings);
-  return value.is_bound() ? value : find_size(size, size_sources(siblings, true));
+  if (!value.is_bound()) value = find_size(size, size_sources(siblings, true));
+  if (!value.is_bound() && firing_.matched.size() > kMostMatched)
+    firing_.limit = "on the matched calls that are searched for a size";
+  return value;
 }
 
 Datum Builder::compute_size(Size size, Arguments siblings) {
@@ -66,14 +72,24 @@ Datum Builder::compute_size(Size size, Arguments siblings) {
   return total;
 }
 
+/// The first input of each type that has a symbol. No edit adds or removes such an input.
+const std::vector<ValueId>& Builder::symbolic_inputs(BlockId block) {
+  const auto [entry, is_new] = symbolic_inputs_.try_emplace(block);
+  FlatSet<const Type*> seen;
+  for (const ValueId input : is_new ? graph_.block(block).inputs : std::span<const ValueId>()) {
+    const Type& type = graph_.type(input);
+    if (!type.is_static() && program_.state_of(input) == nullptr && seen.insert(&type).second)
+      entry->second.push_back(input);
+  }
+  return entry->second;
+}
+
 /// An input of the block is the best value to ask, since that keeps nothing alive and `cse` finds
 /// the same question elsewhere.
-std::vector<Datum> Builder::size_sources(Arguments siblings, bool inside_match) const {
-  constexpr std::size_t kMostMatched = 32;
+std::vector<Datum> Builder::size_sources(Arguments siblings, bool inside_match) {
   std::vector<Datum> sources;
-  for (const ValueId input : graph_.block(graph_.block_of(firing_.matched.front())).inputs) {
-    if (program_.state_of(input) == nullptr) sources.push_back(graph_.value(input));
-  }
+  for (const ValueId input : symbolic_inputs(graph_.block_of(firing_.matched.front())))
+    sources.push_back(graph_.value(input));
   const auto consider = [&](const Datum& leaf) {
     if (leaf.is_value()) sources.push_back(leaf);
   };

@@ -11,7 +11,7 @@ namespace reknit::engine {
 
 /// If the gate declines a batch, its halves are tried, down to single matches from left to right.
 bool RuleRunner::fire_splices(const CompiledRule& rule, NodeId node) {
-  const dsl::Splice& splice = *rule.rule->splice;
+  const code::Splice& splice = rule.code().splice;
   boost::container::small_vector<std::pair<std::size_t, std::size_t>, 8> batches = {
       {0, rewriter_.fuel()}};
   while (!batches.empty() && !has_wasted_enough()) {
@@ -22,13 +22,13 @@ bool RuleRunner::fire_splices(const CompiledRule& rule, NodeId node) {
 
     bool built = !stretches_.empty();
     if (built) {
-      host_slots_[splice.items] = splice_into(host_slots_[splice.list].items(), &Stretch::items);
-      if (const Datum results = host_slots_[splice.host]; results.is_list()) {
-        host_slots_[splice.targets] = splice_into(results.items(), &Stretch::targets);
-      }
-      built = interpreter_.evaluate(splice.finish, host_slots_).is_bound();
+      const Frame host{rule.image(), host_registers_.data()};
+      host[splice.items] = splice_into(host[splice.list].items(), &Stretch::items);
+      if (const Datum results = host[splice.host]; results.is_list())
+        host[splice.targets] = splice_into(results.items(), &Stretch::targets);
+      built = interpreter_.run(host, splice.finish).is_bound();
     }
-    if (conclude(*rule.rule, built, stretches_.size())) return true;
+    if (conclude(rule.rule(), built, stretches_.size())) return true;
     if (count == 1 || stretches_.empty()) continue;
     batches.emplace_back(first + (count / 2), first + count);
     batches.emplace_back(first, first + (count / 2));
@@ -43,10 +43,10 @@ std::size_t RuleRunner::stage_stretches(const CompiledRule& rule, NodeId node, s
   stretches_.clear();
   std::size_t seen = 0;
   match(rule, node, [&] {
-    if (seen == first) begin(*rule.rule);
+    if (seen == first) begin(rule.rule());
     if (seen++ >= first) {
       rewriter_.add_matched(matcher_.nodes());
-      add_stretch(*rule.rule->splice);
+      add_stretch(rule.code().splice);
     }
     return seen >= last;
   });
@@ -61,9 +61,9 @@ std::size_t RuleRunner::stage_stretches(const CompiledRule& rule, NodeId node, s
   return seen - std::min(seen, first);
 }
 
-void RuleRunner::add_stretch(const dsl::Splice& splice) {
-  const std::span<Datum> slots = matcher_.slots();
-  const Datum outcome = interpreter_.evaluate(splice.stretch, slots);
+void RuleRunner::add_stretch(const code::Splice& splice) {
+  const Frame& slots = matcher_.frame();
+  const Datum outcome = interpreter_.run(slots, splice.stretch);
   if (!outcome.is_list() || !std::ranges::all_of(outcome.items(), &Datum::is_list)) return;
   const auto part = [&](std::size_t i) { return outcome.items()[i].items(); };
   const Arguments whole = slots[splice.list].items();
@@ -75,7 +75,8 @@ void RuleRunner::add_stretch(const dsl::Splice& splice) {
   }
   const Arguments old_items = whole.subspan(stretch.begin, stretch.end - stretch.begin);
   if (stretch.targets.empty() && std::ranges::equal(stretch.items, old_items)) return;
-  if (stretches_.empty()) host_slots_.assign(slots.begin(), slots.end());
+  if (stretches_.empty())
+    host_registers_.assign(slots.registers, slots.registers + splice.registers);
   stretches_.push_back(stretch);
 }
 

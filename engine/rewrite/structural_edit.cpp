@@ -76,6 +76,7 @@ void StructuralEdit::redirect(const Replacement& replacement) {
   const auto& [old_value, new_value] = replacement;
   if (program_.tags.contains(old_value.id()))
     edit_tags(new_value.id()).merge(Tags(program_.tags.at(old_value.id())));
+  if (new_value.is_tensor()) rewriter_.aliases_.replacing(old_value.id(), new_value.id());
   rewriter_.redirect({old_value, graph_.value(new_value.id())});
 }
 
@@ -186,8 +187,11 @@ void StructuralEdit::narrow_call(NodeId call, const std::vector<bool>& operands,
                                  const std::vector<bool>& results) {
   const SubgraphCall parts = *subgraph_call(graph_, call);
   for (const BlockId block : parts.blocks) {
-    if (std::ranges::count(results, true) != 0)
+    if (std::ranges::count(results, true) != 0) {
+      rewriter_.changes_.erased.push_back(graph_.block(block).last);
       graph_.set_outputs(block, unflagged(graph_.outputs(block), results));
+      rewriter_.changes_.placed.push_back(graph_.block(block).last);
+    }
     std::vector<ValueId> dropped;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (operands[i]) dropped.push_back(graph_.block(block).inputs[i]);
@@ -231,13 +235,12 @@ void StructuralEdit::rebuild(NodeId node, const Op& op, Arguments arguments, Arg
   if (const auto pin = program_.pins.find(node); pin != program_.pins.end())
     program_.pins.emplace(rebuilt, pin->second);
   rewriter_.aliases_.placed(rebuilt);
-  rewriter_.demand_.placed(rebuilt);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Datum& result = graph_.results(rebuilt)[i];
     graph_.set_name(result.id(), graph_.name(results[i].id()));
     redirect({results[i], result});
   }
-  rewriter_.notify([rebuilt](RewriteListener& listener) { listener.placed(rebuilt); });
+  rewriter_.announce(rebuilt);
   erase(node);
 }
 
@@ -273,7 +276,16 @@ void StructuralEdit::inline_call(NodeId call, BlockId block) {
   }
   for (const NodeId node : moved) {
     rewriter_.notify([node](RewriteListener& listener) { listener.erasing(node); });
+    rewriter_.changes_.erased.push_back(node);
+    rewriter_.aliases_.erasing(node);
+  }
+  for (const auto& [old_value, new_value] : pairs) {
+    if (graph_.producer(old_value.id()) != call)
+      rewriter_.aliases_.bind(old_value.id(), new_value.id());
+  }
+  for (const NodeId node : moved) {
     graph_.move(node, call);
+    rewriter_.aliases_.placed(node);
   }
   graph_.set_outputs(block, {});
   // Results first, since an output may be an input. The strides that flow here are those that did
@@ -289,7 +301,7 @@ void StructuralEdit::inline_call(NodeId call, BlockId block) {
     if (!substitute(current, Relation::SameTensor)) redirect(current.front());
   }
   for (const NodeId node : moved) {
-    rewriter_.notify([node](RewriteListener& listener) { listener.placed(node); });
+    rewriter_.announce(node);
     rewriter_.orphans_.push_back(node);
   }
   erase(call);
@@ -299,6 +311,7 @@ void StructuralEdit::move_value(ValueId value, Device device) {
   Type type = graph_.type(value);
   type.device = device;
   graph_.retype(value, program_.types.intern(type));
+  rewriter_.changes_.relabeled.push_back(value);
   const State* state = program_.state_of(value);
   if (state == nullptr || state->stored == nullptr) return;
   Type stored = *state->stored;

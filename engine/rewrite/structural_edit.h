@@ -14,7 +14,7 @@ namespace reknit::engine {
 /// what subgraphs take and return, and of devices. What is not committed by its end is rolled back.
 ///
 /// The gate checks each substitution's layout. What is written and shared is left to the caller,
-/// who must ask before the first step: the analyses are stale from then until `refresh`.
+/// who must ask before the first step: the analyses stay safe, but not precise.
 class StructuralEdit {
  public:
   explicit StructuralEdit(Rewriter& rewriter);

@@ -193,6 +193,16 @@ Term decompose(Size size) {
   return {Term::Kind::Product, "Mul", std::move(operands)};
 }
 
+bool may_be_fixed(Size size) {
+  if (size.is_static()) return false;
+  const auto [low, high] =
+      size.expression().bounds[static_cast<std::size_t>(symbolic::Trust::InputsAndAsserts)];
+  if (low == high) return true;
+  const Term term = decompose(size);
+  return term.kind == Term::Kind::Function || term.kind == Term::Kind::Verbatim ||
+         std::ranges::any_of(term.operands, may_be_fixed);
+}
+
 std::optional<std::int64_t> hint(Size size) {
   try {
     const std::optional<Size> value = symbolic::example_value(size);

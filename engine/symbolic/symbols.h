@@ -79,6 +79,9 @@ std::string to_srepr(Size size);
 /// As Python would write it: `2*s0 + 1`, `s0 // 2`, `Max(1, u0)`. `Symbols::parse` reads it back.
 std::string to_string(Size size);
 
+/// Whether a size that is not static might yet be proved equal to some number.
+bool may_be_fixed(Size size);
+
 /// The value for the example inputs, if every symbol has a hint.
 std::optional<std::int64_t> hint(Size size);
 bool depends_on_data(Size size);

@@ -132,8 +132,16 @@ class Datum {
   Datum slice(std::size_t begin, std::size_t end) const {
     Datum part = list(items().subspan(begin, end - begin));
     part.summed_ = summed_;
+    part.of_operands_ = of_operands_;
     return part;
   }
+  /// A list of values that lies in a node, so that each item is a Use.
+  static Datum operand_list(std::span<const Datum> items) {
+    Datum operands = list(items);
+    operands.of_operands_ = true;
+    return operands;
+  }
+  bool is_operand_list() const { return of_operands_; }
   /// The sum of a list, if all its items are sizes.
   std::optional<Size> sum() const;
 
@@ -168,9 +176,11 @@ class Datum {
   bool same_contents(const Datum& other) const;
 
   Kind kind_ = Kind::None;
-  bool summed_ = false;       // A list with running totals; an item's extent is the way to its own.
-  std::uint32_t extent_ = 0;  // A length or an id.
-  std::int64_t word_ = 0;     // A number or an address.
+  bool summed_ = false;  // A list with running totals; an item's extent is the way to its own.
+  bool of_operands_ = false;
+  [[maybe_unused]] bool unused_ = false;  // In place of padding, since an Image holds data.
+  std::uint32_t extent_ = 0;              // A length or an id.
+  std::int64_t word_ = 0;                 // A number or an address.
 };
 
 static_assert(sizeof(Datum) == 16);

@@ -53,6 +53,9 @@ class Optimizer {
   /// Runs on the program, and says whether the rule of this name fires, at `node` if that is given.
   Explanation explain_rule(Program& program, const std::string& rule,
                            const std::string& node = "") const;
+  /// The same for several rules, from one run.
+  std::vector<Explanation> explain_rules(Program& program, const std::vector<std::string>& rules,
+                                         const std::string& node = "") const;
   /// Runs on the program, and says what becomes of a node, and why it is not folded.
   Explanation explain_node(Program& program, const std::string& node) const;
   /// Runs on the program, and gives an HTML page that shows it before and after. It needs Graphviz.

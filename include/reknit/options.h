@@ -58,6 +58,9 @@ struct Options {
   std::vector<Pass> passes;
   /// If it is set, it stands in for the disk when rule files and their imports are read.
   FileReader read_file;
+
+  /// Fills `Report::profile`.
+  bool profile = false;
 };
 
 }  // namespace reknit

@@ -12,6 +12,17 @@ namespace reknit {
 
 /// What one run did.
 struct Report {
+  /// Where the work of one rule or pass went.
+  struct Profile {
+    std::string name;
+    std::string set;           // Empty for a pass.
+    std::size_t attempts = 0;  // The nodes that it was tried at, once for each time.
+    std::size_t matches = 0;   // Each is declined, or fires.
+    std::map<std::string, std::size_t> declines;  // By reason.
+    std::size_t firings = 0;
+    double seconds = 0;
+  };
+
   std::size_t nodes_before = 0;
   std::size_t nodes_after = 0;
   /// How often each rule and pass fired; those that did not are absent.
@@ -22,6 +33,8 @@ struct Report {
   /// What was left undone and why, a sentence each.
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  /// For each rule and pass that ran, in their order, if `Options::profile` asks for it.
+  std::vector<Profile> profile;
 };
 
 /// A rule set or a pass, as `reknit list` shows it.

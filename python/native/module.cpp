@@ -249,6 +249,7 @@ void bind_options(nb::module_& module) {
       .def_rw("settings", &Options::settings)
       .def_rw("exact", &Options::exact)
       .def_rw("relax_strides", &Options::relax_strides)
+      .def_rw("profile", &Options::profile)
       .def_rw("keep", &Options::keep)
       .def_rw("device", &Options::device)
       .def_rw("fuel", &Options::fuel, nb::arg().none());
@@ -262,6 +263,10 @@ nb::dict fields_of(const Report& report) {
   fields["copied_bytes_saved"] = report.copied_bytes_saved;
   fields["notes"] = report.notes;
   fields["warnings"] = report.warnings;
+  nb::list profile;
+  for (const auto& [name, set, attempts, matches, declines, firings, seconds] : report.profile)
+    profile.append(nb::make_tuple(name, set, attempts, matches, declines, firings, seconds));
+  fields["profile"] = profile;
   return fields;
 }
 
@@ -293,7 +298,7 @@ void bind_pipeline(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def("__init__",
            [](Pipeline* self, const Options& options) {
-             new (self) Pipeline(options, Catalog::Extent::Needed);
+             new (self) Pipeline(options, Catalog::Extent::Precompiled);
            })
       .def("warnings",
            [](const Pipeline& self) {

@@ -143,6 +143,7 @@ class Options:
     settings: dict[str, str]
     exact: bool
     relax_strides: bool
+    profile: bool
     keep: Sequence[str]
     device: FoldDevice
     fuel: int | None

@@ -5,7 +5,7 @@ import functools
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 from reknit import _native
@@ -14,6 +14,22 @@ from reknit._native import Error
 _Path = str | os.PathLike[str]
 Names = str | Iterable[str]
 Rules = _Path | Iterable[_Path] | Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Where the work of one rule or pass went."""
+
+    name: str
+    set: str
+    """Empty for a pass."""
+    attempts: int
+    matches: int
+    """Each is declined, or fires."""
+    declines: dict[str, int]
+    """By reason."""
+    firings: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,8 @@ class Report:
     notes: list[str]
     """What was left undone and why, a sentence each."""
     warnings: list[str]
+    profile: list[Profile] = field(default_factory=list)
+    """For each rule and pass that ran, if the option `profile` asks for it."""
 
 
 class Options(TypedDict, total=False):
@@ -54,6 +72,8 @@ class Options(TypedDict, total=False):
     """Where folding computes. It never changes the device that a program runs on."""
     fuel: int | None
     """Stop after this many firings."""
+    profile: bool
+    """Fill `Report.profile`."""
     on_report: Callable[[Report], object] | None
     """Is called with the report of each run."""
 
@@ -73,6 +93,7 @@ class Choice:
     keep: tuple[str, ...] = ()
     device: str = "auto"
     fuel: int | None = None
+    profile: bool = False
 
 
 def choose(options: Options) -> Choice:
@@ -103,6 +124,7 @@ def choose(options: Options) -> Choice:
         keep=(keep,) if isinstance(keep, str) else tuple(keep),
         device=device,
         fuel=fuel,
+        profile=bool(options.get("profile")),
     )
 
 
@@ -138,7 +160,7 @@ def _load(choice: Choice) -> _native.Pipeline:
     options.only, options.enable, options.disable = choice.only, choice.enable, choice.disable
     options.settings = dict(choice.settings)
     options.exact, options.relax_strides = choice.exact, choice.relax_strides
-    options.keep, options.fuel = choice.keep, choice.fuel
+    options.keep, options.fuel, options.profile = choice.keep, choice.fuel, choice.profile
     options.device = _native.FoldDevice[choice.device]
     pipeline = _native.Pipeline(options)
     _warn(pipeline.warnings())
@@ -149,7 +171,7 @@ _load_once = functools.lru_cache(maxsize=16)(_load)
 
 
 def deliver(fields: dict[str, Any], on_report: Callable[[Report], object] | None) -> None:
-    report = Report(**fields)
+    report = Report(**{**fields, "profile": [Profile(*row) for row in fields["profile"]]})
     _warn(report.warnings)
     if on_report is not None:
         on_report(report)

@@ -128,13 +128,6 @@ class Trial {
     }
   }
 
-  const engine::CompiledRule* compiled(const std::string& name) const {
-    const auto rules = pipeline_.book().rules();
-    const auto found = std::ranges::find_if(
-        rules, [&](const engine::CompiledRule& each) { return each.rule->name == name; });
-    return found == rules.end() ? nullptr : &*found;
-  }
-
   /// What keeps a rule from firing on the result.
   struct Obstacles {
     std::set<std::string> reasons;              // The text of a condition, or the gate's words.
@@ -143,8 +136,10 @@ class Trial {
 
   Obstacles obstacles(const std::string& name) {
     Obstacles found;
-    const engine::CompiledRule* rule = compiled(name);
-    if (rule == nullptr) return found;
+    const std::vector<const dsl::Rule*>& rules = pipeline_.catalog().chosen_rules();
+    const auto named = std::ranges::find(rules, name, &dsl::Rule::name);
+    if (named == rules.end()) return found;
+    const engine::CompiledRule rule(**named);
     const engine::Graph& graph = program_->graph;
     const auto note_miss = [&](const engine::Miss& miss) {
       if (miss.kind != engine::Miss::Kind::Guard && miss.kind != engine::Miss::Kind::Value) return;
@@ -165,7 +160,7 @@ class Trial {
     // The index and the worklist play no part here, so this checks them too.
     for (const engine::BlockId block : graph.live_blocks()) {
       for (const engine::NodeId node : graph.nodes(block)) {
-        if (!graph.is_call(node) || !runner.fire(*rule, node)) continue;
+        if (!graph.is_call(node) || !runner.fire(rule, node)) continue;
         fault(fmt::format("`{}` can still fire on the result", name));
         return found;
       }

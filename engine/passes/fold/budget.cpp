@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include <boost/pending/disjoint_sets.hpp>
@@ -26,20 +27,26 @@ std::int64_t dense_bytes(const Type& type) {
   return bytes;
 }
 
-Budget::Budget(const ConstantNodes& constants, Cut& cut, std::int64_t small_bytes)
-    : constants_(constants), graph_(constants.graph()), cut_(cut), small_bytes_(small_bytes) {
-  for (const ValueId input : graph_.block(Graph::kMain).inputs) {
-    const State* state = constants.program().state_of(input);
-    if (state == nullptr || !state->blob) continue;
-    Weight& weight = weights_[state->blob.get()];
-    weight.bytes = static_cast<std::int64_t>(state->blob->size());
-    weight.stays |= !constants.contains(input);
-    if (weight.holders++ == 0) weight.first_holder = graph_.producer(input);
+Budget::Budget(Rewriter& rewriter, const ConstantNodes& constants, Cut& cut,
+               std::int64_t small_bytes)
+    : constants_(constants),
+      graph_(constants.graph()),
+      cut_(cut),
+      small_bytes_(small_bytes),
+      limits_(rewriter.limits()) {
+  SparseTable<ValueId, bool> is_listed;
+  for (const ValueId input : constants.inputs()) {
+    if (constants.state_behind(input) != input || is_listed.at(input)) continue;
+    Weight weight{static_cast<std::int64_t>(constants.program().state_of(input)->blob->size())};
+    weight.first_holder = graph_.producer(input);
+    for (const ValueId holder : rewriter.constants().holders(input)) {
+      ++weight.holders;
+      weight.stays |= !constants.contains(holder);
+      is_listed[holder] = true;
+      places_[holder] = static_cast<std::uint32_t>(weights_.size());
+    }
+    weights_.push_back(weight);
   }
-}
-
-const Budget::Weight& Budget::weight_of(ValueId input) const {
-  return weights_.at(constants_.program().state_of(constants_.state_behind(input))->blob.get());
 }
 
 bool Budget::is_small(ValueId value) const {
@@ -73,15 +80,14 @@ void Budget::find_staying_weights() {
                                   : !cut_.goes(user);
   };
   for (const ValueId input : constants_.inputs()) {
-    if (std::ranges::none_of(graph_.uses(input), reads)) continue;
-    weights_.at(constants_.program().state_of(constants_.state_behind(input))->blob.get()).stays =
-        true;
+    if (std::ranges::any_of(graph_.uses(input), reads))
+      weights_[places_.at(constants_.state_behind(input))].stays = true;
   }
 }
 
 /// Gives up the results that are larger than all the weights they come from.
 bool Budget::keep_hopeless() {
-  std::unordered_map<NodeId, std::int64_t> upstream;  // At most: a diamond counts twice.
+  SparseTable<NodeId, std::int64_t> upstream;  // At most: a diamond counts twice.
   for (const ValueId input : constants_.inputs()) {
     if (is_freed(input)) upstream[graph_.producer(input)] = weight_of(input).bytes;
   }
@@ -113,8 +119,12 @@ bool Budget::keep_hopeless() {
 
 /// For each node, a number that it shares with the connected calls that go and the weights that
 /// they free. A small value with several users, such as a scale, connects nothing.
-std::vector<std::size_t> Budget::find_regions() const {
-  boost::disjoint_sets_with_storage<> regions(graph_.node_capacity());
+SparseTable<NodeId, std::size_t> Budget::find_regions() const {
+  std::vector<NodeId> nodes = constants_.candidates();
+  for (const Weight& weight : weights_) nodes.push_back(weight.first_holder);
+  SparseTable<NodeId, std::size_t> numbers;
+  for (std::size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = i;
+  boost::disjoint_sets_with_storage<> regions(nodes.size());
   for (const NodeId node : constants_.candidates()) {
     if (!cut_.goes(node)) continue;
     for (const Use& operand : graph_.operands(node)) {
@@ -123,15 +133,14 @@ std::vector<std::size_t> Budget::find_regions() const {
       if (constants_.state_behind(value)) {
         const Weight& weight = weight_of(value);
         if (!weight.stays && (weight.bytes > small_bytes_ || graph_.use_count(source) == 1))
-          regions.union_set<std::size_t>(node.index(), weight.first_holder.index());
+          regions.union_set(numbers.at(node), numbers.at(weight.first_holder));
       } else if (cut_.goes(source) && (!is_small(value) || graph_.use_count(source) == 1)) {
-        regions.union_set<std::size_t>(node.index(), source.index());
+        regions.union_set(numbers.at(node), numbers.at(source));
       }
     }
   }
 
-  std::vector<std::size_t> numbers(graph_.node_capacity());
-  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = regions.find_set(i);
+  for (std::size_t i = 0; i < nodes.size(); ++i) numbers[nodes[i]] = regions.find_set(i);
   return numbers;
 }
 
@@ -148,15 +157,15 @@ bool Budget::keep_unpaid(bool all) {
   });
   if (large.empty()) return false;
 
-  const std::vector<std::size_t> regions = find_regions();
+  const SparseTable<NodeId, std::size_t> regions = find_regions();
   struct Account {
     std::int64_t freed = 0;
     std::int64_t added = 0;
     std::int64_t largest = 0;
   };
   std::unordered_map<std::size_t, Account> accounts;
-  const auto account_of = [&](NodeId node) -> Account& { return accounts[regions[node.index()]]; };
-  for (const auto& [blob, weight] : weights_) {
+  const auto account_of = [&](NodeId node) -> Account& { return accounts[regions.at(node)]; };
+  for (const Weight& weight : weights_) {
     if (!weight.stays) account_of(weight.first_holder).freed += weight.bytes;
   }
   for (const ValueId value : large) {
@@ -178,6 +187,7 @@ bool Budget::keep_unpaid(bool all) {
     for (const Datum& result : graph_.results(node)) {
       if (!(all || counted.contains(result.id())) || !is_unpaid(result.id())) continue;
       cut_.keep(node, NotFoldedReason::TooLarge);
+      if (all) limits_.note("fold", "on the rounds in which large results are weighed", node);
       moved = true;
     }
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
 #include <vector>
 
 #include "engine/passes/fold/cut.h"
@@ -12,7 +11,7 @@ namespace reknit::engine {
 /// for it.
 class Budget {
  public:
-  Budget(const ConstantNodes& constants, Cut& cut, std::int64_t small_bytes);
+  Budget(Rewriter& rewriter, const ConstantNodes& constants, Cut& cut, std::int64_t small_bytes);
 
   /// Moves the cut upstream until it keeps to the policy.
   void enforce();
@@ -28,19 +27,23 @@ class Budget {
     NodeId first_holder;
   };
 
-  const Weight& weight_of(ValueId input) const;
+  const Weight& weight_of(ValueId input) const {
+    return weights_[places_.at(constants_.state_behind(input))];
+  }
   bool is_small(ValueId value) const;
   bool repeats_tied_weight(ValueId value) const;
   void find_staying_weights();
   bool keep_hopeless();
-  std::vector<std::size_t> find_regions() const;
+  SparseTable<NodeId, std::size_t> find_regions() const;
   bool keep_unpaid(bool all);
 
   const ConstantNodes& constants_;
   const Graph& graph_;
   Cut& cut_;
   std::int64_t small_bytes_;
-  std::unordered_map<const Blob*, Weight> weights_;
+  Limits& limits_;
+  std::vector<Weight> weights_;
+  SparseTable<ValueId, std::uint32_t> places_;  // Of the weight that a piece of state holds.
 };
 
 /// The bytes of a dense tensor of this type, capped so that sums do not overflow. 0 for a value

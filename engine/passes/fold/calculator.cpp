@@ -1,7 +1,8 @@
 #include "engine/passes/fold/calculator.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
+#include <utility>
 
 #include "engine/ops/effects.h"
 
@@ -35,18 +36,18 @@ class Calculator::Run {
       std::span<const Region::Wanted> wanted)
       : calculator_(calculator), constants_(constants), graph_(constants.graph()) {
     for (const auto& [value, strides] : wanted) {
-      wanted_[value] = strides;
+      wanted_[value] = &strides;
       if (constants.state_behind(value)) undelivered_.push_back(value);
     }
   }
 
-  Answer perform(std::span<const NodeId> nodes) && {
+  Answer perform(std::span<const NodeId> nodes, LastBits& last_bits) && {
     for (const NodeId node : nodes) {
       for (const Use& operand : graph_.operands(node)) ++reads_left_[operand.value().id()];
     }
     std::vector<NodeId> stretch;
     for (const NodeId node : nodes) {
-      if (has_kernel(graph_.op(node), graph_.arguments(node)) && !constants_.needs_own_bits(node)) {
+      if (has_kernel(graph_.op(node), graph_.arguments(node)) && !last_bits.are_decisive(node)) {
         stretch.push_back(node);
       } else {
         evaluate(std::exchange(stretch, {}));
@@ -75,9 +76,9 @@ class Calculator::Run {
 
   void evaluate(std::vector<NodeId> nodes) {
     Region region{.nodes = std::move(nodes)};
-    std::unordered_set<ValueId> given;
+    SparseTable<ValueId, bool> given;
     const auto give = [&](ValueId value) {
-      if (!given.insert(value).second) return;
+      if (std::exchange(given[value], true)) return;
       if (std::optional<Contents> contents = contents_of(value))
         region.given.push_back({value, std::move(*contents)});
       // The stretch writes to a copy of its own, which leaves a result of the fallback stale.
@@ -85,7 +86,7 @@ class Calculator::Run {
     };
     for (const ValueId value : std::exchange(undelivered_, {})) {
       give(value);
-      region.wanted.push_back({value, wanted_.at(value)});
+      region.wanted.push_back({value, *wanted_.at(value)});
     }
     for (const NodeId node : region.nodes) {
       for (const Use& operand : graph_.operands(node)) {
@@ -95,8 +96,8 @@ class Calculator::Run {
     }
     for (const NodeId node : region.nodes) {
       for (const Datum& result : graph_.results(node)) {
-        if (const auto wanted = wanted_.find(result.id()); wanted != wanted_.end()) {
-          region.wanted.push_back({result.id(), wanted->second});
+        if (const Extents* strides = wanted_.at(result.id())) {
+          region.wanted.push_back({result.id(), *strides});
         } else if (reads_left_[result.id()] > 0 && can_carry(result.id())) {
           region.wanted.push_back({result.id()});
         }
@@ -111,9 +112,9 @@ class Calculator::Run {
     for (std::size_t i = 0; i < region.wanted.size(); ++i) {
       const ValueId value = region.wanted[i].value;
       if (!evaluation.values[i]) continue;
-      if (wanted_.contains(value)) answer_.values.insert_or_assign(value, *evaluation.values[i]);
       if (reads_left_[value] > 0 && can_carry(value))
         carried_.insert_or_assign(value, *evaluation.values[i]);
+      if (wanted_.at(value) != nullptr) answer_.values[value] = std::move(evaluation.values[i]);
     }
   }
 
@@ -144,15 +145,15 @@ class Calculator::Run {
     }
     for (std::size_t i = 0; i < results.size(); ++i) {
       carried_.insert_or_assign(results[i].id(), (*given)[i]);
-      if (wanted_.contains(results[i].id())) undelivered_.push_back(results[i].id());
+      if (wanted_.at(results[i].id()) != nullptr) undelivered_.push_back(results[i].id());
     }
   }
 
   Calculator& calculator_;
   const ConstantNodes& constants_;
   const Graph& graph_;
-  std::unordered_map<ValueId, Extents> wanted_;
-  std::unordered_map<ValueId, int> reads_left_;
+  SparseTable<ValueId, const Extents*> wanted_;
+  SparseTable<ValueId, int> reads_left_;
   std::unordered_map<ValueId, Contents> carried_;  // From one stretch to a later one.
   std::vector<ValueId> undelivered_;               // Wanted and known, but with any strides.
   Answer answer_;
@@ -184,12 +185,12 @@ bool Calculator::can_fall_back(const Graph& graph, NodeId node) const {
          fallback_->covers(graph, node);
 }
 
-Calculator::Answer Calculator::compute(const ConstantNodes& constants,
+Calculator::Answer Calculator::compute(const ConstantNodes& constants, LastBits& last_bits,
                                        std::span<const Region::Wanted> wanted,
                                        std::span<const NodeId> writes) {
   std::vector<NodeId> goals(writes.begin(), writes.end());
   for (const Region::Wanted& item : wanted) goals.push_back(constants.graph().producer(item.value));
-  return Run(*this, constants, wanted).perform(constants.with_sources(goals));
+  return Run(*this, constants, wanted).perform(constants.with_sources(goals), last_bits);
 }
 
 }  // namespace reknit::engine

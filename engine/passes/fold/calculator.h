@@ -3,11 +3,11 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "engine/passes/fold/constant_nodes.h"
 #include "engine/passes/fold/fallback.h"
+#include "engine/passes/fold/last_bits.h"
 #include "engine/passes/fold/settings.h"
 #include "engine/rewrite/gate/gate.h"
 
@@ -17,7 +17,8 @@ namespace reknit::engine {
 class Calculator {
  public:
   struct Answer {
-    std::unordered_map<ValueId, Contents> values;  // Those that depend on a failure are absent.
+    SparseTable<ValueId, std::optional<Contents>>
+        values;  // Those that depend on a failure are absent.
     std::vector<EvalFailure> failures;
   };
 
@@ -29,8 +30,8 @@ class Calculator {
   bool can_reproduce(const Graph& graph, NodeId node) const;
   Evaluator& evaluator();
   /// Runs what `wanted` needs, and also `writes` and what they need.
-  Answer compute(const ConstantNodes& constants, std::span<const Region::Wanted> wanted,
-                 std::span<const NodeId> writes = {});
+  Answer compute(const ConstantNodes& constants, LastBits& last_bits,
+                 std::span<const Region::Wanted> wanted, std::span<const NodeId> writes = {});
 
  private:
   class Run;

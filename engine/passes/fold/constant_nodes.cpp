@@ -1,12 +1,12 @@
 #include "engine/passes/fold/constant_nodes.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/graph/traversal.h"
 #include "engine/ops/effects.h"
-#include "engine/ops/rounding.h"
 
 namespace reknit::engine {
 namespace {
@@ -17,27 +17,22 @@ bool has_data(const State& state) {
 
 }  // namespace
 
-ConstantNodes::ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto)
+ConstantNodes::ConstantNodes(Rewriter& rewriter, const FoldScope& scope, Purpose purpose, Veto veto)
     : rewriter_(rewriter),
       program_(rewriter.program()),
       graph_(program_.graph),
       aliases_(rewriter.aliases()),
-      purpose_(purpose) {
-  reasons_.grow_to(graph_.node_capacity());
-  for (const ValueId input : graph_.block(Graph::kMain).inputs) {
-    const State* state = program_.state_of(input);
-    if (state == nullptr || !rewriter.constants().is_constant(input)) continue;
-    if (purpose == Purpose::Splitting ? graph_.type(input).is_static() : has_data(*state))
-      add_input(input, input);
+      purpose_(purpose),
+      is_whole_(scope.is_whole) {
+  BlockId block = Graph::kMain;
+  NotFoldedReason barrier = NotFoldedReason::None;
+  for (const NodeId node : scope.nodes) {
+    if (std::exchange(block, graph_.block_of(node)) != graph_.block_of(node)) {
+      if (purpose == Purpose::Splitting) break;
+      barrier = open(block);
+    }
+    graph_.is_call(node) ? scan(node, barrier, veto) : scan_input(node);
   }
-  for (const Datum& output : graph_.outputs(Graph::kMain)) {
-    // An object of unknown type may be a tensor, or hold one.
-    if (output.is_value() && !output.type().is_scalar())
-      exposed_.insert(aliases_.class_of(output.id()));
-  }
-  scan(Graph::kMain, NotFoldedReason::None, veto);
-  if (purpose == Purpose::Folding) scan_subgraphs(veto);
-
   for (const auto& [root, temporary] : temporaries_) {
     if (std::ranges::all_of(temporary.nodes, [&](NodeId node) { return contains(node); })) continue;
     for (const NodeId node : temporary.nodes) exclude(node, NotFoldedReason::Written);
@@ -50,20 +45,35 @@ void ConstantNodes::add_input(ValueId input, ValueId state) {
   states_[input] = state;
 }
 
-ValueId ConstantNodes::state_behind(ValueId value) const {
-  if (graph_.is_call(graph_.producer(value)) || !contains(value)) return {};
-  return states_.at(value);
+void ConstantNodes::scan_input(NodeId node) {
+  if (graph_.results(node).empty()) return;
+  const ValueId input = graph_.result(node).id();
+  const State* state = program_.state_of(input);
+  if (state == nullptr || !rewriter_.constants().is_constant(input)) return;
+  if (purpose_ == Purpose::Splitting ? graph_.type(input).is_static() : has_data(*state))
+    add_input(input, input);
 }
 
-void ConstantNodes::scan_subgraphs(Veto veto) {
-  std::unordered_map<BlockId, NotFoldedReason> barriers = {{Graph::kMain, NotFoldedReason::None}};
-  const std::vector<BlockId> blocks = graph_.live_blocks();
-  for (const BlockId block : std::span(blocks).subspan(1)) {
-    NotFoldedReason barrier = barriers[graph_.block_of(graph_.block(block).parent)];
-    if (barrier == NotFoldedReason::None && !enter(block)) barrier = NotFoldedReason::Loop;
-    barriers[block] = barrier;
-    scan(block, is_autocast(graph_, block) ? NotFoldedReason::Autocast : barrier, veto);
-  }
+ValueId ConstantNodes::state_behind(ValueId value) const { return states_.at(value); }
+
+bool ConstantNodes::is_exposed(ValueId value) const {
+  return graph_.block_of(graph_.producer(value)) == Graph::kMain
+             ? (aliases_.facts(value) & AliasAnalysis::kEscapes) != 0
+             : exposed_.contains(aliases_.class_of(value));
+}
+
+bool ConstantNodes::is_observed(ValueId value) const {
+  return (aliases_.facts(value) & AliasAnalysis::kObserved) != 0 &&
+         (!is_whole_ || observed_.contains(aliases_.class_of(value)));
+}
+
+/// Gives what keeps all the calls of a subgraph from folding, if anything does.
+NotFoldedReason ConstantNodes::open(BlockId block) {
+  const bool is_in_loop =
+      is_in_loop_.at(graph_.block_of(graph_.block(block).parent)) || !enter(block);
+  is_in_loop_[block] = is_in_loop;
+  if (is_autocast(graph_, block)) return NotFoldedReason::Autocast;
+  return is_in_loop ? NotFoldedReason::Loop : NotFoldedReason::None;
 }
 
 /// Carries what is known of a call's operands and results into one of its subgraphs.
@@ -92,15 +102,13 @@ bool ConstantNodes::enter(BlockId block) {
   return true;
 }
 
-void ConstantNodes::scan(BlockId block, NotFoldedReason barrier, Veto veto) {
-  for (const NodeId node : graph_.nodes(block)) {
-    const Op& op = graph_.op(node);
-    if (op.is(Trait::SeesStorage) || op.is(Trait::Opaque)) note_observer(node);
-    if (op.is(Trait::Boundary) || !reads_only_constants(node)) continue;
-    reasons_[node] = barrier != NotFoldedReason::None ? barrier : judge(node, veto);
-    (contains(node) ? candidates_ : rejected_).push_back(node);
-    if (contains(node)) join_temporaries(node);
-  }
+void ConstantNodes::scan(NodeId node, NotFoldedReason barrier, Veto veto) {
+  const Op& op = graph_.op(node);
+  if (op.is(Trait::SeesStorage) || op.is(Trait::Opaque)) note_observer(node);
+  if (!reads_only_constants(node)) return;
+  reasons_[node] = barrier != NotFoldedReason::None ? barrier : judge(node, veto);
+  (contains(node) ? candidates_ : rejected_).push_back(node);
+  if (contains(node)) join_temporaries(node);
 }
 
 /// Alias analysis counts `detach_` as an observer too, but that is a write, and folds as one.
@@ -115,16 +123,10 @@ void ConstantNodes::note_observer(NodeId node) {
 bool ConstantNodes::needs_only_type(NodeId node, const Datum& operand) const {
   const Op& op = graph_.op(node);
   return purpose_ == Purpose::Folding && op.is(Trait::ReadsNoData) && !op.is(Trait::SeesStorage) &&
-         !op.is(Trait::Assertion) && operand.is_tensor() && operand.type().is_static() &&
+         !op.is(Trait::Assertion) && aliasing(op, graph_.arguments(node)) == Aliasing::Fresh &&
+         operand.is_tensor() && operand.type().is_static() &&
          (operand.type().strides_are_sure() || !op.is(Trait::SeesStrides)) &&
-         aliasing(op, graph_.arguments(node)) == Aliasing::Fresh &&
          (aliases_.facts(operand.id()) & AliasAnalysis::kReshaped) == 0;
-}
-
-bool ConstantNodes::needs_own_bits(NodeId node) const {
-  if (is_reproducible(graph_.op(node), graph_.arguments(node))) return false;
-  if (!decisive_) decisive_ = find_decisive_calls(rewriter_);
-  return decisive_->contains(node);
 }
 
 bool ConstantNodes::reads_only_constants(NodeId node) const {

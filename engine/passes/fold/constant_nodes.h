@@ -1,14 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "engine/passes/fold/not_folded_reason.h"
+#include "engine/passes/fold/scope.h"
 #include "engine/rewrite/rewriter.h"
 #include "engine/support/flat_hash.h"
+#include "engine/support/sparse_table.h"
 
 namespace reknit::engine {
 
@@ -29,16 +29,16 @@ class ConstantNodes {
     NodeId last_write;
   };
 
-  /// The rewriter's analyses must be precise, and stay so for as long as this is asked.
-  ConstantNodes(Rewriter& rewriter, Purpose purpose, Veto veto);
+  /// It holds until the next edit. With precise analyses and the whole scope, it misses nothing.
+  ConstantNodes(Rewriter& rewriter, const FoldScope& scope, Purpose purpose, Veto veto);
 
   const Program& program() const { return program_; }
   const Graph& graph() const { return graph_; }
   const AliasAnalysis& aliases() const { return aliases_; }
 
-  bool contains(NodeId node) const { return reasons_[node] == NotFoldedReason::None; }
+  bool contains(NodeId node) const { return reasons_.at(node) == NotFoldedReason::None; }
   bool contains(ValueId value) const { return contains(graph_.producer(value)); }
-  NotFoldedReason reason(NodeId node) const { return reasons_[node]; }
+  NotFoldedReason reason(NodeId node) const { return reasons_.at(node); }
   /// The calls that were constant before any was excluded, block by block and in order.
   const std::vector<NodeId>& candidates() const { return candidates_; }
   /// The calls that were vetoed or excluded, without those that only depend on them.
@@ -53,11 +53,9 @@ class ConstantNodes {
   /// Whether a call needs no more of an operand than its type, as `zeros_like` does.
   bool needs_only_type(NodeId node, const Datum& operand) const;
   /// Whether the caller, or whoever holds its block, could tell if the value's memory lasted.
-  bool is_exposed(ValueId value) const { return exposed_.contains(aliases_.class_of(value)); }
+  bool is_exposed(ValueId value) const;
   /// Whether an op such as `as_strided` may look at the value's storage beyond its elements.
-  bool is_observed(ValueId value) const { return observed_.contains(aliases_.class_of(value)); }
-  /// Whether only PyTorch's own kernel may compute a call, since a last bit of it decides a step.
-  bool needs_own_bits(NodeId node) const;
+  bool is_observed(ValueId value) const;
   /// Null unless the value lies in one.
   const Temporary* temporary_of(ValueId value) const;
   /// Visits the temporaries that have `node` among theirs.
@@ -71,8 +69,9 @@ class ConstantNodes {
 
  private:
   void add_input(ValueId input, ValueId state);
-  void scan(BlockId block, NotFoldedReason barrier, Veto veto);
-  void scan_subgraphs(Veto veto);
+  void scan_input(NodeId node);
+  void scan(NodeId node, NotFoldedReason barrier, Veto veto);
+  NotFoldedReason open(BlockId block);
   bool enter(BlockId block);
   void note_observer(NodeId node);
   bool reads_only_constants(NodeId node) const;
@@ -87,24 +86,17 @@ class ConstantNodes {
   const Graph& graph_;
   const AliasAnalysis& aliases_;
   Purpose purpose_;
-
-  IdVector<NodeId, NotFoldedReason> reasons_;
+  bool is_whole_;
+  SparseTable<NodeId, NotFoldedReason> reasons_;
+  SparseTable<BlockId, bool> is_in_loop_;
   std::vector<NodeId> candidates_;
   std::vector<NodeId> rejected_;
   std::vector<ValueId> inputs_;
   std::vector<NodeId> entered_calls_;
-  FlatMap<ValueId, ValueId> states_;
-  mutable std::optional<std::unordered_set<NodeId>> decisive_;  // Found when first asked.
-  // By class of storage.
-  std::unordered_set<ValueId> exposed_;
-  std::unordered_set<ValueId> observed_;
-  std::unordered_map<ValueId, Temporary> temporaries_;
+  SparseTable<ValueId, ValueId> states_;
+  FlatSet<ClassId> exposed_;  // In subgraphs.
+  FlatSet<ClassId> observed_;
+  std::unordered_map<ClassId, Temporary> temporaries_;
 };
-
-/// The calls whose last bits may decide an integer, a comparison or another step, and which two
-/// implementations may round differently. The way from the one to the other leads through
-/// constants, and through calls that pass a bit on by itself; to a step that rounds, through any
-/// call. A constant step whose operands are far from where it changes is decided by none.
-std::unordered_set<NodeId> find_decisive_calls(Rewriter& rewriter);
 
 }  // namespace reknit::engine

@@ -88,7 +88,8 @@ std::vector<bool> idle_operands(const SubgraphCall& call, const std::vector<bool
 
 }  // namespace
 
-std::vector<Branch> decided_branches(const ConstantNodes& constants, Calculator& calculator) {
+std::vector<Branch> decided_branches(const ConstantNodes& constants, Calculator& calculator,
+                                     LastBits& last_bits) {
   const Graph& graph = constants.graph();
   std::vector<std::pair<NodeId, SubgraphCall>> conds;
   std::vector<Region::Wanted> wanted;
@@ -103,15 +104,14 @@ std::vector<Branch> decided_branches(const ConstantNodes& constants, Calculator&
       wanted.push_back({predicate.id()});
   }
   const Calculator::Answer answer =
-      wanted.empty() ? Calculator::Answer() : calculator.compute(constants, wanted);
+      wanted.empty() ? Calculator::Answer() : calculator.compute(constants, last_bits, wanted);
 
   std::vector<Branch> branches;
   for (const auto& [node, call] : conds) {
     const Datum& predicate = graph.arguments(node).front();
-    const auto computed =
-        predicate.is_value() ? answer.values.find(predicate.id()) : answer.values.end();
-    const Truth value =
-        computed != answer.values.end() ? truth_of(computed->second) : evident_truth(predicate);
+    const std::optional<Contents> computed =
+        predicate.is_value() ? answer.values.at(predicate.id()) : std::nullopt;
+    const Truth value = computed ? truth_of(*computed) : evident_truth(predicate);
     if (value != Truth::Unknown) branches.push_back({node, call.blocks[proved(value) ? 0 : 1]});
   }
   return branches;

@@ -15,7 +15,8 @@ struct Branch {
 };
 
 /// The calls of `cond` whose predicate is known.
-std::vector<Branch> decided_branches(const ConstantNodes& constants, Calculator& calculator);
+std::vector<Branch> decided_branches(const ConstantNodes& constants, Calculator& calculator,
+                                     LastBits& last_bits);
 
 /// Stops constants from passing through a call for nothing: those that no subgraph reads, that are
 /// passed twice, or that a region only hands back. A region that is left empty goes. Returns

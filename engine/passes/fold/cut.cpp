@@ -17,8 +17,7 @@ Cut::Cut(const ConstantNodes& constants, Veto veto)
 }
 
 NotFoldedReason Cut::reason(NodeId node) const {
-  const auto kept = kept_.find(node);
-  return kept == kept_.end() ? constants_.reason(node) : kept->second;
+  return kept_.at(node) == NotFoldedReason::Varies ? constants_.reason(node) : kept_.at(node);
 }
 
 std::vector<ValueId> Cut::edge() const {
@@ -45,7 +44,8 @@ void Cut::mark(NodeId node, NotFoldedReason reason) {
 void Cut::need(const Datum& value, NodeId user) {
   const NodeId producer = graph_.producer(value.id());
   mark(producer, goes(producer) ? conflict(value, user) : NotFoldedReason::None);
-  if (goes(producer) && needed_.insert(value.id()).second) mark(producer, veto_(value.id()));
+  if (goes(producer) && !std::exchange(needed_[value.id()], true))
+    mark(producer, veto_(value.id()));
 }
 
 NotFoldedReason Cut::conflict(const Datum& value, NodeId user) const {

@@ -19,12 +19,11 @@ class Cut {
   Cut(const ConstantNodes& constants, Veto veto);
 
   bool goes(NodeId node) const {
-    return constants_.contains(node) && graph_.is_call(node) && !kept_.contains(node);
+    return constants_.contains(node) && graph_.is_call(node) &&
+           kept_.at(node) == NotFoldedReason::Varies;
   }
   NotFoldedReason reason(NodeId node) const;
-  bool is_edge(ValueId value) const {
-    return needed_.contains(value) && goes(graph_.producer(value));
-  }
+  bool is_edge(ValueId value) const { return needed_.at(value) && goes(graph_.producer(value)); }
   /// Block by block and in order.
   std::vector<ValueId> edge() const;
 
@@ -40,9 +39,9 @@ class Cut {
   const ConstantNodes& constants_;
   const Graph& graph_;
   Veto veto_;
-  std::unordered_map<NodeId, NotFoldedReason> kept_;
+  SparseTable<NodeId, NotFoldedReason> kept_;  // Varies, the default, if it is not.
   std::unordered_set<const ConstantNodes::Temporary*> kept_temporaries_;
-  std::unordered_set<ValueId> needed_;
+  SparseTable<ValueId, bool> needed_;
   std::vector<NodeId> pending_;
 };
 

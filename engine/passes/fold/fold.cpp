@@ -18,27 +18,55 @@ class ConstantFolding final : public Pass {
         calculator_(settings_.evaluator(), context.fallback),
         state_dict_(rewriter_) {}
 
-  /// Each step leaves the plan stale, and the cheap ones that shrink the program come first.
+  /// Each step leaves the plan stale, and the cheap ones that shrink the program come first. What a
+  /// step makes foldable comes through the worklist.
   void run() override {
-    while (true) {
-      FoldPlan plan(rewriter_, settings_, calculator_);
-      const ConstantNodes& constants = plan.constants();
-      if (!inline_branches(constants) && !trim_calls(constants) && !drop_unread_state() &&
-          !store(plan)) {
-        notes_ = notes_on(plan);
-        return;
-      }
+    for (bool goes_on = true; goes_on;) {
       rewriter_.refresh();
+      if (drop_unread_state()) rewriter_.refresh();
+      pool_.reset();
+      small_bytes_ = settings_.small_bytes(rewriter_.program(), rewriter_.constants());
+      FoldPlan plan = plan_for(whole_scope(rewriter_.graph()));
+      if (!inline_branches(plan.constants())) {
+        if (trim_calls(plan.constants())) continue;
+        if (!store(plan)) return conclude(plan);
+        drop_unread_state();
+      }
+      goes_on = rewriter_.fuel() == 0;
     }
   }
 
+  /// A predicate is stored before it is used, so that the next in a chain need not compute it
+  /// again.
+  void revisit(std::span<const NodeId> nodes) override {
+    const FoldScope scope = scope_around(nodes, rewriter_);
+    if (scope.nodes.empty()) return;
+    FoldPlan plan = plan_for(scope);
+    if (!store(plan)) inline_branches(plan.constants());
+    // Looking at all the state costs less than computing so much has.
+    constexpr std::size_t kBytesPerState = 4096;
+    if (stored_bytes_ > kBytesPerState * rewriter_.program().signature.state.size())
+      drop_unread_state();
+  }
+
   void finish() override {
+    if (has_fired_ && rewriter_.fuel() == 0) run();
     std::ranges::move(state_dict_.finish(), std::back_inserter(report_.notes));
     std::ranges::move(notes_, std::back_inserter(report_.notes));
   }
 
  private:
   static constexpr std::string_view kName = "fold";
+
+  FoldPlan plan_for(const FoldScope& scope) {
+    if (Tally* tally = rewriter_.tally()) tally->attempts += scope.nodes.size();
+    return {rewriter_, scope, settings_, calculator_, last_bits_};
+  }
+
+  void conclude(const FoldPlan& plan) {
+    notes_ = notes_on(plan);
+    if (Tally* tally = rewriter_.tally()) tally_declines(plan, *tally);
+  }
 
   void fire(StructuralEdit& edits) {
     edits.commit(kName, 1);
@@ -54,7 +82,7 @@ class ConstantFolding final : public Pass {
   bool inline_branches(const ConstantNodes& constants) {
     StructuralEdit edits(rewriter_);
     bool any = false;
-    std::vector<Branch> branches = decided_branches(constants, calculator_);
+    std::vector<Branch> branches = decided_branches(constants, calculator_, last_bits_);
     std::erase_if(branches,
                   [&](Branch branch) { return !edits.can_inline(branch.cond, branch.taken); });
     std::vector<ValueId> predicates;
@@ -94,23 +122,25 @@ class ConstantFolding final : public Pass {
   /// Another name for a weight that is still read costs no bytes, so it stays in the state dict.
   bool drop_unread_state() {
     if (!may_clear_up()) return false;
+    stored_bytes_ = 0;
     const Program& program = rewriter_.program();
-    const auto is_weight = [](const State& state) {
+    Constants& constants = rewriter_.constants();
+    const auto is_unread = [&](ValueId input) {
+      return !program.graph.is_used(input) && constants.is_constant(input);
+    };
+    const auto is_weight = [&](ValueId input) {
+      const State& state = *program.state_of(input);
       return state.blob && state.is_in_state_dict();
     };
-    FlatSet<const Blob*> read;
+    const auto is_read_weight = [&](ValueId input) {
+      return !is_unread(input) && is_weight(input) && !state_dict_.is_new(input);
+    };
     std::vector<ValueId> unread;
-    for (const auto& [input, state] : program.signature.state) {
-      if (!program.graph.is_used(input) && rewriter_.constants().is_constant(input)) {
+    for (const ValueId input : program.graph.block(Graph::kMain).inputs) {
+      if (is_unread(input) &&
+          !(is_weight(input) && std::ranges::any_of(constants.holders(input), is_read_weight)))
         unread.push_back(input);
-      } else if (is_weight(state) && !state_dict_.is_new(input)) {
-        read.insert(state.blob.get());
-      }
     }
-    std::erase_if(unread, [&](ValueId input) {
-      const State& state = *program.state_of(input);
-      return is_weight(state) && read.contains(state.blob.get());
-    });
     if (unread.empty()) return false;
     StructuralEdit edits(rewriter_);
     edits.remove_state(std::move(unread));
@@ -120,13 +150,12 @@ class ConstantFolding final : public Pass {
 
   bool store(FoldPlan& plan) {
     if (rewriter_.fuel() == 0) return false;
-    std::vector<FoldPlan::Step> steps = plan.settle();
+    std::vector<FoldPlan::Step> steps = plan.settle(small_bytes_);
     if (steps.size() > rewriter_.fuel()) steps.resize(rewriter_.fuel());
     if (steps.empty()) return false;
 
     const Graph& graph = rewriter_.graph();
     StructuralEdit edits(rewriter_);
-    ConstantPool pool(plan.constants(), edits);
     std::vector<const FoldPlan::Stored*> in_order;
     std::vector<ValueId> values;
     for (const FoldPlan::Step& step : steps | std::views::reverse) {
@@ -136,17 +165,19 @@ class ConstantFolding final : public Pass {
       }
     }
     const std::vector<State::Kind> kinds = state_dict_.fold(plan.constants(), values);
-    FlatMap<ValueId, Datum> constants;
+    if (!pool_) pool_.emplace(rewriter_);
+    const std::vector<Datum> states = pool_->constants_for(in_order, kinds, edits);
+    SparseTable<ValueId, Datum> constants;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      constants[values[i]] = edits.pass_into(graph.block_of(graph.producer(values[i])),
-                                             pool.constant_for(*in_order[i], kinds[i]));
+      constants[values[i]] = edits.pass_into(graph.block_of(graph.producer(values[i])), states[i]);
+      stored_bytes_ += in_order[i]->blob->size();
     }
     edits.complete_calls();
 
     const std::uint64_t revision = rewriter_.revision();
+    std::vector<Replacement> replacements;
     for (const FoldPlan::Step& step : steps) {
-      std::vector<Replacement> replacements;
-      replacements.reserve(step.values.size());
+      replacements.clear();
       for (const FoldPlan::Stored& stored : step.values)
         replacements.push_back({graph.value(stored.value), constants.at(stored.value)});
       // Each layout suits its users, but may not after another has changed.
@@ -161,7 +192,12 @@ class ConstantFolding final : public Pass {
   Report& report_;
   FoldSettings settings_;
   Calculator calculator_;
+  LastBits last_bits_{rewriter_};
   StateDict state_dict_;
+  // From one look at the whole program to the next.
+  std::optional<ConstantPool> pool_;
+  std::int64_t small_bytes_ = 0;
+  std::size_t stored_bytes_ = 0;  // Since unread state was last dropped.
   bool has_fired_ = false;
   std::vector<std::string> notes_;
 };
@@ -170,7 +206,7 @@ class ConstantFolding final : public Pass {
 
 PassInfo fold_pass() {
   return {"fold", "What depends only on constants is computed and stored.",
-          make_pass<ConstantFolding>, FoldSettings::declared()};
+          make_pass<ConstantFolding>, FoldSettings::declared(), true};
 }
 
 }  // namespace reknit::engine

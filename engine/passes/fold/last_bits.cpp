@@ -1,10 +1,12 @@
+#include "engine/passes/fold/last_bits.h"
+
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/rounding.h"
-#include "engine/passes/fold/constant_nodes.h"
 #include "engine/passes/fold/recipe.h"
 
 namespace reknit::engine {
@@ -175,8 +177,19 @@ class DecisiveCalls {
 
 }  // namespace
 
-std::unordered_set<NodeId> find_decisive_calls(Rewriter& rewriter) {
-  return DecisiveCalls(rewriter).find();
+bool LastBits::are_decisive(NodeId call) {
+  const Graph& graph = rewriter_.graph();
+  if (is_reproducible(graph.op(call), graph.arguments(call))) return false;
+  for (; !has_steps_ && nodes_seen_ < graph.node_capacity(); ++nodes_seen_) {
+    const NodeId node(nodes_seen_);
+    has_steps_ =
+        graph.is_live(node) && std::ranges::any_of(graph.results(node), [&](const Datum& result) {
+          return is_step_of_floats(graph.op(node), graph.arguments(node), result.type());
+        });
+  }
+  if (has_steps_ && std::exchange(revision_, rewriter_.revision()) != rewriter_.revision())
+    decisive_ = DecisiveCalls(rewriter_).find();
+  return decisive_.contains(call);
 }
 
 }  // namespace reknit::engine

@@ -6,9 +6,9 @@
 
 namespace reknit::engine {
 
-std::unordered_map<NodeId, Lineage> trace_lineages(const ConstantNodes& constants) {
+SparseTable<NodeId, Lineage> trace_lineages(const ConstantNodes& constants) {
   const Graph& graph = constants.graph();
-  std::unordered_map<NodeId, Lineage> lineages;
+  SparseTable<NodeId, Lineage> lineages;
   for (const ValueId input : constants.inputs()) {
     const State& state = *constants.program().state_of(constants.state_behind(input));
     const Category kind = category(graph.type(input).dtype);

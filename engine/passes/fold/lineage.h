@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "engine/passes/fold/constant_nodes.h"
 
 namespace reknit::engine {
@@ -14,7 +12,7 @@ struct Lineage {
 };
 
 /// For each constant call and input.
-std::unordered_map<NodeId, Lineage> trace_lineages(const ConstantNodes& constants);
+SparseTable<NodeId, Lineage> trace_lineages(const ConstantNodes& constants);
 
 /// Whether its strides are those of a channels-last format, and of no contiguous tensor.
 bool is_channels_last(const Type& type);

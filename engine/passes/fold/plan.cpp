@@ -5,6 +5,7 @@
 #include <numeric>
 #include <ranges>
 #include <unordered_set>
+#include <utility>
 
 #include "engine/analysis/control_flow_uses.h"
 #include "engine/ops/effects.h"
@@ -32,19 +33,22 @@ Dims order_in_memory(const Type& type) {
 
 }  // namespace
 
-FoldPlan::FoldPlan(Rewriter& rewriter, const FoldSettings& settings, Calculator& calculator)
-    : program_(rewriter.program()),
+FoldPlan::FoldPlan(Rewriter& rewriter, const FoldScope& scope, const FoldSettings& settings,
+                   Calculator& calculator, LastBits& last_bits)
+    : rewriter_(rewriter),
+      program_(rewriter.program()),
       graph_(program_.graph),
       settings_(settings),
       calculator_(calculator),
+      last_bits_(last_bits),
       gate_(rewriter.gate()),
-      constants_(rewriter, ConstantNodes::Purpose::Folding,
+      constants_(rewriter, scope, ConstantNodes::Purpose::Folding,
                  [this](NodeId node) { return veto_call(node); }) {}
 
 NotFoldedReason FoldPlan::veto_call(NodeId node) const {
   if (settings_.skips(graph_.op(node))) return NotFoldedReason::Skipped;
   if (!calculator_.can_compute(graph_, node)) return NotFoldedReason::NoKernel;
-  return constants_.needs_own_bits(node) && !calculator_.can_reproduce(graph_, node)
+  return last_bits_.are_decisive(node) && !calculator_.can_reproduce(graph_, node)
              ? NotFoldedReason::LastBit
              : NotFoldedReason::None;
 }
@@ -56,13 +60,13 @@ NotFoldedReason FoldPlan::veto_edge(ValueId value) {
       category(graph_.type(value).dtype) >= Category::Floating) {
     return NotFoldedReason::OwnDtype;
   }
-  const auto [entry, is_new] = stored_.try_emplace(value, Stored{value});
+  Stored& stored = stored_[value];
   try {
-    if (is_new) entry->second.type = dense_type(graph_.value(value));
+    if (!std::exchange(stored.value, value)) stored.type = dense_type(graph_.value(value));
   } catch (const SizeError&) {
     return NotFoldedReason::TooLarge;
   }
-  return entry->second.type != nullptr ? NotFoldedReason::None : NotFoldedReason::Layout;
+  return stored.type != nullptr ? NotFoldedReason::None : NotFoldedReason::Layout;
 }
 
 /// The layout to store a value in: its own if that is dense. Null if none suits its users.
@@ -86,7 +90,7 @@ const Type* FoldPlan::dense_type(const Datum& value) {
   return suits_users(contiguous) ? contiguous : nullptr;
 }
 
-std::vector<FoldPlan::Step> FoldPlan::settle() {
+std::vector<FoldPlan::Step> FoldPlan::settle(std::int64_t small_bytes) {
   if (constants_.candidates().empty()) return {};
   lineages_ = trace_lineages(constants_);
   while (true) {
@@ -95,7 +99,7 @@ std::vector<FoldPlan::Step> FoldPlan::settle() {
       if (graph_.use_count(node) == 0 && is_pure(graph_.op(node), graph_.arguments(node)))
         cut_->keep(node, NotFoldedReason::Unused);
     }
-    Budget budget(constants_, *cut_, settings_.small_bytes(program_));
+    Budget budget(rewriter_, constants_, *cut_, small_bytes);
     budget.enforce();
     if (compute_edge(budget)) return steps();
   }
@@ -122,9 +126,9 @@ std::shared_ptr<const Blob> FoldPlan::data_to_take_over(ValueId value, const Bud
 /// Returns false if a call failed, which is then no longer constant.
 bool FoldPlan::compute_edge(const Budget& budget) {
   std::vector<Region::Wanted> wanted;
-  std::unordered_map<const Blob*, const Type*> taken;
+  FlatMap<const Blob*, const Type*> taken;
   for (const ValueId value : cut_->edge()) {
-    Stored& stored = stored_.at(value);
+    Stored& stored = stored_[value];
     if (stored.blob && stored.is_computed) continue;
     stored.stays_apart = !control_flow_uses(value, graph_, constants_.aliases()).is_plain;
     stored.blob = data_to_take_over(value, budget);
@@ -140,10 +144,10 @@ bool FoldPlan::compute_edge(const Budget& budget) {
     return cut_->goes(node) && !is_pure(graph_.op(node), graph_.arguments(node));
   });
 
-  Calculator::Answer answer = calculator_.compute(constants_, wanted, writes);
+  Calculator::Answer answer = calculator_.compute(constants_, last_bits_, wanted, writes);
   for (const auto& [value, strides] : wanted) {
-    if (const auto found = answer.values.find(value); found != answer.values.end()) {
-      stored_.at(value).blob = std::get<Tensor>(found->second).blob();
+    if (const std::optional<Contents>& found = answer.values.at(value)) {
+      stored_[value].blob = std::get<Tensor>(*found).blob();
     } else {
       answer.failures.push_back({graph_.producer(value), EvalFailure::Kind::Unsupported,
                                  "an operand could not be computed"});

@@ -34,12 +34,13 @@ class FoldPlan {
     std::vector<NodeId> erased;  // Last first.
   };
 
-  FoldPlan(Rewriter& rewriter, const FoldSettings& settings, Calculator& calculator);
+  FoldPlan(Rewriter& rewriter, const FoldScope& scope, const FoldSettings& settings,
+           Calculator& calculator, LastBits& last_bits);
 
   const ConstantNodes& constants() const { return constants_; }
 
   /// Settles the cut and computes its edge. The steps may be taken in order, up to any one.
-  std::vector<Step> settle();
+  std::vector<Step> settle(std::int64_t small_bytes);
 
   // After `settle`.
 
@@ -57,20 +58,25 @@ class FoldPlan {
   std::shared_ptr<const Blob> data_to_take_over(ValueId value, const Budget& budget) const;
   std::vector<Step> steps();
 
+  Rewriter& rewriter_;
   Program& program_;
   const Graph& graph_;
   const FoldSettings& settings_;
   Calculator& calculator_;
+  LastBits& last_bits_;
   Gate& gate_;
   ConstantNodes constants_;
-  std::unordered_map<NodeId, Lineage> lineages_;
+  SparseTable<NodeId, Lineage> lineages_;
   std::optional<Cut> cut_;
-  std::unordered_map<ValueId, Stored> stored_;
+  SparseTable<ValueId, Stored> stored_;
   std::unordered_map<NodeId, EvalFailure> failures_;
 };
 
 /// What the summary of a run says of the constant calls that a settled plan leaves.
 std::vector<std::string> notes_on(const FoldPlan& plan);
+
+/// Counts them by reason, for a profile.
+void tally_declines(const FoldPlan& plan, Tally& tally);
 
 /// Why `fold` leaves a call in the graph, as a clause; empty if it would not. It edits nothing, but
 /// surveys the whole program, and computes what would fold.

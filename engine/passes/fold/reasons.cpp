@@ -74,7 +74,48 @@ std::string reason_for(NodeId node, const FoldPlan& plan) {
   return {};
 }
 
+std::string_view summary_of(NotFoldedReason reason) {
+  using enum NotFoldedReason;
+  switch (reason) {
+    case None:
+    case Varies:
+    case Subgraph:
+    case Unused: return {};
+    case Effect: return "has an effect";
+    case Loop: return "in a loop";
+    case Autocast: return "autocast";
+    case Written:
+    case ReadBetweenWrites:
+    case SharesTemporary: return "written memory";
+    case Lowered: return "lowered";
+    case LastBit: return "last bit matters";
+    case Skipped:
+    case Transpose: return "skipped by an option";
+    case NoKernel: return "no kernel";
+    case Failed: return "cannot be computed";
+    case NoStaticTensor: return "no static tensor";
+    case Output: return "output would alias";
+    case Observed: return "storage is observed";
+    case OwnDtype: return "made of integer weights";
+    case Layout: return "strides are needed";
+    case TooLarge: return "too large";
+    case Tied: return "tied weight";
+  }
+  return {};
+}
+
 }  // namespace
+
+void tally_declines(const FoldPlan& plan, Tally& tally) {
+  tally.declines.clear();
+  std::set<NodeId> calls(plan.constants().candidates().begin(),
+                         plan.constants().candidates().end());
+  calls.insert(plan.constants().rejected().begin(), plan.constants().rejected().end());
+  for (const NodeId call : calls) {
+    if (const std::string_view reason = summary_of(plan.reason(call)); !reason.empty())
+      ++tally.declines[reason];
+  }
+}
 
 std::vector<std::string> notes_on(const FoldPlan& plan) {
   constexpr std::size_t kMostFailuresNamed = 8;
@@ -98,9 +139,10 @@ std::vector<std::string> notes_on(const FoldPlan& plan) {
 
 std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, NodeId node) {
   Calculator calculator(settings.evaluator(), nullptr);
-  FoldPlan plan(rewriter, settings, calculator);
-  plan.settle();
-  const std::vector<Branch> branches = decided_branches(plan.constants(), calculator);
+  LastBits last_bits(rewriter);
+  FoldPlan plan(rewriter, whole_scope(rewriter.graph()), settings, calculator, last_bits);
+  plan.settle(settings.small_bytes(rewriter.program(), rewriter.constants()));
+  const std::vector<Branch> branches = decided_branches(plan.constants(), calculator, last_bits);
   const auto branch = std::ranges::find(branches, node, &Branch::cond);
   if (branch == branches.end()) return reason_for(node, plan);
   return StructuralEdit(rewriter).can_inline(node, branch->taken)

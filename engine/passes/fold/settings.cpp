@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -73,12 +72,11 @@ bool FoldSettings::leaves_last(const Op& op) const {
   return !transposes_ && op.is(Trait::Permutes);
 }
 
-std::int64_t FoldSettings::small_bytes(const Program& program) const {
+std::int64_t FoldSettings::small_bytes(const Program& program, Constants& constants) const {
   if (small_bytes_) return *small_bytes_;
-  std::unordered_set<const Blob*> counted;
   std::size_t total = 0;
   for (const auto& [input, state] : program.signature.state) {
-    if (state.blob && counted.insert(state.blob.get()).second) total += state.blob->size();
+    if (state.blob && constants.holders(input).front() == input) total += state.blob->size();
   }
   return std::max<std::int64_t>(16 << 10, static_cast<std::int64_t>(total / 1000));
 }

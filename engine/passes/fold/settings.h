@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/analysis/constants.h"
 #include "engine/eval/evaluator.h"
 #include "engine/passes/pass.h"
 
@@ -22,7 +23,7 @@ class FoldSettings {
   /// Whether a call stays if the rest of the program reads its result, though it folds elsewhere.
   bool leaves_last(const Op& op) const;
   /// The most bytes that a result may have and be stored whatever it frees.
-  std::int64_t small_bytes(const Program& program) const;
+  std::int64_t small_bytes(const Program& program, Constants& constants) const;
   const EvaluatorOptions& evaluator() const { return evaluator_; }
 
  private:

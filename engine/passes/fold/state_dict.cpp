@@ -19,7 +19,7 @@ bool is_trainable(const State& state) {
 }  // namespace
 
 std::string folded_name(std::string_view source) {
-  return fmt::format("folded{}{}", source.starts_with('_') ? "" : "_", source);
+  return std::string(kFolded).append(source.starts_with('_') ? "" : "_").append(source);
 }
 
 StateDict::StateDict(Rewriter& rewriter)
@@ -39,16 +39,16 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
                                          std::span<const ValueId> values) {
   using enum State::Kind;
   const Graph& graph = program_.graph;
-  std::unordered_map<ValueId, State::Kind> kinds;  // By class, which covers writes and views.
+  SparseTable<ClassId, std::optional<State::Kind>>
+      kinds;  // By class, which covers writes and views.
   const auto kind_of = [&](ValueId value) {
     if (const ValueId input = constants.state_behind(value)) {
       const State& state = *program_.state_of(input);
-      folded_.insert(input);
+      is_folded_[input] = true;
       folded_trainable_ |= is_trainable(state);
       return state.kind == Constant || is_new(input) ? state.kind : Buffer;
     }
-    const auto known = kinds.find(constants.aliases().class_of(value));
-    return known == kinds.end() ? Constant : known->second;
+    return kinds.at(constants.aliases().class_of(value)).value_or(Constant);
   };
 
   std::vector<NodeId> producers;
@@ -66,9 +66,9 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
     for (const Datum& result : graph.results(node)) {
       const bool is_float =
           result.is_tensor() && category(result.type().dtype) >= Category::Floating;
-      State::Kind& known =
-          kinds.try_emplace(constants.aliases().class_of(result.id()), kind).first->second;
-      known = std::min({known, kind, follows && is_float ? TransientBuffer : Constant});
+      std::optional<State::Kind>& known = kinds[constants.aliases().class_of(result.id())];
+      known =
+          std::min({known.value_or(kind), kind, follows && is_float ? TransientBuffer : Constant});
     }
   }
   std::vector<State::Kind> found;
@@ -88,7 +88,7 @@ std::vector<std::string> StateDict::finish() {
     FlatSet<std::string> paths;
     for (const auto& [input, state] : program_.signature.state) paths.insert(state.path);
     for (const ValueId input : entries_) {
-      if (!folded_.contains(input)) continue;
+      if (!is_folded_.at(input)) continue;
       std::string path = program_.state_of(input)->path;
       const std::size_t name = path.rfind('.') + 1;
       while (!paths.insert(path).second)

@@ -3,7 +3,6 @@
 #include <span>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "engine/passes/fold/constant_nodes.h"
@@ -36,12 +35,14 @@ class StateDict {
   const Program& program_;
   std::size_t first_new_node_;
   std::vector<ValueId> entries_;  // The inputs that were in the state dict.
-  std::unordered_set<ValueId> folded_;
+  SparseTable<ValueId, bool> is_folded_;
   bool folded_trainable_ = false;
   bool added_buffers_ = false;
 };
 
-/// A name that starts with `folded`, for what is made of `source`.
+inline constexpr std::string_view kFolded = "folded";
+
+/// A name that starts with `kFolded`, for what is made of `source`.
 std::string folded_name(std::string_view source);
 
 }  // namespace reknit::engine

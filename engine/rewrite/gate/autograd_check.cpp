@@ -14,7 +14,7 @@ AutogradCheck::AutogradCheck(const Program& program, const AliasAnalysis& aliase
 }
 
 Decline AutogradCheck::check_identities() const {
-  if (!aliases_.any_writes() || firing_.replacements.empty()) return {};
+  if (!aliases_.any_identified() || firing_.replacements.empty()) return {};
   // A new tensor may take the place of such an object, but not another one that exists.
   std::vector<ValueId> renewed;
   for (const auto& [old_value, new_value] : firing_.replacements) {
@@ -32,7 +32,8 @@ Decline AutogradCheck::check_identities() const {
   NodeId previous;
   for (const NodeId node : firing_.matched) {
     if (std::exchange(previous, node) == node) continue;
-    for (const Datum& result : graph_.results(node)) {
+    for (const Datum& result :
+         aliases_.has_identified_result(node) ? graph_.results(node) : Arguments()) {
       if (aliases_.is_identified(result.id()) && !std::ranges::binary_search(renewed, result.id()))
         return {.reason = Decline::Reason::Identity, .node = node};
     }
@@ -67,8 +68,14 @@ Decline AutogradCheck::check_outputs() {
   std::ranges::sort(replaced);
   NodeId previous;
   for (const NodeId node : firing_.matched) {
-    if (std::exchange(previous, node) == node) continue;
-    for (const Datum& result : graph_.results(node)) {
+    const Arguments results = graph_.results(node);
+    // The pieces of a split, of which there may be very many, lie in one storage.
+    if (std::exchange(previous, node) == node ||
+        (graph_.op(node).is(Trait::MultiView) && !results.empty() &&
+         (aliases_.facts(results.front().id()) & AliasAnalysis::kEscapes) == 0)) {
+      continue;
+    }
+    for (const Datum& result : results) {
       if (is_differentiable_output(result) && !std::ranges::binary_search(replaced, result.id()))
         return {.reason = Decline::Reason::Identity, .node = node};
     }

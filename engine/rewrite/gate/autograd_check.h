@@ -18,9 +18,6 @@ class AutogradCheck {
   Decline check_identities() const;
   /// The same for outputs, on which the caller may act so, as it does after a graph break.
   Decline check_outputs();
-  bool minds_every_firing() const {
-    return !written_back_.empty() && program_.gradients != Gradients::Never;
-  }
   /// Whether a write that autograd allowed, by the program or by its caller, is still allowed.
   Decline check_writes(const Replacement& replacement);
 

@@ -63,42 +63,6 @@ Decline check_promotions(const Graph& graph, std::span<const NodeId> added,
 }  // namespace
 
 Decline Gate::decide() {
-  if (!only_forwards()) return check_all();
-  assert(!check_all() && added().empty() && layout_.retypings().empty());
-  position_ = graph_.producer(firing_.replacements.front().old_value.id());
-  delta_.update();
-  dropped_writers_.clear();
-  layout_.reset();
-  return {};
-}
-
-/// The commonest firing, against which no check has anything: a private value gives way to an
-/// earlier one of the very same and sure type, in a program without writes, subgraphs or tags.
-bool Gate::only_forwards() const {
-  if (firing_.replacements.size() != 1 || !firing_.deleted.empty() ||
-      graph_.node_capacity() != firing_.start.nodes || graph_.block_capacity() != 1 ||
-      aliases_.any_writes() || !form_.is_idle() || autograd_.minds_every_firing()) {
-    return false;
-  }
-  const auto& [old_value, new_value] = firing_.replacements.front();
-  const NodeId producer = graph_.producer(old_value.id());
-  const auto is_plain = [&](NodeId node) {
-    const Op& op = graph_.op(node);
-    return !op.is(Trait::Mutating) && !op.is(Trait::SeesStrides) && !graph_.results(node).empty() &&
-           graph_.result(node).type().is_sure() &&
-           (program_.gradients != Gradients::Surely ||
-            aliases_.facts(graph_.result(node).id()) == 0) &&
-           (graph_.operands(node).empty() ||
-            graph_.operands(node).front().value().type().rank_is_sure());
-  };
-  return &old_value.type() == &new_value.type() && old_value.type().is_sure() &&
-         graph_.is_used(old_value.id()) && aliases_.facts(old_value.id()) == 0 &&
-         graph_.is_call(producer) && graph_.precedes(graph_.producer(new_value.id()), producer) &&
-         is_pure(graph_.op(producer), graph_.arguments(producer)) &&
-         std::ranges::all_of(firing_.matched, is_plain);
-}
-
-Decline Gate::check_all() {
   copied_.clear();
   repaired_ = {};
   if (Decline decline = check_dataflow()) return decline;
@@ -142,8 +106,10 @@ Decline Gate::check_dataflow() {
   if (Decline decline = check_match_facts()) return decline;
   if (Decline decline = check_replacements()) return decline;
   delta_.update();
-  if (Decline decline = check_facts(graph_, delta_.added())) return decline;
-  if (Decline decline = check_promotions(graph_, delta_.added(), firing_.matched)) return decline;
+  if (!added().empty()) {
+    if (Decline decline = check_facts(graph_, added())) return decline;
+    if (Decline decline = check_promotions(graph_, added(), firing_.matched)) return decline;
+  }
   if (Decline decline = form_.check_match()) return decline;
   if (Decline decline = check_order()) return decline;
   if (Decline decline = check_effects()) return decline;
@@ -251,7 +217,7 @@ Decline Gate::check_memory_and_layout() {
     if (check_sharing(replacement)) return fault;
   }
   while (const auto conflict = layout_.run(firing_, delta_)) {
-    const Decline fault{.reason = conflict->reason, .node = conflict->user};
+    const Decline fault{.reason = Reason::Layout, .node = conflict->user};
     Replacement& replacement = firing_.replacements[conflict->replacement];
     if (!repair_with_copy(replacement, fault) || check_sharing(replacement)) return fault;
   }
@@ -279,8 +245,11 @@ Datum Gate::copy_for(const Replacement& replacement, const Decline& fault) {
 bool Gate::repair_with_copy(Replacement& replacement, const Decline& fault) {
   constexpr std::size_t kMostCopies = 16;  // Each has the whole firing looked at again.
   const auto& [old_value, new_value] = replacement;
-  if (copied_.size() == kMostCopies || std::ranges::count(copied_, old_value.id()) != 0)
+  if (std::ranges::count(copied_, old_value.id()) != 0) return false;
+  if (copied_.size() == kMostCopies) {
+    firing_.limit = "on the copies that repair one firing";
     return false;
+  }
   if (!old_value.is_tensor() || !interchangeable(old_value.type(), new_value.type())) return false;
   const Datum copy = copy_for(replacement, fault);
   if (!copy.is_bound() || copy == old_value) return false;
@@ -311,6 +280,7 @@ Decline Gate::check_cost() {
 
 /// It comes last, since it may compute weights.
 Decline Gate::check_added() {
+  if (added().empty()) return {};
   constant_.clear();
   varying_.clear();
   const auto is_constant = [&](const Use& operand) {

@@ -80,9 +80,10 @@ class Gate {
   const LayoutCheck& layout() const { return layout_; }
   FormCheck& form() { return form_; }
 
+  /// Drops the remembered conflicts, which edits can leave too cautious.
+  void forget() { layout_.forget(); }
+
  private:
-  bool only_forwards() const;
-  [[gnu::noinline]] Decline check_all();
   Decline check_dataflow();
   Decline check_replacements();
   Decline check_asserts() const;

@@ -11,6 +11,11 @@
 namespace reknit::engine {
 namespace {
 
+struct Later {
+  bool operator()(NodeId a, NodeId b) const { return graph.precedes(b, a); }
+  const Graph& graph;
+};
+
 bool same_knowledge(const Type& a, const Type& b) {
   return a.stride_certainty == b.stride_certainty && same_layout(a, b);
 }
@@ -77,9 +82,14 @@ NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const
 
 std::optional<LayoutCheck::LayoutConflict> LayoutCheck::follow(const Firing& firing,
                                                                NodeDelta& delta) {
-  if (!changes_.empty()) changes_ = {};
+  constexpr std::size_t kWorthKeeping = 64;  // Buckets, each of which `clear` visits.
+  if (!changes_.empty())
+    changes_.bucket_count() > kWorthKeeping ? void(changes_ = decltype(changes_)())
+                                            : changes_.clear();
   pending_.clear();
-  reset();
+  frontier_ = 0;
+  retypings_.clear();
+  open_views_.clear();
   conflict_.reset();
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
@@ -87,27 +97,31 @@ std::optional<LayoutCheck::LayoutConflict> LayoutCheck::follow(const Firing& fir
     if (!interchangeable(old_value.type(), new_value.type())) continue;
     if (!change(old_value, {&new_value.type(), i}, delta)) return conflict_;
   }
-  const auto later = [&](NodeId a, NodeId b) { return graph_.precedes(b, a); };
-  std::size_t retyped_nodes = 0;
-  for (NodeId last; !pending_.empty();) {
-    std::ranges::pop_heap(pending_, later);
-    const NodeId user = pending_.back();
-    pending_.pop_back();
-    if (std::exchange(last, user) == user) continue;
-    const std::size_t known = retypings_.size();
-    if (!revisit(user, delta)) break;
-    // A change of certainty alone is hardly ever declined, so it is not followed twice.
-    if (retypings_.size() == known ||
-        same_layout(*retypings_.back().type, graph_.type(retypings_.back().value))) {
-      continue;
-    }
-    if (++retyped_nodes > kMostNodesRetyped) {
-      conflict_ = {user, changes_.at(retypings_.back().value).replacement,
-                   Decline::Reason::LayoutReach};
-      break;
-    }
-  }
+  if (!pending_.empty()) follow_pending(delta);
   return conflict_;
+}
+
+void LayoutCheck::follow_pending(NodeDelta& delta) {
+  constexpr std::size_t kShortWalk =
+      32;  // It is not worth remembering, and has not left the match.
+  std::vector<std::uint64_t> frontiers;
+  NodeId last;
+  for (std::size_t steps = 0; !pending_.empty() && !conflict_; ++steps) {
+    const Pending next = pending_.front();
+    if (steps >= kShortWalk && next.user != last) {
+      const auto known = doomed_.find(frontiers.emplace_back(frontier_));
+      if (known != doomed_.end() && graph_.is_live(known->second)) {
+        object(known->second, next.replacement);
+        break;
+      }
+    }
+    std::ranges::pop_heap(pending_, Later{graph_}, &Pending::user);
+    pending_.pop_back();
+    frontier_ -= next.hash;
+    if (std::exchange(last, next.user) != next.user) revisit(next.user, delta);
+  }
+  if (!conflict_) return;
+  for (const std::uint64_t frontier : frontiers) doomed_[frontier] = conflict_->user;
 }
 
 bool LayoutCheck::object(NodeId user, std::size_t replacement) {
@@ -122,8 +136,10 @@ bool LayoutCheck::change(const Datum& value, Change change, NodeDelta& delta) {
       if (!suits_output(use, value.type(), *change.type)) return object(user, change.replacement);
     } else if (!is_indifferent(graph_, user, value.type(), *change.type) &&
                !delta.is_removed(user)) {
-      pending_.push_back(user);
-      std::ranges::push_heap(pending_, [&](NodeId a, NodeId b) { return graph_.precedes(b, a); });
+      const std::uint64_t hash = mix(Scatter()(use), Scatter()(change.type));
+      pending_.push_back({user, static_cast<std::uint32_t>(change.replacement), hash});
+      std::ranges::push_heap(pending_, Later{graph_}, &Pending::user);
+      frontier_ += hash;
     }
   }
   changes_.insert_or_assign(value.id(), change);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "engine/analysis/alias_analysis.h"
 #include "engine/analysis/layout_demand.h"
 #include "engine/graph/program.h"
 #include "engine/rewrite/gate/node_delta.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 
@@ -16,14 +16,10 @@ namespace reknit::engine {
 /// goes ahead. Strides that are not known may change only where nothing depends on them.
 class LayoutCheck {
  public:
-  /// Beyond this, a change is taken to matter. That bounds what a declined firing can cost.
-  static constexpr std::size_t kMostNodesRetyped = 4096;
-
   /// A user that the new strides would break, and the replacement that they come from.
   struct LayoutConflict {
     NodeId user;
     std::size_t replacement = 0;
-    Decline::Reason reason = Decline::Reason::Layout;
   };
 
   struct Retyping {
@@ -47,11 +43,7 @@ class LayoutCheck {
   const std::vector<Retyping>& retypings() const { return retypings_; }
   /// The calls that were sure to copy, or to give a view, and may then do either. In their order.
   const std::vector<NodeId>& open_views() const { return open_views_; }
-  /// Forgets those of the last run.
-  void reset() {
-    retypings_.clear();
-    open_views_.clear();
-  }
+  void forget() { doomed_ = decltype(doomed_)(); }
 
  private:
   struct Change {
@@ -59,6 +51,14 @@ class LayoutCheck {
     std::size_t replacement;
   };
 
+  /// A user that must be inferred again.
+  struct Pending {
+    NodeId user;
+    std::uint32_t replacement;
+    std::uint64_t hash;  // Of the use and its new type.
+  };
+
+  void follow_pending(NodeDelta& delta);
   NodeId unknown_strides_matter(const Replacement& replacement, const Firing& firing,
                                 NodeDelta& delta);
   bool may_share_otherwise(NodeId user, Arguments after);
@@ -74,8 +74,12 @@ class LayoutCheck {
   LayoutDemand& demand_;
   bool relax_strides_;
 
-  std::unordered_map<ValueId, Change> changes_;
-  std::vector<NodeId> pending_;  // A heap, earliest on top.
+  FlatMap<ValueId, Change> changes_;
+  std::vector<Pending> pending_;  // A heap, earliest on top.
+  std::uint64_t frontier_ = 0;    // The sum of its hashes, which decides the rest of a walk.
+  /// The frontiers that have led to a conflict, and with whom. Many firings along one chain would
+  /// each walk to its end otherwise.
+  FlatMap<std::uint64_t, NodeId> doomed_;
   std::vector<Retyping> retypings_;
   std::vector<NodeId> open_views_;
   std::optional<LayoutConflict> conflict_;

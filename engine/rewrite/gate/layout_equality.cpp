@@ -7,6 +7,8 @@
 
 namespace reknit::engine {
 
+constexpr std::string_view kProofLimit = "on the calls that are searched to prove strides equal";
+
 bool shows_same_elements(const Datum& view, Datum source, const Type& type, const Graph& graph,
                          const AliasAnalysis& aliases, const Firing& firing) {
   while (firing.is_new(source.id())) {
@@ -42,11 +44,14 @@ bool LayoutEquality::holds_at(const Datum& a, const Datum& b, int depth) {
   }
   const NodeId one = graph_.producer(first.id());
   const NodeId other = graph_.producer(second.id());
-  return depth < kDeepest && graph_.is_call(one) && &graph_.op(one) == &graph_.op(other) &&
-         graph_.position(first.id()) == graph_.position(second.id()) &&
-         (has_inference(graph_.op(one)) || firing_.policy.rule == nullptr) &&
-         are_alike(Datum::list(graph_.arguments(one)), Datum::list(graph_.arguments(other)),
-                   depth + 1);
+  if (!graph_.is_call(one) || &graph_.op(one) != &graph_.op(other) ||
+      graph_.position(first.id()) != graph_.position(second.id()) ||
+      (!has_inference(graph_.op(one)) && firing_.policy.rule != nullptr)) {
+    return false;
+  }
+  if (depth == kDeepest) firing_.limit = kProofLimit;
+  return depth < kDeepest && are_alike(Datum::list(graph_.arguments(one)),
+                                       Datum::list(graph_.arguments(other)), depth + 1);
 }
 
 /// Whether one op lays out its result alike for either argument. A bias makes no difference.
@@ -87,6 +92,7 @@ bool LayoutEquality::is_of_class(Datum value, LayoutClass wanted) const {
     value = kept_layout(op, graph_.arguments(node), value.type()).operand;
     if (value.is_none()) return false;
   }
+  firing_.limit = kProofLimit;
   return false;
 }
 

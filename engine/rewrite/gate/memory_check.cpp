@@ -30,7 +30,8 @@ bool fixes_contents(const Graph& graph, NodeId node) {
                                      std::ranges::any_of(graph.results(node), &Datum::is_tensor));
 }
 
-bool occurs_twice(const std::vector<ValueId>& sorted, ValueId value) {
+template <class Key>
+bool occurs_twice(const std::vector<Key>& sorted, Key value) {
   return std::ranges::equal_range(sorted, value).size() > 1;
 }
 
@@ -47,6 +48,10 @@ NodeId MemoryCheck::next_write(ValueId value, NodeId from) {
   return aliases_.next_write(value, from, [&](NodeId writer) { return delta_.is_removed(writer); });
 }
 
+ClassId MemoryCheck::class_of(ValueId storage) const {
+  return firing_.is_new(storage) ? ClassId(storage.index()) : aliases_.class_of(storage);
+}
+
 void MemoryCheck::list_storages() {
   old_storages_.clear();
   new_storages_.clear();
@@ -54,7 +59,7 @@ void MemoryCheck::list_storages() {
   for (const auto& [old_value, new_value] : firing_.replacements) {
     old_storages_.push_back(aliases_.storage_of(old_value.id()));
     any_storage(new_value.id(), [&](ValueId storage) {
-      new_storages_.push_back(storage);
+      new_storages_.push_back(class_of(storage));
       return false;
     });
   }
@@ -64,35 +69,52 @@ void MemoryCheck::list_storages() {
 
 Decline MemoryCheck::check_reads(NodeId position) {
   list_storages();
-  first_read_ = position;
+  position_ = position;
+  reads_.reset();
   if (!aliases_.any_writes() || firing_.replacements.empty()) return {};
-
-  NodeId last_read;
-  for (const NodeId node : firing_.matched) {
-    if (!fixes_contents(graph_, node)) continue;
-    if (!last_read) last_read = position;
-    if (graph_.precedes(node, first_read_)) first_read_ = node;
-    if (graph_.precedes(last_read, node)) last_read = node;
+  for (const std::vector<NodeId>* nodes : {&firing_.matched, &delta_.added()}) {
+    for (const NodeId node : *nodes) {
+      if (Decline decline = check_operands(node)) return decline;
+    }
   }
-  if (Decline decline = check_operands(firing_.matched, last_read)) return decline;
-  return check_operands(delta_.added(), last_read);
+  return {};
 }
 
-/// Without a `last_read`, the match is all views, to which writes make no difference.
-Decline MemoryCheck::check_operands(std::span<const NodeId> nodes, NodeId last_read) {
-  NodeId previous;
-  for (const NodeId node : nodes) {
-    if (std::exchange(previous, node) == node) continue;
-    for (const Use& operand : graph_.operands(node)) {
-      const ValueId value = operand.value().id();
-      if (firing_.is_new(value)) continue;
-      if ((aliases_.facts(value) & AliasAnalysis::kReshaped) != 0) {
-        return {.reason = Reason::Reshaped, .node = firing_.matched.front()};
-      }
-      const NodeId writer = last_read ? next_write(value, first_read_) : NodeId();
-      if (writer && !graph_.precedes(last_read, writer))
-        return {.reason = Reason::ReadCrossesWrite, .node = writer};
-    }
+MemoryCheck::Reads MemoryCheck::reads() {
+  if (reads_) return *reads_;
+  Reads found{position_};
+  for (const NodeId node : firing_.matched) {
+    if (!fixes_contents(graph_, node)) continue;
+    if (!found.last) found.last = position_;
+    if (graph_.precedes(node, found.first)) found.first = node;
+    if (graph_.precedes(found.last, node)) found.last = node;
+  }
+  return reads_.emplace(found);
+}
+
+bool MemoryCheck::is_among_reads(NodeId writer) {
+  const auto [first, last] = reads();
+  return writer && last && !graph_.precedes(writer, first) && !graph_.precedes(last, writer);
+}
+
+Decline MemoryCheck::check_operands(NodeId node) {
+  // A wide join takes part in a firing for each of its readers, and its nearest writes mostly tell.
+  if (graph_.operands(node).size() > AliasAnalysis::kManyOperands && !firing_.is_new(node) &&
+      fixes_contents(graph_, node)) {
+    const auto [before, after, reshapes] = aliases_.writes_around(node);
+    const NodeId writer = is_among_reads(before) ? before : after;
+    if (!reshapes && !is_among_reads(writer)) return {};
+    if (!reshapes && !delta_.is_removed(writer))
+      return {.reason = Reason::ReadCrossesWrite, .node = writer};
+  }
+  for (const Use& operand : graph_.operands(node)) {
+    const ValueId value = operand.value().id();
+    const unsigned facts = firing_.is_new(value) ? 0 : aliases_.facts(value);
+    if ((facts & AliasAnalysis::kReshaped) != 0)
+      return {.reason = Reason::Reshaped, .node = firing_.matched.front()};
+    if ((facts & AliasAnalysis::kWritten) == 0) continue;
+    if (const NodeId writer = next_write(value, reads().first); is_among_reads(writer))
+      return {.reason = Reason::ReadCrossesWrite, .node = writer};
   }
   return {};
 }
@@ -132,7 +154,7 @@ MemoryCheck::Provenance MemoryCheck::provenance_of(ValueId value) const {
 
 bool MemoryCheck::any_storage(ValueId value, FunctionRef<bool(ValueId)> visit) const {
   const auto [storage, certain] = provenance_of(value);
-  if (!firing_.is_new(storage)) return visit(aliases_.class_of(storage));
+  if (!firing_.is_new(storage)) return visit(storage);
   if (visit(storage)) return true;
   return !certain &&
          std::ranges::any_of(graph_.operands(graph_.producer(storage)), [&](const Use& operand) {
@@ -185,7 +207,7 @@ Decline MemoryCheck::check_sharing(const Replacement& replacement) {
   const auto [storage, certain] = provenance_of(new_value.id());
   if (storage == aliases_.storage_of(old_value.id())) return check_same_memory(replacement);
   const bool shared = !new_storages_.empty() && any_storage(new_value.id(), [&](ValueId candidate) {
-    return occurs_twice(new_storages_, candidate);
+    return occurs_twice(new_storages_, class_of(candidate));
   });
   const bool matters =
       (facts & (AliasAnalysis::kWritten | AliasAnalysis::kEscapes | AliasAnalysis::kObserved)) != 0;
@@ -232,10 +254,14 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
     return {.reason = Reason::StorageObserved, .node = producer};
   if (aliases_.any_writes()) {
     // A copy may be made ahead of the view that it replaces.
-    NodeId writer =
-        next_write(old_value, graph_.precedes(first_read_, producer) ? first_read_ : producer);
+    NodeId writer;
+    if ((facts & AliasAnalysis::kWritten) != 0) {
+      const NodeId first = reads().first;
+      writer = next_write(old_value, graph_.precedes(first, producer) ? first : producer);
+    }
     const auto is_written = [&](ValueId source) {
-      if (!firing_.is_new(source)) writer = next_write(source, first_read_);
+      if (!firing_.is_new(source) && (aliases_.facts(source) & AliasAnalysis::kWritten) != 0)
+        writer = next_write(source, reads().first);
       return static_cast<bool>(writer);
     };
     if (writer || any_storage(new_value, is_written))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -31,14 +32,24 @@ class MemoryCheck {
     bool certain = true;
   };
 
+  /// The stretch in which the match and its replacement read memory. Without a `last`, the match is
+  /// all views, to which writes make no difference.
+  struct Reads {
+    NodeId first;
+    NodeId last;
+  };
+
   Provenance provenance_of(ValueId value) const;
-  /// Calls `visit` on each new storage and old class that a value may lie in, until it returns
+  /// Calls `visit` on a storage of each class that a value may lie in, until it returns
   /// true.
   bool any_storage(ValueId value, FunctionRef<bool(ValueId)> visit) const;
   /// Whether all the memory of an old value goes with it, so that a copy can take its place.
   bool owns_memory(ValueId old_value);
   void list_storages();
-  Decline check_operands(std::span<const NodeId> nodes, NodeId last_read);
+  ClassId class_of(ValueId storage) const;
+  Reads reads();
+  bool is_among_reads(NodeId writer);
+  Decline check_operands(NodeId node);
   NodeId next_write(ValueId value, NodeId from);
   Decline check_same_memory(const Replacement& replacement);
   Decline check_other_memory(const Replacement& replacement, bool shared);
@@ -48,10 +59,11 @@ class MemoryCheck {
   const Firing& firing_;
   NodeDelta& delta_;
 
-  NodeId first_read_;
+  NodeId position_;
+  std::optional<Reads> reads_;  // Found when a written operand calls for it.
   // Where the replacements lie, sorted; empty if there is only one.
   std::vector<ValueId> old_storages_;
-  std::vector<ValueId> new_storages_;
+  std::vector<ClassId> new_storages_;
 };
 
 }  // namespace reknit::engine

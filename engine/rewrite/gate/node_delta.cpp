@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/container/small_vector.hpp>
+
 #include "engine/ops/effects.h"
 
 namespace reknit::engine {
@@ -26,13 +28,14 @@ void NodeDelta::update() {
   added_.clear();
   const std::size_t first = firing_.start.nodes;
   if (graph_.node_capacity() == first) return;
-  needed_.assign(graph_.node_capacity() - first, false);
+  needed_.clear();
+  needed_.resize(graph_.node_capacity() - first);
   const auto need = [&](ValueId value) {
-    if (firing_.is_new(value)) needed_[graph_.producer(value).index() - first] = true;
+    if (firing_.is_new(value)) needed_[graph_.producer(value).index() - first] = 1;
   };
   for (const Replacement& replacement : firing_.replacements) need(replacement.new_value.id());
   for (std::size_t i = needed_.size(); i-- > 0;) {
-    if (!needed_[i]) continue;
+    if (needed_[i] == 0) continue;
     added_.emplace_back(first + i);
     for (const Use& operand : graph_.operands(added_.back())) need(operand.value().id());
   }
@@ -47,7 +50,7 @@ void NodeDelta::find_removed() {
   if (std::exchange(counted_, true)) return;
   ++epoch_;
   tallies_.grow_to(firing_.start.nodes);
-  std::vector<NodeId> matched;
+  boost::container::small_vector<NodeId, 16> matched;
   for (const NodeId node : firing_.matched) {
     if (tally_of(node) != nullptr) continue;
     tallies_[node] = {epoch_, graph_.use_count(node)};
@@ -57,7 +60,7 @@ void NodeDelta::find_removed() {
     if (Tally* tally = tally_of(graph_.producer(value)))
       tally->uses += static_cast<std::uint32_t>(change);
   };
-  std::vector<ValueId> replaced;
+  boost::container::small_vector<ValueId, 4> replaced;
   for (const auto& [old_value, new_value] : firing_.replacements) {
     const auto uses = graph_.uses(old_value.id());
     adjust(old_value.id(), -std::distance(uses.begin(), uses.end()));

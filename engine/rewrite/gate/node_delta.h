@@ -47,7 +47,7 @@ class NodeDelta {
   const Graph& graph_;
   const Firing& firing_;
   std::vector<NodeId> added_;
-  std::vector<bool> needed_;
+  std::vector<std::uint8_t> needed_;
 
   bool counted_ = false;  // Most firings never ask what is removed.
   std::uint32_t epoch_ = 0;

@@ -122,7 +122,7 @@ std::optional<Verdict> run_example(const dsl::Library& library, const dsl::Rule&
                                    const dsl::Settings& settings, std::uint64_t seed) {
   std::unique_ptr<Program> program =
       read_graph(module_of(rule, library).file.source, *rule.example, library.declared_ops);
-  const CompiledRule compiled = compile(rule);
+  const CompiledRule compiled(rule);
   if (std::string why_not; !would_fire(compiled, *program, &why_not)) {
     return Verdict{Verdict::Kind::Wrong, "it does not fire on its example: " + why_not};
   }
@@ -138,7 +138,7 @@ std::optional<Verdict> run_example(const dsl::Library& library, const dsl::Rule&
 std::vector<std::string> warn_of_company(const dsl::Rule& rule, const Search& search,
                                          const RuleBook& company) {
   constexpr std::size_t kWitnesses = 200;
-  const CompiledRule compiled = compile(rule);
+  const CompiledRule compiled(rule);
   std::set<std::string> rivals;
   bool fires = false;
   for (const Recipe& recipe : search.corpus().sample(kWitnesses)) {

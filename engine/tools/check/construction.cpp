@@ -374,11 +374,11 @@ bool Construction::find_types(const Op& op, Arguments arguments, std::vector<con
   return typed;
 }
 
-Datum Construction::emit(const dsl::Overload& overload, std::span<Datum> arguments,
-                         const Datum& /*replaced*/) {
+Datum Construction::emit(const Op& op, Arguments arguments, const Datum& /*replaced*/,
+                         const Body* /*body*/) {
   std::vector<const Type*> types;
-  if (!find_types(*overload.op, arguments, types)) return Datum::unbound();
-  return outcome_of(graph_, graph_.stage(*overload.op, arguments, types));
+  if (!find_types(op, arguments, types)) return Datum::unbound();
+  return outcome_of(graph_, graph_.stage(op, arguments, types));
 }
 
 }  // namespace reknit::engine::check

@@ -66,8 +66,7 @@ class Construction final : private RuleHost {
   // For the bodies of declared ops, which are staged only to learn their types.
   bool is_constant(ValueId value) override { return program_.state_of(value) != nullptr; }
   bool is_stored(ValueId value) override { return is_constant(value); }
-  Datum emit(const dsl::Overload& overload, std::span<Datum> arguments,
-             const Datum& replaced) override;
+  Datum emit(const Op& op, Arguments arguments, const Datum& replaced, const Body* body) override;
   bool replace(const Datum& /*old_values*/, const Datum& /*new_values*/) override { return false; }
   bool erase(NodeId /*assertion*/) override { return false; }
   bool tag(ValueId /*value*/, std::string_view /*key*/, const Datum& /*tag*/) override {

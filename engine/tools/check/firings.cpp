@@ -15,7 +15,7 @@ class Recorder final : public RewriteListener {
   /// Two sets may use one name, so a rule is known by where its name lies.
   void fired(std::string_view name, std::size_t /*count*/) override {
     for (const CompiledRule& compiled : book_.rules()) {
-      if (compiled.rule->name.data() == name.data()) firings_.rules.push_back(compiled.rule);
+      if (compiled.rule().name.data() == name.data()) firings_.rules.push_back(&compiled.rule());
     }
   }
 

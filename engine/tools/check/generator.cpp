@@ -7,11 +7,11 @@ namespace reknit::engine::check {
 Candidate Generator::generate(const Recipe& recipe, Random* random) const {
   auto program = std::make_unique<Program>();
   Choices choices(recipe, random);
-  Construction construction(library_, *rule_.rule, pool_, *program, choices);
+  Construction construction(library_, rule_.rule(), pool_, *program, choices);
   bool built = false;
   std::unique_ptr<Program> dynamic;
   try {
-    built = construction.build(rule_.anchor);
+    built = construction.build(rule_.code().anchor);
     const Choices::Topic topic(choices, Choices::Subject{&rule_});
     if (built && choices.pick(3, 1) == 2) dynamic = with_dynamic_sizes(*program, choices);
   } catch (const SizeError&) {

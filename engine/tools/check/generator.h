@@ -4,7 +4,7 @@
 
 #include "dsl/sema/library.h"
 #include "engine/graph/program.h"
-#include "engine/match/plan.h"
+#include "engine/match/compiled_rule.h"
 #include "engine/tools/check/choices.h"
 #include "engine/tools/check/value_pool.h"
 

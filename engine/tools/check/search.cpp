@@ -112,7 +112,7 @@ Recipe simplify(Recipe best, bool in_pairs,
 Search::Search(const dsl::Library& library, const dsl::Rule& rule, const Bounds& bounds)
     : seed_(bounds.seed),
       tries_(bounds.tries != 0 ? bounds.tries : tries_for(rule)),
-      rule_(compile(rule)),
+      rule_(rule),
       generator_(library, rule_, bounds),
       trial_(library, rule_),
       random_(bounds.seed) {}
@@ -143,7 +143,7 @@ std::optional<Counterexample> Search::run() {
 bool Search::is_conclusive() const {
   constexpr std::size_t kFewestDeclined = 10;
   return tally_.other_type + tally_.declined >= kFewestDeclined &&
-         tries_ >= tries_for(*rule_.rule) / 5;
+         tries_ >= tries_for(rule_.rule()) / 5;
 }
 
 Search::Attempt Search::attempt(const Recipe& recipe, Random* random) {

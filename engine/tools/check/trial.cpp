@@ -28,7 +28,7 @@ class Round {
 
   Outcome run(Random random, std::size_t extra_rounds) && {
     constexpr std::size_t kMostMatches = 8;
-    outcome_.distance = static_cast<double>(rule_.rule->pattern.conditions.size()) + 2;
+    outcome_.distance = static_cast<double>(rule_.rule().pattern.conditions.size()) + 2;
     const auto on_miss = [&](const Miss& miss) { note(miss); };
     const Matcher::MissObserver observer(on_miss);
     runner_.matcher().observe_misses(&observer);
@@ -49,7 +49,7 @@ class Round {
  private:
   void note(const Miss& miss) {
     if (miss.kind != Miss::Kind::Guard && miss.kind != Miss::Kind::Value) return;
-    const std::vector<dsl::Constraint>& conditions = rule_.rule->pattern.conditions;
+    const std::vector<dsl::Constraint>& conditions = rule_.rule().pattern.conditions;
     const auto is_it = [&](const dsl::Constraint& other) { return &other == miss.constraint; };
     const auto own = std::ranges::find_if(conditions, is_it);
     // A condition inside a named pattern or a run comes before all of the rule's own.
@@ -90,7 +90,7 @@ class Round {
 
   void apply(Random random, std::size_t extra_rounds) {
     const Firing& firing = rewriter_.firing();
-    if (!runner_.interpreter().evaluate(rule_.rule->rewrite, runner_.matcher().slots()).is_bound())
+    if (!runner_.interpreter().run(runner_.matcher().frame(), rule_.code().rewrite).is_bound())
       return decline(firing.decline ? firing.decline : Decline{Decline::Reason::NoAnswer});
     if (const Decline refusal = rewriter_.gate().check_values()) return decline(refusal);
     std::vector<Datum> old_values;

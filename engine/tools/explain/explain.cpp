@@ -14,16 +14,32 @@
 namespace reknit::engine {
 namespace {
 
-/// The user's own rules come first, and so hide shipped ones of the same name.
-const dsl::Rule& rule_named(const dsl::Library& library, const std::string& name) {
+/// The rules of these names. The user's own come first, and so hide shipped ones. One that runs is
+/// the pipeline's own object, and any other is taken from `whole`, which has them all.
+std::vector<CompiledRule> rules_named(std::span<const std::string> names, const Catalog& running,
+                                      const Catalog& whole) {
+  std::unordered_map<const dsl::Rule*, const dsl::Rule*> twins;
+  for (std::size_t i = 0; i < whole.chosen_rules().size(); ++i)
+    twins[whole.chosen_rules()[i]] = running.chosen_rules()[i];
+  std::unordered_map<std::string, const dsl::Rule*> by_name;
   std::vector<std::string_view> known;
-  for (const dsl::Rule& rule : library.rules) {
-    if (rule.name == name || rule.set + '.' + rule.name == name) return rule;
+  for (const dsl::Rule& rule : whole.library().rules) {
+    const dsl::Rule* meant = twins.try_emplace(&rule, &rule).first->second;
+    by_name.try_emplace(rule.name, meant);
+    by_name.try_emplace(rule.set + '.' + rule.name, meant);
     known.emplace_back(rule.name);
   }
-  const std::string hint = did_you_mean(name, known);
-  throw Error(fmt::format("there is no rule `{}`{}", name,
-                          hint.empty() ? "; `reknit list` shows them all" : hint));
+  std::vector<CompiledRule> rules;
+  rules.reserve(names.size());
+  for (const std::string& name : names) {
+    if (!by_name.contains(name)) {
+      const std::string hint = did_you_mean(name, known);
+      throw Error(fmt::format("there is no rule `{}`{}", name,
+                              hint.empty() ? "; `reknit list` shows them all" : hint));
+    }
+    rules.emplace_back(*by_name.at(name));
+  }
+  return rules;
 }
 
 /// The producer of the first value that `reknit show` calls `name`.
@@ -41,24 +57,32 @@ NodeId node_named(const Program& program, NodePrinter& printer, const std::strin
       fmt::format("{}: there is no value `{}`{}", program.path, name, did_you_mean(name, known)));
 }
 
-/// Other rules prepare some matches and take others away, so the rule is surveyed both before and
+/// What a run has done. Rules are told apart by the address of their name, since two sets may each
+/// have one of that name.
+struct History {
+  NodeId focus;
+  std::unordered_map<NodeId, std::string_view> removers;
+  std::unordered_map<const char*, std::size_t>
+      firings;  // Those that touch the focus, if there is one.
+};
+
+/// Other rules prepare some matches and take others away, so a rule is surveyed both before and
 /// after the run. The later word on a node stands, if the node is still there.
 class RuleExplainer {
  public:
-  RuleExplainer(Program& program, const Pipeline& pipeline, const dsl::Rule& rule)
+  RuleExplainer(const Program& program, const Pipeline& pipeline, const CompiledRule& rule,
+                History& history)
       : program_(program),
         pipeline_(pipeline),
-        rule_(rule),
-        compiled_(compile(rule)),
-        tracer_(program, pipeline) {}
+        rule_(rule.rule()),
+        compiled_(rule),
+        focus_(history.focus),
+        firings_(history.firings[rule_.name.data()]),
+        removers_(history.removers) {}
 
-  reknit::Explanation explain(const std::string& node) && {
-    if (!node.empty()) focus_ = node_named(program_, tracer_.printer(), node);
-    std::vector<Attempt> attempts = look();
-    tracer_.run([&](const Edit& edit) { record(edit); });
+  reknit::Explanation explain(std::vector<Attempt> attempts, std::vector<Attempt> later) const {
     std::erase_if(attempts, [&](const Attempt& attempt) { return !outlasts_run(attempt); });
-    std::ranges::move(look(), std::back_inserter(attempts));
-
+    std::ranges::move(later, std::back_inserter(attempts));
     if (firings_ == 0 && attempts.empty()) return {.text = verdict() + nothing_to_start_from()};
     if (firings_ != 0) std::erase_if(attempts, std::mem_fn(&Attempt::is_remote));
     for (Attempt& attempt : attempts) name_rival(attempt);
@@ -70,18 +94,7 @@ class RuleExplainer {
   }
 
  private:
-  std::vector<Attempt> look() {
-    return survey(program_, pipeline_, {&compiled_, 1}, focus_, tracer_.printer());
-  }
-
-  /// Names are told apart by address, since two sets may each have a rule of one name.
   bool is_own(std::string_view name) const { return name.data() == rule_.name.data(); }
-
-  void record(const Edit& edit) {
-    for (const NodeId node : edit.removed) removers_.emplace(node, edit.name);
-    if (is_own(edit.name) && (!focus_ || edit.touches(focus_, program_.graph)))
-      firings_ += edit.count;
-  }
 
   /// The other rule or pass that removed a node of the attempt; empty if there is none.
   std::string_view rival_of(const Attempt& attempt) const {
@@ -140,30 +153,48 @@ class RuleExplainer {
         similar.empty() ? "" : " It does call " + alternatives_of(similar, true) + '.');
   }
 
-  Program& program_;
+  const Program& program_;
   const Pipeline& pipeline_;
   const dsl::Rule& rule_;
-  CompiledRule compiled_;
-  Tracer tracer_;
+  const CompiledRule& compiled_;
   NodeId focus_;
-  std::size_t firings_ = 0;
-  std::unordered_map<NodeId, std::string_view> removers_;
+  std::size_t firings_;
+  const std::unordered_map<NodeId, std::string_view>& removers_;
 };
 
 }  // namespace
 
-reknit::Explanation explain_rule(Program& program, const Pipeline& pipeline,
-                                 const std::string& rule, const std::string& node) {
+std::vector<reknit::Explanation> explain_rules(Program& program, const Pipeline& pipeline,
+                                               std::span<const std::string> names,
+                                               const std::string& node) {
   // The pipeline may not have loaded a rule that is switched off.
   const Catalog whole = pipeline.catalog().whole();
-  const dsl::Rule& named = rule_named(whole.library(), rule);
-  const auto chosen = std::ranges::find(whole.chosen_rules(), &named);
-  return RuleExplainer(
-             program, pipeline,
-             chosen == whole.chosen_rules().end()
-                 ? named
-                 : *pipeline.catalog().chosen_rules()[chosen - whole.chosen_rules().begin()])
-      .explain(node);
+  const std::vector<CompiledRule> rules = rules_named(names, pipeline.catalog(), whole);
+  Tracer tracer(program, pipeline);
+  History history{node.empty() ? NodeId() : node_named(program, tracer.printer(), node)};
+  const auto look = [&] {
+    std::vector<std::vector<Attempt>> attempts(rules.size());
+    survey(
+        program, pipeline, rules, history.focus, tracer.printer(),
+        [&](std::size_t rule, Attempt attempt) { attempts[rule].push_back(std::move(attempt)); });
+    return attempts;
+  };
+
+  std::vector<std::vector<Attempt>> before = look();
+  tracer.run([&](const Edit& edit) {
+    for (const NodeId removed : edit.removed) history.removers.emplace(removed, edit.name);
+    if (!history.focus || edit.touches(history.focus, program.graph))
+      history.firings[edit.name.data()] += edit.count;
+  });
+  std::vector<std::vector<Attempt>> after = look();
+
+  std::vector<reknit::Explanation> answers;
+  answers.reserve(rules.size());
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    answers.push_back(RuleExplainer(program, pipeline, rules[i], history)
+                          .explain(std::move(before[i]), std::move(after[i])));
+  }
+  return answers;
 }
 
 reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
@@ -176,14 +207,15 @@ reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
       text = fmt::format("`{}` is removed by `{}`.\n{}", name, edit.name, tracer.diff(edit));
   });
   if (!text.empty()) return {.firings = 1, .text = text};
-  std::vector<Attempt> attempts =
-      survey(program, pipeline, pipeline.book().rules(), node, tracer.printer());
-  std::erase_if(attempts, [](const Attempt& attempt) {
-    return attempt.progress.stage == Attempt::Stage::Pattern;
-  });
-  for (Attempt& attempt : attempts) {
-    if (attempt.anchor == node) attempt.location.clear();
-  }
+  std::vector<CompiledRule> rules;
+  for (const dsl::Rule* rule : pipeline.catalog().chosen_rules()) rules.emplace_back(*rule);
+  std::vector<Attempt> attempts;
+  survey(program, pipeline, rules, node, tracer.printer(),
+         [&](std::size_t /*rule*/, Attempt attempt) {
+           if (attempt.anchor == node) attempt.location.clear();
+           if (attempt.progress.stage != Attempt::Stage::Pattern)
+             attempts.push_back(std::move(attempt));
+         });
   const std::string reason =
       program.graph.is_call(node) ? pipeline.why_not_folded(program, node) : "";
   reknit::Explanation answer;

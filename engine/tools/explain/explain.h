@@ -12,10 +12,11 @@
 
 namespace reknit::engine {
 
-/// Whether a rule fires, and the nearest misses. `node`, unless it is empty, names a value to whose
-/// producer the answer is narrowed.
-reknit::Explanation explain_rule(Program& program, const Pipeline& pipeline,
-                                 const std::string& rule, const std::string& node);
+/// Whether each rule fires, and the nearest misses. `node`, unless it is empty, names a value to
+/// whose producer the answer is narrowed.
+std::vector<reknit::Explanation> explain_rules(Program& program, const Pipeline& pipeline,
+                                               std::span<const std::string> rules,
+                                               const std::string& node);
 
 /// What becomes of the producer of the value `name`, and why it is not folded.
 reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,

@@ -12,7 +12,7 @@ std::vector<Match> list_matches(Program& program, const Pipeline& pipeline,
   RuleRunner runner(rewriter);
   std::vector<Match> matches;
   for (const dsl::Rule* rule : rules) {
-    const CompiledRule compiled = compile(*rule);
+    const CompiledRule compiled(*rule);
     for (const NodeId anchor : anchors_in(program.graph, compiled)) {
       runner.match(compiled, anchor, [&] {
         Match match{rule->name, {program, anchor.index()}, wording.statement(anchor)};

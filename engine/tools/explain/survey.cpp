@@ -12,7 +12,7 @@ class Surveyor {
       : rewriter_(rewriter), runner_(rewriter), focus_(focus), wording_(wording) {}
 
   std::optional<Attempt> attempt(const CompiledRule& compiled, NodeId anchor) {
-    const dsl::Rule& rule = *compiled.rule;
+    const dsl::Rule& rule = compiled.rule();
     const auto missed = [&](const Miss& miss) {
       if (Attempt* best = improve(progress(miss, rule), runner_.matcher().nodes(), miss.node))
         best->explanation = explanation_of(miss, rule, runner_, wording_);
@@ -26,6 +26,7 @@ class Surveyor {
     runner_.matcher().observe_misses(&miss_observer);
     runner_.observe_declines(&decline_observer);
     anchor_ = anchor;
+    runner_.reads().clear();
     if (runner_.fire(compiled, anchor)) {
       if (Attempt* best = improve({Attempt::Stage::Fires}, rewriter_.firing().matched))
         best->explanation = {rule.place, "it would fire here"};
@@ -97,23 +98,20 @@ std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule) {
 }
 
 std::vector<const Op*> anchor_ops(const CompiledRule& rule) {
-  return producer_ops(rule.rule->pattern, rule.anchor).value_or(std::vector<const Op*>());
+  return producer_ops(rule.rule().pattern, rule.code().anchor).value_or(std::vector<const Op*>());
 }
 
-std::vector<Attempt> survey(Program& program, const Pipeline& pipeline,
-                            std::span<const CompiledRule> rules, NodeId focus,
-                            NodePrinter& printer) {
+void survey(Program& program, const Pipeline& pipeline, std::span<const CompiledRule> rules,
+            NodeId focus, NodePrinter& printer, FunctionRef<void(std::size_t, Attempt)> take) {
   Rewriter rewriter(program, dry_run_options(pipeline));
   Wording wording(program, printer);
   Surveyor surveyor(rewriter, focus, wording);
-  std::vector<Attempt> attempts;
-  for (const CompiledRule& rule : rules) {
-    for (const NodeId anchor : anchors_in(program.graph, rule)) {
-      if (std::optional<Attempt> attempt = surveyor.attempt(rule, anchor))
-        attempts.push_back(std::move(*attempt));
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    for (const NodeId anchor : anchors_in(program.graph, rules[i])) {
+      if (std::optional<Attempt> attempt = surveyor.attempt(rules[i], anchor))
+        take(i, std::move(*attempt));
     }
   }
-  return attempts;
 }
 
 }  // namespace reknit::engine

@@ -45,10 +45,9 @@ std::vector<const Op*> anchor_ops(const CompiledRule& rule);
 std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule);
 
 /// Tries each rule at each of its anchors, and changes nothing. If `focus` is a node, only the
-/// attempts that reach it count.
-std::vector<Attempt> survey(Program& program, const Pipeline& pipeline,
-                            std::span<const CompiledRule> rules, NodeId focus,
-                            NodePrinter& printer);
+/// attempts that reach it count. `take` gets each, with the position of its rule.
+void survey(Program& program, const Pipeline& pipeline, std::span<const CompiledRule> rules,
+            NodeId focus, NodePrinter& printer, FunctionRef<void(std::size_t, Attempt)> take);
 
 /// What was asked about. The answer names the other: the nodes of a rule, or the rules of a node.
 enum class Subject : std::uint8_t { Rule, Node };

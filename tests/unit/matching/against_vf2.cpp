@@ -127,12 +127,13 @@ std::vector<std::multiset<Embedding>> found_by_matcher(const RuleBook& book, Pro
   Rewriter rewriter(program, {});
   RuleRunner runner(rewriter);
   std::vector<std::multiset<Embedding>> found(book.rules().size());
-  RuleIndex::Rules scratch;
+  runner.matcher().find_all();
+  RuleIndex::Lookup lookup(book.index(), runner.matcher());
   for (const NodeId node : program.graph.nodes(Graph::kMain)) {
-    for (const std::uint32_t position : book.index().find(program.graph, node, scratch)) {
+    for (const std::uint32_t position : lookup.find(node)) {
       const CompiledRule& compiled = book.rules()[position];
       runner.match(compiled, node, [&] {
-        if (auto embedding = embedding_of(*compiled.rule, runner.matcher().slots(), view))
+        if (auto embedding = embedding_of(compiled.rule(), runner.matcher().slots(), view))
           found[position].insert(*std::move(embedding));
         return false;
       });

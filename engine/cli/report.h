@@ -1,0 +1,23 @@
+// What `opt` says of a run, to people and to programs.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "reknit/reknit.h"
+
+namespace reknit::cli {
+
+struct Seconds {
+  double rules = 0;
+  double read = 0;
+  double rewrite = 0;
+  double write = 0;
+};
+
+std::string to_json(const Report& report, const Seconds& seconds);
+std::string summary(const Report& report, const std::filesystem::path& output);
+/// A table, with the slowest first.
+std::string profile_table(const Report& report);
+
+}  // namespace reknit::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "dsl/ir/expr.h"
+
+namespace reknit::engine {
+
+/// The same value by less work. A helper's parameter gives way to the name or the constant that it
+/// is passed, and `x.shape[k]` makes no list.
+dsl::Expr simplified(dsl::Expr expr);
+
+/// Conditions that are all proved exactly if this one is.
+std::vector<dsl::Expr> conjuncts_of(dsl::Expr condition);
+
+}  // namespace reknit::engine

@@ -1,0 +1,6 @@
+add_executable(precompile_rules main.cpp)
+target_link_libraries(precompile_rules PRIVATE reknit_match reknit_rules reknit_sema fmt::fmt)
+
+add_custom_command(OUTPUT precompiled.cpp COMMAND precompile_rules precompiled.cpp DEPENDS precompile_rules)
+reknit_component(precompile SOURCES ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp
+  HIDES reknit_match reknit_rules reknit_sema)
