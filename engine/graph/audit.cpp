@@ -5,7 +5,7 @@
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/doubts.h"
-#include "engine/ops/infer/inference.h"
+#include "engine/ops/infer/inference_cache.h"
 #include "engine/types/shapes.h"
 #include "reknit/error.h"
 
@@ -37,10 +37,13 @@ class Audit {
       : program_(program),
         graph_(program.graph),
         guarantee_(guarantee),
-        may_degenerate_(
-            std::ranges::any_of(program.types.symbols().declared(), [](const Symbol* symbol) {
-              return !symbol->from_data && symbol->min.value_or(0) < 2;
-            })) {}
+        may_degenerate_(std::ranges::any_of(program.types.symbols().declared(),
+                                            [](const Symbol* symbol) {
+                                              return !symbol->from_data &&
+                                                     symbol->min.value_or(0) < 2;
+                                            })),
+        exact_(program.types, {.presumes_valid = true}),
+        guessed_(program.types, {.presumes_valid = true, .guesses_strides = true}) {}
 
   void run() {
     for (const ValueId input : graph_.block(Graph::kMain).inputs) {
@@ -73,24 +76,22 @@ class Audit {
     const Arguments arguments = graph_.arguments(node);
     const Arguments results = graph_.results(node);
     if (results.empty()) return;
-    const auto infers = [&](bool guesses) {
-      return infer(op, arguments, program_.types, inferred_,
-                   {.presumes_valid = true, .guesses_strides = guesses}) == Inference::Known &&
-             inferred_.size() == results.size();
-    };
-    const bool knows_strides = infers(false);
-    const bool is_inferred = knows_strides || infers(true);
+    std::span<const Type* const> inferred = exact_.results(op, arguments);
+    const bool knows_strides = inferred.size() == results.size();
+    if (!knows_strides) inferred = guessed_.results(op, arguments);
+    const bool is_inferred = inferred.size() == results.size();
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Type& recorded = results[i].type();
       if (!is_inferred) {
         settle(results[i].id(), unconfirmed(node, i, recorded, reads_correction(node)));
         continue;
       }
-      Type type = confirmed(recorded, *inferred_[i]);
+      if (knows_strides && inferred[i] == &recorded && recorded.is_sure()) continue;
+      Type type = confirmed(recorded, *inferred[i]);
       // The fake kernel knows better than a guess.
       if (!knows_strides && recorded.is_tensor() && same_sizes(type, recorded))
         type.stride_certainty = unconfirmed(node, i, recorded, false).stride_certainty;
-      if (recorded.is_tensor() && recorded.dtype != inferred_[i]->dtype && !under_autocast_) {
+      if (recorded.is_tensor() && recorded.dtype != inferred[i]->dtype && !under_autocast_) {
         type.dtype_is_sure = false;
         program_.pins.emplace(node, Pin::OtherDtype);
       }
@@ -261,7 +262,8 @@ class Audit {
   Guarantee guarantee_;
   bool may_degenerate_;  // Whether a dynamic size may be 0 or 1.
   bool under_autocast_ = false;
-  std::vector<const Type*> inferred_;
+  InferenceCache exact_;
+  InferenceCache guessed_;
   Sizes sizes_;
   Sizes strides_;
 };
