@@ -163,11 +163,12 @@ bool OutputFile::collides_with(const OutputFile& other) const {
 
 void OutputFile::write(std::string_view bytes) {
   total_size() += bytes.size();
-  if (buffer_.size() + bytes.size() > kBufferSize) flush();
-  if (bytes.size() > kBufferSize) {
-    write_through(bytes);
-  } else {
-    buffer_ += bytes;
+  while (!bytes.empty()) {
+    const std::span<char> free = room();
+    if (held_ == 0 && bytes.size() > kBufferSize) return write_through(bytes);
+    const std::size_t count = bytes.copy(free.data(), free.size());
+    held_ += count;
+    bytes.remove_prefix(count);
   }
 }
 
@@ -189,14 +190,11 @@ void OutputFile::copy(std::string_view bytes, int descriptor, std::int64_t offse
   // Small pieces are quicker to write together, and the kernel declines to copy between some file
   // systems. Any real fault above shows again here.
   while (offset < end) {
-    const std::size_t wanted = std::min(left(), kBufferSize);
-    if (buffer_.size() + wanted > kBufferSize) flush();
-    const std::size_t held = buffer_.size();
-    buffer_.resize(held + wanted);
-    const ssize_t count = ::pread(descriptor, &buffer_[held], wanted, offset);
+    const std::span<char> free = room();
+    const ssize_t count = ::pread(descriptor, free.data(), std::min(left(), free.size()), offset);
     if (count == 0) errno = ENODATA;
     if (count <= 0) fail();
-    buffer_.resize(held + static_cast<std::size_t>(count));
+    held_ += static_cast<std::size_t>(count);
     offset += count;
   }
 }
@@ -251,10 +249,15 @@ void OutputFile::take_back() {
     static_cast<void>(std::rename(std::exchange(earlier_, {}).c_str(), target_.c_str()));
 }
 
-void OutputFile::flush() {
-  write_through(buffer_);
-  buffer_.clear();
+/// The buffer goes out only when it is full: the kernel caches whole, aligned blocks in large
+/// pages.
+std::span<char> OutputFile::room() {
+  if (!buffer_) buffer_ = std::make_unique_for_overwrite<char[]>(kBufferSize);
+  if (held_ == kBufferSize) flush();
+  return {buffer_.get() + held_, kBufferSize - held_};
 }
+
+void OutputFile::flush() { write_through({buffer_.get(), std::exchange(held_, 0)}); }
 
 void OutputFile::write_through(std::string_view bytes) {
   while (!bytes.empty()) {

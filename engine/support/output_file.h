@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -51,6 +52,7 @@ class OutputFile final : public Sink {
   void open_beside();
   void keep_earlier();
   void take_back();
+  std::span<char> room();
   void flush();
   void write_through(std::string_view bytes);
   [[noreturn]] void fail() const;
@@ -61,7 +63,8 @@ class OutputFile final : public Sink {
   std::filesystem::path earlier_;     // Another name of the replaced file, while it may be needed.
   std::optional<struct stat> found_;  // The file that the path led to.
   int descriptor_ = -1;
-  std::string buffer_;
+  std::unique_ptr<char[]> buffer_;
+  std::size_t held_ = 0;
 };
 
 /// The bytes that all OutputFiles have taken so far, for a progress bar on another thread.
