@@ -1,6 +1,7 @@
 #include "engine/io/pt2/archive.h"
 
 #include <algorithm>
+#include <typeinfo>
 
 #include <fmt/core.h>
 
@@ -20,7 +21,11 @@ std::span<const std::byte> EntryBlob::bytes() const {
 }
 
 std::string Folder::path(std::string_view file) const {
-  return fmt::format("data/{}/{}", name, file);
+  constexpr std::string_view kData = "data/";
+  std::string whole;
+  whole.reserve(kData.size() + name.size() + 1 + file.size());
+  whole.append(kData).append(name).append("/").append(file);
+  return whole;
 }
 
 std::string Folder::config_suffix() const { return fmt::format("_{}_config.json", name); }
@@ -30,12 +35,16 @@ std::string Folder::config_path(std::string_view model) const {
 }
 
 const ArchiveContainer* container_of(const Program& program) {
-  return dynamic_cast<const ArchiveContainer*>(program.container.get());
+  // This is asked for every node, and `dynamic_cast` takes ten times as long.
+  const Container* container = program.container.get();
+  const bool is_archive = container != nullptr && typeid(*container) == typeid(ArchiveContainer);
+  return is_archive ? static_cast<const ArchiveContainer*>(container) : nullptr;
 }
 
-Origin origin_in(const Program& program, OriginId origin) {
+const Origin& origin_in(const Program& program, OriginId origin) {
+  static constexpr Origin kNone;
   const ArchiveContainer* container = origin ? container_of(program) : nullptr;
-  return container != nullptr ? container->archive->origins[origin] : Origin();
+  return container != nullptr ? container->archive->origins[origin] : kNone;
 }
 
 }  // namespace pt2

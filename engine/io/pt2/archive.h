@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "engine/graph/program.h"
+#include "engine/io/pt2/text_map.h"
 #include "engine/io/zip/reader.h"
 #include "engine/support/mapped_file.h"
 
@@ -135,11 +136,14 @@ struct ModuleCall {
   std::string_view module() const { return path.substr(0, path.find('@')); }
 };
 
+constexpr std::string_view kModuleStackKey = "nn_module_stack";
+
 /// What the file says of a node, a subgraph or an output that the engine only carries along.
 struct Origin {
-  std::string_view metadata;  // Inherited by the nodes that replace this one.
-  std::string_view name;      // These two belong to the original alone.
-  std::string_view rest;      // Members that nothing reads, without the braces; an output's spec.
+  std::string_view metadata;      // Inherited by the nodes that replace this one.
+  std::string_view module_stack;  // The string in it under `kModuleStackKey`, if it has one.
+  std::string_view name;          // These two belong to the original alone.
+  std::string_view rest;  // Members that nothing reads, without the braces; an output's spec.
 };
 
 struct Archive {
@@ -167,7 +171,7 @@ struct Archive {
   std::unordered_map<std::string_view, NamedValue> named_values;
 
   std::string_view signature_rest;
-  std::unordered_map<std::string_view, InputSpec> input_specs;  // By the input's name.
+  TextMap<InputSpec> input_specs;  // By the input's name.
   std::vector<std::string_view> user_inputs;
   std::size_t user_output_count = 0;
   std::size_t output_count = 0;
@@ -196,7 +200,10 @@ struct ArchiveContainer final : Container {
 /// Null if the program came from no archive.
 const ArchiveContainer* container_of(const Program& program);
 /// Empty if there is none, or if the program came from no archive.
-Origin origin_in(const Program& program, OriginId origin);
+const Origin& origin_in(const Program& program, OriginId origin);
+inline const Origin& origin_of(const Program& program, NodeId node) {
+  return origin_in(program, program.graph.origin(node));
+}
 
 /// An argument that maps names to arguments is a list of this marker, then each name and argument.
 inline Datum mapping_marker() { return Datum::opaque(R"({"as_string_to_argument":{}})"); }

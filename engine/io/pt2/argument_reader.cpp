@@ -79,8 +79,11 @@ Datum read_nested(Json json, const ArgumentTag& tag, int depth, ArgumentContext&
   if (depth > 0) {
     const std::span<Datum> items = arena.allocate<Datum>(json.items().count());
     auto next = items.begin();
-    for (const Json item : json.items())
-      *next++ = read_nested(item, tag, depth - 1, context, arena);
+    const bool holds_plain = depth == 1 && !tag.wrapped;
+    for (const Json item : json.items()) {
+      *next++ = holds_plain ? read_plain(item, tag.base, context)
+                            : read_nested(item, tag, depth - 1, context, arena);
+    }
     return Datum::list(items);
   }
   if (!tag.wrapped) return read_plain(json, tag.base, context);
@@ -102,10 +105,11 @@ Datum read_mapping(Json mapping, ArgumentContext& context, Arena& arena) {
 
 Datum read_argument(Json argument, ArgumentContext& context, Arena& arena) {
   const Json chosen = argument.choice();
+  if (chosen.has_key("as_tensor")) return context.value_named(chosen["name"]);  // Most are.
+  if (chosen.has_key("as_none")) return Datum::none();
   if (const ArgumentTag* tag = find_tag(chosen)) {
     return read_nested(chosen, *tag, tag->depth, context, arena);
   }
-  if (chosen.has_key("as_none")) return Datum::none();
   if (chosen.has_key("as_graph")) return Datum::of(context.subgraph(chosen));
   if (chosen.has_key("as_custom_obj")) return context.value_named(chosen["name"]);
   if (chosen.has_key("as_string_to_argument")) return read_mapping(chosen, context, arena);

@@ -100,10 +100,14 @@ ListContent content_of(Arguments items, Base if_empty) {
 }  // namespace
 
 void ArgumentWriter::write(const Datum& datum, const SchemaType& type) {
-  if (is_absent(datum)) {
+  if (datum.is_tensor()) {
+    out_->begin("as_tensor");
+    write_name(datum);
+    out_->end_object();
+  } else if (is_absent(datum)) {
     out_->raw(R"({"as_none":true})");
   } else if (datum.is_value()) {
-    write_value(datum);
+    write_other_value(datum);
   } else if (datum.is_list()) {
     write_list(datum, type);
   } else if (datum.is(Datum::Kind::Opaque) && !is_unsigned_scalar(datum)) {
@@ -121,23 +125,20 @@ void ArgumentWriter::write(const Datum& datum, const SchemaType& type) {
 }
 
 void ArgumentWriter::write_name(const Datum& value) {
-  out_->begin("name").text(names_->values[value.id()]).end_object();
+  out_->begin("name").word(names_->values[value.id()]).end_object();
 }
 
-void ArgumentWriter::write_value(const Datum& value) {
+void ArgumentWriter::write_other_value(const Datum& value) {
   const Type& type = value.type();
   if (is_literal_type(type)) {
     out_->raw(require_json(type.text));
     return;
   }
-  if (type.is_tensor()) {
-    out_->begin("as_tensor");
-    write_name(value);
-  } else if (type.is_scalar()) {
+  if (type.is_scalar()) {
     out_->begin(family_of(base_of(value)).wrapped);
     write_wrapped(value);
   } else {
-    out_->begin("as_custom_obj").begin("name").text(names_->values[value.id()]);
+    out_->begin("as_custom_obj").begin("name").word(names_->values[value.id()]);
     out_->key("class_fqn").text(type.text).end_object();
   }
   out_->end_object();
@@ -192,7 +193,7 @@ void ArgumentWriter::write_mapping(Arguments items) {
 
 void ArgumentWriter::write_wrapped(const Datum& item) {
   if (item.is_value()) {
-    out_->begin("as_name").text(names_->values[item.id()]);
+    out_->begin("as_name").word(names_->values[item.id()]);
   } else {
     out_->begin(family_of(base_of(item)).plain);
     write_literal(item);

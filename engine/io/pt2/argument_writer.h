@@ -16,7 +16,7 @@ class ArgumentWriter {
   void write_name(const Datum& value);
 
  private:
-  void write_value(const Datum& value);
+  void write_other_value(const Datum& value);
   void write_list(const Datum& list, const SchemaType& type);
   void write_items(Arguments items, bool wrapped);
   void write_mapping(Arguments items);

@@ -83,6 +83,8 @@ void CallWriter::write(JsonWriter& out, const ModulePlan& modules) const {
       write_root(out, call.json);
     } else if (modules.lost.contains(call.module())) {
       out.begin("fqn").text(call.path).key("signature").null().end_object();
+    } else if (call.mentions.empty()) {
+      out.raw(call.json);
     } else {
       out.raw(with_current_names(call, modules));
     }

@@ -5,9 +5,9 @@
 
 #include "engine/io/pt2/argument_reader.h"
 #include "engine/io/pt2/readers.h"
+#include "engine/io/pt2/text_map.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
-#include "engine/support/flat_hash.h"
 
 namespace reknit::engine::pt2 {
 namespace {
@@ -20,7 +20,7 @@ struct Reading {
   TypeReader& types;
   Program& program;
   Archive& archive;
-  std::unordered_map<std::string_view, const Op*> targets;
+  TextMap<const Op*> targets;
 };
 
 /// A call as the archive spells it.
@@ -29,6 +29,8 @@ struct SpelledCall {
     Json json;
     std::string_view name;
     Datum argument;
+    std::optional<Json> kind;
+    std::string_view rest;
     std::size_t position = 0;  // Among the op's parameters.
   };
   /// An item of `outputs`, which holds one result or a list of them.
@@ -40,6 +42,7 @@ struct SpelledCall {
 
   std::vector<Input> inputs;
   std::vector<Return> returns;
+  std::optional<Json> bare;  // Whether a higher-order op returns its one result outside a tuple.
 };
 
 /// Whether a flat list of results can be grouped as the op returns them.
@@ -99,18 +102,16 @@ const Op& mirror_call(Json node, SpelledCall& call, std::vector<Datum>& argument
   std::vector<Parameter> parameters;
   arguments.clear();
   for (SpelledCall::Input& input : call.inputs) {
-    const std::optional<Json> kind = input.json.find("kind");
     input.position = arguments.size();
     arguments.push_back(input.argument);
-    parameters.push_back(
-        {.name = std::string(input.name),
-         .type = spelled_type(input.json["arg"]),
-         .keyword_only = kind ? kind->integer() == kKeywordArgument : !input.name.empty()});
+    parameters.push_back({.name = std::string(input.name),
+                          .type = spelled_type(input.json["arg"]),
+                          .keyword_only = input.kind ? input.kind->integer() == kKeywordArgument
+                                                     : !input.name.empty()});
   }
   std::vector<SchemaType> returns = spelled_returns(call);
   const std::string_view target = node["target"].text();
-  if (const std::optional<Json> bare = node.find("is_hop_single_tensor_return");
-      bare && !bare->boolean() && returns.size() == 1 &&
+  if (call.bare && !call.bare->boolean() && returns.size() == 1 &&
       target.starts_with("torch.ops.higher_order.")) {
     returns.front().list = true;  // A tuple of one.
   }
@@ -125,8 +126,8 @@ class BlockReader final : ArgumentContext {
 
   void read(Json graph, std::string_view name) {
     const std::string_view rest =
-        graph.members_except({"inputs", "outputs", "nodes", "tensor_values", "sym_int_values",
-                              "sym_bool_values", "sym_float_values", "custom_obj_values"});
+        graph.members_except("inputs", "outputs", "nodes", "tensor_values", "sym_int_values",
+                             "sym_bool_values", "sym_float_values", "custom_obj_values");
     graph_->describe_block(block_, std::string(name),
                            reading_->archive.origins.push({.rest = rest}));
     read_tables(graph);
@@ -227,15 +228,21 @@ class BlockReader final : ArgumentContext {
     Program& program = reading_->program;
     const OriginId first_inside(reading_->archive.origins.size());
     scratch_.clear();
-    read_call(node);
-    const Op& op = choose_op(node);
-    const Json metadata = node["metadata"];
-    const std::optional<Json> name = node.find("name");
+    Json::Fields fields(node);
+    const Json target = fields["target"];
+    read_inputs(fields["inputs"]);
+    read_outputs(fields["outputs"]);
+    const Json metadata = fields["metadata"];
+    call_.bare = fields.find("is_hop_single_tensor_return");
+    const std::optional<Json> name = fields.find("name");
+    const Op& op = choose_op(node, target);
+    const std::optional<Json> stack = metadata.find(kModuleStackKey);
     const OriginId origin = reading_->archive.origins.push(
         {.metadata = metadata.raw(),
+         .module_stack = stack && stack->is_string() ? stack->raw() : "",
          .name = name ? name->text() : "",
-         .rest = node.members_except(
-             {"target", "inputs", "outputs", "metadata", "is_hop_single_tensor_return", "name"})});
+         .rest = fields.except("target", "inputs", "outputs", "metadata",
+                               "is_hop_single_tensor_return", "name")});
 
     result_types_.clear();
     for (const Result& result : results_) result_types_.push_back(result.type);
@@ -246,27 +253,35 @@ class BlockReader final : ArgumentContext {
       reading_->archive.subgraph_holders[origin] = first_inside;
     }
 
-    const Tags tags = read_node_tags(metadata, program.text);
-    for (std::size_t i = 0; i < results_.size(); ++i) {
-      const Datum& value = graph_->results(id)[i];
-      define(results_[i], value);
-      if (!tags.empty()) program.tags[value.id()].insert(tags.begin(), tags.end());
-    }
+    const Arguments values = graph_->results(id);
+    for (std::size_t i = 0; i < values.size(); ++i) define(results_[i], values[i]);
+    if (metadata.find(kCustomKey)) add_tags(values, read_node_tags(metadata, program.text));
     for (const SpelledCall::Input& input : call_.inputs) {
-      const std::string_view rest = input.json.members_except({"name", "arg", "kind"});
-      if (!rest.empty()) reading_->archive.argument_rests[{origin, input.position}] = rest;
+      if (!input.rest.empty())
+        reading_->archive.argument_rests[{origin, input.position}] = input.rest;
     }
   }
 
-  void read_call(Json node) {
+  void add_tags(Arguments values, const Tags& tags) {
+    if (tags.empty()) return;
+    for (const Datum& value : values)
+      reading_->program.tags[value.id()].insert(tags.begin(), tags.end());
+  }
+
+  void read_inputs(Json inputs) {
     call_.inputs.clear();
-    for (const Json input : node["inputs"].items()) {
-      call_.inputs.push_back(
-          {input, input["name"].text(), read_argument(input["arg"], *this, scratch_)});
+    for (const Json input : inputs.items()) {
+      Json::Fields fields(input);
+      call_.inputs.push_back({input, fields["name"].text(),
+                              read_argument(fields["arg"], *this, scratch_), fields.find("kind"),
+                              fields.except("name", "arg", "kind")});
     }
+  }
+
+  void read_outputs(Json outputs) {
     call_.returns.clear();
     results_.clear();
-    for (const Json output : node["outputs"].items()) {
+    for (const Json output : outputs.items()) {
       const std::size_t first = results_.size();
       const Json chosen = output.choice();
       if (chosen.is_array()) {
@@ -278,11 +293,10 @@ class BlockReader final : ArgumentContext {
     }
   }
 
-  const Op& choose_op(Json node) {
-    const Json target = node["target"];
+  const Op& choose_op(Json node, Json target) {
     const auto [known, is_new] = reading_->targets.try_emplace(target.text());
     if (known->first.empty()) target.fail("it is empty");
-    if (is_new) known->second = find_target(known->first);
+    if (is_new) known.value() = find_target(known->first);
     const Op* op = known->second;
     if (op != nullptr && !op->is(Trait::Opaque) && bind_call(*op, call_, arguments_)) return *op;
     return mirror_call(node, call_, arguments_);
@@ -309,7 +323,7 @@ class BlockReader final : ArgumentContext {
   Graph* graph_;
   BlockId block_;
   std::string path_;
-  FlatMap<std::string_view, std::uint32_t> names_;  // Positions in `values_`.
+  TextMap<std::uint32_t> names_;  // Positions in `values_`.
   std::vector<Listed> values_;
 
   // The node that is being read.

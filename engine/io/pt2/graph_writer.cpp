@@ -73,10 +73,10 @@ void GraphWriter::write_call(NodeId call, Place& place) {
   metadata_.write(out_->key("metadata"), call, place.path);
   out_->key("is_hop_single_tensor_return");
   op.is(Trait::HigherOrder) ? out_->boolean(returns_bare_value(op)) : out_->null();
-  out_->key("name").text(is_named_after_result(*graph_, call)
+  out_->key("name").word(is_named_after_result(*graph_, call)
                              ? names_.values[graph_->result(call).id()]
                              : names_.calls.at(call));
-  if (program_->is_original(call)) out_->raw(origin_in(*program_, graph_->origin(call)).rest);
+  if (program_->is_original(call)) out_->raw(origin_of(*program_, call).rest);
   out_->end_object();
 }
 
@@ -171,9 +171,16 @@ void GraphWriter::write_tables(BlockId block) {
 }
 
 void GraphWriter::write_description(const Datum& value) {
-  const Type& type = program_->recorded_type(value.id());
   const std::string_view name = names_.values[value.id()];
   out_->key(name);
+  if (value.is_tensor() && !program_->corrections.contains(value.id()) &&
+      !archive_->tensor_rests.contains(value.id())) {
+    std::string_view& json = descriptions_[&value.type()];
+    if (json.empty()) json = types_(program_->recorded_type(value.id()));
+    out_->raw(json);
+    return;
+  }
+  const Type& type = program_->recorded_type(value.id());
   const auto rest = archive_->tensor_rests.find(value.id());
   if (rest != archive_->tensor_rests.end() && rest->second.first == &type) {
     types_.write_tensor(*out_, type, rest->second.second);

@@ -53,6 +53,7 @@ class GraphWriter {
   Names names_;
   ArgumentWriter arguments_;
   TypeWriter types_;
+  FlatMap<const Type*, std::string_view> descriptions_;  // Where the type alone decides.
   MetadataWriter metadata_;
   Arena spellings_;
 };

@@ -1,5 +1,7 @@
 #include "engine/io/pt2/metadata_writer.h"
 
+#include <algorithm>
+
 namespace reknit::engine::pt2 {
 namespace {
 
@@ -10,19 +12,22 @@ constexpr std::string_view kInRootModule =
 
 void MetadataWriter::write(JsonWriter& out, NodeId call, std::string_view path) {
   const Graph& graph = program_->graph;
-  std::string_view metadata = metadata_of(*program_, call);
-  std::string placed;
-  if (const auto stack = stacks_->find(call); stack != stacks_->end()) {
-    metadata = placed = with_module_stack(metadata, stack->second);
-  } else if (metadata.empty()) {
-    metadata = graph.block_of(call) == Graph::kMain ? kInRootModule : "{}";
+  const std::string_view metadata = metadata_of(*program_, call);
+  const auto stack = stacks_->find(call);
+  const bool is_tagged = std::ranges::any_of(graph.results(call), [&](const Datum& result) {
+    return program_->tags.contains(result.id());
+  });
+  const Tags common = is_tagged ? common_tags(call) : Tags();
+  const std::string_view fallback = graph.block_of(call) == Graph::kMain ? kInRootModule : "{}";
+  const std::string_view plain = metadata.empty() ? fallback : metadata;
+  if (stack == stacks_->end() && common.empty()) {
+    out.borrow(plain);
+  } else {
+    const std::string placed =
+        stack == stacks_->end() ? std::string(plain) : with_module_stack(metadata, stack->second);
+    out.raw(common.empty() ? placed : with_node_tags(placed, common));
   }
-  if (program_->tags.empty()) {
-    out.raw(metadata);
-    return;
-  }
-  const Tags common = common_tags(call);
-  common.empty() ? out.raw(metadata) : out.raw(with_node_tags(metadata, common));
+  if (!is_tagged) return;
   for (const Datum& result : graph.results(call)) note_tags(result.id(), path, common);
 }
 

@@ -9,8 +9,6 @@
 namespace reknit::engine::pt2 {
 namespace {
 
-constexpr std::string_view kStackKey = "nn_module_stack";
-
 /// The stack of the calls that both are in.
 std::string shared_calls(std::string_view a, std::string_view b) {
   const std::vector<std::string_view> calls = calls_in(a);
@@ -71,8 +69,8 @@ class ModulePlacer {
     const OriginId origin = graph_->origin(node);
     const auto holder = archive_->subgraph_holders.upper_bound(origin);
     if (holder == archive_->subgraph_holders.end() || origin < holder->second) return std::nullopt;
-    std::string outer = module_stack(archive_->origins[holder->first].metadata);
-    if (module_stack(metadata_of(*program_, node)).starts_with(outer)) return std::nullopt;
+    std::string outer = module_stack(archive_->origins[holder->first]);
+    if (module_stack(origin_of(*program_, node)).starts_with(outer)) return std::nullopt;
     return outer;
   }
 
@@ -80,7 +78,7 @@ class ModulePlacer {
     if (!node) return {};
     if (const auto placed = stacks_.find(node); placed != stacks_.end()) return placed->second;
     if (metadata_of(*program_, node).empty()) return {};
-    return stack_of_holder(node).value_or(module_stack(metadata_of(*program_, node)));
+    return stack_of_holder(node).value_or(module_stack(origin_of(*program_, node)));
   }
 
   /// The first call after `node` that was read from the file, if there is one.
@@ -104,12 +102,12 @@ class ModulePlacer {
 
 }  // namespace
 
-std::string module_stack(std::string_view metadata) {
-  if (metadata.empty()) return {};
+std::string module_stack(const Origin& origin) {
+  const std::string_view quoted = origin.module_stack;
+  if (quoted.empty()) return {};
+  if (quoted.find('\\') == std::string_view::npos) return {quoted.begin() + 1, quoted.end() - 1};
   Arena text;
-  const JsonDocument document = JsonDocument::of_copy(metadata, "metadata", text);
-  const std::optional<Json> stack = document.root().find(kStackKey);
-  return std::string(stack && stack->is_string() ? stack->text() : "");
+  return std::string(JsonDocument::of_copy(quoted, "metadata", text).root().text());
 }
 
 std::string with_module_stack(std::string_view metadata, std::string_view stack) {
@@ -117,7 +115,10 @@ std::string with_module_stack(std::string_view metadata, std::string_view stack)
   const JsonDocument document =
       JsonDocument::of_copy(metadata.empty() ? "{}" : metadata, "metadata", text);
   JsonWriter out;
-  out.begin_object().raw(document.root().members_except({kStackKey})).key(kStackKey).text(stack);
+  out.begin_object()
+      .raw(document.root().members_except(kModuleStackKey))
+      .key(kModuleStackKey)
+      .text(stack);
   return out.end_object().take();
 }
 
@@ -131,7 +132,7 @@ std::vector<std::string_view> calls_in(std::string_view stack) {
 }
 
 std::string_view metadata_of(const Program& program, NodeId node) {
-  return origin_in(program, program.graph.origin(node)).metadata;
+  return origin_of(program, node).metadata;
 }
 
 ModuleStacks place_in_modules(const Program& program, const Archive& archive) {

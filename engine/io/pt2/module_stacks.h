@@ -12,8 +12,8 @@
 
 namespace reknit::engine::pt2 {
 
-/// Empty if the metadata has none.
-std::string module_stack(std::string_view metadata);
+/// Empty if the origin has none.
+std::string module_stack(const Origin& origin);
 std::string with_module_stack(std::string_view metadata, std::string_view stack);
 std::vector<std::string_view> calls_in(std::string_view stack);
 

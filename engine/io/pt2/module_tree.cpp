@@ -57,7 +57,7 @@ ModuleTree::ModuleTree(const Program& program, const ModuleStacks& stacks) : pro
     if (!graph.is_call(node)) continue;
     const auto placed = stacks.find(node);
     const std::string stack =
-        placed != stacks.end() ? placed->second : module_stack(metadata_of(program, node));
+        placed != stacks.end() ? placed->second : module_stack(origin_of(program, node));
     CallId call;
     std::size_t depth = 0;
     for (const std::string_view entry : calls_in(stack)) {
@@ -167,7 +167,7 @@ std::string ModuleTree::stack_of(CallId call) const {
 
 bool may_repeat_modules(const Program& program) {
   return std::ranges::any_of(program.graph.nodes(Graph::kMain), [&](NodeId node) {
-    const std::string_view text = metadata_of(program, node);
+    const std::string_view text = origin_of(program, node).module_stack;
     for (auto at = text.find('@'); at != std::string_view::npos; at = text.find('@', at + 1)) {
       if (at + 1 < text.size() && std::isdigit(static_cast<unsigned char>(text[at + 1])) != 0)
         return true;

@@ -12,7 +12,7 @@ namespace reknit::engine::pt2 {
 namespace {
 
 bool is_keyword(std::string_view name) {
-  static const auto words = words_of<FlatSet<std::string_view>>(
+  static const auto words = words_of<TextSet>(
       "False None True and as assert async await break class continue def del elif else except "
       "finally for from global if import in is lambda nonlocal not or pass raise return try "
       "while with yield");
@@ -21,7 +21,7 @@ bool is_keyword(std::string_view name) {
 
 /// Whether `nn.Module` or `fx.GraphModule` has it, or may get it.
 bool is_module_attribute(std::string_view name) {
-  static const auto words = words_of<FlatSet<std::string_view>>(
+  static const auto words = words_of<TextSet>(
       "T_destination add_module add_submodule apply bfloat16 buffers call_super_init children "
       "code compile cpu cuda delete_submodule delete_all_unused_submodules double dump_patches "
       "eval extra_repr float forward graph half ipu load_state_dict meta modules mtia "
@@ -29,9 +29,9 @@ bool is_module_attribute(std::string_view name) {
       "set_submodule share_memory state_dict to to_empty to_folder train training type xpu "
       "zero_grad _apply _buffers _call_impl _code _graph _guards_fn _in_spec _modules _out_spec "
       "_parameters _version");
-  constexpr std::array kPrefixes = {"__", "get_", "named_", "register_"};
+  constexpr std::array<std::string_view, 4> kPrefixes = {"__", "get_", "named_", "register_"};
   return words.contains(name) || name.ends_with("_hooks") ||
-         std::ranges::any_of(kPrefixes, [&](const char* start) { return name.starts_with(start); });
+         std::ranges::any_of(kPrefixes, [&](auto start) { return name.starts_with(start); });
 }
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -44,11 +44,15 @@ bool is_word(std::string_view text) {
 
 /// Whether the code that PyTorch generates can use it for a variable.
 bool is_variable_name(std::string_view name) {
-  const auto is_allowed = [](char c) {
-    return is_word_character(c) || static_cast<unsigned char>(c) >= 0x80;
-  };
-  return !name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, is_allowed) &&
-         name != "self" && name != "torch" && !is_keyword(name);
+  static constexpr auto kAllowed = [] {
+    std::array<bool, 256> allowed{};
+    for (std::size_t c = 0; c < allowed.size(); ++c)
+      allowed[c] = c >= 0x80 || is_word_character(static_cast<char>(c));
+    return allowed;
+  }();
+  if (name.empty() || is_digit(name.front())) return false;
+  if (!std::ranges::all_of(name, [](unsigned char c) { return kAllowed[c]; })) return false;
+  return is_digit(name.back()) || (name != "self" && name != "torch" && !is_keyword(name));
 }
 
 /// An identifier that resembles `text`.
@@ -71,7 +75,7 @@ Scope::Scope(const Program& program, BlockId block, Names& names)
     : program_(&program), names_(&names) {
   const Graph& graph = program.graph;
   names.values.grow_to(graph.value_capacity());
-  if (block == Graph::kMain) taken_.reserve(graph.call_count());
+  if (block == Graph::kMain) taken_.reserve(graph.call_count() + graph.block(block).inputs.size());
 
   std::vector<ValueId> inputs = graph.block(block).inputs;
   std::ranges::sort(inputs);
@@ -91,8 +95,7 @@ void Scope::grant_wishes(NodeId node) {
     names_->values[result.id()] = claim(wish) ? wish : std::string_view();
   }
   if (!graph.is_call(node) || is_named_after_result(graph, node)) return;
-  const std::string_view wish =
-      program_->is_original(node) ? origin_in(*program_, graph.origin(node)).name : "";
+  const std::string_view wish = program_->is_original(node) ? origin_of(*program_, node).name : "";
   names_->calls[node] = claim(wish) ? wish : std::string_view();
 }
 
@@ -126,11 +129,13 @@ std::string_view Scope::invent(std::string_view stem) {
 }
 
 void Paths::add_module(std::string_view path) {
-  while (modules_.emplace(path).second) path = path.substr(0, path.rfind('.'));
+  if (modules_.contains(path)) return;
+  path = text_.copy(path);
+  while (modules_.insert(path).second) path = path.substr(0, path.rfind('.'));
 }
 
 void Paths::add_tensor(std::string_view path) {
-  tensors_.emplace(path);
+  tensors_.insert(text_.copy(path));
   if (const std::size_t dot = path.rfind('.'); dot != std::string_view::npos) {
     add_module(path.substr(0, dot));
   }
@@ -138,16 +143,17 @@ void Paths::add_tensor(std::string_view path) {
 
 std::string Paths::add_new_tensor(const std::string& prefix, std::string_view wish) {
   std::string path = prefix + std::string(wish);
-  std::string stem = stem_of(wish, "constant");
-  if (is_module_attribute(stem + "_0")) stem.insert(0, "constant_");
-  while (!is_free(path, prefix.size())) path = fmt::format("{}{}_{}", prefix, stem, counter_++);
+  while (!is_free(path, prefix.size())) {
+    const std::string stem = stem_of(wish, "constant");
+    const std::string_view guard = is_module_attribute(stem + "_0") ? "constant_" : "";
+    path = fmt::format("{}{}{}_{}", prefix, guard, stem, counter_++);
+  }
   add_tensor(path);
   return path;
 }
 
 bool Paths::is_taken(std::string_view name) const {
-  const std::string text(name);
-  return is_module_attribute(name) || modules_.contains(text) || tensors_.contains(text);
+  return is_module_attribute(name) || modules_.contains(name) || tensors_.contains(name);
 }
 
 bool Paths::is_free(std::string_view path, std::size_t start) const {
@@ -155,10 +161,10 @@ bool Paths::is_free(std::string_view path, std::size_t start) const {
     const std::size_t end = std::min(path.find('.', start), path.size());
     const std::string_view part = path.substr(start, end - start);
     if (!is_word(part) || is_keyword(part) || is_module_attribute(part)) return false;
-    if (tensors_.contains(std::string(path.substr(0, end)))) return false;
+    if (tensors_.contains(path.substr(0, end))) return false;
     start = end + 1;
   }
-  return !modules_.contains(std::string(path));
+  return !modules_.contains(path);
 }
 
 }  // namespace reknit::engine::pt2

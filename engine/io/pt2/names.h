@@ -3,14 +3,13 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "engine/graph/program.h"
-#include "engine/support/flat_hash.h"
+#include "engine/io/pt2/text_map.h"
 
 namespace reknit::engine::pt2 {
 
-/// The names that an archive gives to values and calls.
+/// The names that an archive gives to values and calls. They are identifiers, and need no escapes.
 struct Names {
   IdVector<ValueId, std::string_view> values;
   /// Of a call that is not named after its one result.
@@ -37,7 +36,7 @@ class Scope {
 
   const Program* program_;
   Names* names_;
-  FlatSet<std::string_view> taken_;
+  TextSet taken_;
   std::unordered_map<std::string, std::size_t> counters_;
 };
 
@@ -55,8 +54,9 @@ class Paths {
  private:
   bool is_free(std::string_view path, std::size_t start) const;
 
-  std::unordered_set<std::string> modules_;
-  std::unordered_set<std::string> tensors_;
+  TextSet modules_;
+  TextSet tensors_;
+  Arena text_;
   std::size_t counter_ = 0;
 };
 /// Whether PyTorch makes one node of the call and its result.

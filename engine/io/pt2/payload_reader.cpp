@@ -4,6 +4,7 @@
 
 #include "engine/io/pt2/pickle.h"
 #include "engine/io/pt2/readers.h"
+#include "engine/io/pt2/text_map.h"
 #include "engine/io/pt2/type_reader.h"
 
 namespace reknit::engine::pt2 {
@@ -38,15 +39,15 @@ class FolderReader {
   void read_config(const zip::Entry& entry) {
     TypeReader types(archive_->types, *archive_);
     const JsonDocument document = parse(entry);
-    config_->rest = document.root().members_except({"config"});
+    config_->rest = document.root().members_except("config");
     for (const Json json : document.root()["config"].members()) {
       if (!config_->items.emplace(json.key(), read_item(json, types)).second) {
         json.fail("it is listed twice");
       }
     }
-    const std::unordered_set<std::string_view> shared = payloads_of_other_programs();
-    for (const auto& [name, item] : config_->items) {
-      if (!shared.contains(item.payload)) archive_->others.erase(folder_->path(item.payload));
+    const TextSet shared = payloads_of_other_programs();
+    for (const auto& [payload, place] : payloads_) {
+      if (!shared.contains(payload)) archive_->others.erase(place);
     }
   }
 
@@ -95,11 +96,8 @@ class FolderReader {
     ConfigItem item = {
         .payload = payload.text(),
         .json = json.raw(),
-        .rest = json.members_except({"path_name", "is_param", "use_pickle", "tensor_meta"})};
-    const std::string name = archive_->root + folder_->path(item.payload);
-    const zip::Entry* entry = zip_->find(name);
-    if (entry == nullptr) payload.fail(fmt::format("`{}` is missing", name));
-    if (!archive_->others.contains(folder_->path(item.payload))) payload.fail("that is no payload");
+        .rest = json.members_except("path_name", "is_param", "use_pickle", "tensor_meta")};
+    const zip::Entry* entry = find_payload(payload);
     item.blob = blob_of(*zip_, *entry);
     if (json["use_pickle"].boolean()) return item;
 
@@ -112,6 +110,17 @@ class FolderReader {
     require_room(*zip_, *entry, json.key(), *type);
     item.stored = type;
     return item;
+  }
+
+  const zip::Entry* find_payload(Json name) {
+    const std::string path = folder_->path(name.text());
+    const auto place = archive_->others.find(path);
+    if (place == archive_->others.end()) {
+      if (zip_->find(archive_->root + path) != nullptr) name.fail("that is no payload");
+      name.fail(fmt::format("`{}{}` is missing", archive_->root, path));
+    }
+    payloads_.try_emplace(name.text(), place);
+    return place->second;
   }
 
   static void require_room(const zip::Reader& zip, const zip::Entry& entry, std::string_view name,
@@ -129,8 +138,8 @@ class FolderReader {
     return blob;
   }
 
-  std::unordered_set<std::string_view> payloads_of_other_programs() const {
-    std::unordered_set<std::string_view> payloads;
+  TextSet payloads_of_other_programs() const {
+    TextSet payloads;
     const std::string prefix = folder_->path("");
     const std::string suffix = folder_->config_suffix();
     for (const auto& [name, entry] : archive_->others) {
@@ -147,7 +156,8 @@ class FolderReader {
   Config* config_;
   Archive* archive_;
   const zip::Reader* zip_;
-  std::unordered_map<const zip::Entry*, std::shared_ptr<const Blob>> blobs_;
+  TextMap<decltype(Archive::others)::const_iterator> payloads_;  // Those that the config names.
+  FlatMap<const zip::Entry*, std::shared_ptr<const Blob>> blobs_;
 };
 
 }  // namespace

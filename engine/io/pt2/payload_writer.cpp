@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "engine/io/pt2/json.h"
-#include "engine/io/pt2/type_writer.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {
@@ -15,9 +14,9 @@ namespace {
 void write_moved(JsonWriter& out, std::string_view item, Device device) {
   Arena text;
   const JsonDocument document = JsonDocument::of_copy(item, "config", text);
-  out.begin_object().raw(document.root().members_except({"tensor_meta"})).key("tensor_meta");
+  out.begin_object().raw(document.root().members_except("tensor_meta")).key("tensor_meta");
   if (const std::optional<Json> meta = document.root().find("tensor_meta")) {
-    write_device(out.begin_object().raw(meta->members_except({"device"})).key("device"), device);
+    write_device(out.begin_object().raw(meta->members_except("device")).key("device"), device);
     out.end_object();
   } else {
     out.null();
@@ -29,7 +28,7 @@ void write_moved(JsonWriter& out, std::string_view item, Device device) {
 
 PayloadWriter::PayloadWriter(const Program& program, const Archive& archive,
                              const ModulePlan& modules)
-    : program_(&program), archive_(&archive) {
+    : program_(&program), archive_(&archive), types_(archive) {
   std::vector<ValueId> inputs = program.graph.block(Graph::kMain).inputs;
   std::erase_if(inputs, [&](ValueId input) { return program.state_of(input) == nullptr; });
   assign_paths(inputs, modules);
@@ -47,7 +46,8 @@ void PayloadWriter::assign_paths(const std::vector<ValueId>& inputs, const Modul
 
   std::vector<ValueId> oldest_first = inputs;
   std::ranges::sort(oldest_first);
-  std::unordered_set<const ConfigItem*> claimed;
+  FlatSet<const ConfigItem*> claimed;
+  tensors_.reserve(inputs.size());
   for (const ValueId input : oldest_first) {
     const State& state = *program_->state_of(input);
     Tensor& tensor = tensors_[input] = {.state = &state};
@@ -72,6 +72,14 @@ void PayloadWriter::assign_paths(const std::vector<ValueId>& inputs, const Modul
 void PayloadWriter::plan_folder(std::size_t folder, const std::vector<ValueId>& inputs) {
   const Config& config = archive_->configs[folder];
   Content& content = contents_[folder];
+  const std::string prefix = kFolders[folder].path("");
+  for (const auto& [path, entry] : archive_->others) {
+    if (path.starts_with(prefix))
+      content.included.insert(std::string_view(path).substr(prefix.size()));
+  }
+  content.old_names = content.included;
+  content.old_names.reserve(config.items.size());
+  content.included.reserve(config.items.size());
   for (const auto& [path, item] : config.items) {
     if (item.payload.empty()) continue;
     content.old_names.insert(item.payload);
@@ -90,7 +98,7 @@ void PayloadWriter::plan_folder(std::size_t folder, const std::vector<ValueId>& 
                               item.stored != nullptr && item.stored->requires_grad;
     pass_through(folder, item, is_parameter, item.graph_device);
   }
-  content.config_json = content.config.end_object().raw(config.rest).end_object().take();
+  content.config_json = content.config.end_object().raw(config.rest).end_object().finish();
 }
 
 void PayloadWriter::plan_tensor(std::size_t folder, ValueId input) {
@@ -116,13 +124,17 @@ void PayloadWriter::describe(std::size_t folder, const ConfigItem& item, bool is
                              Device device) {
   Type type = *item.stored;
   if (device != item.graph_device) type.device = device;
-  const std::string name = payload_name(folder, key_of(*item.blob, type));
+  const std::string_view name = payload_name(folder, key_of(*item.blob, type));
   const bool reaches_cpu = type.device.is_cpu() && !item.graph_device.is_cpu();
   include(folder, name, reaches_cpu && item.blob->size() == 1 ? padded(*item.blob) : *item.blob);
   JsonWriter& out = contents_[folder].config;
   out.begin("path_name").text(name).key("is_param").boolean(is_parameter);
   out.key("use_pickle").boolean(false).key("tensor_meta");
-  TypeWriter(*archive_).write_tensor(out, type, item.meta_rest);
+  if (type.device == item.stored->device && item.meta_rest.empty()) {
+    out.raw(types_(*item.stored));
+  } else {
+    types_.write_tensor(out, type, item.meta_rest);
+  }
   out.raw(item.rest).end_object();
 }
 
@@ -140,7 +152,7 @@ void PayloadWriter::pass_through(std::size_t folder, const ConfigItem& item, boo
     describe(folder, item, is_parameter, device);
     return;
   }
-  include(folder, std::string(item.payload), *item.blob);
+  include(folder, item.payload, *item.blob);
   JsonWriter& out = contents_[folder].config;
   if (device == item.graph_device) {
     out.raw(item.json);
@@ -149,28 +161,28 @@ void PayloadWriter::pass_through(std::size_t folder, const ConfigItem& item, boo
   }
 }
 
-std::string PayloadWriter::payload_name(std::size_t folder, const PayloadKey& key) {
+std::string_view PayloadWriter::payload_name(std::size_t folder, const PayloadKey& key) {
   Content& content = contents_[folder];
   std::string& name = content.names[key];
   while (name.empty()) {
-    std::string next = fmt::format("{}{}", kFolders[folder].payload_prefix, content.counter++);
-    if (content.old_names.contains(next)) continue;
-    if (!archive_->others.contains(kFolders[folder].path(next))) name = std::move(next);
+    std::string next =
+        std::string(kFolders[folder].payload_prefix) + std::to_string(content.counter++);
+    if (!content.old_names.contains(next)) name = std::move(next);
   }
   return name;
 }
 
-void PayloadWriter::include(std::size_t folder, const std::string& name, const Blob& blob) {
+void PayloadWriter::include(std::size_t folder, std::string_view name, const Blob& blob) {
   Content& content = contents_[folder];
-  // One that another program shares passes through with that program.
-  if (archive_->others.contains(kFolders[folder].path(name))) return;
-  if (content.written.insert(name).second) content.payloads.emplace_back(name, &blob);
+  if (content.included.insert(name).second) content.payloads.emplace_back(name, &blob);
 }
 
 void PayloadWriter::write(zip::Writer& zip) const {
   for (std::size_t folder = 0; folder < kFolders.size(); ++folder) {
+    const std::string prefix = archive_->root + kFolders[folder].path("");
+    std::string entry;
     for (const auto& [name, blob] : contents_[folder].payloads) {
-      const std::string entry = archive_->root + kFolders[folder].path(name);
+      entry.assign(prefix).append(name);
       if (const auto* untouched = dynamic_cast<const EntryBlob*>(blob)) {
         zip.copy(entry, untouched->entry(), untouched->file());
       } else {

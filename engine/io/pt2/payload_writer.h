@@ -2,15 +2,16 @@
 
 #include <array>
 #include <map>
+#include <span>
 #include <string>
 #include <tuple>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/module_plan.h"
 #include "engine/io/pt2/names.h"
+#include "engine/io/pt2/type_writer.h"
 #include "engine/io/zip/writer.h"
 #include "engine/support/json_writer.h"
 
@@ -43,10 +44,10 @@ class PayloadWriter {
 
   struct Content {
     JsonWriter config;
-    std::string config_json;
-    std::vector<std::pair<std::string, const Blob*>> payloads;
-    std::unordered_set<std::string> written;
-    std::unordered_set<std::string_view> old_names;
+    std::span<const std::string_view> config_json;
+    std::vector<std::pair<std::string_view, const Blob*>> payloads;
+    TextSet included;  // Or passing through with another program.
+    TextSet old_names;
     std::map<PayloadKey, std::string> names;
     std::size_t counter = 0;
   };
@@ -57,11 +58,12 @@ class PayloadWriter {
   void describe(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);
   const Blob& padded(const Blob& byte);
   void pass_through(std::size_t folder, const ConfigItem& item, bool is_parameter, Device device);
-  std::string payload_name(std::size_t folder, const PayloadKey& key);
-  void include(std::size_t folder, const std::string& name, const Blob& blob);
+  std::string_view payload_name(std::size_t folder, const PayloadKey& key);
+  void include(std::size_t folder, std::string_view name, const Blob& blob);
 
   const Program* program_;
   const Archive* archive_;
+  TypeWriter types_;
   Paths paths_;
   std::unordered_map<ValueId, Tensor> tensors_;
   std::array<Content, kFolders.size()> contents_;

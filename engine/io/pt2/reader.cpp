@@ -25,7 +25,7 @@ void require_supported_schema(Json model) {
 /// Reads what lies around the graph and its signature.
 void read_surroundings(Json model, Program& program, Archive& archive) {
   archive.rest =
-      model.members_except({"graph_module", "range_constraints", "verifiers", "guards_code"});
+      model.members_except("graph_module", "range_constraints", "verifiers", "guards_code");
   if (const std::optional<Json> guards = model.find("guards_code")) archive.guards = guards->raw();
   if (const std::optional<Json> verifiers = model.find("verifiers")) {
     archive.verifiers = verifiers->raw();
@@ -36,7 +36,7 @@ void read_surroundings(Json model, Program& program, Archive& archive) {
   }
   archive.functional = program.dialect.functional;
   archive.module_rest =
-      model["graph_module"].members_except({"graph", "signature", "module_call_graph", "metadata"});
+      model["graph_module"].members_except("graph", "signature", "module_call_graph", "metadata");
 }
 
 void read_model(Json model, const Parts& parts, Program& program, Archive& archive) {

@@ -5,6 +5,7 @@
 #include "engine/io/pt2/argument_reader.h"
 #include "engine/io/pt2/readers.h"
 #include "engine/io/pt2/state_spec.h"
+#include "engine/io/pt2/text_map.h"
 
 namespace reknit::engine::pt2 {
 namespace {
@@ -19,10 +20,12 @@ class SignatureReader {
   SignatureReader(Program& program, Archive& archive) : program_(&program), archive_(&archive) {}
 
   void read(Json signature) {
-    archive_->signature_rest = signature.members_except({"input_specs", "output_specs"});
+    archive_->signature_rest = signature.members_except("input_specs", "output_specs");
 
     const std::vector<ValueId>& inputs = program_->graph.block(Graph::kMain).inputs;
     require_count(signature["input_specs"], inputs.size());
+    archive_->input_specs.reserve(inputs.size());
+    by_path_.reserve(inputs.size());
     auto input = inputs.begin();
     for (const Json spec : signature["input_specs"].items()) read_input(spec.choice(), *input++);
 
@@ -55,12 +58,12 @@ class SignatureReader {
     if (state != kStateSpecs.end()) {
       read_state(spec, state->kind, input);
       archive_->input_specs[name] = {spec.key(),
-                                     spec.members_except({"arg", state->path_key, "persistent"})};
+                                     spec.members_except("arg", state->path_key, "persistent")};
       return;
     }
-    InputSpec& kept = archive_->input_specs[name] = {spec.key(), spec.members_except({})};
+    InputSpec& kept = archive_->input_specs[name] = {spec.key(), spec.members_except()};
     if (!kept.is_user()) return;
-    kept.rest = spec.members_except({"arg", "name", "value"});
+    kept.rest = spec.members_except("arg", "name", "value");
     archive_->user_inputs.push_back(name);
     by_name_[name] = input;
   }
@@ -111,7 +114,7 @@ class SignatureReader {
     program_->signature.outputs.push_back(output);
   }
 
-  using Inputs = std::unordered_map<std::string_view, ValueId>;
+  using Inputs = TextMap<ValueId>;
 
   static ValueId input_for(Json name, const Inputs& inputs) {
     const auto found = inputs.find(name.text());

@@ -107,7 +107,7 @@ void SignatureWriter::write_output(const Output& output, const Datum& value) {
   if (is_internal) {
     out_->begin_object().escaped_key(spec.key()).begin("arg");
     arguments_.write_name(value);
-    out_->raw(spec.members_except({"arg"}));
+    out_->raw(spec.members_except("arg"));
   } else {
     if (is_user) {
       out_->begin("user_output").begin("arg");
@@ -115,7 +115,7 @@ void SignatureWriter::write_output(const Output& output, const Datum& value) {
     } else {
       write_mutation(output.mutated, value);
     }
-    out_->raw(spec.members_except({"arg", "user_input_name", "buffer_name", "parameter_name"}));
+    out_->raw(spec.members_except("arg", "user_input_name", "buffer_name", "parameter_name"));
   }
   out_->end_object().end_object();
 }

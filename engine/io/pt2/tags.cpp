@@ -62,7 +62,7 @@ std::string tags_json(const Tags& tags) {
 /// Calls `read` on the object in `metadata["custom"]`, if there is one.
 template <class Read>
 void read_custom(Json metadata, Arena& text, const Read& read) {
-  const std::optional<Json> custom = metadata.find("custom");
+  const std::optional<Json> custom = metadata.find(kCustomKey);
   if (!custom) return;
   const std::string_view json = custom->text();
   if (json.empty()) return;
@@ -86,8 +86,8 @@ std::string edit_custom(std::string_view metadata, const Edit& edit) {
   if (after == before) return std::string(metadata);
 
   JsonWriter out;
-  out.begin_object().raw(document.root().members_except({"custom"}));
-  if (!after.empty()) out.key("custom").text(tags_json(after));
+  out.begin_object().raw(document.root().members_except(kCustomKey));
+  if (!after.empty()) out.key(kCustomKey).text(tags_json(after));
   return out.end_object().take();
 }
 

@@ -13,6 +13,7 @@
 
 namespace reknit::engine::pt2 {
 
+constexpr std::string_view kCustomKey = "custom";
 constexpr std::string_view kValueTags = "reknit_value_tags";
 
 using TagsByName = std::map<std::string, Tags, std::less<>>;

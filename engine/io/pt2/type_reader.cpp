@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <limits>
+#include <unordered_map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -38,7 +39,9 @@ void note_hint(Json size, Hints& hints) {
 /// The example value of each symbol that is a whole size somewhere.
 Hints find_hints(Json graph) {
   Hints hints;
+  FlatSet<std::uint32_t> seen;
   for (const Json meta : graph["tensor_values"].members()) {
+    if (!seen.insert(meta.fingerprint()).second) continue;
     for (const Json size : meta["sizes"].items()) note_hint(size, hints);
   }
   for (const Json value : graph["sym_int_values"].members()) note_hint(value, hints);
@@ -77,7 +80,7 @@ void TypeReader::declare_symbols(Json range_constraints, Json main_graph) {
 }
 
 TypeReader::Tensor TypeReader::tensor(Json meta) {
-  Tensor& known = tensors_[meta.raw()];
+  Tensor& known = tensors_[meta.fingerprint()];
   if (known.type == nullptr) known = parse_tensor(meta);
   return known;
 }
@@ -106,8 +109,8 @@ TypeReader::Tensor TypeReader::parse_tensor(Json meta) {
   } catch (const SizeError& error) {
     meta.fail(error.what());
   }
-  return {types_->intern(type), meta.members_except({"dtype", "layout", "requires_grad", "device",
-                                                     "sizes", "strides", "storage_offset"})};
+  return {types_->intern(type), meta.members_except("dtype", "layout", "requires_grad", "device",
+                                                    "sizes", "strides", "storage_offset")};
 }
 
 const Type* TypeReader::scalar(Type::Kind kind, Json value) {
@@ -138,7 +141,7 @@ Size TypeReader::size(Json value) {
   }
   if (!chosen.has_key("as_expr")) value.fail("expected `as_int` or `as_expr`");
   const auto [known, is_new] = expressions_.try_emplace(value.raw());
-  if (is_new) known->second = expression(value, chosen["expr_str"].text());
+  if (is_new) known.value() = expression(value, chosen["expr_str"].text());
   return known->second;
 }
 

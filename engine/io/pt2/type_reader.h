@@ -2,14 +2,14 @@
 
 #include <optional>
 #include <string_view>
-#include <unordered_map>
 
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/json.h"
+#include "engine/io/pt2/text_map.h"
 
 namespace reknit::engine::pt2 {
 
-/// Turns an archive's descriptions of tensors and scalars into types.
+/// Turns one document's descriptions of tensors and scalars into types.
 class TypeReader {
  public:
   struct Tensor {
@@ -35,8 +35,8 @@ class TypeReader {
   Types* types_;
   Archive* archive_;
   // Most descriptions repeat letter for letter.
-  std::unordered_map<std::string_view, Tensor> tensors_;
-  std::unordered_map<std::string_view, Size> expressions_;
+  FlatMap<std::uint32_t, Tensor> tensors_;  // By fingerprint.
+  TextMap<Size> expressions_;
 };
 
 Device read_device(Json device);

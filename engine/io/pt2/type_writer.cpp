@@ -3,11 +3,11 @@
 namespace reknit::engine::pt2 {
 
 std::string_view TypeWriter::operator()(const Type& type) {
-  std::string& json = known_[&type];
+  std::string_view& json = known_[&type];
   if (json.empty()) {
     JsonWriter out;
     type.is_tensor() ? write_tensor(out, type, {}) : write_scalar(out, type.kind, type.scalar);
-    json = out.take();
+    json = text_.copy(std::string_view(out.take()));
   }
   return json;
 }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <string>
 #include <string_view>
-#include <unordered_map>
 
 #include "engine/io/pt2/archive.h"
+#include "engine/support/flat_hash.h"
 #include "engine/support/json_writer.h"
 
 namespace reknit::engine::pt2 {
@@ -22,7 +21,8 @@ class TypeWriter {
   void write_scalar(JsonWriter& out, Type::Kind kind, Size value) const;
 
   const Archive* archive_;
-  std::unordered_map<const Type*, std::string> known_;
+  FlatMap<const Type*, std::string_view> known_;
+  Arena text_;
 };
 
 void write_device(JsonWriter& out, Device device);

@@ -11,19 +11,6 @@ namespace reknit::engine {
 namespace pt2 {
 namespace {
 
-/// Of the model's JSON, erring on the high side: pages that stay untouched cost nothing.
-std::size_t estimated_size(const Program& program, const Archive& archive) {
-  constexpr std::size_t kBytesPerCall = 512;
-  constexpr std::size_t kBytesPerValue = 512;
-  const Graph& graph = program.graph;
-  std::size_t bytes =
-      (graph.call_count() * kBytesPerCall) + (graph.value_capacity() * kBytesPerValue);
-  for (std::size_t i = 0; i < archive.origins.size(); ++i) {
-    bytes += archive.origins[OriginId(i)].metadata.size();
-  }
-  return bytes;
-}
-
 /// Works out all of an archive before a byte of it is written.
 class ArchiveWriter {
  public:
@@ -32,8 +19,7 @@ class ArchiveWriter {
         archive_(&archive),
         modules_(plan_modules(program, archive)),
         payloads_(program, archive, modules_) {
-    JsonWriter out;
-    out.reserve(estimated_size(program, archive));
+    JsonWriter& out = json_;
     write_graph_module(out.begin("graph_module"));
     write_ranges(out.key("range_constraints"));
     out.key("verifiers");
@@ -43,7 +29,7 @@ class ArchiveWriter {
       out.raw(program.dialect.functional ? R"(["ATEN"])" : R"(["TRAINING"])");
     }
     if (keeps_arguments_ && !archive.guards.empty()) out.key("guards_code").raw(archive.guards);
-    model_ = out.raw(archive.rest).end_object().take();
+    model_ = out.raw(archive.rest).end_object().finish();
   }
 
   void write(zip::Writer& zip) const {
@@ -97,7 +83,8 @@ class ArchiveWriter {
   ModulePlan modules_;
   PayloadWriter payloads_;
   bool keeps_arguments_ = false;
-  std::string model_;
+  JsonWriter json_;
+  std::span<const std::string_view> model_;  // Most of it is metadata that stays in the input.
 };
 
 }  // namespace

@@ -22,14 +22,14 @@ void put(std::string& out, std::uint64_t number) {
   out.append(reinterpret_cast<const char*>(&field), sizeof(T));
 }
 
-bool is_large(const Entry& entry) { return std::max(entry.size, entry.data.size()) >= kMax32; }
+bool is_large(const Header& entry) { return std::max(entry.size, entry.packed_size) >= kMax32; }
 
 /// The zip64 field for the numbers that overflow; nothing if none does.
-std::string zip64_field(const Entry& entry, std::uint64_t offset) {
+std::string zip64_field(const Header& entry, std::uint64_t offset) {
   std::string numbers;
   if (is_large(entry)) {
     put<std::uint64_t>(numbers, entry.size);
-    put<std::uint64_t>(numbers, entry.data.size());
+    put<std::uint64_t>(numbers, entry.packed_size);
   }
   if (offset >= kMax32) put<std::uint64_t>(numbers, offset);
   if (numbers.empty()) return {};
@@ -40,20 +40,20 @@ std::string zip64_field(const Entry& entry, std::uint64_t offset) {
 }
 
 /// The fields that an entry's two headers have in common.
-void put_description(std::string& out, const Entry& entry, std::size_t extra_size) {
+void put_description(std::string& out, const Header& entry, std::size_t extra_size) {
   put<std::uint16_t>(out, kVersion);
   put<std::uint16_t>(out, kUtf8Names);
   put<std::uint16_t>(out, entry.deflated ? kDeflated : kStored);
   put<std::uint16_t>(out, 0);
   put<std::uint16_t>(out, kFirstDate);
   put<std::uint32_t>(out, entry.crc);
-  put<std::uint32_t>(out, is_large(entry) ? kMax32 : entry.data.size());
+  put<std::uint32_t>(out, is_large(entry) ? kMax32 : entry.packed_size);
   put<std::uint32_t>(out, is_large(entry) ? kMax32 : entry.size);
   put<std::uint16_t>(out, entry.name.size());
   put<std::uint16_t>(out, extra_size);
 }
 
-std::string local_header(const Entry& entry, std::uint64_t offset) {
+std::string local_header(const Header& entry, std::uint64_t offset) {
   std::string extra = zip64_field(entry, 0);
   const std::uint64_t unpadded = offset + kLocalHeaderSize + entry.name.size() + extra.size() + 4;
   const std::size_t padding = (kAlignment - (unpadded % kAlignment)) % kAlignment;
@@ -62,20 +62,28 @@ std::string local_header(const Entry& entry, std::uint64_t offset) {
   extra.append(padding, '\0');
 
   std::string header;
+  header.reserve(kLocalHeaderSize + entry.name.size() + extra.size());
   put<std::uint32_t>(header, kLocalHeader);
   put_description(header, entry, extra.size());
-  return header.append(entry.name).append(extra);
+  header.append(entry.name).append(extra);
+  return header;
 }
 
 }  // namespace
 
-void Writer::add(std::string_view name, std::string_view content) {
-  begin({name, content, content.size(), libdeflate_crc32(0, content.data(), content.size())});
-  write(content);
+void Writer::add(std::string_view name, std::span<const std::string_view> pieces) {
+  std::uint64_t size = 0;
+  std::uint32_t crc = 0;
+  for (const std::string_view piece : pieces) {
+    size += piece.size();
+    if (!piece.empty()) crc = libdeflate_crc32(crc, piece.data(), piece.size());
+  }
+  begin({name, size, size, crc});
+  for (const std::string_view piece : pieces) write(piece);
 }
 
 void Writer::copy(std::string_view name, const Entry& entry, const MappedFile& source) {
-  begin({name, entry.data, entry.size, entry.crc, entry.deflated});
+  begin({name, entry.data.size(), entry.size, entry.crc, entry.deflated});
   if (!source.maps(entry.data)) return write(entry.data);
   sink_->copy(entry.data, source.descriptor(), entry.data.data() - source.text().data());
   size_ += entry.data.size();
@@ -86,7 +94,7 @@ void Writer::write(std::string_view bytes) {
   size_ += bytes.size();
 }
 
-void Writer::begin(const Entry& entry) {
+void Writer::begin(const Header& entry) {
   if (entry.name.size() > kMax16) {
     throw Error(fmt::format("{:.80}...: the name is too long for a zip entry", entry.name));
   }

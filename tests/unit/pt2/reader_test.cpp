@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/io/pt2/json.h"
 #include "tests/support/integrity.h"
 #include "tests/unit/pt2/fixtures.h"
 
@@ -184,6 +185,41 @@ TEST_CASE("an inconsistent archive is refused with the place and the cause") {
     const Entries entries = edited(fault.entry, fault.old_text, fault.new_text);
     check_has(error_of([&] { read_entries(entries); }), fault.message);
   }
+}
+
+TEST_CASE("a description that repeats an earlier one is still a value in its own place") {
+  const std::string twin = R"({"dtype": 7, "sizes": [{"as_int": 2}, "x"], "more": {"dtype": 1}})";
+  Arena arena;
+  const auto document = pt2::JsonDocument::of_copy(
+      R"({"a": )" + twin + R"( , "b": [{"dtype": 7}, )" + twin + R"(], "c": )" + twin + "\n}",
+      "text", arena);
+  const pt2::Json root = document.root();
+  CHECK(root["c"].key() == "c");
+  CHECK(root["c"].raw_member() == R"("c": )" + twin);
+  CHECK(root["c"]["more"]["dtype"].integer() == 1);
+  CHECK(root["c"].fingerprint() == root["a"].fingerprint());
+  CHECK((*root["b"].items().begin()).fingerprint() != root["a"].fingerprint());
+  CHECK(error_of([&] {
+          for (const pt2::Json size : root["c"]["sizes"].items()) size.members();
+        }) == R"(text: c.sizes[1]: expected an object, found "x")");
+}
+
+TEST_CASE("JSON that is cut short or has lost a character of its structure is refused") {
+  const std::string whole = R"([{"dtype":7,"a":["b",{}]},{"dtype":7,"a":["b",{}]},"c"])";
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    check_has(error_of([&] { pt2::require_json(whole.substr(0, at)); }), "malformed JSON");
+    if (!has(R"({}[],:")", whole.substr(at, 1))) continue;
+    check_has(error_of([&] { pt2::require_json(std::string(whole).erase(at, 1)); }),
+              "malformed JSON");
+  }
+}
+
+TEST_CASE("the members of a call may come in any order") {
+  const Entries shuffled =
+      edited(kModel, R"({"name": "self", "arg": {"as_tensor": {"name": "x"}}, "kind": 1})",
+             R"({"kind": 1, "arg": {"as_tensor": {"name": "x"}}, "name": "self"})");
+  CHECK(Written(*read_entries(shuffled)).model() ==
+        Written(*read_pt2(sample("torch-2.14"))).model());
 }
 
 TEST_CASE("archives with the wrong entries are refused") {
