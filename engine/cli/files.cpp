@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "engine/cli/heap.h"
 #include "engine/support/utf8.h"
 
 namespace reknit::cli {
@@ -36,6 +37,7 @@ Input::Input(const std::filesystem::path& path)
     : file_(path, O_PATH),
       last_words_(
           fmt::format("reknit: error: {}\n", engine::printable(engine::changed_message(path)))) {
+  prepare_heap(file_.status().st_size);
   watched_input() = this;
   static_cast<void>(std::signal(SIGBUS, on_bus_error));
 }

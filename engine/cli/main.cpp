@@ -1,6 +1,7 @@
 // The flags of the command, and its exit status.
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <csignal>
 #include <exception>
@@ -220,10 +221,30 @@ void add_list(CLI::App& app, Action& action) {
   add_examples(list, {"list", "list --rules mine.rules --exact"});
 }
 
-void require_known_command(const CLI::App& app, const std::string& word) {
+struct Subcommand {
+  std::string_view name;
+  void (*add)(CLI::App&, Action&);
+};
+
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {"opt", add_opt},
+    {"show", add_show},
+    {"match", add_match},
+    {"explain", add_explain},
+    {"check", add_check},
+    {"fmt", add_fmt},
+    {"split-const", add_split_const},
+    {"list", add_list},
+});
+
+/// Only the one that `word` names, since all together take longer to set up than a small program
+/// takes to read. A flag such as `--help` needs them all.
+void add_subcommands(CLI::App& app, Action& action, const std::string& word) {
   std::vector<std::string_view> known;
-  for (const CLI::App* subcommand : app.get_subcommands({}))
-    known.push_back(subcommand->get_name());
+  for (const auto& [name, add] : kSubcommands) {
+    if (word == name || word.starts_with('-')) add(app, action);
+    known.push_back(name);
+  }
   if (word.starts_with('-') || std::ranges::count(known, word) != 0) return;
   const std::string hint = engine::did_you_mean(word, known);
   throw Error("there is no command `" + word + '`' + (hint.empty() ? "; see --help" : hint));
@@ -234,20 +255,12 @@ int parse_and_run(int argc, char** argv) {
   app.set_version_flag("--version", "reknit " REKNIT_VERSION);
   app.require_subcommand(0, 1);
   Action action;
-  add_opt(app, action);
-  add_show(app, action);
-  add_match(app, action);
-  add_explain(app, action);
-  add_check(app, action);
-  add_fmt(app, action);
-  add_split_const(app, action);
-  add_list(app, action);
+  if (argc > 1) add_subcommands(app, action, argv[1]);
   // Set last, since a subcommand inherits the footer that is there when it is added.
   app.footer(
       "Exit status: 0 done, 1 a check found a fault, 2 bad usage, bad input or a failed "
       "write.\n\n");
   add_examples(app, {"opt model.pt2 -o out.pt2", "show model.pt2 -o changes.html", "opt --help"});
-  if (argc > 1) require_known_command(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
