@@ -144,6 +144,36 @@ def test_a_large_svg_has_every_node(run, large):
     assert len({label for label in drawn if re.fullmatch(r"mul(_\d+)?", label)}) == 1000
 
 
+@pytest.fixture
+def skips(tmp_path):
+    """Few calls, but each of the first half is read again at its mirror image."""
+    down = "".join(f"    h{i + 1} = tanh(h{i})\n" for i in range(60))
+    up = "".join(f"    h60 = h60 + h{i}\n" for i in reversed(range(60)))
+    text = f"graph main(h0: float32[4]):\n{down}{up}    return h60\n"
+    (tmp_path / "skips.graph").write_text(text)
+    return "skips.graph"
+
+
+def test_long_edges_start_at_dashed_boxes(run, skips):
+    svg = ElementTree.fromstring(run("show", skips, "--format", "svg").stdout)
+    groups = list(svg.iter(f"{SVG}g"))
+    outlines = [group.find(f"{SVG}path") for group in groups if group.get("class") == "node"]
+    dashed = sum("stroke-dasharray" in outline.attrib for outline in outlines)
+    assert len(outlines) - dashed == 122
+    assert 30 < dashed < 60
+    assert sum(group.get("class") == "edge" for group in groups) == 181
+
+
+def test_a_page_keeps_every_edge_when_it_cuts_the_long_ones(run, skips):
+    before = Page(run("show", skips, "--format", "html").stdout).data()["before"]
+    boxes = re.findall(r"^node (\d+)", before["layout"], re.MULTILINE)
+    edges = re.findall(r"^edge (\d+)\S* (\d+)", before["layout"], re.MULTILINE)
+    assert len(boxes) > 150
+    # The page takes a node's first box for its own.
+    assert [int(box) for box in boxes[:122]] == [node["id"] for node in nodes(before)]
+    assert len(set(edges)) == 181
+
+
 def test_the_format_follows_the_extension(run, markup, tmp_path):
     for name, opening in {"a.dot": "digraph", "a.svg": "<?xml", "a.graph": "graph main"}.items():
         run("show", markup, "-o", name)

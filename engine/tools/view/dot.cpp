@@ -44,26 +44,26 @@ std::string dot_body(const Program& program, BlockId block, NodePrinter& printer
   return text + "}\n";
 }
 
-/// A cluster for each sheet. No edge joins two, so Graphviz lays each out by itself.
-std::string dot_in_sheets(const Program& program) {
+/// A graph for each sheet. As clusters of one graph they would take quadratic time.
+std::string dot_of_sheets(const Program& program, std::span<const Sheet> sheets) {
   NodePrinter printer(program);
-  std::string text = std::string(kDotOpening) + "pack=16; packmode=array_i1;\n";
-  std::size_t number = 0;
-  for (const Sheet& sheet : cut_into_sheets(program.graph)) {
-    text += fmt::format("subgraph cluster_{} {{\nlabel=\"{}\"; color=gray;\n", ++number,
-                        as_label(printer.spell(Datum::of(sheet.block))));
-    const auto id = [&](NodeId node) { return fmt::format("s{}n{}", number, node.index()); };
-    for (const NodeId node : sheet.borrowed) {
-      text += fmt::format("{} [{}, style=\"rounded,dashed\"];\n", id(node),
-                          attributes_of(program.graph, node, printer));
+  std::string text;
+  for (std::size_t i = 0; i < sheets.size(); ++i) {
+    const Sheet& sheet = sheets[i];
+    text += fmt::format("{}id=sheet{};\n", kDotOpening, i);
+    if (i == 0 || sheets[i - 1].block != sheet.block) {
+      text += fmt::format("labelloc=t; label=\"{}\";\n",
+                          as_label(printer.spell(Datum::of(sheet.block))));
     }
-    for (const NodeId node : sheet.nodes)
-      text += fmt::format("{} [{}];\n", id(node), attributes_of(program.graph, node, printer));
-    for (const auto& [producer, user] : sheet.edges)
-      text += fmt::format("{} -> {};\n", id(producer), id(user));
+    for (std::size_t box = 0; box < sheet.box_count(); ++box) {
+      text += fmt::format("{} [{}{}];\n", box,
+                          attributes_of(program.graph, sheet.node_in(box), printer),
+                          box < sheet.nodes.size() ? "" : R"(, style="rounded,dashed")");
+    }
+    for (const auto& [from, to] : sheet.edges) text += fmt::format("{} -> {};\n", from, to);
     text += "}\n";
   }
-  return text + "}\n";
+  return text;
 }
 
 }  // namespace
@@ -84,10 +84,10 @@ std::string print_dot(const Program& program) {
 }
 
 std::string draw_svg(const Program& program) {
-  // In one piece, a transformer of 300 calls takes 0.1 s, and one of 4,000 more than 20 s.
-  constexpr std::size_t kMostInOnePiece = 700;
-  const bool is_large = program.graph.call_count() > kMostInOnePiece;
-  return picture::run_dot("svg", is_large ? picture::dot_in_sheets(program) : print_dot(program));
+  using namespace picture;
+  if (fits_in_one_piece(program.graph)) return run_dot("svg", print_dot(program));
+  const std::vector<Sheet> sheets = cut_into_sheets(program.graph);
+  return stack_drawings(run_dot("svg", dot_of_sheets(program, sheets)), sheets.size());
 }
 
 }  // namespace reknit::engine

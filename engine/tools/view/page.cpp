@@ -88,17 +88,19 @@ class PageWriter {
     json_.key("diff").text(tracer_.diff(edit)).end_object();
   }
 
-  /// A sheet in Graphviz's language, as empty boxes of the right sizes.
+  /// A sheet in Graphviz's language, as empty boxes of the right sizes. The whole part of a box's
+  /// name is its node.
   std::string skeleton(const Sheet& sheet) const {
     std::string text =
         "digraph {ranksep=0.3; nodesep=0.12; nslimit=4; mclimit=0.5;"
         " node [shape=box, label=\"\", fixedsize=true, height=0.5]; edge [arrowhead=none];\n";
-    for (const auto* nodes : {&sheet.borrowed, &sheet.nodes}) {
-      for (const NodeId node : *nodes)
-        text += fmt::format("{} [width={:.2f}];\n", node.index(), widths_[node]);
-    }
-    for (const auto& [producer, user] : sheet.edges)
-      text += fmt::format("{} -> {};\n", producer.index(), user.index());
+    const auto name = [&](std::size_t box) {
+      return fmt::format("{}.{}", sheet.node_in(box).index(), box);
+    };
+    for (std::size_t box = 0; box < sheet.box_count(); ++box)
+      text += fmt::format("{} [width={:.2f}];\n", name(box), widths_[sheet.node_in(box)]);
+    for (const auto& [from, to] : sheet.edges)
+      text += fmt::format("{} -> {};\n", name(from), name(to));
     return text + "}\n";
   }
 

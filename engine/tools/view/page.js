@@ -45,10 +45,11 @@ function readLayout(plain) {
       sheets.push(sheet);
     } else if (kind === "node") {
       const [width, height] = [n[3] * POINTS_PER_INCH, n[4] * POINTS_PER_INCH];
-      sheet.boxes.push({ id: n[0], x: x(n[1]), y: y(n[2]), width, height, sheet });
+      sheet.boxes.push({ id: Math.floor(n[0]), x: x(n[1]), y: y(n[2]), width, height, sheet });
     } else if (kind === "edge") {
       const points = Array.from({ length: n[2] }, (_, i) => [x(n[3 + 2 * i]), y(n[4 + 2 * i])]);
-      sheet.edges.push({ ends: [n[0], n[1]], path: `M${points[0]}C${points.slice(1).join(" ")}` });
+      const ends = [n[0], n[1]].map(Math.floor);
+      sheet.edges.push({ ends, path: `M${points[0]}C${points.slice(1).join(" ")}` });
     }
   }
   return sheets;

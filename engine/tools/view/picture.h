@@ -10,7 +10,7 @@ namespace reknit::engine {
 
 /// In Graphviz's language, with a cluster for each subgraph.
 std::string print_dot(const Program& program);
-/// A large graph is cut into sheets, one below the other.
+/// A graph that is large, or has many long edges, is cut into sheets, one below the other.
 std::string draw_svg(const Program& program);
 
 /// Runs the pipeline on `program`, and gives one self-contained HTML page that shows it before and
