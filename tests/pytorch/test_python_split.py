@@ -23,7 +23,7 @@ class Model(nn.Module):
         super().__init__()
         self.w = nn.Parameter(torch.randn(6, 6))
         self.inner, self.head, self.act = nn.Linear(6, 6), nn.Linear(6, 6), nn.ReLU(inplace=True)
-        self.scale = nn.Parameter(torch.rand(6))
+        self.scale = nn.Parameter(torch.rand(6) + 1)  # Training must leave it a square root.
 
     def forward(self, x, shift=1.0):
         low, high = self.inner(self.w).tanh().t().chunk(2)
