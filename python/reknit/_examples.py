@@ -1,7 +1,7 @@
 """The example values that FX nodes record, to and from the engine's types."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import sympy
@@ -9,6 +9,8 @@ import torch
 from torch import fx
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._sympy import functions
+
+from reknit._fakes import factory_for
 
 SymbolFields = tuple[str, int | None, int | None, int | None, bool, bool]
 """A symbol's name, bounds and hint, whether it comes from data, and whether it is guarded."""
@@ -41,6 +43,7 @@ class Examples:
         tensor = next((value for value in recorded if isinstance(value, torch.Tensor)), None)
         self._fake_mode = tensor.fake_mode if isinstance(tensor, FakeTensor) else None
         self._shape_env: Any = self._fake_mode and self._fake_mode.shape_env
+        self._factory = factory_for(self._fake_mode)
         self._symbols: dict[str, sympy.Symbol] = {}
         self._spellings: dict[sympy.Basic, str] = {}
         self._sizes: dict[str, Any] = {}
@@ -75,6 +78,10 @@ class Examples:
         hint = _bound(environment.backed_var_to_val.get(symbol))
         return symbol.name, low, high, hint, from_data, self.guarded
 
+    def unguarded(self) -> AbstractContextManager[Any]:
+        """The context for `make`, in which what PyTorch asks about sizes leaves no guards."""
+        return self._shape_env.suppress_guards() if self._shape_env else nullcontext()
+
     def make(self, description: Any, base: Any, needs_grad: Iterable[Any]) -> Any:
         """An example of this type, as a view of `base` if that is a tensor that can have it.
 
@@ -86,17 +93,18 @@ class Examples:
             kind, value = description
             return self._scalar(kind, value)
         dtype, device, sizes, strides, offset = description
-        sizes, strides = ([self._scalar(int, n) for n in numbers] for numbers in (sizes, strides))
-        unguarded = self._shape_env.suppress_guards() if self._shape_env else nullcontext()
-        with self._fake_mode or nullcontext(), unguarded:
-            if isinstance(base, torch.Tensor) and (base.dtype, base.device) == (dtype, device):
-                return base.as_strided(sizes, strides, self._scalar(int, offset))
-            fresh = torch.empty_strided(sizes, strides, dtype=dtype, device=device)
-            if offset != 0 and self._fake_mode:
-                fresh = fresh.as_strided(sizes, strides, self._scalar(int, offset))
-            if dtype.is_floating_point or dtype.is_complex:
-                fresh.requires_grad = any(getattr(v, "requires_grad", False) for v in needs_grad)
-            return fresh
+        sizes, strides = self._integers(sizes), self._integers(strides)
+        if isinstance(base, torch.Tensor) and (base.dtype, base.device) == (dtype, device):
+            return self._factory.view(base, sizes, strides, self._scalar(int, offset))
+        fresh = self._factory.empty(sizes, strides, dtype, device)
+        if offset != 0 and self._fake_mode:
+            fresh = self._factory.view(fresh, sizes, strides, self._scalar(int, offset))
+        if dtype.is_floating_point or dtype.is_complex:
+            fresh.requires_grad = any(getattr(v, "requires_grad", False) for v in needs_grad)
+        return fresh
+
+    def _integers(self, values: list[int | str]) -> list[Any]:
+        return [value if isinstance(value, int) else self._scalar(int, value) for value in values]
 
     def _scalar(self, kind: type, value: int | str) -> Any:
         if isinstance(value, int):

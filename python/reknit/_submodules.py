@@ -4,6 +4,7 @@ The engine does the same for an archive, as docs/archives.md describes.
 """
 
 import copy
+import dataclasses
 from collections import defaultdict
 from typing import Any
 
@@ -23,7 +24,10 @@ def repair_modules(program: ExportedProgram, written: Written, state: set[str]) 
     nodes = [node for node in written.graph.nodes if node.op != "output" and node.meta.get(_STACK)]
     _keep_calls_whole(nodes, written)
     lost = _set_unlike_calls_apart(nodes, state)
-    entries = copy.deepcopy(program.module_call_graph)
+    entries = [
+        dataclasses.replace(entry, signature=entry.signature and copy.deepcopy(entry.signature))
+        for entry in program.module_call_graph
+    ]
     preserved = [(e, e.fqn.partition("@")[0]) for e in entries if e.fqn and e.signature]
     if preserved:
         before = _crossings(program.graph, {node: node for node in program.graph.nodes})
@@ -37,7 +41,7 @@ def repair_modules(program: ExportedProgram, written: Written, state: set[str]) 
     for entry, path in preserved:
         if path in lost:  # In all its calls, or PyTorch would run the graph of one for another.
             entry.signature = None
-    return list(entries)
+    return entries
 
 
 def note_lost_signatures(program: ExportedProgram, result: ExportedProgram) -> list[str]:

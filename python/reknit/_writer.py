@@ -1,6 +1,5 @@
 """Turns a rewritten mirror into a new FX graph. Calls that are still there keep their spelling."""
 
-import copy
 import functools
 import operator
 import re
@@ -11,6 +10,7 @@ from typing import Any
 import torch
 from torch import fx
 
+from reknit._builder import GraphBuilder
 from reknit._dialect import name_of, target_named
 from reknit._examples import UNKNOWN
 from reknit._modules import assemble
@@ -20,7 +20,6 @@ from reknit._weights import tensor_over
 
 # What a node says of its own result, which a replacement must not inherit.
 _OF_THE_RESULT = ("val", "example_value", "tensor_meta", "eager_input_vals")
-_ANY_NAME = "renamed"  # For a node that gets its own name back at once.
 
 
 @dataclass
@@ -35,7 +34,8 @@ class Written:
 
 
 def write_graph(reading: Reading, *, lift_constants: bool) -> Written:
-    return _BlockWriter(reading, MAIN, reading.mirror.tags(), lift_constants).write()
+    with reading.examples.unguarded():
+        return _BlockWriter(reading, MAIN, reading.mirror.tags(), lift_constants).write()
 
 
 class _BlockWriter:
@@ -46,19 +46,15 @@ class _BlockWriter:
         self._lift_constants = lift_constants or block is not MAIN
         self._mirror, self._examples = reading.mirror, reading.examples
         self._module = reading.graphs[block.index]
-        old = self._module.graph
-        self._graph = fx.Graph(tracer_cls=old._tracer_cls, tracer_extras=old._tracer_extras)
-        self._graph.set_codegen(copy.copy(old._codegen))
-        self._graph._co_fields = old._co_fields
+        self._old_graph = self._module.graph
+        self._builder = GraphBuilder(self._old_graph)
+        self._graph = self._builder.graph
         self._written = Written(self._graph)
         self._nodes: dict[int, fx.Node] = {}
         self._tuples: dict[Results, fx.Node] = {}
         self._remade: dict[int, torch.Tensor] = {}  # By the id of the weight that was read.
         self._steps: dict[int, Call] = {}  # The inner steps of chains.
         self._renewed: set[int] = set()  # Values whose example is not the one that was read.
-        # No new node may take the name of one that is still to be copied.
-        self._old_names = {node.name for node in old.nodes}
-        self._graph._graph_namespace._used_names |= self._old_names
 
     def write(self) -> Written:
         reading = self._reading
@@ -95,17 +91,6 @@ class _BlockWriter:
     def _object(self, operand: int | Block) -> fx.Node:
         return self._node(operand) if isinstance(operand, int) else self._write_subgraph(operand)
 
-    def _create(
-        self, op: str, target: Any, args: Any, kwargs: Any, name: str, old: bool
-    ) -> fx.Node:
-        """An `old` name is kept even where FX would avoid it, as `input`: signatures use it."""
-        keeps = old and name in self._old_names
-        node = self._graph.create_node(op, target, args, kwargs, _ANY_NAME if keeps else name)
-        if keeps:
-            self._old_names.remove(name)
-            node.name = name
-        return node
-
     def _attribute_name(self, wish: str) -> str:
         name = wish = re.sub(r"\W", "_", wish)
         suffix = 0
@@ -114,15 +99,13 @@ class _BlockWriter:
         return name
 
     def _copy(self, source: fx.Node, args: Any, kwargs: Any) -> fx.Node:
-        target = source.target
-        if source.graph is not self._module.graph and source.op in ("get_attr", "call_module"):
+        target, own = source.target, source.graph is self._old_graph
+        if not own and source.op in ("get_attr", "call_module"):
             # It comes from a branch that has been inlined.
             target = self._attribute_name(target)
             owner = source.graph.owning_module
             self._written.attributes[target] = operator.attrgetter(source.target)(owner)
-        own = source.graph is self._module.graph
-        node = self._create(source.op, target, args, kwargs, source.name, own)
-        node.type = source.type
+        node = self._builder.add(source.op, target, args, kwargs, source.name, own, source.type)
         self._inherit(node, source)
         if (traced := self._examples.traced.get(source, UNKNOWN)) is not UNKNOWN:
             node.meta["val"] = traced
@@ -133,7 +116,7 @@ class _BlockWriter:
     def _inherit(self, node: fx.Node, source: fx.Node) -> None:
         """A node that has left a subgraph joins the modules of the call that held it."""
         node.meta.update(source.meta)
-        holder = self._holders.get(source.graph) if source.graph is not self._module.graph else None
+        holder = self._holders.get(source.graph) if source.graph is not self._old_graph else None
         if holder is not None and "nn_module_stack" in holder.meta:
             node.meta["nn_module_stack"] = holder.meta["nn_module_stack"]
 
@@ -141,7 +124,7 @@ class _BlockWriter:
     def _holders(self) -> dict[fx.Graph, fx.Node]:
         """The call in this graph that holds each subgraph, at any depth."""
         holders = {}
-        for node in self._module.graph.find_nodes(op="get_attr"):
+        for node in self._old_graph.find_nodes(op="get_attr"):
             held = operator.attrgetter(node.target)(self._module)
             if isinstance(held, fx.GraphModule) and node.users:
                 for inner in held.modules():
@@ -248,11 +231,11 @@ class _BlockWriter:
         args, kwargs = self._mirror.spell(call, self._object)
         target, args, kwargs = self._reading.dialect.write(target, args, kwargs)
         wish = self._mirror.name(call.results) if isinstance(call.results, int) else ""
-        own = source is not None and source.graph is self._module.graph
+        own = source is not None and source.graph is self._old_graph
         if source is not None and own and not fresh:
             wish = source.name
         name = wish or call.target.removeprefix("torch.ops.").split(".")[1]
-        node = self._create("call_function", target, args, kwargs, name, own and bool(wish))
+        node = self._builder.add("call_function", target, args, kwargs, name, own and bool(wish))
         if source is not None:
             self._inherit(node, source)
             if source.target != target:
@@ -289,7 +272,7 @@ class _BlockWriter:
             node = self._copy(source, (holder, position), {})
         else:
             wish = self._mirror.name(value)
-            node = self._create(
+            node = self._builder.add(
                 "call_function",
                 operator.getitem,
                 (holder, position),
@@ -312,12 +295,12 @@ class _BlockWriter:
             name = self._attribute_name(name)
         self._written.attributes[name] = assemble(original, written.graph, written.attributes)
         node = self._graph.create_node("get_attr", name)
-        for source in self._module.graph.find_nodes(op="get_attr", target=name)[:1]:
+        for source in self._old_graph.find_nodes(op="get_attr", target=name)[:1]:
             node.meta.update(source.meta)
         return node
 
     def _write_output(self) -> None:
-        source = self._module.graph.output_node()
+        source = self._old_graph.output_node()
         if self._block is not MAIN:  # Folding may have taken some of its outputs.
             outputs = self._mirror.outputs(self._block, self._node)
             bare = len(outputs) == 1 and not isinstance(source.args[0], tuple | list)
