@@ -7,6 +7,10 @@ from typing import Any
 import torch
 from torch import fx
 from torch.export import ExportedProgram
+from torch.export.exported_program import (
+    _common_getitem_elimination_pass,
+    _create_graph_module_for_export,
+)
 from torch.export.graph_signature import (
     ConstantArgument,
     ExportGraphSignature,
@@ -16,6 +20,7 @@ from torch.export.graph_signature import (
     TensorArgument,
 )
 
+from reknit._deferred import deferred_module
 from reknit._dialect import Dialect
 from reknit._examples import Examples
 from reknit._modules import gather
@@ -92,9 +97,9 @@ def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgr
     state = {spec.arg.name for spec in inputs if spec.kind != InputKind.USER_INPUT}
     root = torch.nn.Module()
     gather(root, program.graph_module, graph, written.attributes)
-    result = ExportedProgram(
-        root,
-        graph,
+    result = _Shell(
+        {},
+        fx.Graph(),
         ExportGraphSignature(inputs, outputs),
         state_dict,
         dict(program.range_constraints),
@@ -103,6 +108,11 @@ def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgr
         constants,
         verifiers=program.verifiers,
     )
+    # If a graph cannot be spelled in Python, PyTorch warns, and lends it to a module without code.
+    has_code = program.graph.owning_module is program.graph_module
+    make_module = deferred_module if has_code else _create_graph_module_for_export
+    graph.set_codegen(fx.CodeGen())
+    result.fill(make_module(root, graph))
     result._guards_code = list(program._guards_code)
     meta = result.graph_module.meta
     meta.update(program.graph_module.meta)
@@ -111,6 +121,23 @@ def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgr
         custom = meta.get("custom", {})
         meta["custom"] = {**custom, _VALUE_TAGS: custom.get(_VALUE_TAGS, {}) | tags}
     return result
+
+
+class _Shell(ExportedProgram):
+    """A program that gets its module afterwards.
+
+    PyTorch's constructor would generate the module's code, and search it for guards that we have.
+    """
+
+    def validate(self) -> None:
+        """There is nothing to verify yet."""
+
+    def fill(self, module: fx.GraphModule) -> None:
+        """Makes it an `ExportedProgram` like any other, and as well verified."""
+        _common_getitem_elimination_pass(module, self.graph_signature, self.module_call_graph)
+        self._graph_module = module
+        self.__class__ = ExportedProgram
+        self.validate()
 
 
 def _argument_for(output: Any, old: Any) -> Any:

@@ -53,7 +53,10 @@ class _Preamble:
 
 
 def guard(module: fx.GraphModule, checks: list[Check], *, weights: bool) -> None:
-    """Adds to the module's checks. With `weights`, it also rejects any call after a conversion."""
+    """Adds to the module's checks. The caller recompiles.
+
+    With `weights`, it also rejects any call after a conversion.
+    """
     codegen = copy.copy(module.graph._codegen)
     earlier = codegen._body_transformer
     if isinstance(earlier, _Preamble):
@@ -64,7 +67,6 @@ def guard(module: fx.GraphModule, checks: list[Check], *, weights: bool) -> None
     of_weights = tuple(_weight_checks(module)) if weights else ()
     codegen._body_transformer = _Preamble(tuple(dict.fromkeys(checks)), of_weights, earlier)
     module.graph.set_codegen(codegen)
-    module.recompile()
 
 
 def input_checks(graph: fx.Graph, examples: Examples) -> list[Check]:

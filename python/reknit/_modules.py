@@ -8,6 +8,7 @@ import torch
 from torch import fx
 from torch.fx.graph_module import _assign_attr, _copy_attr
 
+from reknit._deferred import deferred_module
 from reknit._native import StateKind
 from reknit._reader import Weight
 
@@ -57,10 +58,13 @@ def _assign(target: torch.nn.Module, path: str, attribute: Any) -> None:
 
 
 def assemble(original: fx.GraphModule, graph: fx.Graph, new: Mapping[str, Any]) -> fx.GraphModule:
-    """A module like the original, which shares the weights and submodules that it still needs."""
+    """A module like the original, which shares the weights and submodules that it still needs.
+
+    Its code is deferred.
+    """
     root = torch.nn.Module()
     gather(root, original, graph, new)
-    module = fx.GraphModule(root, graph, type(original).__name__)
+    module = deferred_module(root, graph, type(original).__name__)
     module.meta.update(original.meta)
     return module
 
@@ -95,7 +99,7 @@ def transplant(
         # Inductor traces a node again if these are other objects.
         if (args, kwargs) != (kept.args, kept.kwargs):
             kept.args, kept.kwargs = args, kwargs
-        kept.meta = node.meta
+        object.__setattr__(kept, "meta", node.meta)  # FX would index the node again.
         if kept is not output:
             output.prepend(kept)
     for node in reversed(stale):

@@ -114,6 +114,7 @@ class Optimizer:
         lost = _module_calls(module) - _module_calls(result)
         checks += mode_checks(module, lost.__contains__)
         guard(result, checks, weights=specialised)
+        result.recompile()
         copy_hooks(module, result)
         deliver(report, self._on_report)
         return result

@@ -68,6 +68,8 @@ def split_const(
     checks = [] if example_inputs is None else input_checks(module.graph, examples)
     checks += mode_checks(module, dict(split.constant.named_modules()).__contains__)
     guard(split.main, checks, weights=False)
+    split.constant.recompile()
+    split.main.recompile()
     # An exported module's hooks check the arguments against its graph.
     copy_hooks(module, split.main if "range_constraints" in vars(module) else split)
     return split
