@@ -12,17 +12,20 @@ class Figure:
 
     work: str
     unit: str
-    ours: float
+    ours: float | None  # None if it could not be measured.
     beside: str = ""
     other: float | None = None  # None with a name in `beside`: that peer is missing.
     goal: float | None = None
+    failure: str = ""  # Why the run gave no figure.
 
     @property
     def ratio(self) -> float | None:
-        return None if self.other is None else self.other / self.ours
+        return None if self.ours is None or self.other is None else self.other / self.ours
 
     @property
     def verdict(self) -> str:
+        if self.failure:
+            return f"MISSED: {self.failure}"
         if self.ratio is None:
             return "peer missing" if self.beside else ""
         if self.goal is None:
@@ -40,5 +43,5 @@ HEADER = "| Work | reknit | Beside | Ratio | Goal |\n|---|--:|---|--:|---|"
 def row(figure: Figure) -> str:
     other = "" if figure.other is None else f": {_number(figure.other)}"
     ratio = "" if figure.ratio is None else f"{_number(figure.ratio)}x"
-    ours = f"{_number(figure.ours)} {figure.unit}"
+    ours = "" if figure.ours is None else f"{_number(figure.ours)} {figure.unit}"
     return f"| {figure.work} | {ours} | {figure.beside}{other} | {ratio} | {figure.verdict} |"

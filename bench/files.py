@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 
 from figure import Figure
+from instructions import count_instructions
 from programs import run_reknit, short
 
 ROOT = Path(__file__).parents[1]
@@ -54,14 +55,29 @@ def _require_equal(source: Path, target: Path) -> None:
     torch.testing.assert_close(after.module()(*arguments), expected, rtol=1e-4, atol=1e-4)
 
 
+def _instructions(name: str, limit: float, build: Path, source: Path, target: Path) -> Figure:
+    """In millions. `target` holds a result that has been checked."""
+    work, checked = f"{name}, instructions", target.read_bytes()
+    target.unlink()
+    count = count_instructions(_opt(build, source, target))
+    if count is None:
+        return Figure(work, "M", None, "valgrind")
+    if target.read_bytes() != checked:  # Valgrind's processor may round otherwise.
+        _require_equal(source, target)
+    return Figure(work, "M", count / 1e6, "the limit", limit, 1)
+
+
 def _model_figures(build: Path, quick: bool, target: Path) -> Iterator[Figure]:
     layers = 4 if quick else 32
     source = _llama(build, layers)
     ours = _wall_seconds(lambda: subprocess.check_call(_opt(build, source, target)), 9)
     _require_equal(source, target)
+    name = f"Llama, {layers} layers"
+    instructions = _instructions(name, 130, build, source, target)
     peer = _wall_seconds(lambda: torch.export.save(torch.export.load(source), target), 1)
-    work = f"Llama, {layers} layers, whole command"
-    yield Figure(work, "ms", 1000 * ours, "torch.export load and save", 1000 * peer, 200)
+    work = f"{name}, whole command"
+    yield Figure(work, "ms", 1000 * ours, "torch.export load and save", 1000 * peer, 400)
+    yield instructions
 
     nodes = 100_000 if quick else 1_000_000
     once = run_reknit(build, source, 1).nanoseconds_a_node
@@ -72,6 +88,7 @@ def _model_figures(build: Path, quick: bool, target: Path) -> Iterator[Figure]:
     ours = _wall_seconds(lambda: subprocess.check_call(_opt(build, tiny, target)), 51)
     _require_equal(tiny, target)
     yield Figure("A tiny model, whole command", "ms", 1000 * ours, "the limit", 10, 1)
+    yield _instructions("A tiny model", 15, build, tiny, target)
 
 
 class _Tables(torch.nn.Module):

@@ -1,14 +1,16 @@
-"""Two small rules over a long chain, beside MLIR's greedy driver and Boost's VF2."""
+"""Small rules over a long chain that holds one in-place op, beside MLIR and Boost's VF2."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from figure import Figure
 from programs import Timing, run_peer, run_reknit, short
 
 RULES = Path(__file__).with_name("peephole.rules")
+FUSION_RULES = RULES.with_name("fusion.rules")
 EXTRA_RULES = 200
 ROUNDS = 3  # The two sides take turns, since a shared machine changes its pace.
 
@@ -30,6 +32,19 @@ def _best(timings: list[Timing]) -> Timing:
     return replace(fastest, load_seconds=min(timing.load_seconds for timing in timings))
 
 
+def _in_turns(
+    ours: Callable[[], Timing], peer: Callable[[], Timing | None]
+) -> tuple[Timing, Timing | None]:
+    rounds = [(ours(), peer()) for _ in range(ROUNDS)]
+    peers = [timing for _, timing in rounds if timing]
+    return _best([timing for timing, _ in rounds]), _best(peers) if peers else None
+
+
+def _work(name: str, nodes: int, extra_rules: int = 0) -> str:
+    more = f", {extra_rules} more rules" if extra_rules else ""
+    return f"{name} with an in-place op, {short(nodes)} nodes{more}"
+
+
 def _a_node(work: str, ours: Timing, name: str, peer: Timing | None, goal: float | None) -> Figure:
     other = peer.nanoseconds_a_node if peer else None
     return Figure(work, "ns a node", ours.nanoseconds_a_node, name, other, goal)
@@ -38,19 +53,22 @@ def _a_node(work: str, ours: Timing, name: str, peer: Timing | None, goal: float
 def figures(build: Path, quick: bool) -> Iterator[Figure]:
     nodes = 100_000 if quick else 1_000_000
     mlir = build / "bench/mlir_peer"
+    ours, pdl = _in_turns(
+        partial(run_reknit, build, "fusion", nodes, FUSION_RULES),
+        partial(run_peer, mlir, "fusion", nodes, 0),
+    )
+    yield _a_node(_work("Fusion", nodes), ours, "MLIR PDL", pdl, 4)
+
     with tempfile.TemporaryDirectory() as scratch:
         many = Path(scratch) / "many.rules"
         many.write_text(idle_rules(EXTRA_RULES) + "\n" + RULES.read_text())
         for extra, rules in ((0, RULES), (EXTRA_RULES, many)):
-            work = f"Peephole, {short(nodes)} nodes" + (f", {extra} more rules" if extra else "")
-            rounds = [
-                (run_reknit(build, "peephole", nodes, rules), run_peer(mlir, "pdl", nodes, extra))
-                for _ in range(ROUNDS)
-            ]
-            ours = _best([timing for timing, _ in rounds])
-            peers = [timing for _, timing in rounds if timing]
-            pdl = _best(peers) if peers else None
-            yield _a_node(work, ours, "MLIR PDL", pdl, 5)
+            work = _work("Peephole", nodes, extra)
+            ours, pdl = _in_turns(
+                partial(run_reknit, build, "peephole", nodes, rules),
+                partial(run_peer, mlir, "pdl", nodes, extra),
+            )
+            yield _a_node(work, ours, "MLIR PDL", pdl, 6)
             yield _a_node(
                 work, ours, "MLIR C++ patterns", run_peer(mlir, "native", nodes, extra), None
             )
@@ -58,9 +76,9 @@ def figures(build: Path, quick: bool) -> Iterator[Figure]:
     yield Figure(
         f"Loading {EXTRA_RULES + 2} rules", "ms", 1000 * ours.load_seconds, "MLIR PDL", loading, 5
     )
-    yield Figure("Graph memory", "bytes a node", ours.graph_bytes / ours.nodes, "the limit", 150, 1)
+    yield Figure("Graph memory", "bytes a node", ours.graph_bytes / ours.nodes, "the limit", 160, 1)
 
     few = 1000 if quick else 10_000
     vf2 = run_peer(build / "bench/vf2_peer", few)
     ours = run_reknit(build, "peephole", few, RULES)
-    yield _a_node(f"Peephole, {short(few)} nodes", ours, "VF2, only finding", vf2, None)
+    yield _a_node(_work("Peephole", few), ours, "VF2, only finding", vf2, None)

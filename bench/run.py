@@ -12,7 +12,7 @@ from pathlib import Path
 from figure import HEADER, Figure, row
 
 # Each is a module with `figures(build, quick)`.
-PARTS = ["peephole", "scaling", "split_cat", "in_process", "fold", "files"]
+PARTS = ["peephole", "many_rules", "scaling", "growth", "split_cat", "in_process", "fold", "files"]
 
 
 def parse_options() -> argparse.Namespace:
