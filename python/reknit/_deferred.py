@@ -24,7 +24,7 @@ def deferred_module(
 ) -> fx.GraphModule:
     """As `GraphModule(root, graph, class_name)`, which it equals once it has been recompiled."""
     module = fx.GraphModule.__new__(fx.GraphModule)
-    own_class = type(module)  # FX makes one for each module, to hold its `forward`.
+    own_class: Any = type(module)  # FX makes one for each module, to hold its `forward`.
     own_class.recompile = lambda self: None
     own_class.__init__(module, root, graph, class_name)
     del own_class.recompile
