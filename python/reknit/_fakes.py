@@ -1,4 +1,4 @@
-"""Makes fake tensors of a known type, in a tenth of the time that their mode would take.
+"""Makes fake tensors of a known type without asking their mode.
 
 The mode must work out what any op gives, and with symbolic sizes that takes milliseconds.
 """
