@@ -114,7 +114,8 @@ class Trial {
 
   void check_miss(const Miss& miss) {
     if (report_.fired.contains(miss.name)) return fault(fmt::format("`{}` fired", miss.name));
-    if (compiled(miss.name) == nullptr && !pipeline_.catalog().runs(miss.name)) {
+    if (std::ranges::count(pipeline_.catalog().chosen_rules(), miss.name, &dsl::Rule::name) == 0 &&
+        !pipeline_.catalog().runs(miss.name)) {
       return fault(fmt::format("`{}` does not run in this case, so it cannot miss", miss.name));
     }
     const Obstacles found = obstacles(miss.name);

@@ -90,7 +90,7 @@ std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
   const Outcome& outcome = counterexample.outcome;
   const Difference& difference = *outcome.difference;
   const std::string unstored = store_inputs(program, difference.inputs);
-  if (!would_fire(compile(rule), program)) copy_outputs(program);
+  if (!would_fire(CompiledRule(rule), program)) copy_outputs(program);
 
   std::string text = fmt::format("== {} keeps the values\n", rule.name);
   const dsl::Source& source = *rule.place.source;

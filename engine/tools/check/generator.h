@@ -23,7 +23,7 @@ struct Candidate {
 class Generator {
  public:
   Generator(const dsl::Library& library, const CompiledRule& rule, const Bounds& bounds)
-      : library_(library), rule_(rule), pool_(*rule.rule, bounds) {}
+      : library_(library), rule_(rule), pool_(rule.rule(), bounds) {}
 
   /// Follows `recipe` as far as it goes; see `Choices`.
   Candidate generate(const Recipe& recipe, Random* random = nullptr) const;

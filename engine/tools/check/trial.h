@@ -37,7 +37,7 @@ struct Outcome {
 class Trial {
  public:
   Trial(const dsl::Library& library, const CompiledRule& rule)
-      : library_(library), rule_(rule), comparer_(rule.rule->approx) {}
+      : library_(library), rule_(rule), comparer_(rule.rule().approx) {}
 
   /// The program's inputs must be tensors with known sizes or hints. Their data follows from
   /// `seed`.
