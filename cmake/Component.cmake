@@ -21,12 +21,18 @@ endif()
 
 # Makes the library reknit_NAME from the sources of the current directory, or else from SOURCES.
 # USES are visible in its headers; HIDES only in its sources. WITH names subdirectories of it.
+# HOT is for what runs in every firing: many small functions, and no loop worth vectorizing.
 function(reknit_component name)
-  cmake_parse_arguments(ARG "" "" "USES;HIDES;WITH;SOURCES" ${ARGN})
+  cmake_parse_arguments(ARG "HOT" "" "USES;HIDES;WITH;SOURCES" ${ARGN})
   list(TRANSFORM ARG_WITH APPEND /*.cpp)
   if(NOT ARG_SOURCES)
     file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.cpp ${ARG_WITH})
   endif()
   add_library(reknit_${name} STATIC ${ARG_SOURCES})
   target_link_libraries(reknit_${name} PUBLIC reknit_settings ${ARG_USES} PRIVATE fmt::fmt ${ARG_HIDES})
+  if(ARG_HOT AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(reknit_${name} PRIVATE
+      "$<$<CONFIG:Release>:-O2;--param=max-inline-insns-auto=150;--param=max-inline-insns-single=300>"
+      "$<$<CONFIG:Release>:--param=inline-unit-growth=300;--param=large-function-growth=1000>")
+  endif()
 endfunction()

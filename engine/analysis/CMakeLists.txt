@@ -1,1 +1,1 @@
-reknit_component(analysis USES reknit_graph)
+reknit_component(analysis HOT USES reknit_graph)

@@ -10,8 +10,7 @@ namespace reknit::engine {
 namespace {
 
 bool has_effects(const Op& op) {
-  return op.is(Trait::Mutating) || op.is(Trait::Opaque) || op.is(Trait::SeesStorage) ||
-         op.is(Trait::LazyView);
+  return op.is_any(Trait::Mutating, Trait::Opaque, Trait::SeesStorage, Trait::LazyView);
 }
 
 }  // namespace
@@ -129,27 +128,28 @@ void AliasAnalysis::placed(NodeId node) {
   add(node);
 }
 
-void AliasAnalysis::add(NodeId node) {
-  const Op& op = graph_.op(node);
-  const Arguments arguments = graph_.arguments(node);
-  const Aliasing sharing = op.is(Trait::Boundary) ? Aliasing::Fresh : aliasing(op, arguments);
-  const bool views = sharing == Aliasing::View && arguments.front().is_value();
-  for (const Datum& result : graph_.results(node)) {
-    cells_[result.id()] = {views ? label_of(arguments.front().id()) : ClassId(result.id().index()),
-                           result.id()};
-  }
-  if (sharing == Aliasing::Maybe || op.is(Trait::Boundary) || graph_.has_blocks(node) ||
-      has_effects(op))
-    add_relations(node, sharing);
+inline void AliasAnalysis::add(NodeId node) {
+  for (const Datum& result : graph_.results(node))
+    cells_[result.id()] = {ClassId(result.id().index()), result.id()};
+  using enum Trait;
+  if (graph_.op(node).is_any(MayShare, HasEffects, SeesStorage, LazyView) ||
+      graph_.has_blocks(node))
+    add_relations(node);
 }
 
-/// What only a few nodes have: more to say than where their results lie.
-void AliasAnalysis::add_relations(NodeId node, Aliasing sharing) {
+/// What only some nodes have: more to say than that their results are new.
+void AliasAnalysis::add_relations(NodeId node) {
   const Op& op = graph_.op(node);
   if (op.is(Trait::Boundary)) {
     for (const Datum& input : graph_.results(node)) note(input.id(), kExternal);
     for (const Use& output : graph_.operands(node)) note(output.value().id(), kEscapes);
     return;
+  }
+  const Arguments arguments = graph_.arguments(node);
+  const Aliasing sharing = aliasing(op, arguments);
+  if (sharing == Aliasing::View && arguments.front().is_value()) {
+    for (const Datum& result : graph_.results(node))
+      cells_[result.id()].label = label_of(arguments.front().id());
   }
   if (graph_.has_blocks(node)) {
     if (const auto call = subgraph_call(graph_, node)) return add_subgraph_call(node, *call);
@@ -196,7 +196,7 @@ void AliasAnalysis::add_subgraph_call(NodeId node, const SubgraphCall& call) {
       const ValueId input = graph_.block(block).inputs[i];
       const ValueId operand = call.operands[i].id();
       link(input, operand);
-      note(operand, facts(input) & (kObserved | kReshaped | kLazy));
+      note(operand, kPassed | (facts(input) & (kObserved | kReshaped | kLazy)));
       if (is_identified(input)) identify(operand);
       if ((facts(input) & kWritten) != 0) note_write(operand, node);
     }

@@ -32,6 +32,7 @@ class AliasAnalysis {
     kReshaped = 1U << 4U,  // An op changes sizes in place, so recorded types hold only for a while.
     kMerged = 1U << 5U,    // Holds several storages.
     kLazy = 1U << 6U,      // Holds a view whose conjugate or negative bit may be set.
+    kPassed = 1U << 7U,    // Holds an operand of a call with subgraphs.
   };
 
   explicit AliasAnalysis(const Program& program) : program_(program), graph_(program.graph) {
@@ -44,7 +45,9 @@ class AliasAnalysis {
   ValueId storage_of(ValueId value) const { return cell_of(label_of(value)).owner; }
   ClassId class_of(ValueId value) const {
     const ClassId label = label_of(value);
-    return cell_of(label).parent ? root_of(label) : label;
+    if (cell_of(label).parent) [[unlikely]]
+      return root_of(label);
+    return label;
   }
   unsigned facts(ValueId value) const { return cell_of(class_of(value)).facts; }
   /// Whether some call acts on this very tensor as an object, as `register_hook` does.
@@ -70,7 +73,9 @@ class AliasAnalysis {
   // What the rewriter reports.
 
   void placed(NodeId node);
-  void erasing(NodeId node);
+  void erasing(NodeId node) {
+    if (graph_.op(node).is_any(Trait::Mutating, Trait::Opaque)) drop_writes(node);
+  }
   /// The strides of the node's operand have become unknown, and with them whether it copies.
   void may_view(NodeId node);
   /// The uses of `old_value` are about to go to `new_value`, and so its views will be views of
@@ -92,7 +97,7 @@ class AliasAnalysis {
   };
   /// A search of the views of one storage, a use at a time.
   struct Walk {
-    std::vector<ValueId> values;
+    PlainVector<ValueId> values;
     std::size_t entered = 0;
     UseId next_use;
   };
@@ -107,7 +112,7 @@ class AliasAnalysis {
   Cell& cell_of(ClassId label) { return cells_[ValueId(label.index())]; }
   [[gnu::noinline]] ClassId root_of(ClassId at) const;
   void add(NodeId node);
-  [[gnu::noinline]] void add_relations(NodeId node, Aliasing sharing);
+  [[gnu::noinline]] void add_relations(NodeId node);
   void note(ValueId value, unsigned facts) { cell_of(class_of(value)).facts |= facts; }
   void note_write(ValueId value, NodeId writer);
   void identify(ValueId value);
@@ -121,8 +126,10 @@ class AliasAnalysis {
   // Edits; see alias_updates.cpp.
   Arguments views_made_by(UseId use, ClassId label) const;
   void hand_down(ValueId value, ClassId old_label, ValueId new_value);
+  bool cut_off_views(ValueId value, ClassId spare);
   bool advance(Walk& walk, ClassId label, ValueId barrier) const;
   void take_over(std::span<const ValueId> values, ValueId barrier, ClassId from, ClassId to);
+  void drop_writes(NodeId node);
   void drop_writer(ClassId written, NodeId writer);
 
   const Program& program_;

@@ -5,8 +5,7 @@
 
 namespace reknit::engine {
 
-void AliasAnalysis::erasing(NodeId node) {
-  if (!graph_.op(node).is(Trait::Mutating) && !graph_.op(node).is(Trait::Opaque)) return;
+void AliasAnalysis::drop_writes(NodeId node) {
   for (const Use& operand : graph_.operands(node))
     drop_writer(class_of(operand.value().id()), node);
 }
@@ -25,7 +24,7 @@ void AliasAnalysis::replacing(ValueId old_value, ValueId new_value) {
   if (label_of(old_value) == label_of(new_value)) return;
   // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
   const unsigned old_facts = facts(old_value);
-  note(new_value, old_facts & kLazy);
+  note(new_value, old_facts & (kLazy | kPassed));
   if ((old_facts & (kWritten | kObserved | kMerged)) != 0) {
     const unsigned certain = (old_facts | facts(new_value)) & kMerged;
     const bool whole = storage_of(old_value) == old_value;
@@ -47,29 +46,12 @@ void AliasAnalysis::replacing_by_new(ValueId old_value, ValueId new_value,
   }
   if (is_identified(old_value)) identify(new_value);
   const ClassId spare = label_of(new_value);
-  const auto start = [](Walk& walk, ValueId value) {
-    walk.values.clear();
-    walk.values.push_back(value);
-    walk.entered = 0;
-    walk.next_use = {};
-  };
-  start(below_, old_value);
-  start(above_, storage_of(old_value));
-  // Most values have a few uses, and a walk of them tells exactly whether the new one escapes.
-  constexpr std::size_t kHeadStart = 16;
-  bool is_below_smaller = true;
-  for (std::size_t steps = 0; is_below_smaller && advance(below_, shared, {}); ++steps)
-    is_below_smaller = steps < kHeadStart || advance(above_, shared, old_value);
-
-  cell_of(spare).facts = old_facts & (kObserved | kReshaped | kLazy);
-  if (is_below_smaller) {
-    take_over(below_.values, {}, shared, spare);
-    cells_[old_value].label = shared;
+  // If the whole storage goes, and has no facts to share out, the two only change labels.
+  if (old_facts == 0 && storage_of(old_value) == old_value) {
+    cells_[old_value].label = spare;
+  } else if (cut_off_views(old_value, spare)) {
     return;
   }
-  take_over(above_.values, old_value, shared, spare);
-  cell_of(spare).facts |= old_facts & kExternal;
-  cell_of(shared).facts &= ~unsigned{kExternal};
   std::swap(cell_of(spare).owner, cell_of(shared).owner);
   for (const NodeId node : added) {  // Their uses are not in the graph yet.
     for (const Datum& result : graph_.results(node)) {
@@ -77,6 +59,37 @@ void AliasAnalysis::replacing_by_new(ValueId old_value, ValueId new_value,
     }
   }
   cells_[new_value].label = shared;
+}
+
+/// Gives `spare` to the views of `value` if they are the smaller part, and else to the rest of its
+/// storage. Returns whether it was the first.
+bool AliasAnalysis::cut_off_views(ValueId value, ClassId spare) {
+  const ClassId shared = label_of(value);
+  const unsigned old_facts = facts(value);
+  const auto start = [](Walk& walk, ValueId first) {
+    walk.values.clear();
+    walk.values.push_back(first);
+    walk.entered = 0;
+    walk.next_use = {};
+  };
+  start(below_, value);
+  start(above_, storage_of(value));
+  // Most values have a few uses, and a walk of them tells exactly whether the new one escapes.
+  constexpr std::size_t kHeadStart = 16;
+  bool is_below_smaller = true;
+  for (std::size_t steps = 0; is_below_smaller && advance(below_, shared, {}); ++steps)
+    is_below_smaller = steps < kHeadStart || advance(above_, shared, value);
+
+  cell_of(spare).facts = old_facts & (kObserved | kReshaped | kLazy | kPassed);
+  if (is_below_smaller) {
+    take_over(below_.values, {}, shared, spare);
+    cells_[value].label = shared;
+    return true;
+  }
+  take_over(above_.values, value, shared, spare);
+  cell_of(spare).facts |= old_facts & kExternal;
+  cell_of(shared).facts &= ~unsigned{kExternal};
+  return false;
 }
 
 /// The results of a use's call, if they are views of what it reads and have this label.
@@ -131,7 +144,7 @@ void AliasAnalysis::may_view(NodeId node) {
 /// The views of `value`, which have `old_label`, come to lie where `new_value` does.
 void AliasAnalysis::hand_down(ValueId value, ClassId old_label, ValueId new_value) {
   const ClassId label = label_of(new_value);
-  std::vector<ValueId>& pending = below_.values;
+  PlainVector<ValueId>& pending = below_.values;
   for (pending.clear();; pending.pop_back()) {
     for (const UseId use : graph_.uses(value)) {
       if (!graph_.is_call(graph_.user(use))) note(new_value, kEscapes);

@@ -8,6 +8,16 @@
 #include "engine/ops/effects.h"
 
 namespace reknit::engine {
+namespace {
+
+/// What is passed for an input of a subgraph, if that is known.
+[[gnu::noinline]] ValueId operand_for(const Graph& graph, ValueId input) {
+  const auto call = subgraph_call(graph, graph.block(graph.block_of(graph.producer(input))).parent);
+  const Datum operand = call ? call->operands[input_position(graph, input)] : Datum();
+  return operand.is_value() ? operand.id() : ValueId();
+}
+
+}  // namespace
 
 void Constants::forget() {
   answers_.truncate(0);
@@ -65,33 +75,35 @@ std::span<const ValueId> Constants::holders(const ValueId& input) {
   return all;
 }
 
-Constants::Answer Constants::own_answer(ValueId value) {
+inline Constants::Answer Constants::own_answer(ValueId value) {
   const Graph& graph = program_.graph;
   const NodeId node = graph.producer(value);
   if ((aliases_.facts(value) & AliasAnalysis::kWritten) != 0) return Answer::No;
   if (graph.is_call(node))
     return is_pure(graph.op(node), graph.arguments(node)) ? Answer::Open : Answer::No;
-  const NodeId holder = graph.block(graph.block_of(node)).parent;
+  return answer_for_input(value);
+}
+
+Constants::Answer Constants::answer_for_input(ValueId value) {
+  const Graph& graph = program_.graph;
+  const NodeId holder = graph.block(graph.block_of(graph.producer(value))).parent;
   if (!holder) return is_fixed_state(value) ? Answer::Yes : Answer::No;
   const std::optional<SubgraphCall> call = subgraph_call(graph, holder);
   return call && call->control != Control::Loop ? Answer::Open : Answer::No;
 }
 
-ValueId Constants::source_of(ValueId value, std::size_t position) const {
+inline ValueId Constants::source_of(ValueId value, std::size_t position) const {
   const Graph& graph = program_.graph;
   const NodeId node = graph.producer(value);
   if (graph.is_call(node)) {
     const std::span<const Use> operands = graph.operands(node);
     return position < operands.size() ? operands[position].value().id() : ValueId();
   }
-  const auto call =
-      position == 0 ? subgraph_call(graph, graph.block(graph.block_of(node)).parent) : std::nullopt;
-  const Datum operand = call ? call->operands[input_position(graph, value)] : Datum();
-  return operand.is_value() ? operand.id() : ValueId();
+  return position == 0 ? operand_for(graph, value) : ValueId();
 }
 
 /// The first source that varies settles all that is waiting for it.
-bool Constants::is_constant(ValueId value) {
+bool Constants::work_out(ValueId value) {
   const Graph& graph = program_.graph;
   if (!graph.is_live(graph.producer(value))) return false;
   answers_.grow_to(graph.value_capacity());
@@ -115,30 +127,35 @@ bool Constants::is_constant(ValueId value) {
 /// A call that has been given a constant may have become one, and then so may its users.
 void Constants::reconsider(std::span<const NodeId> placed, std::span<const UseId> rewired) {
   const Graph& graph = program_.graph;
+  answers_.grow_to(graph.value_capacity());
   for (const NodeId node : placed) {
-    for (const Datum& result : graph.results(node)) {
-      if (answers_.contains(result.id())) answers_[result.id()] = Answer::Open;
-    }
+    // Most new calls vary with their first operand.
+    const std::span<const Use> operands = graph.operands(node);
+    const bool inherits =
+        !operands.empty() && answers_[operands.front().value().id()] == Answer::No;
+    for (const Datum& result : graph.results(node))
+      answers_[result.id()] = inherits ? Answer::No : Answer::Open;
   }
-  std::vector<UseId> pending;
-  const auto follow = [&](UseId use) {
-    const Arguments results = graph.results(graph.user(use));
-    const auto varies = [&](const Datum& result) {
-      return answers_.contains(result.id()) && answers_[result.id()] == Answer::No;
-    };
-    if (results.empty() || !varies(results.front()) || !is_constant(graph.use(use).value().id()))
-      return;
-    for (const Datum& result : results) {
+  for (const UseId use : rewired) {
+    if (varies(graph.user(use))) follow(use);
+  }
+}
+
+bool Constants::varies(NodeId node) const {
+  const Arguments results = program_.graph.results(node);
+  return !results.empty() && answers_[results.front().id()] == Answer::No;
+}
+
+void Constants::follow(UseId rewired) {
+  const Graph& graph = program_.graph;
+  for (pending_.push_back(rewired); !pending_.empty();) {
+    const UseId use = pending_.pop_back();
+    if (!varies(graph.user(use)) || !is_constant(graph.use(use).value().id())) continue;
+    for (const Datum& result : graph.results(graph.user(use))) {
       answers_[result.id()] = Answer::Open;
-      if (!is_constant(result.id())) return;
-      std::ranges::copy(graph.uses(result.id()), std::back_inserter(pending));
+      if (!is_constant(result.id())) break;
+      std::ranges::copy(graph.uses(result.id()), std::back_inserter(pending_));
     }
-  };
-  std::ranges::for_each(rewired, follow);
-  while (!pending.empty()) {
-    const UseId use = pending.back();
-    pending.pop_back();
-    follow(use);
   }
 }
 

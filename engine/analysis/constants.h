@@ -27,7 +27,9 @@ class Constants {
         first_new_(program.graph.value_capacity()) {}
 
   /// State that nothing writes to and that is not kept, and whatever pure ops make of it.
-  bool is_constant(ValueId value);
+  bool is_constant(ValueId value) {
+    return (!answers_.contains(value) || answers_[value] != Answer::No) && work_out(value);
+  }
   /// A constant input whose bytes folding can read, and will free once the input is unused.
   bool is_stored(ValueId value);
 
@@ -57,11 +59,15 @@ class Constants {
     std::size_t answered = 0;
   };
 
+  bool work_out(ValueId value);
   /// Open if it is that of the value's sources.
   Answer own_answer(ValueId value);
+  [[gnu::noinline]] Answer answer_for_input(ValueId value);
   /// What it is made from; none after the last.
   ValueId source_of(ValueId value, std::size_t position) const;
   void reconsider(std::span<const NodeId> placed, std::span<const UseId> rewired);
+  bool varies(NodeId node) const;
+  [[gnu::noinline]] void follow(UseId rewired);
   void survey_state();
 
   const Program& program_;
@@ -71,7 +77,8 @@ class Constants {
   IdVector<ValueId, Answer> answers_;
 
   bool surveyed_ = false;
-  std::vector<Question> questions_;
+  PlainVector<Question> questions_;
+  PlainVector<UseId> pending_;
   FlatSet<ValueId> changing_;  // The state that is kept, or that an output updates.
   FlatMap<const Blob*, std::vector<ValueId>> tied_;
 };

@@ -85,7 +85,9 @@ class UseSearch {
 }  // namespace
 
 ControlFlowUses control_flow_uses(ValueId value, const Graph& graph, const AliasAnalysis& aliases) {
-  if (graph.block_capacity() == 1) return {};
+  const bool may_leave = graph.block_of(graph.producer(value)) != Graph::kMain &&
+                         (aliases.facts(value) & AliasAnalysis::kEscapes) != 0;
+  if (!may_leave && (aliases.facts(value) & AliasAnalysis::kPassed) == 0) return {};
   return UseSearch(graph, aliases, value).run();
 }
 

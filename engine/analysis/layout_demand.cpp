@@ -15,14 +15,6 @@ LayoutDemand::Demand LayoutDemand::of(ValueId value) {
   return demands_.contains(value) ? demands_[value] : Demand();
 }
 
-void LayoutDemand::placed(NodeId node) {
-  if (is_known_) add_own_demand(node);
-}
-
-void LayoutDemand::replacing(ValueId old_value, ValueId new_value) {
-  if (is_known_) raise(new_value, of(old_value));
-}
-
 void LayoutDemand::add_own_demand(NodeId node) {
   if (graph_.operands(node).empty()) return;
   const Op& op = graph_.op(node);

@@ -23,8 +23,12 @@ class LayoutDemand {
   Demand of(ValueId value);
 
   void forget() { is_known_ = false; }
-  void placed(NodeId node);
-  void replacing(ValueId old_value, ValueId new_value);
+  void placed(NodeId node) {
+    if (is_known_) add_own_demand(node);
+  }
+  void replacing(ValueId old_value, ValueId new_value) {
+    if (is_known_) raise(new_value, of(old_value));
+  }
 
  private:
   void add_own_demand(NodeId node);

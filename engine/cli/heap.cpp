@@ -4,10 +4,10 @@
 
 #include <sys/resource.h>
 
-#include "engine/support/arena.h"
-
 #ifdef __GLIBC__
 #include <malloc.h>
+
+#include "engine/support/pages.h"
 #endif
 
 namespace reknit::cli {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "engine/support/arena.h"
+#include "engine/support/pages.h"
 
 namespace reknit::engine::eval {
 namespace {

@@ -1,1 +1,1 @@
-reknit_component(graph USES reknit_ops)
+reknit_component(graph HOT USES reknit_ops)

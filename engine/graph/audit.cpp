@@ -76,9 +76,9 @@ class Audit {
     const Arguments arguments = graph_.arguments(node);
     const Arguments results = graph_.results(node);
     if (results.empty()) return;
-    std::span<const Type* const> inferred = exact_.results(op, arguments);
+    std::span<const Type* const> inferred = exact_.infer(op, arguments).types;
     const bool knows_strides = inferred.size() == results.size();
-    if (!knows_strides) inferred = guessed_.results(op, arguments);
+    if (!knows_strides) inferred = guessed_.infer(op, arguments).types;
     const bool is_inferred = inferred.size() == results.size();
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Type& recorded = results[i].type();

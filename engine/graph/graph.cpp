@@ -124,45 +124,60 @@ void Graph::set_name(ValueId value, std::string_view name) {
 NodeId Graph::stage(const Op& op, Arguments arguments, std::span<const Type* const> result_types,
                     bool normalizes) {
   assert(arguments.size() == op.parameters.size());
-  if (op.is(Trait::Declared)) declared_ops_.try_emplace(op.id, op.owner.lock());
+  if (op.is(Trait::Declared)) [[unlikely]]
+    keep_alive(op);
+  traits_ |= op.traits;
   const std::span<Datum> data = data_.allocate<Datum>(arguments.size() + result_types.size());
-  const std::span<Datum> own_arguments = data.first(arguments.size());
-  std::ranges::copy(arguments, data.begin());
-  scratch_.clear();
-  const NodeId id =
-      nodes_.push({.op = &op,
-                   .data = data.data(),
-                   .first_operand = UseId(uses_.size()),
-                   .first_result = ValueId(values_.size()),
-                   .result_count = static_cast<std::uint32_t>(result_types.size()),
-                   .arity = static_cast<std::uint16_t>(arguments.size()),
-                   .one_result = result_types.size() == 1 && !op.returns_many(),
-                   .implicit_sizes = normalizes && normalize(op, own_arguments, scratch_)});
-  for (Datum& argument : own_arguments) adopt(argument, id);
+  const NodeId id = nodes_.push({.op = &op,
+                                 .data = data.data(),
+                                 .first_operand = UseId(uses_.size()),
+                                 .first_result = ValueId(values_.size()),
+                                 .result_count = static_cast<std::uint32_t>(result_types.size()),
+                                 .arity = static_cast<std::uint16_t>(arguments.size()),
+                                 .one_result = result_types.size() == 1 && !op.returns_many()});
+  if (normalizes && op.is(Trait::HasSpellings)) {
+    scratch_.clear();
+    const std::span<Datum> normal = scratch_.copy(arguments);
+    nodes_[id].implicit_sizes = normalize(op, normal, scratch_);
+    arguments = normal;
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) adopt(data[i] = arguments[i], id);
   for (std::size_t i = 0; i < result_types.size(); ++i) {
     data[arguments.size() + i] = Datum::value(values_.push({.producer = id}), result_types[i]);
   }
   return id;
 }
 
+[[gnu::noinline]] void Graph::keep_alive(const Op& op) {
+  declared_ops_.try_emplace(op.id, op.owner.lock());
+}
+
 /// Makes `argument` point into the graph's own memory, and records the values in it as operands.
-void Graph::adopt(Datum& argument, NodeId user) {
+inline void Graph::adopt(Datum& argument, NodeId user) {
   assert(argument.kind() <= Datum::Kind::Opaque);
   if (argument.is_value()) {
     uses_.push({.argument = &argument, .user = user});
     ++nodes_[user].operand_count;
   } else if (argument.is(Datum::Kind::Block)) {
     nodes_[user].has_blocks = true;
-  } else if (is_literal(argument)) {
+  } else if (argument.is_list()) {
+    adopt_list(argument, user);
+  } else if (!argument.is_number()) {
     argument = intern(argument);
-  } else {
-    const std::span<Datum> items = data_.copy(argument.items());
-    for (Datum& item : items) adopt(item, user);
-    argument = Datum::operand_list(items);
   }
 }
 
-Datum Graph::intern(const Datum& literal) {
+[[gnu::noinline]] void Graph::adopt_list(Datum& list, NodeId user) {
+  if (is_literal(list)) {
+    list = intern(list);
+    return;
+  }
+  const std::span<Datum> items = data_.copy(list.items());
+  for (Datum& item : items) adopt(item, user);
+  list = Datum::operand_list(items);
+}
+
+[[gnu::noinline]] Datum Graph::intern(const Datum& literal) {
   using enum Datum::Kind;
   if (!literal.is(List) && !literal.is(String) && !literal.is(Opaque)) return literal;
   if (const auto known = literals_.find(literal); known != literals_.end()) return *known;
@@ -234,7 +249,10 @@ void Graph::erase(NodeId node) {
 
 void Graph::discard(NodeId node) {
   unlink(node);
-  if (!has_blocks(node)) return;
+  if (has_blocks(node)) erase_subgraphs(node);
+}
+
+[[gnu::noinline]] void Graph::erase_subgraphs(NodeId node) {
   for_each_block(arguments(node), [&](BlockId inner) {
     // A subgraph that another node has taken over lives on.
     if (blocks_[inner].parent != node) return;
@@ -279,6 +297,10 @@ void Graph::assign_rank(NodeId node) {
     return;
   }
   const std::uint64_t base = previous(node) ? nodes_[previous(node)].rank : 0;
+  if (const std::uint64_t gap = nodes_[next(node)].rank - base; gap > 4) [[likely]] {
+    nodes_[node].rank = base + std::min(kSpacing, gap / 2);
+    return;
+  }
   std::uint64_t count = 2;
   NodeId end = next(node);
   for (; next(end) && nodes_[end].rank - base <= count * count; end = next(end)) ++count;
@@ -314,7 +336,13 @@ void Graph::set_operand(UseId use, Datum value) {
 
 void Graph::replace_uses(ValueId old_value, Datum new_value) {
   assert(old_value != new_value.id());
-  while (const UseId use = values_[old_value].first_use) set_operand(use, new_value);
+  for (UseId next = std::exchange(values_[old_value].first_use, {}); next;) {
+    const UseId use = std::exchange(next, uses_[next].next);
+    on_undo([this, use, old_value] { set_operand(use, value(old_value)); });
+    --nodes_[producer(old_value)].use_count;
+    *uses_[use].argument = new_value;
+    link_use(use);
+  }
 }
 
 void Graph::retype(ValueId value, const Type* type) {

@@ -96,7 +96,9 @@ class Graph {
   Arguments arguments(NodeId node) const { return {nodes_[node].data, nodes_[node].arity}; }
   /// The arguments as rules see them: with symbolic sizes for implicit ones.
   Arguments resolved_arguments(NodeId node, Arena& scratch) const {
-    return nodes_[node].implicit_sizes ? resolve_into(node, scratch) : arguments(node);
+    if (nodes_[node].implicit_sizes) [[unlikely]]
+      return resolve_into(node, scratch);
+    return arguments(node);
   }
   std::span<const Datum> results(NodeId node) const {
     return {nodes_[node].data + nodes_[node].arity, nodes_[node].result_count};
@@ -163,6 +165,8 @@ class Graph {
   /// Live nodes other than inputs and outputs, subgraphs included.
   std::size_t call_count() const { return call_count_; }
   const auto& declared_ops() const { return declared_ops_; }  // That it has called, by id.
+  /// False only if no node has ever had an op with this trait.
+  bool may_have(Trait trait) const { return (traits_ & bit_of(trait)) != 0; }
   /// One more than the highest id, for side tables.
   std::size_t node_capacity() const { return nodes_.size(); }
   std::size_t value_capacity() const { return values_.size(); }
@@ -259,12 +263,19 @@ class Graph {
                bool normalizes);
   bool respell(Datum& argument, const Datum& spelling);
   Arguments resolve_into(NodeId node, Arena& scratch) const;
+  void keep_alive(const Op& op);
   void adopt(Datum& argument, NodeId user);
+  void adopt_list(Datum& list, NodeId user);
+  void erase_subgraphs(NodeId node);
   Datum intern(const Datum& literal);
   template <class Step>
   void on_undo(const Step& step) {
     if (undo_log_ != nullptr) [[unlikely]]
-      undo_log_->emplace_back(step);
+      log(step);
+  }
+  template <class Step>
+  [[gnu::noinline]] void log(Step step) {
+    undo_log_->emplace_back(step);
   }
   void set_inputs(BlockId block, std::vector<ValueId> inputs);
   void discard(NodeId node);
@@ -280,6 +291,7 @@ class Graph {
   IdVector<BlockId, Block> blocks_;
   IdVector<ValueId, std::string_view> names_;
   std::size_t call_count_ = 0;
+  std::uint64_t traits_ = 0;
   UndoLog* undo_log_ = nullptr;
   std::map<std::uint32_t, std::shared_ptr<const Op>> declared_ops_;  // Kept alive for their calls.
 

@@ -1,1 +1,1 @@
-reknit_component(interpret USES reknit_graph reknit_ir)
+reknit_component(interpret HOT USES reknit_graph reknit_ir)

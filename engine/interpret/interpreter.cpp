@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/codegen.h"
@@ -20,7 +19,8 @@ constexpr Datum kNoAnswer = Datum::unbound();
 bool are_bound(const Frame& frame, std::span<const Register> operands) {
   // NOLINTNEXTLINE(readability-use-anyofallof): it would be unrolled for far longer lists.
   for (const Register operand : operands) {
-    if (!frame[operand].is_bound()) return false;
+    if (!frame[operand].is_bound()) [[unlikely]]
+      return false;
   }
   return true;
 }
@@ -32,24 +32,15 @@ std::span<Datum> gather(const Frame& frame, std::span<const Register> operands,
   return values;
 }
 
-/// The arguments that a call gives to one of its overloads, if they fit it. `leading` of them come
-/// ahead of its `*rest`.
-std::optional<std::span<Datum>> arguments_for(const Frame& frame, const code::CallSite& site,
-                                              const code::Callee& callee, std::size_t leading,
-                                              Workspace& workspace) {
-  const Op& op = frame[callee.op].as_op();
-  const std::span<Datum> arguments = gather(frame, frame.image[callee.arguments], workspace);
-  if (site.rest != code::kNoRegister) {
-    const Arguments rest = frame[site.rest].items();
-    const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
-    if (leading + rest.size() > arguments.size() ||
-        !std::ranges::all_of(std::span(op.parameters).subspan(leading + rest.size()),
-                             has_default)) {
-      return std::nullopt;
-    }
-    std::ranges::copy(rest, arguments.subspan(leading).begin());
+/// Puts a call's `*rest` after its `leading` arguments, unless the op takes fewer or needs more.
+bool fill(const Op& op, std::span<Datum> arguments, std::size_t leading, Arguments rest) {
+  const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
+  if (leading + rest.size() > arguments.size() ||
+      !std::ranges::all_of(std::span(op.parameters).subspan(leading + rest.size()), has_default)) {
+    return false;
   }
-  return fits(op, arguments) ? std::optional(arguments) : std::nullopt;
+  std::ranges::copy(rest, arguments.subspan(leading).begin());
+  return true;
 }
 
 }  // namespace
@@ -113,7 +104,7 @@ Datum Interpreter::execute(const Frame& frame, const code::Routine& routine) {
       }
       default: goes_on = (frame[instruction.target] = compute(frame, instruction)).is_bound();
     }
-    if (!goes_on) {
+    if (!goes_on) [[unlikely]] {
       if (failure_ == nullptr) failure_ = instruction.origin;
       return kNoAnswer;
     }
@@ -192,36 +183,37 @@ Datum Interpreter::edit(const Frame& frame, const Instruction& instruction) {
 Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
   const auto& site = frame.image.at<code::CallSite>(instruction.detail);
   const std::size_t leading = instruction.operands.count - 1;
-  const auto emit_any = [&](const auto& is_eligible) -> std::optional<Datum> {
+  const code::Callee* chosen = nullptr;
+  std::span<Datum> arguments;
+  const auto choose_any = [&](const auto& is_eligible) {
     for (const code::Callee& callee : frame.image[site.callees]) {
-      if (!is_eligible(frame[callee.op].as_op())) continue;
-      if (const auto arguments =
-              arguments_for(frame, site, callee, leading, environment_.workspace)) {
-        return emit(frame, callee, *arguments,
-                    site.replaced == code::kNoRegister ? kNoAnswer : frame[site.replaced]);
-      }
+      const Op& op = frame[callee.op].as_op();
+      if (!is_eligible(op)) continue;
+      arguments = gather(frame, frame.image[callee.arguments], environment_.workspace);
+      if (site.rest != code::kNoRegister && !fill(op, arguments, leading, frame[site.rest].items()))
+        continue;
+      if (fits(op, arguments)) return chosen = &callee, true;
     }
-    return std::nullopt;
+    return false;
   };
   // An overload that `*rest` fills comes before one that is left with defaults.
-  const auto emit_first = [&](const auto& is_eligible) {
+  const auto choose = [&](const auto& is_eligible) {
     const auto is_filled = [&](const Op& op) {
       return op.parameters.size() == leading + frame[site.rest].items().size() && is_eligible(op);
     };
-    const std::optional<Datum> filled =
-        site.rest != code::kNoRegister ? emit_any(is_filled) : std::nullopt;
-    return filled ? filled : emit_any(is_eligible);
+    return (site.rest != code::kNoRegister && choose_any(is_filled)) || choose_any(is_eligible);
   };
-  if (site.matched == code::kNoRegister)
-    return emit_first([](const Op&) { return true; }).value_or(kNoAnswer);
-  if (!frame[site.matched].is(Datum::Kind::Operator)) return kNoAnswer;
-  // As in Python, other arguments may call for another overload of the op that was matched.
-  const Op& matched = frame[site.matched].as_op();
-  const auto is_twin = [&](const Op& op) {
-    return op.space == matched.space && op.base == matched.base;
-  };
-  if (const auto same = emit_first([&](const Op& op) { return &op == &matched; })) return *same;
-  return emit_first(is_twin).value_or(kNoAnswer);
+  if (site.matched == code::kNoRegister) {
+    choose([](const Op&) { return true; });
+  } else if (frame[site.matched].is(Datum::Kind::Operator)) {
+    // As in Python, other arguments may call for another overload of the op that was matched.
+    const Op& matched = frame[site.matched].as_op();
+    if (!choose([&](const Op& op) { return &op == &matched; }))
+      choose([&](const Op& op) { return op.space == matched.space && op.base == matched.base; });
+  }
+  if (chosen == nullptr) return kNoAnswer;
+  return emit(frame, *chosen, arguments,
+              site.replaced == code::kNoRegister ? kNoAnswer : frame[site.replaced]);
 }
 
 Datum Interpreter::emit(const Frame& frame, const code::Callee& callee, std::span<Datum> arguments,

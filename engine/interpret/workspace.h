@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <exception>
 #include <span>
-#include <vector>
 
 #include "engine/types/datum.h"
 
@@ -15,8 +14,8 @@ class WorkLimitExceeded : public std::exception {};
 
 /// What attempts have looked at. Another attempt ends as they did until some of it changes.
 struct ReadSet {
-  std::vector<NodeId> calls;    // Their arguments, and the types in them.
-  std::vector<ValueId> values;  // Their users and their tags.
+  PlainVector<NodeId> calls;    // Their arguments, and the types in them.
+  PlainVector<ValueId> values;  // Their users and their tags.
 
   void clear() {
     calls.clear();
@@ -37,7 +36,8 @@ class Workspace {
   }
 
   void spend(std::size_t steps) {
-    if (steps > steps_left_) throw WorkLimitExceeded();
+    if (steps > steps_left_) [[unlikely]]
+      throw WorkLimitExceeded();
     steps_left_ -= steps;
   }
 

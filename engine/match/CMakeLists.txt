@@ -1,1 +1,1 @@
-reknit_component(match USES reknit_interpret)
+reknit_component(match HOT USES reknit_interpret)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/match/rule_index.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 
@@ -85,24 +86,16 @@ class RuleIndex::Builder {
     }
   }
 
-  std::uint32_t add_fork(std::uint32_t branch, const Entry& model, std::int64_t pivot = 0) {
-    const auto fork = static_cast<std::uint32_t>(index_.forks_.size());
-    index_.forks_.push_back({&model.test(), model.rule, pivot});
-    index_.branches_[branch].forks.push_back(fork);
-    return fork;
-  }
-
   void fork_on_key(std::uint32_t branch, Entries entries) {
-    const std::uint32_t fork = add_fork(branch, entries.front());
+    Fork fork = {&entries.front().test(), entries.front().rule};
     for (Entry& entry : entries) {
       entry.group = entry.test().key;
       entry.passed |= std::uint64_t{1} << entry.chosen;
     }
     for_each_group(entries, [&](std::uint64_t key, Entries alike) {
-      const std::uint32_t child = grow(alike);
-      index_.forks_[fork].branches.push_back(child);
-      index_.edges_[edge(fork, key)] = child;
+      fork.edges.push_back({key, grow(alike)});
     });
+    index_.branches_[branch].forks.push_back(std::move(fork));
   }
 
   /// The integers that the tests of one probe allow, given what the forks above have shown.
@@ -131,7 +124,7 @@ class RuleIndex::Builder {
       const auto middle = bounds.begin() + (std::ssize(bounds) / 2);
       std::ranges::nth_element(bounds, middle);
       const std::int64_t pivot = *middle;
-      const std::uint32_t fork = add_fork(branch, entries.front(), pivot);
+      Fork fork = {&entries.front().test(), entries.front().rule, pivot};
       for (const bool is_above : {false, true}) {
         const auto rest = std::ranges::partition(entries, [&](const Entry& entry) {
           return is_above ? range_of(entry).first >= pivot : range_of(entry).second < pivot;
@@ -139,10 +132,10 @@ class RuleIndex::Builder {
         const Entries side(entries.begin(), rest.begin());
         for (Entry& entry : side) pass_tests(entry, pivot, is_above);
         std::ranges::sort(side, {}, &Entry::rule);
-        const std::uint32_t child = side.empty() ? 0 : grow(side);
-        index_.forks_[fork].branches.push_back(child);
+        fork.edges.push_back({.branch = side.empty() ? 0 : grow(side)});
         entries = rest;
       }
+      index_.branches_[branch].forks.push_back(std::move(fork));
     }
   }
 

@@ -7,29 +7,26 @@
 
 namespace reknit::engine {
 
-void Matcher::begin_attempt() {
-  undo({0, 0});
-  workspace_.reset(graph_size_);
-  users_.tidy();
-  limit_ = {};
-}
-
-void Matcher::enter(const CompiledRule& rule) {
-  const auto cached = [&] { return &frames_[rule.serial() & (frames_.size() - 1)]; };
-  Registers* registers = cached();
+inline void Matcher::enter(const CompiledRule& rule) {
+  Registers* registers = &frames_[rule.serial() & frame_mask_];
   code_ = &rule.code();
   // An observer reads all the slots, and must not see what an earlier attempt left in a local.
-  if (registers->serial != rule.serial() || observer_ != nullptr) [[unlikely]] {
-    if (registers->serial != 0 && registers->serial != rule.serial() &&
-        ++evictions_ > frames_.size()) {
-      frames_.resize(2 * frames_.size());
-      registers = cached();
-    }
-    registers->serial = rule.serial();
-    registers->values.resize(code_->frame.registers);
-    Frame{rule.image(), registers->values.data()}.load(code_->frame);
-  }
+  if (registers->serial != rule.serial() || observer_ != nullptr) [[unlikely]]
+    registers = &load(rule);
   frame_ = {rule.image(), registers->values.data()};
+}
+
+[[gnu::noinline]] Matcher::Registers& Matcher::load(const CompiledRule& rule) {
+  const std::uint64_t tenant = frames_[rule.serial() & frame_mask_].serial;
+  if (tenant != 0 && tenant != rule.serial() && ++evictions_ > frames_.size()) {
+    frames_.resize(2 * frames_.size());
+    frame_mask_ = frames_.size() - 1;
+  }
+  Registers& registers = frames_[rule.serial() & frame_mask_];
+  registers.serial = rule.serial();
+  registers.values.resize(code_->frame.registers);
+  Frame{rule.image(), registers.values.data()}.load(code_->frame);
+  return registers;
 }
 
 Datum Matcher::apply(const CompiledRule& rule, const code::Test& test, const Datum& value) {
@@ -56,6 +53,28 @@ NodeId Matcher::node_of_other(const Datum& datum) const {
   if (datum.is(Datum::Kind::Node)) return datum.as_node();
   if (!datum.is_list() || datum.items().empty()) return {};
   return datum.items().front().is_value() ? node_of(datum.items().front()) : NodeId();
+}
+
+[[gnu::always_inline]] inline bool Matcher::has_form(const code::Step& step, const code::Form& form,
+                                                     NodeId node) {
+  const auto& call = detail<code::Call>(step);
+  const Op& op = graph_.op(node);
+  if (!nodes_.empty()) workspace_.reads().calls.push_back(node);
+  nodes_.push_back(node);
+  // A lone result is what led here, unless the call was sought among users.
+  const bool is_known = step.kind == code::Step::Kind::Producer &&
+                        frame_[step.subject].is_value() && graph_.has_one_result(node);
+  if (!is_known && !unify(step.subject, outcome_of(graph_, node))) return false;
+  if (!unify(call.op, Datum::of(op))) return false;
+  const Arguments arguments = graph_.resolved_arguments(node, workspace_.arena());
+  if (form.commuted != 0 && (arguments[0] == arguments[1] || !commutes(op, arguments)))
+    return false;
+  for (const code::Argument& wanted : frame_.image[form.arguments]) {
+    if (!unify(wanted.term, arguments[wanted.position]) &&
+        !is_respelled(step, wanted, node, arguments))
+      return false;
+  }
+  return unify(call.rest, Datum::list(arguments.subspan(call.rest_from)));
 }
 
 /// A step that can succeed in several ways runs the steps after it for each. What a failure leaves
@@ -91,7 +110,7 @@ bool Matcher::run(Steps steps, Accept accept) {
 }
 
 /// For the steps that succeed in one way at most.
-bool Matcher::is_met(const code::Step& step) {
+inline bool Matcher::is_met(const code::Step& step) {
   using enum code::Step::Kind;
   switch (step.kind) {
     case Siblings: {
@@ -122,41 +141,23 @@ bool Matcher::call(Steps steps, NodeId node, Accept accept) {
   return false;
 }
 
-bool Matcher::has_form(const code::Step& step, const code::Form& form, NodeId node) {
-  const auto& call = detail<code::Call>(step);
+/// Whether a constant such as the dimension -1 is another spelling of the argument that it differs
+/// from.
+[[gnu::noinline]] bool Matcher::is_respelled(const code::Step& step, const code::Argument& wanted,
+                                             NodeId node, Arguments arguments) {
   const Op& op = graph_.op(node);
-  if (!nodes_.empty()) workspace_.reads().calls.push_back(node);
-  nodes_.push_back(node);
-  // A lone result is what led here, unless the call was sought among users.
-  const bool is_known = step.kind == code::Step::Kind::Producer &&
-                        frame_[step.subject].is_value() && graph_.has_one_result(node);
-  if ((!is_known && !unify(step.subject, outcome_of(graph_, node))) ||
-      !unify(call.op, Datum::of(op)))
-    return false;
-  const Arguments arguments = graph_.resolved_arguments(node, workspace_.arena());
-  if (form.commuted != 0 && (arguments[0] == arguments[1] || !commutes(op, arguments)))
-    return false;
-  for (const code::Argument& wanted : frame_.image[form.arguments]) {
-    const std::size_t position = wanted.position;
-    if (unify(wanted.term, arguments[position])) continue;
-    if (wanted.has_spellings != 0 && means_the_same(op, arguments, position, frame_[wanted.term]))
-      continue;
-    return miss([&] {
-      return Miss{Miss::Kind::Argument, step.constraint,    node, position,
-                  frame_[wanted.term],  arguments[position]};
-    });
+  const std::size_t position = wanted.position;
+  const Datum& expected = frame_[wanted.term];
+  if (wanted.has_spellings != 0 && fits(op.parameters[position].type, expected)) {
+    const std::span<Datum> spelled = workspace_.arena().copy(arguments);
+    spelled[position] = expected;
+    resolve(op, spelled, workspace_.arena());
+    if (is_same(spelled[position], arguments[position])) return true;
   }
-  return unify(call.rest, Datum::list(arguments.subspan(call.rest_from)));
-}
-
-/// Whether a constant such as the dimension -1 is another spelling of the argument at `position`.
-bool Matcher::means_the_same(const Op& op, Arguments arguments, std::size_t position,
-                             const Datum& constant) {
-  if (!fits(op.parameters[position].type, constant)) return false;
-  const std::span<Datum> spelled = workspace_.arena().copy(arguments);
-  spelled[position] = constant;
-  resolve(op, spelled, workspace_.arena());
-  return proved(same(spelled[position], arguments[position]));
+  return miss([&] {
+    return Miss{Miss::Kind::Argument, step.constraint, node, position, expected,
+                arguments[position]};
+  });
 }
 
 bool Matcher::result(Steps steps, Accept accept) {

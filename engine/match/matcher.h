@@ -66,7 +66,12 @@ class Matcher {
   // For the index.
   const Graph& graph() const { return graph_; }
   Workspace& workspace() const { return workspace_; }
-  void begin_attempt();
+  void begin_attempt() {
+    undo({0, 0});
+    workspace_.reset(graph_size_);
+    users_.tidy();
+    limit_ = {};
+  }
   /// What the routine of one of a rule's tests makes of a value.
   Datum apply(const CompiledRule& rule, const code::Test& test, const Datum& value);
   /// The node that a value, a whole list of results or a node stands for.
@@ -91,8 +96,8 @@ class Matcher {
 
   Mark mark() const { return {trail_.size(), nodes_.size()}; }
   void undo(Mark mark) {
-    for (; trail_.size() > mark.bindings; trail_.pop_back()) *trail_.back() = Datum::unbound();
-    nodes_.erase(nodes_.begin() + static_cast<std::ptrdiff_t>(mark.nodes), nodes_.end());
+    while (trail_.size() > mark.bindings) *trail_.pop_back() = Datum::unbound();
+    nodes_.truncate(mark.nodes);
   }
   /// Runs `attempt`, and undoes what it bound unless it succeeds.
   template <class Attempt>
@@ -103,14 +108,15 @@ class Matcher {
     return false;
   }
 
-  [[gnu::always_inline]] bool unify(code::Register term, const Datum& datum) {
+  [[gnu::always_inline]] bool unify(code::Register term, Datum datum) {
     if (term == code::kNoRegister) return true;
     Datum& bound = frame_[term];
-    if (bound.is_bound()) return proved(same(bound, datum));
+    if (bound.is_bound()) return is_same(bound, datum);
     bound = datum;
     trail_.push_back(&bound);
     return true;
   }
+  static bool is_same(Datum a, Datum b) { return proved(same(a, b)); }
   /// What a term is known to be; unbound if it is open.
   Datum known(code::Register term) const {
     return term == code::kNoRegister ? Datum::unbound() : frame_[term];
@@ -128,13 +134,14 @@ class Matcher {
   }
 
   void enter(const CompiledRule& rule);
+  Registers& load(const CompiledRule& rule);
   NodeId node_of_other(const Datum& datum) const;
   bool run(Steps steps, Accept accept);
   bool is_met(const code::Step& step);
   bool call(Steps steps, NodeId node, Accept accept);
   bool has_form(const code::Step& step, const code::Form& form, NodeId node);
-  bool means_the_same(const Op& op, Arguments arguments, std::size_t position,
-                      const Datum& constant);
+  bool is_respelled(const code::Step& step, const code::Argument& wanted, NodeId node,
+                    Arguments arguments);
   bool result(Steps steps, Accept accept);
   bool choice(Steps steps, Accept accept);
   bool compute(const code::Step& step);
@@ -172,11 +179,12 @@ class Matcher {
   bool finds_all_ = false;
 
   std::vector<Registers> frames_{64};  // By the low bits of a rule's serial.
+  std::size_t frame_mask_ = frames_.size() - 1;
   std::size_t evictions_ = 0;
   Frame frame_;
   const code::Rule* code_ = nullptr;
-  std::vector<Datum*> trail_;  // What matching has bound, oldest first.
-  std::vector<NodeId> nodes_;
+  PlainVector<Datum*> trail_;  // What matching has bound, oldest first.
+  PlainVector<NodeId> nodes_;
   std::string_view limit_;
 };
 

@@ -1,6 +1,7 @@
 #include "engine/match/rule_index.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "engine/ops/binding.h"
@@ -46,31 +47,55 @@ RuleIndex::Candidates RuleIndex::Lookup::find(NodeId node) {
 
 void RuleIndex::Lookup::descend(std::uint32_t branch) {
   const auto& [rules, forks] = index_.branches_[branch];
-  if (found_.empty()) {
-    found_ = rules;
-  } else if (!rules.empty()) {
-    if (found_.data() != united_.data()) united_.assign(found_.begin(), found_.end());
-    united_.insert(united_.end(), rules.begin(), rules.end());
-    found_ = united_;
+  if (!rules.empty()) found_.empty() ? void(found_ = rules) : unite(rules);
+  for (const Fork& fork : forks) {
+    if (fork.test->kind != code::Test::Kind::Op) {
+      take_fork(fork);
+    } else if (const NodeId call = call_at(fork.test->path)) {
+      take_edge(fork, matcher_.graph().op(call).id);
+    }
   }
-  for (const std::uint32_t fork : forks) take_fork(fork);
 }
 
-void RuleIndex::Lookup::take_fork(std::uint32_t fork) {
-  const auto& [test, rule, pivot, branches] = index_.forks_[fork];
+[[gnu::noinline]] void RuleIndex::Lookup::unite(Candidates rules) {
+  if (found_.data() != united_.data()) united_.assign(found_.begin(), found_.end());
+  united_.insert(united_.end(), rules.begin(), rules.end());
+  found_ = united_;
+}
+
+inline void RuleIndex::Lookup::take_edge(const Fork& fork, std::uint64_t key) {
+  const Edge* edge = fork.edges.data();
+  for (std::size_t count = fork.edges.size(); count > 1; count -= count / 2) {
+    if (edge[count / 2].key <= key) edge += count / 2;
+  }
+  if (edge->key == key) descend(edge->branch);
+}
+
+[[gnu::noinline]] void RuleIndex::Lookup::take_fork(const Fork& fork) {
+  const auto& [test, rule, pivot, edges] = fork;
   if (std::exchange(last_probe_, test->probe) != test->probe) last_answer_ = probe(*test, rule);
   const Datum answer = last_answer_;
   if (!answer.is_bound()) return;
   if (answer.is(Datum::Kind::Unknown)) {
-    for (const std::uint32_t branch : branches) descend(branch);
+    for (const Edge& edge : edges) descend(edge.branch);
   } else if (test->kind == code::Test::Kind::Between) {
     const Truth is_above = at_most(pivot, *answer.to_size());
-    if (is_above != Truth::Unknown) descend(branches[proved(is_above) ? 1 : 0]);
+    if (is_above != Truth::Unknown) descend(edges[proved(is_above) ? 1 : 0].branch);
   } else {
-    const std::uint64_t key = test->kind == code::Test::Kind::Op ? answer.as_int() : answer.hash();
-    if (const auto found = index_.edges_.find(edge(fork, key)); found != index_.edges_.end())
-      descend(found->second);
+    take_edge(fork, answer.hash());
   }
+}
+
+/// The producer of the value at the end of a path, if the calls on the way have such arguments.
+inline NodeId RuleIndex::Lookup::call_at(std::uint64_t path) {
+  NodeId call = node_;
+  for (; path != 0 && call; path >>= 8U) {
+    if (call != node_) matcher_.workspace().reads().calls.push_back(call);
+    const Arguments arguments = matcher_.graph().arguments(call);
+    const std::size_t position = (path & 0xFFU) - 1;
+    call = position < arguments.size() ? matcher_.node_of(arguments[position]) : NodeId();
+  }
+  return call;
 }
 
 /// Unbound if no rule with this test can match.
@@ -78,24 +103,16 @@ Datum RuleIndex::Lookup::probe(const code::Test& test, std::uint32_t rule) {
   using enum code::Test::Kind;
   const Graph& graph = matcher_.graph();
   Workspace& workspace = matcher_.workspace();
-  NodeId call = node_;
-  std::size_t position = 0;
-  Datum value;
-  for (std::uint64_t path = test.path; path != 0;) {
-    position = (path & 0xFFU) - 1;
-    if (position >= graph.arguments(call).size()) return Datum::unbound();
-    value = graph.arguments(call)[position];
-    path >>= 8U;
-    if (path == 0 && test.kind != Op) break;
-    call = matcher_.node_of(value);
-    if (!call) return Datum::unbound();
-    if (path != 0) workspace.reads().calls.push_back(call);
-  }
-  if (test.kind == Op) return Datum::integer(graph.op(call).id);
+  const auto last_step = static_cast<unsigned>(std::bit_width(test.path | 1U) - 1) / 8 * 8;
+  const std::size_t position = (test.path >> last_step) - 1;
+  const NodeId call = call_at(test.path & ((std::uint64_t{1} << last_step) - 1));
+  if (!call || (test.path != 0 && position >= graph.arguments(call).size()))
+    return Datum::unbound();
+  if (call != node_) workspace.reads().calls.push_back(call);
 
   matcher_.begin_attempt();
   const Arguments resolved = graph.resolved_arguments(call, workspace.arena());
-  value = test.path == 0 ? outcome_of(graph, call) : resolved[position];
+  Datum value = test.path == 0 ? outcome_of(graph, call) : resolved[position];
   if (test.kind == Literal) {
     return may_be_clamped(graph.op(call), resolved, position, workspace.arena())
                ? kAnything

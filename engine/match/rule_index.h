@@ -6,13 +6,14 @@
 
 #include "engine/match/compiled_rule.h"
 #include "engine/match/matcher.h"
-#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 
 /// A discrimination tree. It narrows the rules at a node by ops, by literal arguments and by simple
 /// guards, so that rules which do not apply cost nearly nothing.
 class RuleIndex {
+  struct Fork;
+
  public:
   /// Positions among the indexed rules, in ascending order.
   using Candidates = std::span<const std::uint32_t>;
@@ -32,7 +33,10 @@ class RuleIndex {
 
    private:
     void descend(std::uint32_t branch);
-    void take_fork(std::uint32_t fork);
+    void unite(Candidates rules);
+    void take_fork(const Fork& fork);
+    void take_edge(const Fork& fork, std::uint64_t key);
+    NodeId call_at(std::uint64_t path);
     Datum probe(const code::Test& test, std::uint32_t rule);
 
     const RuleIndex& index_;
@@ -47,26 +51,24 @@ class RuleIndex {
  private:
   class Builder;
 
-  struct Branch {
-    std::vector<std::uint32_t> rules;  // Those with nothing left to test.
-    std::vector<std::uint32_t> forks;
+  struct Edge {
+    std::uint64_t key = 0;
+    std::uint32_t branch = 0;
   };
   struct Fork {
     const code::Test* test = nullptr;  // That of one of its rules, which says what to probe.
     std::uint32_t rule = 0;
-    std::int64_t pivot = 0;  // A fork on a range has two branches: below it, and from it on.
-    std::vector<std::uint32_t> branches;
+    std::int64_t pivot = 0;   // A fork on a range has two edges: below it, and from it on.
+    std::vector<Edge> edges;  // Those of any other are sorted.
   };
-
-  static std::uint64_t edge(std::uint32_t fork, std::uint64_t key) {
-    return mix(mix(0, fork), key);
-  }
+  struct Branch {
+    std::vector<std::uint32_t> rules;  // Those with nothing left to test.
+    std::vector<Fork> forks;
+  };
 
   std::span<const CompiledRule> rules_;
   std::vector<std::uint32_t> roots_;  // By op id. Branch 0 has no rules.
   std::vector<Branch> branches_{1};
-  std::vector<Fork> forks_;
-  FlatMap<std::uint64_t, std::uint32_t, std::identity> edges_;
 };
 
 }  // namespace reknit::engine

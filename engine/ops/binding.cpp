@@ -113,12 +113,16 @@ bool fits(const SchemaType& type, const Datum& argument) {
 }
 
 bool fits(const Op& op, Arguments arguments) {
-  return std::ranges::equal(op.parameters, arguments,
-                            [&](const Parameter& parameter, const Datum& argument) {
-                              return fits(parameter.type, argument) &&
-                                     (parameter.type.base != SchemaType::Base::Tensor ||
-                                      op.is(Trait::TakesNumbers) || !is_mere_number(argument));
-                            });
+  if (op.parameters.size() != arguments.size()) return false;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const SchemaType& type = op.parameters[i].type;
+    const bool takes_tensors = type.base == SchemaType::Base::Tensor;
+    if (takes_tensors && !type.list && arguments[i].is_tensor()) continue;
+    if (!fits(type, arguments[i]) ||
+        (takes_tensors && !op.is(Trait::TakesNumbers) && is_mere_number(arguments[i])))
+      return false;
+  }
+  return true;
 }
 
 std::span<Datum> with_defaults(const Op& op, Arguments leading, Arena& arena) {
@@ -130,21 +134,15 @@ std::span<Datum> with_defaults(const Op& op, Arguments leading, Arena& arena) {
   return arguments;
 }
 
-std::span<Datum> arrange(const Op& op, std::span<const int> sources, Arguments given,
-                         Arena& arena) {
-  const std::span<Datum> arguments = with_defaults(op, {}, arena);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (sources[i] != Placement::kOmitted) arguments[i] = given[sources[i]];
-  }
-  return arguments;
-}
-
 std::optional<std::span<Datum>> bind_arguments(const Op& op, Arguments given,
                                                std::span<const std::string_view> keywords,
                                                Arena& arena) {
   const Placement placement = place_arguments(op, given.size() - keywords.size(), keywords);
   if (!placement.problem.empty()) return std::nullopt;
-  const std::span<Datum> arguments = arrange(op, placement.sources, given, arena);
+  const std::span<Datum> arguments = with_defaults(op, {}, arena);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (placement.sources[i] != Placement::kOmitted) arguments[i] = given[placement.sources[i]];
+  }
   return fits(op, arguments) ? std::optional(arguments) : std::nullopt;
 }
 

@@ -26,9 +26,7 @@ struct Placement {
 Placement place_arguments(const Op& op, std::size_t positional,
                           std::span<const std::string_view> keywords, bool open_ended = false);
 
-/// One argument for each parameter: the one of `given` that `sources` names, or else its default.
-std::span<Datum> arrange(const Op& op, std::span<const int> sources, Arguments given, Arena& arena);
-/// The same for a call that spells only its leading arguments.
+/// One argument for each parameter, for a call that spells only its leading ones.
 std::span<Datum> with_defaults(const Op& op, Arguments leading, Arena& arena);
 
 /// The arguments of a call whose last ones have `keywords`, if they can be placed and `fits` holds.

@@ -173,9 +173,8 @@ bool views_by_strides(const Op& op, Arguments arguments) {
   }
 }
 
-Aliasing aliasing(const Op& op, Arguments arguments) {
+Aliasing detail::aliasing(const Op& op, Arguments arguments) {
   const Sharing sharing = op.semantics->shares;
-  if (sharing == Sharing::Never) return Aliasing::Fresh;
   if (sharing == Sharing::Always) return Aliasing::View;
   const bool is_open = sharing != Sharing::Unknown && arguments[0].is_tensor() &&
                        !arguments[0].type().strides_are_sure() && views_by_strides(op, arguments);
@@ -203,9 +202,8 @@ bool writes(const Op& op, Arguments arguments, std::size_t position) {
   return !semantics.needs_training || !refuted(is_active(op, arguments));
 }
 
-bool is_pure(const Op& op, Arguments arguments) {
+bool detail::is_pure(const Op& op, Arguments arguments) {
   const Semantics& semantics = *op.semantics;
-  if (!semantics.has_effects) return true;
   if (!semantics.needs_training) return false;
   if (refuted(is_active(op, arguments))) return true;
   // A normalization that keeps no running statistics has nothing to update.

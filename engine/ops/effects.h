@@ -14,9 +14,17 @@ enum class Aliasing : std::uint8_t {
   Maybe,  // Any result may share the storage of any operand or of another result.
 };
 
+/// The general cases of two functions below.
+namespace detail {
+Aliasing aliasing(const Op& op, Arguments arguments);
+bool is_pure(const Op& op, Arguments arguments);
+}  // namespace detail
+
 /// Exact where the operands' strides settle it, as they mostly do for `reshape`, `contiguous` and
 /// `to`.
-Aliasing aliasing(const Op& op, Arguments arguments);
+inline Aliasing aliasing(const Op& op, Arguments arguments) {
+  return op.is(Trait::MayShare) ? detail::aliasing(op, arguments) : Aliasing::Fresh;
+}
 /// The same if the operands have the strides in their types, however unsure those are.
 Aliasing recorded_aliasing(const Op& op, Arguments arguments);
 /// Whether the strides of the first operand decide if the call gives a view of it. If not, a
@@ -28,7 +36,9 @@ bool writes(const Op& op, Arguments arguments, std::size_t position);
 
 /// Whether the call writes nothing, draws no random numbers, and neither checks nor prints, so that
 /// it may be dropped, merged or computed ahead of time. Dropout in eval mode is pure.
-bool is_pure(const Op& op, Arguments arguments);
+inline bool is_pure(const Op& op, Arguments arguments) {
+  return !op.is(Trait::HasEffects) || detail::is_pure(op, arguments);
+}
 
 /// Whether an Assertion passes, judged from its arguments and their types.
 Truth assertion_holds(const Op& op, Arguments arguments);

@@ -213,12 +213,12 @@ class Respelling {
 }  // namespace
 
 bool normalize(const Op& op, std::span<Datum> arguments, Arena& arena) {
-  return op.semantics->has_spellings &&
+  return op.is(Trait::HasSpellings) &&
          Respelling(op, arguments, arena, Respelling::Goal::Static).run();
 }
 
 void resolve(const Op& op, std::span<Datum> arguments, Arena& arena) {
-  if (!op.semantics->has_spellings) return;
+  if (!op.is(Trait::HasSpellings)) return;
   Respelling(op, arguments, arena, Respelling::Goal::Symbolic).run();
 }
 
@@ -252,7 +252,7 @@ bool may_be_clamped(const Op& op, Arguments resolved, std::size_t position, Aren
 }
 
 void make_implicit(const Op& op, std::span<Datum> arguments, Arena& arena) {
-  if (!op.semantics->has_spellings) return;
+  if (!op.is(Trait::HasSpellings)) return;
   Respelling(op, arguments, arena, Respelling::Goal::Implicit).run();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -108,6 +109,9 @@ enum class Trait : std::uint8_t {
   RandomInTraining,
   UpdatesStatistics,  // In training, though its schema marks nothing as written.
   HiddenEffect,
+  HasEffects,    // For some arguments, at least.
+  MayShare,      // A result may lie in memory that is not its own.
+  HasSpellings,  // Several lists of arguments may mean one call.
   ReturnsTuple,  // Of a higher-order op: even if there is one result.
   TestsFirst,    // Its first subgraph returns a bare condition.
 };
@@ -150,6 +154,10 @@ struct Op {
   const Semantics* semantics = nullptr;  // What the schema leaves out; private to `ops`.
 
   bool is(Trait trait) const { return (traits & bit_of(trait)) != 0; }
+  template <std::same_as<Trait>... Traits>
+  bool is_any(Traits... any) const {
+    return (traits & (bit_of(any) | ...)) != 0;
+  }
   /// Whether its results form a list or a tuple rather than one value.
   bool returns_many() const { return returns.size() > 1 || returns_list(); }
   bool returns_list() const { return returns.size() == 1 && returns.front().list; }

@@ -114,9 +114,9 @@ void find_effects(Op& op, Semantics& semantics) {
     add_trait(op, Trait::Mutating);
   }
   add_trait(op, Trait::Assertion, semantics.check != Check::None);
-  semantics.has_effects = op.is(Trait::Mutating) || op.is(Trait::Random) || op.is(Trait::Opaque) ||
-                          op.is(Trait::Boundary) || op.returns.empty() ||
-                          op.is(Trait::HiddenEffect);
+  add_trait(op, Trait::HasEffects,
+            op.is(Trait::Mutating) || op.is(Trait::Random) || op.is(Trait::Opaque) ||
+                op.is(Trait::Boundary) || op.returns.empty() || op.is(Trait::HiddenEffect));
 }
 
 Sharing sharing_of(const Op& op, const OpRecord& record, std::size_t aliased_returns,
@@ -168,8 +168,9 @@ Semantics annotate(Op& op, unsigned tags, std::size_t aliased_returns) {
   find_slots(op, semantics);
   find_effects(op, semantics);
   semantics.shares = sharing_of(op, semantics, aliased_returns, (tags & kComposite) != 0);
-  semantics.has_spellings =
-      !op.is(Trait::Opaque) && std::ranges::any_of(op.parameters, has_spellings);
+  add_trait(op, Trait::MayShare, semantics.shares != Sharing::Never);
+  add_trait(op, Trait::HasSpellings,
+            !op.is(Trait::Opaque) && std::ranges::any_of(op.parameters, has_spellings));
   const bool always_shares = semantics.shares == Sharing::Always;
   add_trait(op, Trait::ReadsNoData, always_shares && !op.is(Trait::Mutating));
   add_trait(op, Trait::MovesData, op.is(Trait::Join) || op.is(Trait::ViewCopy));

@@ -41,8 +41,6 @@ struct Semantics : OpRecord {
 
   std::array<std::uint8_t, static_cast<std::size_t>(Slot::Count)> slots{};
   Sharing shares = Sharing::Never;
-  bool has_spellings = false;      // Whether `normalize` can have anything to do.
-  bool has_effects = false;        // For some arguments, at least.
   bool needs_training = false;     // It has no effects unless the call is active.
   std::uint8_t hidden_writes = 0;  // A bit for each parameter that is written when active.
   bool in_place = false;  // It is inferred as its functional twin is, and returns its operand.

@@ -21,8 +21,9 @@ constexpr std::size_t kMostCompared = 32;
 
 /// Whether a call's result differs from its operand in nothing but what types show.
 bool is_plain_view(const Op& op, Arguments arguments) {
-  return has_inference(op) && !op.is(Trait::Detaches) && !op.is(Trait::SeesStorage) &&
-         !op.is(Trait::Mutating) && recorded_aliasing(op, arguments) == Aliasing::View;
+  return op.is(Trait::MayShare) && has_inference(op) &&
+         !op.is_any(Trait::Detaches, Trait::SeesStorage, Trait::Mutating) &&
+         recorded_aliasing(op, arguments) == Aliasing::View;
 }
 
 bool computes(const Op& op, Arguments arguments) {
@@ -32,7 +33,7 @@ bool computes(const Op& op, Arguments arguments) {
 
 }  // namespace
 
-Datum Builder::fail(Reason reason, const Op& op, const Datum& detail) {
+[[gnu::noinline]] Datum Builder::fail(Reason reason, const Op& op, const Datum& detail) {
   if (!firing_.decline) firing_.decline = {.reason = reason, .op = &op, .new_value = detail};
   return Datum::unbound();
 }
@@ -45,9 +46,10 @@ Datum Builder::call(std::string_view name, std::initializer_list<Datum> leading)
 
 Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   const std::span<Datum> arguments = scratch_.copy(given);
-  resolve(op, arguments, scratch_);
+  if (op.is(Trait::HasSpellings)) resolve(op, arguments, scratch_);
   if (!is_pure(op, arguments)) return fail(Reason::NewEffect, op);
-  if (is_autocast(graph_, graph_.block_of(firing_.matched.front())) && computes(op, arguments)) {
+  const BlockId block = graph_.block_of(firing_.matched.front());
+  if (block != Graph::kMain && is_autocast(graph_, block) && computes(op, arguments)) {
     return fail(Reason::Autocast, op);
   }
   if (!infer_or_borrow(op, arguments, like)) return Datum::unbound();
@@ -72,10 +74,11 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   }
   const Op* twin = dialect_.copying_views ? copying_twin(op) : nullptr;
   if (twin != nullptr && !infer_or_borrow(*twin, arguments, like)) return Datum::unbound();
-  return stage(twin != nullptr ? *twin : op, arguments, scratch_.copy<const Type*>(types_));
+  return stage(twin != nullptr ? *twin : op, arguments, types_);
 }
 
-Datum Builder::spell_in_core(const Op& op, Arguments arguments, const Type& result) {
+[[gnu::noinline]] Datum Builder::spell_in_core(const Op& op, Arguments arguments,
+                                               const Type& result) {
   using enum CoreSpelling::Kind;
   const Datum& operand = arguments[0];
   const auto [kind, order] = operand.is_tensor() ? core_spelling(op, arguments) : CoreSpelling();
@@ -89,7 +92,7 @@ Datum Builder::spell_in_core(const Op& op, Arguments arguments, const Type& resu
   return call("aten.view.default", {source, Datum::of(result.sizes, scratch_)});
 }
 
-bool Builder::is_matched_view(const Datum& source, const Type& type) const {
+[[gnu::noinline]] bool Builder::is_matched_view(const Datum& source, const Type& type) const {
   return std::ranges::any_of(
       std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostCompared)),
       [&](NodeId node) {
@@ -133,11 +136,13 @@ Datum Builder::passed_through(const Op& op, Arguments arguments) const {
 
 /// Leaves the types of the call's results in `types_`.
 bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& like) {
-  const Inference inference =
-      infer(op, arguments, program_.types, types_, {.guesses_strides = true});
-  if (inference == Inference::Known) return true;
+  const auto& [inference, types] = inferences_.infer(op, arguments);
+  types_ = types;
   if (inference == Inference::Invalid) return fail(Reason::Invalid, op), false;
+  return inference == Inference::Known || borrow(op, arguments, like);
+}
 
+[[gnu::noinline]] bool Builder::borrow(const Op& op, Arguments arguments, const Datum& like) {
   const Arguments models = like.is_list() ? like.items() : Arguments(&like, 1);
   const bool fresh = aliasing(op, arguments) == Aliasing::Fresh;
   const bool as_many = op.returns_list() || models.size() == op.returns.size();
@@ -147,24 +152,26 @@ bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& li
       !std::ranges::all_of(models, &Datum::is_value)) {
     return fail(Reason::NoInference, op), false;
   }
-  types_.clear();
-  for (const Datum& model : models) {
-    Type type = model.type();
+  const std::span<const Type*> types = scratch_.allocate<const Type*>(models.size());
+  types_ = types;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    Type type = models[i].type();
     if (fresh) type.offset = 0;
     // Only the author of a custom op can vouch for its strides.
     if (!op.is(Trait::Declared) && type.rank() > 1 && !program_.dialect.fixed_dim_orders)
       type.stride_certainty = std::max(type.stride_certainty, Certainty::Recorded);
     const bool loose = fresh && type.is_tensor() && !dense_order(type);
-    types_.push_back(loose ? program_.types.contiguous(type.dtype, type.sizes, type.device)
-                           : program_.types.intern(type));
+    types[i] = loose ? program_.types.contiguous(type.dtype, type.sizes, type.device)
+                     : program_.types.intern(type);
   }
   return true;
 }
 
 Datum Builder::stage(const Op& op, std::span<Datum> arguments, std::span<const Type* const> types) {
-  make_implicit(op, arguments, scratch_);
+  if (op.is(Trait::HasSpellings)) make_implicit(op, arguments, scratch_);
   for (Datum& argument : arguments) {
-    if (!materialize(argument, arguments)) return fail(Reason::NoSize, op, argument);
+    if (!argument.is_value() && !materialize(argument, arguments))
+      return fail(Reason::NoSize, op, argument);
   }
   const Graph::Checkpoint before = graph_.checkpoint();
   const NodeId node = graph_.stage(op, arguments, types);
@@ -178,11 +185,12 @@ Datum Builder::stage(const Op& op, std::span<Datum> arguments, std::span<const T
 NodeId Builder::find_matched(NodeId staged) const {
   const auto candidates =
       std::span(firing_.matched).first(std::min(firing_.matched.size(), kMostCompared));
-  const auto found = std::ranges::find_if(candidates, [&](NodeId node) {
-    return &graph_.op(node) == &graph_.op(staged) &&
-           std::ranges::equal(graph_.arguments(node), graph_.arguments(staged));
-  });
-  return found == candidates.end() ? NodeId() : *found;
+  for (const NodeId node : candidates) {
+    if (&graph_.op(node) == &graph_.op(staged) &&
+        std::ranges::equal(graph_.arguments(node), graph_.arguments(staged)))
+      return node;
+  }
+  return {};
 }
 
 Datum Builder::sketch(FunctionRef<Datum()> build) {

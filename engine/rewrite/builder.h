@@ -7,6 +7,7 @@
 
 #include "engine/analysis/alias_analysis.h"
 #include "engine/graph/program.h"
+#include "engine/ops/infer/inference_cache.h"
 #include "engine/rewrite/firing.h"
 #include "engine/support/function_ref.h"
 
@@ -21,7 +22,8 @@ class Builder {
         graph_(program.graph),
         aliases_(aliases),
         firing_(firing),
-        dialect_(program.dialect) {}
+        dialect_(program.dialect),
+        inferences_(program.types, {.guesses_strides = true}) {}
 
   /// Arguments may hold symbolic sizes. An op without inference takes the types of `like`, if that
   /// is bound.
@@ -42,6 +44,7 @@ class Builder {
  private:
   Datum fail(Decline::Reason reason, const Op& op, const Datum& detail = {});
   bool infer_or_borrow(const Op& op, Arguments arguments, const Datum& like);
+  bool borrow(const Op& op, Arguments arguments, const Datum& like);
   Datum passed_through(const Op& op, Arguments arguments) const;
   bool is_matched_view(const Datum& source, const Type& type) const;
   bool may_raise(const Op& op, Arguments arguments) const;
@@ -64,7 +67,8 @@ class Builder {
   Firing& firing_;
   Dialect dialect_;
   Arena scratch_;
-  std::vector<const Type*> types_;
+  InferenceCache inferences_;
+  std::span<const Type* const> types_;
   std::unordered_map<BlockId, std::vector<ValueId>> symbolic_inputs_;
 };
 

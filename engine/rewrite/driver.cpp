@@ -85,7 +85,7 @@ void Driver::drain() {
   // NOLINTNEXTLINE(modernize-loop-convert): it grows on the way.
   for (std::size_t i = 0; i < fresh_.size(); ++i) {
     const NodeId node = fresh_[i];
-    is_fresh_[node.index()] = false;
+    is_fresh_[node] = false;
     visit(node);
   }
   fresh_.clear();
@@ -143,7 +143,8 @@ void Driver::changed(const Changes& changes) {
     if (graph_.op(node).is(Trait::Join)) {
       for (const Use& operand : graph_.operands(node)) nested += nested_width(node, operand);
     }
-    nested > Worklist::kWide ? worklist_.push(kLane, node, nested) : enqueue(node);
+    const bool is_costly = nested != 0 && nested + worklist_.width(node) > Worklist::kWide;
+    is_costly ? worklist_.push(kLane, node, nested) : enqueue(node);
   }
   for (const ValueId value : changes.relabeled) {
     defer(graph_.producer(value));
@@ -152,14 +153,14 @@ void Driver::changed(const Changes& changes) {
   if (!call_watchers_.empty() || !value_watchers_.empty()) wake_sleepers(changes);
 }
 
-void Driver::wake_sleepers(const Changes& changes) {
+[[gnu::noinline]] void Driver::wake_sleepers(const Changes& changes) {
   const auto wake = [&](NodeId sleeper) { defer(sleeper); };
   for (const UseId use : changes.rewired) {
     call_watchers_.wake(graph_.user(use), wake);
     value_watchers_.wake(graph_.use(use).value().id(), wake);
   }
   for (const ValueId value : changes.replaced) value_watchers_.wake(value, wake);
-  for (const std::vector<NodeId>* nodes : {&changes.placed, &changes.erased}) {
+  for (const PlainVector<NodeId>* nodes : {&changes.placed, &changes.erased}) {
     for (const NodeId node : *nodes) {
       call_watchers_.wake(node, wake);
       for (const Use& operand : graph_.operands(node))
@@ -194,11 +195,9 @@ void Driver::defer(NodeId node) {
 
 void Driver::enqueue(NodeId node) {
   if (!anchor_) return defer(node);  // A pass has made the edit.
-  if (!book_.index().has_rules_for(graph_.op(node)) || is_ahead(node)) return;
-  if (node.index() >= is_fresh_.size()) is_fresh_.resize(2 * graph_.node_capacity());
-  if (is_fresh_[node.index()]) return;
-  is_fresh_[node.index()] = true;
-  fresh_.push_back(node);
+  if (is_ahead(node) || !book_.index().has_rules_for(graph_.op(node))) return;
+  is_fresh_.grow_to(node.index() + 1);
+  if (!std::exchange(is_fresh_[node], true)) fresh_.push_back(node);
 }
 
 /// No rule's edit reaches out of its block.

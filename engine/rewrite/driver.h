@@ -68,8 +68,8 @@ class Driver final : private ChangeObserver {
   NodeId upcoming_;  // The next node of the sweep. Those from here on need no queueing.
   NodeId anchor_;    // Of the attempt that is under way.
   // The nodes that a firing has just touched come before all others, while they are in the cache.
-  std::vector<NodeId> fresh_;
-  std::vector<bool> is_fresh_;
+  PlainVector<NodeId> fresh_;
+  IdVector<NodeId, bool> is_fresh_;
 
   WatchLists<NodeId> call_watchers_;
   WatchLists<ValueId> value_watchers_;

@@ -68,7 +68,9 @@ struct Decline {
   Datum new_value;
   bool repair_costs_more = false;  // A copy would have repaired it, but not paid.
 
-  explicit operator bool() const { return reason != Reason::None; }
+  explicit operator bool() const {
+    return __builtin_expect(static_cast<long>(reason != Reason::None), 0) != 0;
+  }
   /// Whether it follows from the matched calls alone, whatever the rest of the program is.
   bool is_local() const;
 };
@@ -115,9 +117,9 @@ struct Firing {
 
   Policy policy;
   Graph::Checkpoint start;
-  std::vector<NodeId> matched;  // One may be listed several times.
-  std::vector<Replacement> replacements;
-  std::vector<NodeId> deleted;  // Asserts.
+  PlainVector<NodeId> matched;  // One may be listed several times.
+  PlainVector<Replacement> replacements;
+  PlainVector<NodeId> deleted;  // Asserts.
   std::vector<Tagging> tags;
   Decline decline;  // Set by the first step that fails.
   /// A limit on work that a step has reached, and that may be why it is declined.
@@ -131,11 +133,11 @@ struct Firing {
 struct Changes {
   std::string_view name;  // Of the rule or pass; empty if it is no firing.
   std::size_t count = 0;
-  std::vector<NodeId> placed;
-  std::vector<NodeId> erased;  // One that has moved is placed too.
-  std::vector<ValueId> replaced;
-  std::vector<UseId> rewired;      // The uses that those had.
-  std::vector<ValueId> relabeled;  // They have another type or another tag.
+  PlainVector<NodeId> placed;
+  PlainVector<NodeId> erased;  // One that has moved is placed too.
+  PlainVector<ValueId> replaced;
+  PlainVector<UseId> rewired;      // The uses that those had.
+  PlainVector<ValueId> relabeled;  // They have another type or another tag.
 
   void clear() {
     placed.clear();

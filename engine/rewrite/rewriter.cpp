@@ -42,7 +42,7 @@ void Rewriter::analyze() {
   gate_.forget();
 }
 
-void Rewriter::begin(Firing::Policy policy) {
+void Rewriter::begin(const Firing::Policy& policy) {
   firing_.policy = policy;
   firing_.start = graph_.checkpoint();
   firing_.matched.clear();
@@ -89,7 +89,7 @@ void Rewriter::close_log() {
   firing_.policy.structural = false;
 }
 
-Decline Rewriter::abandon() {
+[[gnu::noinline]] Decline Rewriter::abandon() {
   const bool is_counted = tally_ != nullptr && !firing_.policy.structural;
   const Decline decline = drop();
   if (is_counted) ++tally_->declines[summary_of(decline.reason)];
@@ -98,7 +98,7 @@ Decline Rewriter::abandon() {
   return decline;
 }
 
-Decline Rewriter::drop() {
+[[gnu::noinline]] Decline Rewriter::drop() {
   if (firing_.policy.structural) {
     close_log();
     news_.clear();
@@ -119,24 +119,28 @@ Decline Rewriter::commit(std::string_view name, std::size_t count) {
     return abandon();
   }
   try {
-    firing_.decline = firing_.policy.structural ? Decline() : gate_.decide();
+    firing_.decline.reason = Decline::Reason::None;
+    if (!firing_.policy.structural) {
+      if (const Decline decline = gate_.decide()) firing_.decline = decline;
+    }
   } catch (const SizeError&) {
     firing_.decline = {.reason = Decline::Reason::NoAnswer};
   }
   // Each of several firings gets a verdict of its own later.
   if (firing_.decline) return count > 1 ? drop() : abandon();
   if (dry_run_) return drop(), Decline();
-  if (firing_.policy.structural) {
-    erase_orphans();
-    close_log();
-    undo_log_.clear();
-    firing_.start = graph_.checkpoint();  // A listener may throw, and nothing is left to abandon.
-    for (const auto& tell : std::exchange(news_, {})) notify(tell);
-  } else {
-    apply();
-  }
+  firing_.policy.structural ? publish() : apply();
   finish(name, count);
   return {};
+}
+
+/// The steps of a structural edit have been made already.
+[[gnu::noinline]] void Rewriter::publish() {
+  erase_orphans();
+  close_log();
+  undo_log_.clear();
+  firing_.start = graph_.checkpoint();  // A listener may throw, and nothing is left to abandon.
+  for (const auto& tell : std::exchange(news_, {})) notify(tell);
 }
 
 void Rewriter::apply() {
@@ -146,7 +150,7 @@ void Rewriter::apply() {
                                    : graph_.producer(firing_.replacements.front().old_value.id()));
   // Staged nodes count as no use, so one that reads a replaced value goes on reading it.
   for (const NodeId node : gate_.added()) aliases_.placed(node);
-  gate_.form().note_firing(gate_.added());
+  if (firing_.policy.lowering) gate_.form().note_lowering();
   for (const Replacement& replacement : firing_.replacements) {
     const auto& [old_value, new_value] = replacement;
     if (firing_.replacements.size() == 1 && firing_.is_new(new_value.id()) &&
@@ -159,7 +163,7 @@ void Rewriter::apply() {
     redirect(replacement);
   }
   for (const NodeId node : gate_.added()) graph_.place(node, position, origin);
-  retype(gate_.layout());
+  if (!gate_.layout().is_idle()) retype(gate_.layout());
   for (const NodeId node : gate_.added()) announce(node);
   for (const Tagging& tagging : firing_.tags) apply(tagging);
   for (const NodeId node : firing_.deleted) {
@@ -168,7 +172,8 @@ void Rewriter::apply() {
   // The gate counts on the unused nodes of the match going, even those that were unused before.
   if (!firing_.replacements.empty()) {
     for (const NodeId node : firing_.matched) {
-      if (graph_.use_count(node) == 0) orphans_.push_back(node);
+      if (graph_.use_count(node) == 0 && (orphans_.empty() || orphans_.back() != node))
+        orphans_.push_back(node);
     }
   }
   erase_orphans(gate_.dropped_writers());
@@ -190,7 +195,7 @@ void Rewriter::redirect(const Replacement& replacement) {
   orphans_.push_back(graph_.producer(old_value.id()));
 }
 
-void Rewriter::retype(const LayoutCheck& layout) {
+[[gnu::noinline]] void Rewriter::retype(const LayoutCheck& layout) {
   for (const auto& [value, type] : layout.retypings()) {
     graph_.retype(value, type);
     changes_.relabeled.push_back(value);
@@ -200,7 +205,7 @@ void Rewriter::retype(const LayoutCheck& layout) {
                 [&](NodeId node) { aliases_.may_view(node); });
 }
 
-void Rewriter::apply(const Tagging& tagging) {
+[[gnu::noinline]] void Rewriter::apply(const Tagging& tagging) {
   const auto& [value, key, tag] = tagging;
   for (RewriteListener* listener : listeners_) listener->tagged(tagging);
   program_.tags[value][key] = program_.own(tag);
@@ -243,8 +248,7 @@ void Rewriter::erase(NodeId node) {
 
 void Rewriter::erase_orphans(std::span<const NodeId> dropped_writers) {
   while (!orphans_.empty()) {
-    const NodeId node = orphans_.back();
-    orphans_.pop_back();
+    const NodeId node = orphans_.pop_back();
     if (is_dead(node, dropped_writers)) erase(node);
   }
 }

@@ -93,7 +93,7 @@ class Rewriter {
 
   // One firing.
 
-  void begin(Firing::Policy policy);
+  void begin(const Firing::Policy& policy);
   /// The nodes that the firing looked at; there must be one before anything is built.
   void add_matched(std::span<const NodeId> nodes);
   Builder& builder() { return builder_; }
@@ -119,8 +119,11 @@ class Rewriter {
 
   template <class Tell>
   void notify(const Tell& tell) {
-    if (listeners_.empty()) [[likely]]
-      return;
+    if (!listeners_.empty()) [[unlikely]]
+      tell_listeners(tell);
+  }
+  template <class Tell>
+  [[gnu::noinline]] void tell_listeners(Tell tell) {
     if (firing_.policy.structural) {
       news_.emplace_back(tell);
     } else {
@@ -130,6 +133,7 @@ class Rewriter {
 
   void analyze();
   void apply();
+  void publish();
   void redirect(const Replacement& replacement);
   void announce(NodeId placed);
   void close_log();
@@ -157,7 +161,7 @@ class Rewriter {
   Tally* tally_ = nullptr;
   std::vector<ChangeObserver*> observers_;
   std::vector<RewriteListener*> listeners_;
-  std::vector<NodeId> orphans_;  // Nodes that may have lost their last use.
+  PlainVector<NodeId> orphans_;  // Nodes that may have lost their last use.
   // Of a structural edit: how to undo it, and what listeners will hear if it is not.
   UndoLog undo_log_;
   std::vector<std::function<void(RewriteListener&)>> news_;

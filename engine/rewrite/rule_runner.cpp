@@ -70,7 +70,7 @@ bool RuleRunner::conclude(const dsl::Rule& rule, bool built, std::size_t count) 
 }
 
 /// What most often lifts a decline is a change in the call that objects, or in the match's users.
-void RuleRunner::note_decline(const Decline& decline) {
+[[gnu::noinline]] void RuleRunner::note_decline(const Decline& decline) {
   if (observer_ != nullptr) (*observer_)(decline);
   if (decline.is_local()) return;
   has_doubt_ = true;

@@ -38,7 +38,7 @@ std::optional<Size> multiple_of(Size size, Size extent) {
 
 }  // namespace
 
-bool Builder::materialize(Datum& argument, Arguments siblings) {
+[[gnu::noinline]] bool Builder::materialize(Datum& argument, Arguments siblings) {
   if (!holds_symbolic(argument)) return true;
   if (argument.is_list()) {
     const std::span<Datum> items = scratch_.copy(argument.items());

@@ -10,7 +10,7 @@
 namespace reknit::engine {
 
 /// If the gate declines a batch, its halves are tried, down to single matches from left to right.
-bool RuleRunner::fire_splices(const CompiledRule& rule, NodeId node) {
+[[gnu::noinline]] bool RuleRunner::fire_splices(const CompiledRule& rule, NodeId node) {
   const code::Splice& splice = rule.code().splice;
   boost::container::small_vector<std::pair<std::size_t, std::size_t>, 8> batches = {
       {0, rewriter_.fuel()}};

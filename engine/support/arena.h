@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace reknit::engine {
@@ -13,9 +14,22 @@ namespace reknit::engine {
 class Arena {
  public:
   struct Mark {
-    std::size_t chunk = 0;
-    std::size_t used = 0;
+    std::byte* next = nullptr;
+    std::byte* end = nullptr;
+    std::size_t chunks = 0;  // In use.
   };
+
+  Arena() = default;
+  Arena(Arena&& other) noexcept { *this = std::move(other); }
+  Arena& operator=(Arena&& other) noexcept {
+    chunks_.swap(other.chunks_);
+    std::swap(top_, other.top_);
+    std::swap(bottom_, other.bottom_);
+    return *this;
+  }
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena() = default;
 
   template <class T>
   std::span<T> allocate(std::size_t count) {
@@ -39,7 +53,7 @@ class Arena {
   Mark mark() const { return top_; }
   /// Frees, for reuse, everything that was allocated after `mark`.
   void rewind(Mark mark) { top_ = mark; }
-  void clear() { top_ = {}; }
+  void clear() { top_ = bottom_; }
 
  private:
   static constexpr std::size_t kAlignment = 8;
@@ -51,20 +65,16 @@ class Arena {
 
   void* take(std::size_t size) {
     size = (size + kAlignment - 1) & ~(kAlignment - 1);
-    if (top_.chunk >= chunks_.size() || top_.used + size > chunks_[top_.chunk].size) advance(size);
-    void* start = chunks_[top_.chunk].bytes.get() + top_.used;
-    top_.used += size;
-    return start;
+    if (size >= static_cast<std::size_t>(top_.end - top_.next)) [[unlikely]]
+      advance(size);
+    return std::exchange(top_.next, top_.next + size);
   }
 
   void advance(std::size_t size);
 
   std::vector<Chunk> chunks_;
   Mark top_;
+  Mark bottom_;
 };
-
-/// Asks that memory which is about to be filled come in huge pages. Page faults otherwise take
-/// longer than the filling. It does nothing for a small range, or where the kernel declines.
-void prefer_huge_pages(void* start, std::size_t bytes);
 
 }  // namespace reknit::engine

@@ -5,8 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 #include <utility>
 #include <vector>
+
+#include "engine/support/plain_vector.h"
 
 namespace reknit::engine {
 
@@ -60,7 +63,7 @@ class IdVector {
   std::size_t size() const { return items_.size(); }
 
  private:
-  std::vector<T> items_;
+  std::conditional_t<std::is_trivially_copyable_v<T>, PlainVector<T>, std::vector<T>> items_;
 };
 
 }  // namespace reknit::engine

@@ -17,12 +17,12 @@ Datum Datum::summed_list(std::span<const Datum> integers, Arena& arena) {
   const std::size_t count = integers.size();
   const std::span<Datum> cells = arena.allocate<Datum>((2 * count) + 1);
   Datum result = list(cells.first(count));
-  result.summed_ = true;
+  result.head_ |= kSummed;
   std::int64_t total = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const std::int64_t item = integers[i].as_int();
     cells[i] = Datum(Kind::Int, count, item);
-    if (item < 0 || __builtin_add_overflow(total, item, &total)) result.summed_ = false;
+    if (item < 0 || __builtin_add_overflow(total, item, &total)) result.head_ &= ~kSummed;
     cells[count + i + 1].word_ = total;
   }
   return result;
@@ -30,8 +30,8 @@ Datum Datum::summed_list(std::span<const Datum> integers, Arena& arena) {
 
 std::optional<Size> Datum::sum() const {
   const std::span<const Datum> all = items();
-  if (summed_ && !all.empty()) {
-    const Datum* totals = all.data() + all.front().extent_;
+  if ((head_ & kSummed) != 0 && !all.empty()) {
+    const Datum* totals = all.data() + all.front().extent();
     return totals[all.size()].word_ - totals[0].word_;
   }
   Size total;
@@ -49,10 +49,10 @@ bool Datum::same_contents(const Datum& other) const {
 }
 
 std::uint64_t Datum::hash() const {
-  const auto seed = static_cast<std::uint64_t>(kind_);
-  switch (kind_) {
+  const auto seed = static_cast<std::uint64_t>(kind());
+  switch (kind()) {
     case Kind::Int: return mix(seed, static_cast<std::uint64_t>(word_));
-    case Kind::Value: return mix(seed << 32U, extent_);
+    case Kind::Value: return mix(seed << 32U, extent());
     case Kind::Symbolic: return Size(*address<Expression>()).hash();
     case Kind::String:
     case Kind::Opaque: return std::hash<std::string_view>()(text());
@@ -61,7 +61,7 @@ std::uint64_t Datum::hash() const {
       for (const Datum& item : items()) hash = mix(hash, item.hash());
       return hash;
     }
-    default: return mix(mix(seed, extent_), static_cast<std::uint64_t>(word_));
+    default: return mix(mix(seed, extent()), static_cast<std::uint64_t>(word_));
   }
 }
 

@@ -82,8 +82,8 @@ class Datum {
   /// A copy of a list of integers whose slices `sum` adds up in constant time.
   static Datum summed_list(std::span<const Datum> integers, Arena& arena);
 
-  Kind kind() const { return kind_; }
-  bool is(Kind kind) const { return kind_ == kind; }
+  Kind kind() const { return static_cast<Kind>(head_); }
+  bool is(Kind kind) const { return this->kind() == kind; }
   bool is_none() const { return is(Kind::None); }
   bool is_bound() const { return !is(Kind::Unbound); }
   bool is_list() const { return is(Kind::List); }
@@ -98,7 +98,7 @@ class Datum {
   Layout as_layout() const { return static_cast<Layout>(word(Kind::Layout)); }
   MemoryFormat as_format() const { return static_cast<MemoryFormat>(word(Kind::MemoryFormat)); }
   Device as_device() const {
-    return {static_cast<std::uint8_t>(extent_), static_cast<std::int16_t>(word(Kind::Device))};
+    return {static_cast<std::uint8_t>(extent()), static_cast<std::int16_t>(word(Kind::Device))};
   }
   BlockId as_block() const { return BlockId(extent(Kind::Block)); }
   NodeId as_node() const { return NodeId(extent(Kind::Node)); }
@@ -119,7 +119,7 @@ class Datum {
   /// Of a String or an Opaque.
   std::string_view text() const {
     assert(is(Kind::String) || is(Kind::Opaque));
-    return {address<char>(), extent_};
+    return {address<char>(), extent()};
   }
 
   ValueId id() const { return ValueId(extent(Kind::Value)); }
@@ -131,32 +131,35 @@ class Datum {
   std::span<const Datum> items() const { return {address<Datum>(), extent(Kind::List)}; }
   Datum slice(std::size_t begin, std::size_t end) const {
     Datum part = list(items().subspan(begin, end - begin));
-    part.summed_ = summed_;
-    part.of_operands_ = of_operands_;
+    part.head_ |= head_ & (kSummed | kOfOperands);
     return part;
   }
   /// A list of values that lies in a node, so that each item is a Use.
   static Datum operand_list(std::span<const Datum> items) {
     Datum operands = list(items);
-    operands.of_operands_ = true;
+    operands.head_ |= kOfOperands;
     return operands;
   }
-  bool is_operand_list() const { return of_operands_; }
+  bool is_operand_list() const { return (head_ & kOfOperands) != 0; }
   /// The sum of a list, if all its items are sizes.
   std::optional<Size> sum() const;
 
   /// By kind and bits: `1`, `1.0` and `True` differ, and so do `0.0` and `-0.0`.
   bool operator==(const Datum& other) const {
-    if (kind_ != other.kind_) return false;
-    if (is_value()) return extent_ == other.extent_;
+    if (kind() != other.kind()) return false;
+    if (is_value()) return extent() == other.extent();
     if (is(Kind::Int)) return word_ == other.word_;
-    return extent_ == other.extent_ && (word_ == other.word_ || same_contents(other));
+    return extent() == other.extent() && (word_ == other.word_ || same_contents(other));
   }
   std::uint64_t hash() const;
 
  private:
+  // A list with running totals; an item's extent is the way to its own.
+  static constexpr std::uint64_t kSummed = 1U << 8U;
+  static constexpr std::uint64_t kOfOperands = 1U << 9U;
+
   constexpr Datum(Kind kind, std::size_t extent, std::int64_t word)
-      : kind_(kind), extent_(static_cast<std::uint32_t>(extent)), word_(word) {}
+      : head_(static_cast<std::uint64_t>(kind) | (std::uint64_t{extent} << 32U)), word_(word) {}
   template <class T>
   Datum(Kind kind, std::size_t extent, const T* address)
       : Datum(kind, extent, reinterpret_cast<std::intptr_t>(address)) {}
@@ -165,9 +168,11 @@ class Datum {
     assert(is(expected));
     return word_;
   }
+  /// A length or an id.
+  std::uint32_t extent() const { return head_ >> 32U; }
   std::uint32_t extent([[maybe_unused]] Kind expected) const {
     assert(is(expected));
-    return extent_;
+    return extent();
   }
   template <class T>
   const T* address() const {
@@ -175,12 +180,9 @@ class Datum {
   }
   bool same_contents(const Datum& other) const;
 
-  Kind kind_ = Kind::None;
-  bool summed_ = false;  // A list with running totals; an item's extent is the way to its own.
-  bool of_operands_ = false;
-  [[maybe_unused]] bool unused_ = false;  // In place of padding, since an Image holds data.
-  std::uint32_t extent_ = 0;              // A length or an id.
-  std::int64_t word_ = 0;                 // A number or an address.
+  // Whole words, so that a datum is made and passed in two registers.
+  std::uint64_t head_ = 0;  // The kind, the flags, and the extent in the upper half.
+  std::int64_t word_ = 0;   // A number or an address.
 };
 
 static_assert(sizeof(Datum) == 16);

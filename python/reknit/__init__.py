@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from reknit._native import VERSION as _VERSION
 from reknit._native import Error
-from reknit._options import Options, Report
+from reknit._options import Options, Profile, Report
 
 if TYPE_CHECKING:
     from reknit._executorch import ExecuTorchPass as ExecuTorchPass
@@ -22,7 +22,16 @@ if TYPE_CHECKING:
 __version__: str = _VERSION
 
 # Without ExecuTorchPass, so that `import *` does not need ExecuTorch.
-__all__ = ["Error", "InductorPass", "Options", "Report", "SplitModule", "optimize", "split_const"]
+__all__ = [
+    "Error",
+    "InductorPass",
+    "Options",
+    "Profile",
+    "Report",
+    "SplitModule",
+    "optimize",
+    "split_const",
+]
 
 _LAZY = {
     "ExecuTorchPass": "_executorch",

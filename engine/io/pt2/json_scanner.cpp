@@ -10,6 +10,7 @@
 
 #include "engine/io/pt2/json.h"
 #include "engine/io/pt2/text_map.h"
+#include "engine/support/pages.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::pt2 {

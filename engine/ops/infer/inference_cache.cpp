@@ -1,7 +1,6 @@
 #include "engine/ops/infer/inference_cache.h"
 
 #include <algorithm>
-#include <functional>
 
 namespace reknit::engine {
 namespace {
@@ -37,13 +36,24 @@ std::size_t InferenceCache::QuestionHash::operator()(const Question& question) c
   return hash_by_types(mix(0, question.op->id), question.arguments);
 }
 
-std::span<const Type* const> InferenceCache::results(const Op& op, Arguments arguments) {
-  if (!has_inference(op)) return {};
+const InferenceCache::Answer& InferenceCache::infer(const Op& op, Arguments arguments) {
+  constexpr std::size_t kLongestKept = 32;  // A longer list of operands hardly comes twice.
+  if (!has_inference(op)) return unkept_ = {};
+  if (op.is(Trait::Join) && arguments.front().items().size() > kLongestKept)
+    return unkept_ = work_out(op, arguments);
   if (const auto known = answers_.find({&op, arguments}); known != answers_.end())
     return known->second;
-  if (infer(op, arguments, *types_, inferred_, options_) != Inference::Known) inferred_.clear();
-  const Question question = {&op, map_leaves(arguments, memory_, std::identity())};
-  return answers_[question] = memory_.copy(std::span<const Type* const>(inferred_));
+  const Arguments kept = map_leaves(arguments, memory_, [&](const Datum& leaf) {
+    if (leaf.is(Datum::Kind::String)) return Datum::string(memory_.copy(leaf.text()));
+    return leaf.is(Datum::Kind::Opaque) ? Datum::opaque(memory_.copy(leaf.text())) : leaf;
+  });
+  return answers_[{&op, kept}] = work_out(op, arguments);
+}
+
+InferenceCache::Answer InferenceCache::work_out(const Op& op, Arguments arguments) {
+  const Inference inference = engine::infer(op, arguments, *types_, inferred_, options_);
+  if (inference != Inference::Known) return {inference};
+  return {inference, memory_.copy<const Type*>(inferred_)};
 }
 
 }  // namespace reknit::engine

@@ -15,9 +15,13 @@ class InferenceCache {
  public:
   InferenceCache(Types& types, InferenceOptions options) : types_(&types), options_(options) {}
 
-  /// The types of the results, or none unless they are Known. The ops and the text of the arguments
-  /// must outlive the cache.
-  std::span<const Type* const> results(const Op& op, Arguments arguments);
+  struct Answer {
+    Inference inference = Inference::Unknown;
+    std::span<const Type* const> types;  // None unless they are Known.
+  };
+
+  /// The types last as long as the cache, and the answer until the next question.
+  const Answer& infer(const Op& op, Arguments arguments);
 
  private:
   struct Question {
@@ -30,9 +34,12 @@ class InferenceCache {
     std::size_t operator()(const Question& question) const;
   };
 
+  Answer work_out(const Op& op, Arguments arguments);
+
   Types* types_;
   InferenceOptions options_;
-  FlatMap<Question, std::span<const Type* const>, QuestionHash> answers_;
+  FlatMap<Question, Answer, QuestionHash> answers_;
+  Answer unkept_;
   Arena memory_;
   std::vector<const Type*> inferred_;
 };

@@ -14,7 +14,7 @@ AutogradCheck::AutogradCheck(const Program& program, const AliasAnalysis& aliase
 }
 
 Decline AutogradCheck::check_identities() const {
-  if (!aliases_.any_identified() || firing_.replacements.empty()) return {};
+  if (firing_.replacements.empty()) return {};
   // A new tensor may take the place of such an object, but not another one that exists.
   std::vector<ValueId> renewed;
   for (const auto& [old_value, new_value] : firing_.replacements) {

@@ -14,6 +14,8 @@ class AutogradCheck {
   AutogradCheck(const Program& program, const AliasAnalysis& aliases, const Firing& firing,
                 NodeDelta& delta);
 
+  bool has_write_backs() const { return !written_back_.empty(); }
+
   /// Whether each tensor that a call acts on as an object keeps its users and its gradient.
   Decline check_identities() const;
   /// The same for outputs, on which the caller may act so, as it does after a graph break.

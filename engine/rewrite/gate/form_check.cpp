@@ -6,41 +6,37 @@
 
 namespace reknit::engine {
 
-FormCheck::FormCheck(const Program& program, const Firing& firing, LoweringKeys lowering_keys)
-    : program_(program),
-      graph_(program.graph),
-      firing_(firing),
-      lowering_keys_(std::move(lowering_keys)) {
-  for (std::size_t i = 0; i < graph_.node_capacity() && !is_quantized_; ++i)
-    is_quantized_ = graph_.op(NodeId(i)).is(Trait::Quantization);
-}
-
-void FormCheck::note_firing(std::span<const NodeId> added) {
-  for (const NodeId node : added) is_quantized_ |= graph_.op(node).is(Trait::Quantization);
-  if (!firing_.policy.lowering) return;
+void FormCheck::note_lowering() {
   for (const Tagging& tagging : firing_.tags)
     lowering_keys_.try_emplace(tagging.key, firing_.policy.rule->set);
 }
 
 Decline FormCheck::check_match() const {
-  if (!program_.pins.empty() && !firing_.policy.lowering) {
-    for (const NodeId node : firing_.matched) {
-      const auto pin = program_.pins.find(node);
-      if (pin == program_.pins.end()) continue;
-      using enum Decline::Reason;
-      switch (pin->second) {
-        case Pin::InputCheck: return {.reason = InputCheck, .node = node};
-        case Pin::OtherDtype: return {.reason = OtherDtype, .node = node};
-        case Pin::Converts:
-          // `cse` and `fold` keep what it does, and a user's rule knows its own dtypes.
-          if (firing_.policy.rule != nullptr && !firing_.policy.is_users())
-            return {.reason = Converts, .node = node};
-      }
+  if (!program_.pins.empty()) {
+    if (Decline decline = check_pins()) return decline;
+  }
+  if (!program_.tags.empty()) {
+    if (Decline decline = check_tags()) return decline;
+  }
+  return graph_.may_have(Trait::Quantization) ? check_quantization() : Decline();
+}
+
+[[gnu::noinline]] Decline FormCheck::check_pins() const {
+  if (firing_.policy.lowering) return {};
+  for (const NodeId node : firing_.matched) {
+    const auto pin = program_.pins.find(node);
+    if (pin == program_.pins.end()) continue;
+    using enum Decline::Reason;
+    switch (pin->second) {
+      case Pin::InputCheck: return {.reason = InputCheck, .node = node};
+      case Pin::OtherDtype: return {.reason = OtherDtype, .node = node};
+      case Pin::Converts:
+        // `cse` and `fold` keep what it does, and a user's rule knows its own dtypes.
+        if (firing_.policy.rule != nullptr && !firing_.policy.is_users())
+          return {.reason = Converts, .node = node};
     }
   }
-  if (is_idle()) return {};
-  if (Decline decline = check_tags()) return decline;
-  return check_quantization();
+  return {};
 }
 
 const Tags* FormCheck::tags_of(NodeId node) const {
@@ -61,8 +57,7 @@ const std::string* FormCheck::closing_set(NodeId node) const {
 }
 
 /// A tag may stand for anything, such as a fused activation. A user's rule knows what theirs mean.
-Decline FormCheck::check_tags() const {
-  if (program_.tags.empty()) return {};
+[[gnu::noinline]] Decline FormCheck::check_tags() const {
   const dsl::Rule* rule = firing_.policy.rule;
   const bool minds_tags = !firing_.policy.is_users() && !firing_.policy.lowering;
   const Tags* const first = tags_of(firing_.matched.front());
@@ -92,8 +87,8 @@ Decline FormCheck::check_tags() const {
 
 /// A quantizer gives each reader a dequantize of its own, and a back end takes the two with the
 /// quantize behind them as one kernel.
-Decline FormCheck::check_quantization() const {
-  if (!is_quantized_ || firing_.policy.is_users() || firing_.replacements.empty()) return {};
+[[gnu::noinline]] Decline FormCheck::check_quantization() const {
+  if (firing_.policy.is_users() || firing_.replacements.empty()) return {};
   const auto quantizes = [&](NodeId node) { return graph_.op(node).is(Trait::Quantization); };
   NodeId previous;
   for (const NodeId node : firing_.matched) {

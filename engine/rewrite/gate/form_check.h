@@ -17,12 +17,11 @@ using LoweringKeys = std::map<std::string, std::string, std::less<>>;
 /// the neighbours of a quantize or a dequantize, and dim orders.
 class FormCheck {
  public:
-  FormCheck(const Program& program, const Firing& firing, LoweringKeys lowering_keys);
-
-  /// Whether the program has none of that form.
-  bool is_idle() const {
-    return !is_quantized_ && program_.tags.empty() && !program_.dialect.fixed_dim_orders;
-  }
+  FormCheck(const Program& program, const Firing& firing, LoweringKeys lowering_keys)
+      : program_(program),
+        graph_(program.graph),
+        firing_(firing),
+        lowering_keys_(std::move(lowering_keys)) {}
 
   /// Whether the matched calls may be touched.
   Decline check_match() const;
@@ -31,10 +30,11 @@ class FormCheck {
 
   /// The set of the lowering that has tagged a call; null if none has.
   const std::string* closing_set(NodeId node) const;
-  /// The firing is being made.
-  void note_firing(std::span<const NodeId> added);
+  /// The firing is that of a lowering, and is being made.
+  void note_lowering();
 
  private:
+  Decline check_pins() const;
   Decline check_tags() const;
   Decline check_quantization() const;
   const Tags* tags_of(NodeId node) const;
@@ -43,7 +43,6 @@ class FormCheck {
   const Graph& graph_;
   const Firing& firing_;
   LoweringKeys lowering_keys_;
-  bool is_quantized_ = false;
 };
 
 }  // namespace reknit::engine

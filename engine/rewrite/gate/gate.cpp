@@ -12,6 +12,11 @@ namespace {
 
 using Reason = Decline::Reason;
 
+/// Memory with none of these facts may be shared, or cease to be, without anyone noticing.
+constexpr unsigned kNoticed = AliasAnalysis::kEscapes | AliasAnalysis::kWritten |
+                              AliasAnalysis::kObserved | AliasAnalysis::kReshaped |
+                              AliasAnalysis::kPassed;
+
 /// A rule reads dimensions by the recorded rank, and strides as they are recorded.
 Decline check_facts(const Graph& graph, std::span<const NodeId> nodes) {
   const auto has_unsure_rank = [](const Datum& value) { return !value.type().rank_is_sure(); };
@@ -38,16 +43,16 @@ Decline check_facts(const Graph& graph, std::span<const NodeId> nodes) {
 /// rounded on the way, though the types at both ends agree.
 Decline check_promotions(const Graph& graph, std::span<const NodeId> added,
                          std::span<const NodeId> matched) {
-  const auto is_integral = [](const Use& operand) {
-    return operand.value().is_tensor() &&
-           category(operand.value().type().dtype) == Category::Integer;
-  };
   for (const NodeId node : added) {
     const Op& op = graph.op(node);
-    if (!op.is(Trait::Join) && !op.is(Trait::Pointwise)) continue;
+    if (!op.is_any(Trait::Join, Trait::Pointwise)) continue;
     const DType dtype = graph.result(node).type().dtype;
-    if (category(dtype) != Category::Floating || dtype == DType::Float64 ||
-        std::ranges::none_of(graph.operands(node), is_integral)) {
+    const auto is_rounded = [&](const Use& operand) {
+      const Type& type = operand.value().type();
+      return type.dtype != dtype && type.is_tensor() && category(type.dtype) == Category::Integer;
+    };
+    if (std::ranges::none_of(graph.operands(node), is_rounded) ||
+        category(dtype) != Category::Floating || dtype == DType::Float64) {
       continue;
     }
     const auto has_dtype = [&](NodeId old) {
@@ -64,12 +69,23 @@ Decline check_promotions(const Graph& graph, std::span<const NodeId> added,
 
 Decline Gate::decide() {
   copied_.clear();
-  repaired_ = {};
+  repaired_.reason = Reason::None;
   if (Decline decline = check_dataflow()) return decline;
-  if (Decline decline = check_memory_and_layout()) return decline;
-  if (Decline decline = autograd_.check_outputs()) return decline;
-  if (Decline decline = check_cost()) return decline;
-  return check_added();
+  if (hazards_.has_facts(kNoticed) || hazards_.has_trait(Trait::MayShare) ||
+      autograd_.has_write_backs()) {
+    if (Decline decline = check_memory()) return decline;
+  }
+  layout_.reset();
+  if (hazards_.may_change_layout()) {
+    if (Decline decline = check_layouts()) return decline;
+  }
+  if (hazards_.has_facts(AliasAnalysis::kEscapes) || program_.gradients == Gradients::Surely) {
+    if (Decline decline = autograd_.check_outputs()) return decline;
+  }
+  if (repaired_ || (firing_.policy.cheaper && !added().empty())) {
+    if (Decline decline = check_cost()) return decline;
+  }
+  return added().empty() ? Decline() : check_added();
 }
 
 Decline Gate::check_values() {
@@ -87,7 +103,8 @@ Decline Gate::check_values() {
 bool Gate::admits_layouts(std::span<const Replacement> replacements, Relation relation) {
   firing_.start = graph_.checkpoint();
   firing_.matched.clear();
-  firing_.replacements.assign(replacements.begin(), replacements.end());
+  firing_.replacements.clear();
+  for (const Replacement& replacement : replacements) firing_.replacements.push_back(replacement);
   delta_.update();
   try {
     return !(relation == Relation::SameTensor ? layout_.follow(firing_, delta_)
@@ -97,29 +114,45 @@ bool Gate::admits_layouts(std::span<const Replacement> replacements, Relation re
   }
 }
 
-Decline Gate::check_match_facts() const {
+[[gnu::noinline]] Decline Gate::check_match_facts() const {
   return firing_.policy.rule != nullptr ? check_facts(graph_, firing_.matched) : Decline();
 }
 
 /// All that a copy cannot repair, and must not break.
 Decline Gate::check_dataflow() {
-  if (Decline decline = check_match_facts()) return decline;
+  hazards_.gather(graph_, aliases_, firing_);
+  const bool doubts_types =
+      hazards_.has_unsure_rank() || hazards_.has_trait(Trait::SeesStrides, Trait::Squeezes);
+  if (doubts_types) [[unlikely]] {
+    if (Decline decline = check_match_facts()) return decline;
+  }
   if (Decline decline = check_replacements()) return decline;
   delta_.update();
-  if (!added().empty()) {
+  if (doubts_types) [[unlikely]] {
     if (Decline decline = check_facts(graph_, added())) return decline;
-    if (Decline decline = check_promotions(graph_, added(), firing_.matched)) return decline;
   }
+  if (Decline decline = check_promotions(graph_, added(), firing_.matched)) return decline;
   if (Decline decline = form_.check_match()) return decline;
   if (Decline decline = check_order()) return decline;
-  if (Decline decline = check_effects()) return decline;
-  if (Decline decline = memory_.check_reads(position_)) return decline;
-  return autograd_.check_identities();
+  dropped_writers_.clear();
+  if (hazards_.has_trait(Trait::HasEffects) || !firing_.deleted.empty()) {
+    if (Decline decline = check_effects()) return decline;
+  }
+  if (hazards_.has_facts(kNoticed)) {
+    if (Decline decline = memory_.check_reads(position_)) return decline;
+  }
+  return aliases_.any_identified() ? autograd_.check_identities() : Decline();
 }
 
 Decline Gate::check_replacements() {
-  std::vector<Replacement>& all = firing_.replacements;
-  for (const auto& [old_value, new_value] : all) {
+  PlainVector<Replacement>& all = firing_.replacements;
+  const auto is_idle = [&](const Replacement& r) {
+    return r.old_value.id() == r.new_value.id() || !graph_.is_used(r.old_value.id());
+  };
+  bool has_idle = false;
+  for (const Replacement& replacement : all) {
+    const auto& [old_value, new_value] = replacement;
+    has_idle |= is_idle(replacement);
     if (firing_.is_new(old_value.id())) return {.reason = Reason::ReplacedTwice};
     const bool alike = &old_value.type() == &new_value.type() ||
                        interchangeable(old_value.type(), new_value.type());
@@ -129,13 +162,15 @@ Decline Gate::check_replacements() {
       return {.reason = Reason::Type, .old_value = old_value, .new_value = new_value};
     }
   }
-  std::erase_if(all, [&](const Replacement& r) {
-    return r.old_value == r.new_value || !graph_.is_used(r.old_value.id());
-  });
+  if (has_idle) [[unlikely]]
+    all.truncate(std::ranges::remove_if(all, is_idle).begin() - all.begin());
   if (all.empty() && firing_.deleted.empty() && firing_.tags.empty())
     return {.reason = Reason::NoChange};
-  if (all.size() < 2) return {};
+  return all.size() < 2 ? Decline() : check_distinct();
+}
 
+[[gnu::noinline]] Decline Gate::check_distinct() const {
+  const PlainVector<Replacement>& all = firing_.replacements;
   std::vector<ValueId> replaced;
   replaced.reserve(all.size());
   for (const Replacement& replacement : all) replaced.push_back(replacement.old_value.id());
@@ -190,9 +225,8 @@ Decline Gate::check_asserts() const {
   return {};
 }
 
-Decline Gate::check_effects() {
+[[gnu::noinline]] Decline Gate::check_effects() {
   if (Decline decline = check_asserts()) return decline;
-  dropped_writers_.clear();
   if (firing_.replacements.empty()) return {};
   for (const NodeId node : firing_.matched) {
     if (!graph_.op(node).is(Trait::Mutating) || !is_in_place(graph_, node)) continue;
@@ -208,7 +242,7 @@ Decline Gate::check_effects() {
   return {};
 }
 
-Decline Gate::check_memory_and_layout() {
+[[gnu::noinline]] Decline Gate::check_memory() {
   for (Replacement& replacement : firing_.replacements) {
     if (Decline decline = memory_.check_borrowed_type(replacement)) return decline;
     const Decline fault = check_sharing(replacement);
@@ -216,6 +250,10 @@ Decline Gate::check_memory_and_layout() {
     if (!repair_with_copy(replacement, fault)) return fault;
     if (check_sharing(replacement)) return fault;
   }
+  return {};
+}
+
+[[gnu::noinline]] Decline Gate::check_layouts() {
   while (const auto conflict = layout_.run(firing_, delta_)) {
     const Decline fault{.reason = Reason::Layout, .node = conflict->user};
     Replacement& replacement = firing_.replacements[conflict->replacement];
@@ -225,7 +263,9 @@ Decline Gate::check_memory_and_layout() {
 }
 
 Decline Gate::check_sharing(const Replacement& replacement) {
-  if (Decline decline = memory_.check_sharing(replacement)) return decline;
+  if (hazards_.has_facts(kNoticed)) {
+    if (Decline decline = memory_.check_sharing(replacement)) return decline;
+  }
   return autograd_.check_writes(replacement);
 }
 
@@ -233,7 +273,7 @@ Decline Gate::check_sharing(const Replacement& replacement) {
 Datum Gate::copy_for(const Replacement& replacement, const Decline& fault) {
   const auto& [old_value, new_value] = replacement;
   const bool may_share =
-      aliases_.facts(old_value.id()) == 0 ||
+      (aliases_.facts(old_value.id()) & ~unsigned{AliasAnalysis::kPassed}) == 0 ||
       (firing_.is_new(new_value.id()) && new_value.type().stride_certainty == Certainty::Guessed);
   if (fault.reason == Reason::Layout && may_share && !new_value.type().strides_are_sure() &&
       proved(is_contiguous(old_value.type()) & is_contiguous(new_value.type()))) {
@@ -259,8 +299,7 @@ bool Gate::repair_with_copy(Replacement& replacement, const Decline& fault) {
   return !check_dataflow();
 }
 
-Decline Gate::check_cost() {
-  if (!repaired_ && (!firing_.policy.cheaper || delta_.added().empty())) return {};
+[[gnu::noinline]] Decline Gate::check_cost() {
   const Movement added = delta_.cost_added();
   if (!repaired_ && added.bytes == 0) return {};
   const Movement removed = delta_.cost_removed();
@@ -280,7 +319,6 @@ Decline Gate::check_cost() {
 
 /// It comes last, since it may compute weights.
 Decline Gate::check_added() {
-  if (added().empty()) return {};
   constant_.clear();
   varying_.clear();
   const auto is_constant = [&](const Use& operand) {

@@ -2,12 +2,12 @@
 
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "engine/analysis/constants.h"
 #include "engine/rewrite/builder.h"
 #include "engine/rewrite/gate/autograd_check.h"
 #include "engine/rewrite/gate/form_check.h"
+#include "engine/rewrite/gate/hazards.h"
 #include "engine/rewrite/gate/layout_check.h"
 #include "engine/rewrite/gate/memory_check.h"
 #include "engine/rewrite/gate/node_delta.h"
@@ -72,11 +72,11 @@ class Gate {
 
   // What a firing that passed does.
 
-  const std::vector<NodeId>& added() const { return delta_.added(); }
+  const PlainVector<NodeId>& added() const { return delta_.added(); }
   /// The node before which they go.
   NodeId position() const { return position_; }
   /// The matched in-place ops, which go although they have an effect.
-  const std::vector<NodeId>& dropped_writers() const { return dropped_writers_; }
+  const PlainVector<NodeId>& dropped_writers() const { return dropped_writers_; }
   const LayoutCheck& layout() const { return layout_; }
   FormCheck& form() { return form_; }
 
@@ -86,10 +86,12 @@ class Gate {
  private:
   Decline check_dataflow();
   Decline check_replacements();
+  Decline check_distinct() const;
   Decline check_asserts() const;
   Decline check_effects();
   Decline check_order();
-  Decline check_memory_and_layout();
+  Decline check_memory();
+  Decline check_layouts();
   Decline check_sharing(const Replacement& replacement);
   Decline check_cost();
   Decline check_added();
@@ -109,11 +111,12 @@ class Gate {
   FormCheck form_;
   std::shared_ptr<WeightCheck> weights_;
 
+  Hazards hazards_;
   NodeId position_;
-  std::vector<NodeId> dropped_writers_;
-  std::vector<NodeId> constant_;  // The added nodes that read only constants,
-  std::vector<NodeId> varying_;   // and the others.
-  std::vector<ValueId> copied_;   // The old values whose replacement is a copy that the gate added.
+  PlainVector<NodeId> dropped_writers_;
+  PlainVector<NodeId> constant_;  // The added nodes that read only constants,
+  PlainVector<NodeId> varying_;   // and the others.
+  PlainVector<ValueId> copied_;   // The old values whose replacement is a copy that the gate added.
   Decline repaired_;              // What the first of those copies is for.
 };
 

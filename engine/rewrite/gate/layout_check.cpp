@@ -17,7 +17,7 @@ struct Later {
 };
 
 bool same_knowledge(const Type& a, const Type& b) {
-  return a.stride_certainty == b.stride_certainty && same_layout(a, b);
+  return &a == &b || (a.stride_certainty == b.stride_certainty && same_layout(a, b));
 }
 
 bool same_format(const Type& a, const Type& b) {
@@ -82,15 +82,7 @@ NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const
 
 std::optional<LayoutCheck::LayoutConflict> LayoutCheck::follow(const Firing& firing,
                                                                NodeDelta& delta) {
-  constexpr std::size_t kWorthKeeping = 64;  // Buckets, each of which `clear` visits.
-  if (!changes_.empty())
-    changes_.bucket_count() > kWorthKeeping ? void(changes_ = decltype(changes_)())
-                                            : changes_.clear();
-  pending_.clear();
-  frontier_ = 0;
-  retypings_.clear();
-  open_views_.clear();
-  conflict_.reset();
+  reset();
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
     if (same_knowledge(old_value.type(), new_value.type())) continue;
@@ -99,6 +91,17 @@ std::optional<LayoutCheck::LayoutConflict> LayoutCheck::follow(const Firing& fir
   }
   if (!pending_.empty()) follow_pending(delta);
   return conflict_;
+}
+
+[[gnu::noinline]] void LayoutCheck::clear() {
+  constexpr std::size_t kWorthKeeping = 64;  // Buckets, each of which `clear` visits.
+  changes_.bucket_count() > kWorthKeeping ? void(changes_ = decltype(changes_)())
+                                          : changes_.clear();
+  pending_.clear();
+  frontier_ = 0;
+  retypings_.clear();
+  open_views_.clear();
+  conflict_.reset();
 }
 
 void LayoutCheck::follow_pending(NodeDelta& delta) {
@@ -130,6 +133,7 @@ bool LayoutCheck::object(NodeId user, std::size_t replacement) {
 }
 
 bool LayoutCheck::change(const Datum& value, Change change, NodeDelta& delta) {
+  changes_.insert_or_assign(value.id(), change);
   for (const UseId use : graph_.uses(value.id())) {
     const NodeId user = graph_.user(use);
     if (!graph_.is_call(user)) {
@@ -142,7 +146,6 @@ bool LayoutCheck::change(const Datum& value, Change change, NodeDelta& delta) {
       frontier_ += hash;
     }
   }
-  changes_.insert_or_assign(value.id(), change);
   return true;
 }
 

@@ -43,6 +43,11 @@ class LayoutCheck {
   const std::vector<Retyping>& retypings() const { return retypings_; }
   /// The calls that were sure to copy, or to give a view, and may then do either. In their order.
   const std::vector<NodeId>& open_views() const { return open_views_; }
+  bool is_idle() const { return changes_.empty(); }
+  /// Drops what the last run found.
+  void reset() {
+    if (!is_idle()) clear();
+  }
   void forget() { doomed_ = decltype(doomed_)(); }
 
  private:
@@ -58,6 +63,7 @@ class LayoutCheck {
     std::uint64_t hash;  // Of the use and its new type.
   };
 
+  void clear();
   void follow_pending(NodeDelta& delta);
   NodeId unknown_strides_matter(const Replacement& replacement, const Firing& firing,
                                 NodeDelta& delta);

@@ -67,12 +67,12 @@ void MemoryCheck::list_storages() {
   std::ranges::sort(new_storages_);
 }
 
-Decline MemoryCheck::check_reads(NodeId position) {
+[[gnu::noinline]] Decline MemoryCheck::check_reads(NodeId position) {
   list_storages();
   position_ = position;
   reads_.reset();
   if (!aliases_.any_writes() || firing_.replacements.empty()) return {};
-  for (const std::vector<NodeId>* nodes : {&firing_.matched, &delta_.added()}) {
+  for (const PlainVector<NodeId>* nodes : {&firing_.matched, &delta_.added()}) {
     for (const NodeId node : *nodes) {
       if (Decline decline = check_operands(node)) return decline;
     }

@@ -28,15 +28,15 @@ void NodeDelta::update() {
   added_.clear();
   const std::size_t first = firing_.start.nodes;
   if (graph_.node_capacity() == first) return;
-  needed_.clear();
-  needed_.resize(graph_.node_capacity() - first);
+  needed_.grow_to(graph_.node_capacity() - first);
   const auto need = [&](ValueId value) {
-    if (firing_.is_new(value)) needed_[graph_.producer(value).index() - first] = 1;
+    if (firing_.is_new(value)) needed_[NodeId(graph_.producer(value).index() - first)] = true;
   };
   for (const Replacement& replacement : firing_.replacements) need(replacement.new_value.id());
-  for (std::size_t i = needed_.size(); i-- > 0;) {
-    if (needed_[i] == 0) continue;
-    added_.emplace_back(first + i);
+  for (std::size_t i = graph_.node_capacity() - first; i-- > 0;) {
+    if (!std::exchange(needed_[NodeId(i)], false)) continue;
+    added_.push_back(NodeId(first + i));
+    if (i == 0) break;
     for (const Use& operand : graph_.operands(added_.back())) need(operand.value().id());
   }
   std::ranges::reverse(added_);

@@ -23,7 +23,7 @@ class NodeDelta {
   void update();
 
   /// The staged nodes that a replacement needs, in order.
-  const std::vector<NodeId>& added() const { return added_; }
+  const PlainVector<NodeId>& added() const { return added_; }
   /// Whether nothing would use a matched node, so that it goes. A matched in-place op counts as if
   /// it had no effect.
   bool is_removed(NodeId node);
@@ -46,8 +46,8 @@ class NodeDelta {
 
   const Graph& graph_;
   const Firing& firing_;
-  std::vector<NodeId> added_;
-  std::vector<std::uint8_t> needed_;
+  PlainVector<NodeId> added_;
+  IdVector<NodeId, bool> needed_;  // From the first staged node on. All false between updates.
 
   bool counted_ = false;  // Most firings never ask what is removed.
   std::uint32_t epoch_ = 0;

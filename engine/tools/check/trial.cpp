@@ -100,7 +100,7 @@ class Round {
       new_values.push_back(new_value);
     }
     // A deleted assert must hold, just as a new call must not raise.
-    const std::vector<NodeId>& deleted = rewriter_.firing().deleted;
+    const std::span<const NodeId> deleted = rewriter_.firing().deleted;
     Side before = side_of(program_, old_values, {}, library_, runner_.interpreter());
     Side after = side_of(program_, new_values, deleted, library_, runner_.interpreter());
     const std::size_t new_nodes_end = graph_.node_capacity();

@@ -22,7 +22,7 @@ class Workbench {
   const Pipeline& pipeline() const { return pipeline_; }
 
   doctest::String rule(const std::string& name = "r", const std::string& node = "") {
-    return explain_rule(program(), pipeline(), name, node).text.c_str();
+    return explain_rules(program(), pipeline(), {&name, 1}, node).front().text.c_str();
   }
   doctest::String node(const std::string& name) {
     return explain_node(program(), pipeline(), name).text.c_str();
