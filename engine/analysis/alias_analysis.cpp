@@ -17,13 +17,15 @@ bool has_effects(const Op& op) {
 
 void AliasAnalysis::analyze() {
   cells_.truncate(0);
-  cells_.grow_to(graph_.value_capacity());
+  add_cells();
   writers_.clear();
   identified_.clear();
   nearest_writes_.clear();
   const std::vector<BlockId> blocks = graph_.live_blocks();
   for (const BlockId block : blocks | std::views::reverse) {
-    for (const NodeId node : graph_.nodes(block)) add(node);
+    for (const NodeId node : graph_.nodes(block)) {
+      if (has_relations(node)) add_relations(node);
+    }
   }
   // Only now, so that a call is charged with no more than its subgraph does.
   for (const BlockId block : blocks) {
@@ -75,7 +77,7 @@ ClassId AliasAnalysis::root_of(ClassId at) const {
   return at;
 }
 
-void AliasAnalysis::merge(ValueId a, ValueId b) {
+[[gnu::noinline]] void AliasAnalysis::merge(ValueId a, ValueId b) {
   const ClassId root = class_of(a);
   const ClassId other = class_of(b);
   if (root == other) return;
@@ -107,7 +109,7 @@ void AliasAnalysis::note_write(ValueId value, NodeId writer) {
 }
 
 /// Calls such as `contiguous` and `add_` may return the very object that they are given.
-void AliasAnalysis::identify(ValueId value) {
+[[gnu::noinline]] void AliasAnalysis::identify(ValueId value) {
   while (!std::exchange(cells_[value].identified, true)) {
     const NodeId node = graph_.producer(value);
     identified_.insert(node);
@@ -123,18 +125,25 @@ void AliasAnalysis::identify(ValueId value) {
   }
 }
 
-void AliasAnalysis::placed(NodeId node) {
-  cells_.grow_to(graph_.value_capacity());
-  add(node);
+/// Each value starts as a storage of its own.
+inline void AliasAnalysis::add_cells() {
+  for (std::size_t i = cells_.size(), end = graph_.value_capacity(); i < end; ++i)
+    cells_.push({ClassId(i), ValueId(i)});
 }
 
-inline void AliasAnalysis::add(NodeId node) {
-  for (const Datum& result : graph_.results(node))
-    cells_[result.id()] = {ClassId(result.id().index()), result.id()};
+void AliasAnalysis::placed(NodeId node) {
+  for (const Datum& result : graph_.results(node)) {
+    if (cells_.contains(result.id()))
+      cells_[result.id()] = {ClassId(result.id().index()), result.id()};
+  }
+  add_cells();
+  if (has_relations(node)) add_relations(node);
+}
+
+inline bool AliasAnalysis::has_relations(NodeId node) const {
   using enum Trait;
-  if (graph_.op(node).is_any(MayShare, HasEffects, SeesStorage, LazyView) ||
-      graph_.has_blocks(node))
-    add_relations(node);
+  return graph_.op(node).is_any(MayShare, HasEffects, SeesStorage, LazyView) ||
+         graph_.has_blocks(node);
 }
 
 /// What only some nodes have: more to say than that their results are new.

@@ -111,7 +111,8 @@ class AliasAnalysis {
   const Cell& cell_of(ClassId label) const { return cells_[ValueId(label.index())]; }
   Cell& cell_of(ClassId label) { return cells_[ValueId(label.index())]; }
   [[gnu::noinline]] ClassId root_of(ClassId at) const;
-  void add(NodeId node);
+  void add_cells();
+  bool has_relations(NodeId node) const;
   [[gnu::noinline]] void add_relations(NodeId node);
   void note(ValueId value, unsigned facts) { cell_of(class_of(value)).facts |= facts; }
   void note_write(ValueId value, NodeId writer);

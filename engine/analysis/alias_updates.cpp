@@ -24,7 +24,7 @@ void AliasAnalysis::replacing(ValueId old_value, ValueId new_value) {
   if (label_of(old_value) == label_of(new_value)) return;
   // An old class with nothing to pass on is left behind, so that a chain of firings stays apart.
   const unsigned old_facts = facts(old_value);
-  note(new_value, old_facts & (kLazy | kPassed));
+  if (old_facts != 0) note(new_value, old_facts & (kLazy | kPassed));
   if ((old_facts & (kWritten | kObserved | kMerged)) != 0) {
     const unsigned certain = (old_facts | facts(new_value)) & kMerged;
     const bool whole = storage_of(old_value) == old_value;
@@ -63,7 +63,7 @@ void AliasAnalysis::replacing_by_new(ValueId old_value, ValueId new_value,
 
 /// Gives `spare` to the views of `value` if they are the smaller part, and else to the rest of its
 /// storage. Returns whether it was the first.
-bool AliasAnalysis::cut_off_views(ValueId value, ClassId spare) {
+[[gnu::noinline]] bool AliasAnalysis::cut_off_views(ValueId value, ClassId spare) {
   const ClassId shared = label_of(value);
   const unsigned old_facts = facts(value);
   const auto start = [](Walk& walk, ValueId first) {
@@ -95,6 +95,7 @@ bool AliasAnalysis::cut_off_views(ValueId value, ClassId spare) {
 /// The results of a use's call, if they are views of what it reads and have this label.
 Arguments AliasAnalysis::views_made_by(UseId use, ClassId label) const {
   const NodeId user = graph_.user(use);
+  if (!graph_.op(user).is(Trait::MayShare)) return {};
   const Arguments results = graph_.results(user);
   const bool views = !results.empty() && label_of(results.front().id()) == label &&
                      graph_.use(use).argument == &graph_.arguments(user).front();
@@ -148,7 +149,7 @@ void AliasAnalysis::hand_down(ValueId value, ClassId old_label, ValueId new_valu
   for (pending.clear();; pending.pop_back()) {
     for (const UseId use : graph_.uses(value)) {
       if (!graph_.is_call(graph_.user(use))) note(new_value, kEscapes);
-      if (!nearest_writes_.empty() && (facts(new_value) & kWritten) != 0)
+      if (!nearest_writes_.empty() && (facts(new_value) & kWritten) != 0) [[unlikely]]
         nearest_writes_.erase(graph_.user(use));
       for (const Datum& view : views_made_by(use, old_label)) {
         cells_[view.id()].label = label;

@@ -17,6 +17,7 @@ struct ReadSet {
   PlainVector<NodeId> calls;    // Their arguments, and the types in them.
   PlainVector<ValueId> values;  // Their users and their tags.
 
+  bool empty() const { return calls.empty() && values.empty(); }
   void clear() {
     calls.clear();
     values.clear();

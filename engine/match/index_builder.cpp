@@ -1,5 +1,6 @@
 // The part of the rule index that grows its tree.
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <utility>
 
@@ -61,7 +62,8 @@ class RuleIndex::Builder {
   /// Trying fewer costs less than a fork does.
   static constexpr std::size_t kWorthAFork = 4;
 
-  /// Each entry takes, of its open tests, the one that most others share.
+  /// Each entry takes, of its open tests, the one that most others share. An op is the cheapest to
+  /// test.
   void choose_tests(Entries entries, bool is_root) {
     const bool is_few = entries.size() < kWorthAFork || entries.front().rule == entries.back().rule;
     if (!is_few) shares_ = {};
@@ -78,8 +80,9 @@ class RuleIndex::Builder {
         // The op of an operand's producer is always worth a look, since it mostly ends the search.
         const bool is_worth =
             shares >= kWorthAFork || (is_root && test.kind == code::Test::Kind::Op);
-        if (!entry.is_open(i) || !is_worth || shares <= most) continue;
-        most = shares;
+        const std::size_t merit = (2 * shares) + (test.kind == code::Test::Kind::Op ? 1 : 0);
+        if (!entry.is_open(i) || !is_worth || merit <= most) continue;
+        most = merit;
         entry.chosen = i;
         entry.group = test.probe;
       }
@@ -92,9 +95,12 @@ class RuleIndex::Builder {
       entry.group = entry.test().key;
       entry.passed |= std::uint64_t{1} << entry.chosen;
     }
-    for_each_group(entries, [&](std::uint64_t key, Entries alike) {
-      fork.edges.push_back({key, grow(alike)});
-    });
+    std::vector<Edge> edges;
+    for_each_group(entries,
+                   [&](std::uint64_t key, Entries alike) { edges.push_back({key, grow(alike)}); });
+    fork.edges.resize(std::bit_ceil(4 * edges.size()));
+    fork.mask = static_cast<std::uint32_t>(fork.edges.size() - 1);
+    for (const Edge& edge : edges) fork.edges[fork.slot_of(edge.key)] = edge;
     index_.branches_[branch].forks.push_back(std::move(fork));
   }
 
@@ -124,7 +130,7 @@ class RuleIndex::Builder {
       const auto middle = bounds.begin() + (std::ssize(bounds) / 2);
       std::ranges::nth_element(bounds, middle);
       const std::int64_t pivot = *middle;
-      Fork fork = {&entries.front().test(), entries.front().rule, pivot};
+      Fork fork = {&entries.front().test(), entries.front().rule, 0, pivot};
       for (const bool is_above : {false, true}) {
         const auto rest = std::ranges::partition(entries, [&](const Entry& entry) {
           return is_above ? range_of(entry).first >= pivot : range_of(entry).second < pivot;

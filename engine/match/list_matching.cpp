@@ -21,7 +21,7 @@ Datum successor(const Datum& number) {
 
 }  // namespace
 
-bool Matcher::list(Steps steps, Accept accept) {
+[[gnu::noinline]] bool Matcher::list(Steps steps, Accept accept) {
   const code::Step& step = steps.front();
   const Datum whole = frame_[step.subject];
   const auto rest = [&] { return run(steps.subspan(1), accept); };
@@ -160,7 +160,7 @@ bool Matcher::close_run(const code::Segment& segment, Arguments history) {
   return true;
 }
 
-bool Matcher::each(const code::Step& step) {
+[[gnu::noinline]] bool Matcher::each(const code::Step& step) {
   const code::Run& run = frame_.image[detail<code::List>(step).segments][0].run;
   const Datum sources = known(frame_.image[run.lists][0]);
   if (!sources.is_list()) return false;

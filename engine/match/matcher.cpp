@@ -35,21 +35,28 @@ Datum Matcher::apply(const CompiledRule& rule, const code::Test& test, const Dat
   return interpreter_.run(frame_, test.routine);
 }
 
+inline bool Matcher::start_at(Datum anchor, Accept accept) {
+  if (unify(code_->anchor, anchor) && run(frame_.image[code_->plan], accept)) return true;
+  undo({0, 0});
+  return false;
+}
+
 bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
   begin_attempt();
   enter(rule);
   const Datum outcome = outcome_of(graph_, node);
-  const auto start_at = [&](const Datum& anchor) {
-    return tentatively(
-        [&] { return unify(code_->anchor, anchor) && run(frame_.image[code_->plan], accept); });
-  };
-  if (start_at(outcome)) return true;
-  // Alternatives at the root may describe one of several results.
-  const bool by_result = outcome.is_list() && code_->starts_with_choice != 0;
-  return by_result && std::ranges::any_of(outcome.items(), start_at);
+  if (start_at(outcome, accept)) return true;
+  return outcome.is_list() && code_->starts_with_choice != 0 &&
+         start_at_any(outcome.items(), accept);
 }
 
-NodeId Matcher::node_of_other(const Datum& datum) const {
+/// Alternatives at the root may describe one of several results.
+[[gnu::noinline]] bool Matcher::start_at_any(Arguments results, Accept accept) {
+  return std::ranges::any_of(results,
+                             [&](const Datum& result) { return start_at(result, accept); });
+}
+
+[[gnu::noinline]] NodeId Matcher::node_of_other(const Datum& datum) const {
   if (datum.is(Datum::Kind::Node)) return datum.as_node();
   if (!datum.is_list() || datum.items().empty()) return {};
   return datum.items().front().is_value() ? node_of(datum.items().front()) : NodeId();
@@ -64,8 +71,10 @@ NodeId Matcher::node_of_other(const Datum& datum) const {
   // A lone result is what led here, unless the call was sought among users.
   const bool is_known = step.kind == code::Step::Kind::Producer &&
                         frame_[step.subject].is_value() && graph_.has_one_result(node);
-  if (!is_known && !unify(step.subject, outcome_of(graph_, node))) return false;
-  if (!unify(call.op, Datum::of(op))) return false;
+  if (!is_known || call.op != code::kNoRegister) [[unlikely]] {
+    if (!unify(step.subject, outcome_of(graph_, node)) || !unify(call.op, Datum::of(op)))
+      return false;
+  }
   const Arguments arguments = graph_.resolved_arguments(node, workspace_.arena());
   if (form.commuted != 0 && (arguments[0] == arguments[1] || !commutes(op, arguments)))
     return false;
@@ -74,7 +83,8 @@ NodeId Matcher::node_of_other(const Datum& datum) const {
         !is_respelled(step, wanted, node, arguments))
       return false;
   }
-  return unify(call.rest, Datum::list(arguments.subspan(call.rest_from)));
+  return call.rest == code::kNoRegister ||
+         unify(call.rest, Datum::list(arguments.subspan(call.rest_from)));
 }
 
 /// A step that can succeed in several ways runs the steps after it for each. What a failure leaves
@@ -160,7 +170,7 @@ bool Matcher::call(Steps steps, NodeId node, Accept accept) {
   });
 }
 
-bool Matcher::result(Steps steps, Accept accept) {
+[[gnu::noinline]] bool Matcher::result(Steps steps, Accept accept) {
   const code::Step& step = steps.front();
   const code::Register index_term = step.detail;
   const auto is = [&](const Datum& item) {
@@ -186,7 +196,7 @@ bool Matcher::result(Steps steps, Accept accept) {
 }
 
 /// The op at the subject picks the alternatives that are worth a try.
-bool Matcher::choice(Steps steps, Accept accept) {
+[[gnu::noinline]] bool Matcher::choice(Steps steps, Accept accept) {
   const auto& choice = detail<code::Choice>(steps.front());
   const NodeId node = node_of(frame_[steps.front().subject]);
   const code::OpId op = node ? graph_.op(node).id : 0;
@@ -202,7 +212,7 @@ bool Matcher::choice(Steps steps, Accept accept) {
   return false;
 }
 
-bool Matcher::compute(const code::Step& step) {
+[[gnu::noinline]] bool Matcher::compute(const code::Step& step) {
   const auto& condition = detail<code::Condition>(step);
   const Datum value = interpreter_.run(frame_, condition.routine);
   if (step.kind == code::Step::Kind::Value) {

@@ -76,7 +76,9 @@ class Matcher {
   Datum apply(const CompiledRule& rule, const code::Test& test, const Datum& value);
   /// The node that a value, a whole list of results or a node stands for.
   NodeId node_of(const Datum& datum) const {
-    return datum.is_value() ? source(datum.id(), view_) : node_of_other(datum);
+    if (!datum.is_value()) [[unlikely]]
+      return node_of_other(datum);
+    return source(datum.id(), view_);
   }
 
  private:
@@ -136,6 +138,8 @@ class Matcher {
   void enter(const CompiledRule& rule);
   Registers& load(const CompiledRule& rule);
   NodeId node_of_other(const Datum& datum) const;
+  bool start_at(Datum anchor, Accept accept);
+  bool start_at_any(Arguments results, Accept accept);
   bool run(Steps steps, Accept accept);
   bool is_met(const code::Step& step);
   bool call(Steps steps, NodeId node, Accept accept);

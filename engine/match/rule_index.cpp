@@ -33,28 +33,35 @@ Datum as_constant(const Datum& datum, Arena& arena) {
 
 }  // namespace
 
+[[gnu::always_inline]] inline void RuleIndex::Lookup::descend(std::uint32_t branch) {
+  const auto& [rules, forks] = index_.branches_[branch];
+  if (!rules.empty()) found_.empty() ? void(found_ = rules) : unite(rules);
+  if (!forks.empty()) take_forks(forks);
+}
+
+[[gnu::always_inline]] inline void RuleIndex::Lookup::take_fork(const Fork& fork) {
+  if (fork.test->kind != code::Test::Kind::Op) return take_probed(fork);
+  if (const NodeId call = call_at(fork.test->path))
+    descend(fork.edges[fork.slot_of(graph_.op(call).id)].branch);
+}
+
 RuleIndex::Candidates RuleIndex::Lookup::find(NodeId node) {
-  const Op& op = matcher_.graph().op(node);
-  if (!index_.has_rules_for(op)) return {};
+  if (!index_.has_rules_for(graph_.op(node))) return {};
+  const Branch& root = index_.branches_[index_.roots_[graph_.op(node).id]];
   node_ = node;
-  found_ = {};
+  found_ = root.rules;
   last_probe_ = 0;
-  descend(index_.roots_[op.id]);
-  if (found_.size() < 2 || found_.data() != united_.data()) return found_;
+  for (const Fork& fork : root.forks) take_fork(fork);
+  return found_.size() < 2 || found_.data() != united_.data() ? found_ : sorted();
+}
+
+[[gnu::noinline]] RuleIndex::Candidates RuleIndex::Lookup::sorted() {
   std::ranges::sort(united_);
   return {united_.begin(), std::ranges::unique(united_).begin()};
 }
 
-void RuleIndex::Lookup::descend(std::uint32_t branch) {
-  const auto& [rules, forks] = index_.branches_[branch];
-  if (!rules.empty()) found_.empty() ? void(found_ = rules) : unite(rules);
-  for (const Fork& fork : forks) {
-    if (fork.test->kind != code::Test::Kind::Op) {
-      take_fork(fork);
-    } else if (const NodeId call = call_at(fork.test->path)) {
-      take_edge(fork, matcher_.graph().op(call).id);
-    }
-  }
+[[gnu::noinline]] void RuleIndex::Lookup::take_forks(std::span<const Fork> forks) {
+  for (const Fork& fork : forks) take_fork(fork);
 }
 
 [[gnu::noinline]] void RuleIndex::Lookup::unite(Candidates rules) {
@@ -63,16 +70,8 @@ void RuleIndex::Lookup::descend(std::uint32_t branch) {
   found_ = united_;
 }
 
-inline void RuleIndex::Lookup::take_edge(const Fork& fork, std::uint64_t key) {
-  const Edge* edge = fork.edges.data();
-  for (std::size_t count = fork.edges.size(); count > 1; count -= count / 2) {
-    if (edge[count / 2].key <= key) edge += count / 2;
-  }
-  if (edge->key == key) descend(edge->branch);
-}
-
-[[gnu::noinline]] void RuleIndex::Lookup::take_fork(const Fork& fork) {
-  const auto& [test, rule, pivot, edges] = fork;
+[[gnu::noinline]] void RuleIndex::Lookup::take_probed(const Fork& fork) {
+  const auto& [test, rule, mask, pivot, edges] = fork;
   if (std::exchange(last_probe_, test->probe) != test->probe) last_answer_ = probe(*test, rule);
   const Datum answer = last_answer_;
   if (!answer.is_bound()) return;
@@ -82,7 +81,7 @@ inline void RuleIndex::Lookup::take_edge(const Fork& fork, std::uint64_t key) {
     const Truth is_above = at_most(pivot, *answer.to_size());
     if (is_above != Truth::Unknown) descend(edges[proved(is_above) ? 1 : 0].branch);
   } else {
-    take_edge(fork, answer.hash());
+    descend(edges[fork.slot_of(answer.hash())].branch);
   }
 }
 
@@ -90,8 +89,9 @@ inline void RuleIndex::Lookup::take_edge(const Fork& fork, std::uint64_t key) {
 inline NodeId RuleIndex::Lookup::call_at(std::uint64_t path) {
   NodeId call = node_;
   for (; path != 0 && call; path >>= 8U) {
-    if (call != node_) matcher_.workspace().reads().calls.push_back(call);
-    const Arguments arguments = matcher_.graph().arguments(call);
+    if (call != node_) [[unlikely]]
+      matcher_.workspace().reads().calls.push_back(call);
+    const Arguments arguments = graph_.arguments(call);
     const std::size_t position = (path & 0xFFU) - 1;
     call = position < arguments.size() ? matcher_.node_of(arguments[position]) : NodeId();
   }
@@ -101,20 +101,19 @@ inline NodeId RuleIndex::Lookup::call_at(std::uint64_t path) {
 /// Unbound if no rule with this test can match.
 Datum RuleIndex::Lookup::probe(const code::Test& test, std::uint32_t rule) {
   using enum code::Test::Kind;
-  const Graph& graph = matcher_.graph();
   Workspace& workspace = matcher_.workspace();
   const auto last_step = static_cast<unsigned>(std::bit_width(test.path | 1U) - 1) / 8 * 8;
   const std::size_t position = (test.path >> last_step) - 1;
   const NodeId call = call_at(test.path & ((std::uint64_t{1} << last_step) - 1));
-  if (!call || (test.path != 0 && position >= graph.arguments(call).size()))
+  if (!call || (test.path != 0 && position >= graph_.arguments(call).size()))
     return Datum::unbound();
   if (call != node_) workspace.reads().calls.push_back(call);
 
   matcher_.begin_attempt();
-  const Arguments resolved = graph.resolved_arguments(call, workspace.arena());
-  Datum value = test.path == 0 ? outcome_of(graph, call) : resolved[position];
+  const Arguments resolved = graph_.resolved_arguments(call, workspace.arena());
+  Datum value = test.path == 0 ? outcome_of(graph_, call) : resolved[position];
   if (test.kind == Literal) {
-    return may_be_clamped(graph.op(call), resolved, position, workspace.arena())
+    return may_be_clamped(graph_.op(call), resolved, position, workspace.arena())
                ? kAnything
                : as_constant(value, workspace.arena());
   }

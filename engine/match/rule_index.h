@@ -6,6 +6,7 @@
 
 #include "engine/match/compiled_rule.h"
 #include "engine/match/matcher.h"
+#include "engine/support/hash.h"
 
 namespace reknit::engine {
 
@@ -26,21 +27,25 @@ class RuleIndex {
   /// Searches an index. What it looks at goes into the matcher's read set.
   class Lookup {
    public:
-    Lookup(const RuleIndex& index, Matcher& matcher) : index_(index), matcher_(matcher) {}
+    Lookup(const RuleIndex& index, Matcher& matcher)
+        : index_(index), matcher_(matcher), graph_(matcher.graph()) {}
 
     /// The result lasts until the next call.
     Candidates find(NodeId node);
 
    private:
     void descend(std::uint32_t branch);
+    void take_forks(std::span<const Fork> forks);
     void unite(Candidates rules);
     void take_fork(const Fork& fork);
-    void take_edge(const Fork& fork, std::uint64_t key);
+    void take_probed(const Fork& fork);
+    Candidates sorted();
     NodeId call_at(std::uint64_t path);
     Datum probe(const code::Test& test, std::uint32_t rule);
 
     const RuleIndex& index_;
     Matcher& matcher_;
+    const Graph& graph_;
     NodeId node_;
     Candidates found_;
     std::vector<std::uint32_t> united_;
@@ -58,8 +63,15 @@ class RuleIndex {
   struct Fork {
     const code::Test* test = nullptr;  // That of one of its rules, which says what to probe.
     std::uint32_t rule = 0;
+    std::uint32_t mask = 0;
     std::int64_t pivot = 0;   // A fork on a range has two edges: below it, and from it on.
-    std::vector<Edge> edges;  // Those of any other are sorted.
+    std::vector<Edge> edges;  // Those of any other are a hash table, with branch 0 in its gaps.
+
+    std::size_t slot_of(std::uint64_t key) const {
+      std::size_t slot = mix(0, key) & mask;
+      while (edges[slot].branch != 0 && edges[slot].key != key) slot = (slot + 1) & mask;
+      return slot;
+    }
   };
   struct Branch {
     std::vector<std::uint32_t> rules;  // Those with nothing left to test.

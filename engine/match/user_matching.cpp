@@ -37,7 +37,7 @@ bool Matcher::may_try(const code::Step& step, NodeId user) const {
 
 /// Users are tried in graph order within batches, so that a long list of values costs only as much
 /// as it takes to find a match.
-bool Matcher::users(Steps steps, Accept accept) {
+[[gnu::noinline]] bool Matcher::users(Steps steps, Accept accept) {
   const code::Step& step = steps.front();
   const Datum via = least_used(detail<code::Call>(step));
   boost::container::static_vector<NodeId, UserIndex::kHub> batch;

@@ -17,18 +17,24 @@ class Scorekeeper final : public ChangeObserver {
   Scorekeeper(const Graph& graph, Report& report) : graph_(graph), report_(report) {}
 
   void changed(const Changes& changes) override {
-    for (const NodeId node : changes.placed) report_.copied_bytes_saved -= copied_bytes(node);
-    for (const NodeId node : changes.erased) report_.copied_bytes_saved += copied_bytes(node);
+    for (const NodeId node : changes.placed) {
+      if (graph_.op(node).is(Trait::MovesData)) report_.copied_bytes_saved -= copied_bytes(node);
+    }
+    for (const NodeId node : changes.erased) {
+      if (graph_.op(node).is(Trait::MovesData)) report_.copied_bytes_saved += copied_bytes(node);
+    }
     if (changes.name.empty()) return;
-    std::size_t*& total = totals_[changes.name.data()];
-    if (total == nullptr) total = &report_.fired[std::string(changes.name)];
-    *total += changes.count;
+    const auto known = totals_.find(changes.name.data());
+    (known != totals_.end() ? *known->second : add_total(changes.name)) += changes.count;
   }
 
  private:
-  std::int64_t copied_bytes(NodeId node) const {
-    const Op& op = graph_.op(node);
-    if (!op.is(Trait::MovesData) || !proved(copies(op, graph_.arguments(node)))) return 0;
+  [[gnu::noinline]] std::size_t& add_total(std::string_view name) {
+    return *(totals_[name.data()] = &report_.fired[std::string(name)]);
+  }
+
+  [[gnu::noinline]] std::int64_t copied_bytes(NodeId node) const {
+    if (!proved(copies(graph_.op(node), graph_.arguments(node)))) return 0;
     std::int64_t bytes = 0;
     for (const Datum& result : graph_.results(node))
       bytes += hint(result.type().bytes()).value_or(0);

@@ -21,6 +21,20 @@ Driver::Driver(Rewriter& rewriter, const RuleBook& book, std::span<Tally> tallie
   rewriter.add_observer(*this);
 }
 
+/// Tries the rules from `first_rule` on. Unless it is `its_turn`, that rule may have to wait too.
+[[gnu::always_inline]] inline void Driver::visit(NodeId node, std::uint32_t first_rule,
+                                                 bool its_turn) {
+  if (!book_.index().has_rules_for(graph_.op(node)) || !graph_.is_live(node) ||
+      worklist_.holds(kLane, node) || rewriter_.fuel() == 0) {
+    return;
+  }
+  ReadSet& reads = runner_.reads();
+  reads.clear();
+  const RuleIndex::Candidates rules = lookup_.find(node);
+  if ((rules.empty() || !try_rules(node, rules, first_rule, its_turn)) && !reads.empty())
+    sleep(node);
+}
+
 void Driver::run() {
   if (book_.rules().empty()) return;
   if (!std::exchange(has_swept_, true)) {
@@ -91,28 +105,25 @@ void Driver::drain() {
   fresh_.clear();
 }
 
-/// Tries the rules from `first_rule` on. Unless it is `its_turn`, that rule may have to wait too.
-void Driver::visit(NodeId node, std::uint32_t first_rule, bool its_turn) {
-  if (!book_.index().has_rules_for(graph_.op(node)) || !graph_.is_live(node) ||
-      worklist_.holds(kLane, node) || rewriter_.fuel() == 0) {
-    return;
-  }
-  runner_.reads().clear();
-  for (const std::uint32_t rule : lookup_.find(node)) {
+[[gnu::noinline]] bool Driver::try_rules(NodeId node, RuleIndex::Candidates rules,
+                                         std::uint32_t first_rule, bool its_turn) {
+  for (const std::uint32_t rule : rules) {
     if (rule < first_rule) continue;
-    if ((!its_turn || rule != first_rule) && turns_.must_wait(node, rule)) {
+    if ((!its_turn || rule != first_rule) && turns_.must_wait(node, rule)) [[unlikely]] {
       turns_.wait(node, rule);
       break;
     }
-    if (attempt(node, rule)) return;
+    if (tallies_.empty() ? attempt(node, rule) : measure(node, rule)) return true;
   }
-  sleep(node);
+  return false;
 }
 
-bool Driver::attempt(NodeId node, std::uint32_t rule) {
-  std::optional<Rewriter::Measurement> measurement;
-  if (!tallies_.empty()) [[unlikely]]
-    measurement.emplace(rewriter_, &tallies_[rule], 1);
+[[gnu::noinline]] bool Driver::measure(NodeId node, std::uint32_t rule) {
+  const Rewriter::Measurement measurement(rewriter_, &tallies_[rule], 1);
+  return attempt(node, rule);
+}
+
+inline bool Driver::attempt(NodeId node, std::uint32_t rule) {
   anchor_ = node;
   const bool fired = runner_.fire(book_.rules()[rule], node);
   if (fired) touch(node);
@@ -121,7 +132,7 @@ bool Driver::attempt(NodeId node, std::uint32_t rule) {
   return fired;
 }
 
-void Driver::sleep(NodeId node) {
+[[gnu::noinline]] void Driver::sleep(NodeId node) {
   for (const NodeId call : runner_.reads().calls) call_watchers_.add(call, node);
   for (const ValueId value : runner_.reads().values) value_watchers_.add(value, node);
 }
@@ -188,7 +199,7 @@ void Driver::touch(NodeId node) {
   worklist_.width(node) > Worklist::kWide ? defer(node) : enqueue(node);
 }
 
-void Driver::defer(NodeId node) {
+[[gnu::noinline]] void Driver::defer(NodeId node) {
   if (graph_.is_live(node) && book_.index().has_rules_for(graph_.op(node)) && !is_ahead(node))
     worklist_.push(kLane, node);
 }

@@ -43,6 +43,8 @@ class Driver final : private ChangeObserver {
   void finish_round();
   void drain();
   void visit(NodeId node, std::uint32_t first_rule = 0, bool its_turn = false);
+  bool try_rules(NodeId node, RuleIndex::Candidates rules, std::uint32_t first_rule, bool its_turn);
+  bool measure(NodeId node, std::uint32_t rule);
   bool attempt(NodeId node, std::uint32_t rule);
   void sleep(NodeId node);
 

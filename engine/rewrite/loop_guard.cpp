@@ -38,7 +38,7 @@ void LoopGuard::note(const Changes& changes, NodeId anchor) {
   if (ages_anchor) generations_[anchor] = generation;
 }
 
-void LoopGuard::fail(std::string_view symptom) const {
+[[gnu::noinline]] void LoopGuard::fail(std::string_view symptom) const {
   std::set<std::string_view> names(latest_.begin(), latest_.end());
   names.erase("");
   throw Error(

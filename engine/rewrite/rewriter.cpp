@@ -246,7 +246,7 @@ void Rewriter::erase(NodeId node) {
   }
 }
 
-void Rewriter::erase_orphans(std::span<const NodeId> dropped_writers) {
+[[gnu::flatten]] void Rewriter::erase_orphans(std::span<const NodeId> dropped_writers) {
   while (!orphans_.empty()) {
     const NodeId node = orphans_.pop_back();
     if (is_dead(node, dropped_writers)) erase(node);

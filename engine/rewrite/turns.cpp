@@ -5,7 +5,7 @@
 
 namespace reknit::engine {
 
-bool Turns::has_rival_user(NodeId node, std::uint32_t rule) {
+[[gnu::noinline]] bool Turns::has_rival_user(NodeId node, std::uint32_t rule) {
   constexpr std::size_t kMostLookedAt = 64;  // Waiting costs less than looking at more.
   if (graph_.use_count(node) > kMostLookedAt || graph_.results(node).size() > kMostLookedAt)
     return true;
@@ -32,7 +32,7 @@ bool Turns::has_waiting_producer(NodeId node, std::uint32_t rule) const {
   return false;
 }
 
-void Turns::wait(NodeId node, std::uint32_t rule) {
+[[gnu::noinline]] void Turns::wait(NodeId node, std::uint32_t rule) {
   if (node.index() >= awaited_.size()) awaited_.resize(graph_.node_capacity(), RuleBook::kNoRule);
   if (std::exchange(awaited_[node.index()], rule) == rule) return;
   if (waiting_[rule].empty()) rules_.push(rule);

@@ -11,7 +11,7 @@ Worklist::Lane Worklist::add_lane() {
   return lanes_.size() - 1;
 }
 
-void Worklist::push(Lane lane, NodeId node, std::size_t extra_cost) {
+[[gnu::noinline]] void Worklist::push(Lane lane, NodeId node, std::size_t extra_cost) {
   Queue& queue = lanes_[lane];
   queue.states.grow_to(graph_.node_capacity());
   State& state = queue.states[node];

@@ -43,6 +43,11 @@ const InferenceCache::Answer& InferenceCache::infer(const Op& op, Arguments argu
     return unkept_ = work_out(op, arguments);
   if (const auto known = answers_.find({&op, arguments}); known != answers_.end())
     return known->second;
+  return learn(op, arguments);
+}
+
+[[gnu::noinline]] const InferenceCache::Answer& InferenceCache::learn(const Op& op,
+                                                                      Arguments arguments) {
   const Arguments kept = map_leaves(arguments, memory_, [&](const Datum& leaf) {
     if (leaf.is(Datum::Kind::String)) return Datum::string(memory_.copy(leaf.text()));
     return leaf.is(Datum::Kind::Opaque) ? Datum::opaque(memory_.copy(leaf.text())) : leaf;
@@ -50,7 +55,8 @@ const InferenceCache::Answer& InferenceCache::infer(const Op& op, Arguments argu
   return answers_[{&op, kept}] = work_out(op, arguments);
 }
 
-InferenceCache::Answer InferenceCache::work_out(const Op& op, Arguments arguments) {
+[[gnu::noinline]] InferenceCache::Answer InferenceCache::work_out(const Op& op,
+                                                                  Arguments arguments) {
   const Inference inference = engine::infer(op, arguments, *types_, inferred_, options_);
   if (inference != Inference::Known) return {inference};
   return {inference, memory_.copy<const Type*>(inferred_)};

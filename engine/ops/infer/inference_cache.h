@@ -34,6 +34,7 @@ class InferenceCache {
     std::size_t operator()(const Question& question) const;
   };
 
+  const Answer& learn(const Op& op, Arguments arguments);
   Answer work_out(const Op& op, Arguments arguments);
 
   Types* types_;

@@ -110,8 +110,8 @@ const std::string* FormCheck::closing_set(NodeId node) const {
 
 /// Many kernels read memory as if it were contiguous. One that was matched has shown that it can
 /// take another order.
-Decline FormCheck::check_dim_orders(std::span<const NodeId> calls) const {
-  if (!program_.dialect.fixed_dim_orders || firing_.policy.is_users()) return {};
+[[gnu::noinline]] Decline FormCheck::check_dim_orders(std::span<const NodeId> calls) const {
+  if (firing_.policy.is_users()) return {};
   for (const NodeId call : calls) {
     for (const Use& operand : graph_.operands(call)) {
       const Dims order = dim_order(operand.value().type());

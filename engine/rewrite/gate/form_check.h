@@ -25,7 +25,8 @@ class FormCheck {
 
   /// Whether the matched calls may be touched.
   Decline check_match() const;
-  /// Whether the runtime can take the operands of these staged calls as they lie.
+  /// Whether the runtime can take the operands of these staged calls as they lie, where dim orders
+  /// are fixed.
   Decline check_dim_orders(std::span<const NodeId> calls) const;
 
   /// The set of the lowering that has tagged a call; null if none has.

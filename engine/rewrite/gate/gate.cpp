@@ -144,7 +144,7 @@ Decline Gate::check_dataflow() {
   return aliases_.any_identified() ? autograd_.check_identities() : Decline();
 }
 
-Decline Gate::check_replacements() {
+[[gnu::always_inline]] inline Decline Gate::check_replacements() {
   PlainVector<Replacement>& all = firing_.replacements;
   const auto is_idle = [&](const Replacement& r) {
     return r.old_value.id() == r.new_value.id() || !graph_.is_used(r.old_value.id());
@@ -156,7 +156,7 @@ Decline Gate::check_replacements() {
     if (firing_.is_new(old_value.id())) return {.reason = Reason::ReplacedTwice};
     const bool alike = &old_value.type() == &new_value.type() ||
                        interchangeable(old_value.type(), new_value.type());
-    if (!alike && !firing_.policy.lowering) {
+    if (!alike && !firing_.policy.lowering) [[unlikely]] {
       if (Decline decline = check_facts(graph_, std::array{graph_.producer(new_value.id())}))
         return decline;
       return {.reason = Reason::Type, .old_value = old_value, .new_value = new_value};
@@ -186,23 +186,28 @@ Decline Gate::check_replacements() {
 }
 
 /// New nodes go where the first replaced value was made, or else right after their last operand.
-Decline Gate::check_order() {
-  position_ = firing_.replacements.empty() ? firing_.matched.front() : NodeId();
+[[gnu::always_inline]] inline Decline Gate::check_order() {
+  NodeId first = firing_.replacements.empty() ? firing_.matched.front() : NodeId();
   for (const Replacement& replacement : firing_.replacements) {
     const NodeId producer = graph_.producer(replacement.old_value.id());
-    if (!position_ || graph_.precedes(producer, position_)) position_ = producer;
+    if (!first || graph_.precedes(producer, first)) first = producer;
   }
+  NodeId position = first;
   const auto wait_for = [&](ValueId value) {
-    if (firing_.is_new(value) || graph_.precedes(graph_.producer(value), position_)) return;
-    position_ = graph_.next(graph_.producer(value));
+    if (!firing_.is_new(value) && !graph_.precedes(graph_.producer(value), position)) [[unlikely]]
+      position = graph_.next(graph_.producer(value));
   };
   for (const NodeId node : delta_.added()) {
     for (const Use& operand : graph_.operands(node)) wait_for(operand.value().id());
   }
   for (const Replacement& replacement : firing_.replacements) wait_for(replacement.new_value.id());
-  if (!graph_.is_call(position_) && graph_.next(position_))
-    wait_for(graph_.block(graph_.block_of(position_)).inputs.back());
+  if (!graph_.is_call(position) && graph_.next(position))
+    wait_for(graph_.block(graph_.block_of(position)).inputs.back());
+  position_ = position;
+  return position == first ? Decline() : check_early_users();
+}
 
+[[gnu::noinline]] Decline Gate::check_early_users() {
   for (const Replacement& replacement : firing_.replacements) {
     if (!graph_.precedes(graph_.producer(replacement.old_value.id()), position_)) continue;
     for (const UseId use : graph_.uses(replacement.old_value.id())) {
@@ -330,8 +335,11 @@ Decline Gate::check_added() {
     const bool folds = std::ranges::all_of(graph_.operands(node), is_constant);
     (folds ? constant_ : varying_).push_back(node);
   }
-  if (Decline decline = form_.check_dim_orders(firing_.policy.expects_folding ? varying_ : added()))
-    return decline;
+  if (program_.dialect.fixed_dim_orders) {
+    if (Decline decline =
+            form_.check_dim_orders(firing_.policy.expects_folding ? varying_ : added()))
+      return decline;
+  }
   return weights_ && !constant_.empty() ? weights_->check(program_, firing_, constant_, varying_)
                                         : Decline();
 }

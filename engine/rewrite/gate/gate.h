@@ -90,6 +90,7 @@ class Gate {
   Decline check_asserts() const;
   Decline check_effects();
   Decline check_order();
+  Decline check_early_users();
   Decline check_memory();
   Decline check_layouts();
   Decline check_sharing(const Replacement& replacement);
