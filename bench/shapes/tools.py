@@ -26,7 +26,9 @@ def svg_of_rnn(n: int) -> Job:
             f"y{i} = unsqueeze(h, 1)",
         ]
     text = graph(inputs, body, f"cat([{names('y', n)}], 1)")
-    drawn = {r">linear(_\d+)?<": 2 * n, ">unsqueeze<": n, ">cat<": 1, "</svg>": 1}
+    box = r'stroke="black" d=.*\n.*>{}<'  # A dashed one repeats a call of an earlier sheet.
+    calls = {r"linear(_\d+)?": 2 * n, "unsqueeze": n, "cat": 1}
+    drawn = {box.format(op): count for op, count in calls.items()} | {"</svg>": 1}
     return Job(text, ["show", "--format", "svg"], drawn, needs="dot")
 
 

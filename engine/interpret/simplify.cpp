@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "engine/interpret/arithmetic.h"
+
 namespace reknit::engine {
 namespace {
 
@@ -23,6 +25,10 @@ class Simplifier {
     } else if (expr.applies(Builtin::Item) && is_per_dimension(expr.operands[0])) {
       expr.builtin = expr.operands[0].builtin;
       expr.operands[0] = Expr(std::move(expr.operands[0].operands[0]));
+    } else if (is_constant_arithmetic(expr)) {
+      expr = {
+          .constant = calculate(expr.builtin, expr.operands[0].constant, expr.operands[1].constant),
+          .place = expr.place};
     }
   }
 
@@ -30,6 +36,17 @@ class Simplifier {
   static bool is_per_dimension(const Expr& list) {
     return (list.applies(Builtin::Shape) || list.applies(Builtin::Stride)) &&
            list.operands.size() == 1 && list.overloads.empty();
+  }
+
+  /// On integers so small that it has an answer.
+  static bool is_constant_arithmetic(const Expr& expr) {
+    const auto is_small = [](const Expr& operand) {
+      return operand.kind == Expr::Kind::Constant && operand.constant.is(Datum::Kind::Int) &&
+             std::in_range<std::int32_t>(operand.constant.as_int());
+    };
+    return (expr.applies(Builtin::Add) || expr.applies(Builtin::Subtract) ||
+            expr.applies(Builtin::Multiply)) &&
+           std::ranges::all_of(expr.operands, is_small);
   }
 
   void visit_sequence(Expr& sequence) {

@@ -7,7 +7,7 @@
 namespace reknit::engine {
 
 /// The same value by less work. A helper's parameter gives way to the name or the constant that it
-/// is passed, and `x.shape[k]` makes no list.
+/// is passed, `x.shape[k]` makes no list, and `2 * 8` is 16.
 dsl::Expr simplified(dsl::Expr expr);
 
 /// Conditions that are all proved exactly if this one is.

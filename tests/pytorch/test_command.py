@@ -239,6 +239,26 @@ def test_report(report):
     assert all(found["seconds"][phase] > 0 for phase in ("rules", "read", "rewrite", "write"))
 
 
+def test_profile(run, report):
+    flags = ["--rules", "mine.rules", "--only", "mine,dce"]
+    assert "profile" not in report(*flags)
+    rows = {row.pop("name"): row for row in report(*flags, "--profile")["profile"]}
+    assert list(rows) == ["two_negs", "two_abs", "any_layout", "mark_constant", "dce"]
+    assert rows["two_negs"].pop("seconds") > 0
+    fired_once = {"set": "mine", "attempts": 1, "matches": 1, "declines": {}, "firings": 1}
+    assert rows["two_negs"] == fired_once
+    declined = rows["any_layout"]
+    assert declined["declines"] == {"strides are needed": declined["matches"]}
+    assert declined["firings"] == 0
+
+    table = run("opt", "in.graph", "-o", "-", "--quiet", "--profile", *flags)
+    assert table.stdout.startswith("graph main")
+    lines = [" ".join(line.split()) for line in table.stderr.splitlines()]
+    assert lines[0] == "ms attempts matches declines firings rule or pass"
+    assert any(line.endswith(" 1 1 0 1 mine.two_negs") for line in lines)
+    assert f"{declined['matches']} strides are needed" in lines
+
+
 def test_summary(run):
     flags = ["in.graph", "-o", "out.graph", "--rules", "mine.rules", "--only", "two_negs"]
     assert run("opt", *flags).stdout == "out.graph: 8 -> 6 nodes\n      1  two_negs\n"

@@ -230,3 +230,12 @@ def test_wrong_arguments():
         reknit.optimize(traced, X)
     with pytest.raises(reknit.Error, match="split: it fails on the example inputs"):
         reknit.optimize(traced, (X[0],))
+
+
+def test_profile():
+    program = export(Function(rejoin), (X,))
+    assert optimized(program)[1].profile == []
+    report = optimized(program, profile=True)[1]
+    assert all(isinstance(row, reknit.Profile) for row in report.profile)
+    assert {row.name: row.firings for row in report.profile if row.firings} == report.fired
+    assert all(row.matches == row.firings + sum(row.declines.values()) for row in report.profile)

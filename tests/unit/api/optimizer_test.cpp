@@ -27,6 +27,40 @@ TEST_CASE("a report counts nodes, firings and copied bytes") {
   CHECK(optimizer.run(program).fired.empty());
 }
 
+TEST_CASE("a profile has a row for each rule and pass, and only on request") {
+  Options options = own_rules();
+  options.only.emplace_back("dce");
+  const char* const graph = "graph main(x: float32[4]):\n    return neg(neg(x)), abs(abs(x))\n";
+  Program plain = Program::parse(graph);
+  CHECK(Optimizer(options).run(plain).profile.empty());
+
+  options.profile = true;
+  Program profiled = Program::parse(graph);
+  const std::vector<Report::Profile> rows = Optimizer(options).run(profiled).profile;
+  CHECK(profiled.text() == plain.text());
+  REQUIRE(rows.size() == 3);
+  CHECK(rows[1].name == "two_abs");
+  CHECK(rows[1].set == "own");
+  CHECK(rows[1].attempts == 1);
+  CHECK(rows[1].matches == 1);
+  CHECK(rows[1].firings == 1);
+  CHECK(rows[1].seconds > 0);
+  CHECK(rows[2].name == "dce");
+  CHECK(rows[2].set.empty());
+}
+
+TEST_CASE("several rules are explained as each is alone") {
+  const Optimizer optimizer(own_rules());
+  const std::vector<std::string> rules = {"two_abs", "two_negs"};
+  Program program = Program::parse(kNegations);
+  const std::vector<Explanation> together = optimizer.explain_rules(program, rules);
+  REQUIRE(together.size() == rules.size());
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    Program again = Program::parse(kNegations);
+    CHECK(together[i].text == optimizer.explain_rule(again, rules[i]).text);
+  }
+}
+
 TEST_CASE("options choose what runs") {
   const Fired both = {{"two_abs", 1}, {"two_negs", 1}};
   const Fired negs = {{"two_negs", 1}};

@@ -1,0 +1,1 @@
+reknit_test(driver reknit_pipeline reknit_text)

@@ -1,0 +1,84 @@
+#include <doctest/doctest.h>
+
+#include "engine/rewrite/driver.h"
+#include "tests/unit/driver/setup.h"
+
+namespace reknit::engine {
+namespace {
+
+/// What a run did, in counts that do not depend on the clock.
+struct Work {
+  Report report;
+  std::size_t attempts = 0;
+  std::size_t operands = 0;  // Of all the calls that there have ever been.
+};
+
+Work work_of(Options options, const std::string& graph) {
+  options.profile = true;
+  const std::unique_ptr<Program> program = program_of(graph);
+  Work work = {Pipeline(options).run(*program)};
+  for (const Report::Profile& row : work.report.profile) work.attempts += row.attempts;
+  work.operands = program->graph.use_capacity();
+  return work;
+}
+
+std::string chain(int links, const std::string& link) {
+  return "graph main(x: float32[4]):\n    h = abs(x)\n" + repeated(links, link) +
+         "    return relu(h)\n";
+}
+
+TEST_CASE("the closing sweep fires what the driver has not been run on") {
+  const Catalog catalog(only("rule two:\n    match: y = neg(neg(x))\n    rewrite: y = x\n"));
+  const RuleBook book(catalog.compile());
+  const std::unique_ptr<Program> program = program_of(chain(4, "    h = neg(h)\n"));
+  Rewriter rewriter(*program, {});
+  CHECK(fire_any(rewriter, book).value_or("").starts_with("`two` fires at"));
+  Driver(rewriter, book).run();
+  CHECK(program->graph.call_count() == 2);
+  CHECK_FALSE(fire_any(rewriter, book));
+}
+
+TEST_CASE("a tag that spreads towards the inputs costs a few attempts for each call") {
+  constexpr int kLinks = 500;
+  const Work work = work_of(only(R"(rule seed:
+    match:   _ = relu(x)
+    rewrite: x.meta["hot"] = True
+rule spread:
+    match:   y = neg(x)
+    where:   "hot" in y.meta
+    rewrite: x.meta["hot"] = True
+)"),
+                            chain(kLinks, "    h = neg(h)\n"));
+  CHECK(work.report.fired.at("spread") == kLinks);
+  CHECK(work.attempts <= 5 * kLinks);
+}
+
+TEST_CASE("a declined match is not tried again while others fire elsewhere") {
+  constexpr int kLinks = 300;
+  const std::string graph =
+      "graph main(x: float32[4]):\n    c = clone(x)\n    w = add_(c, 1)\n    h = abs(w)\n" +
+      repeated(kLinks, "    h = abs(h)\n") + "    return h\n";
+  const Work work = work_of(only(R"(rule no_clone:
+    match:   y = clone(x)
+    rewrite: y = x
+rule one_abs:
+    match:   y = abs(inner := abs(_))
+    rewrite: y = inner
+)"),
+                            graph);
+  CHECK(work.report.fired.at("one_abs") == kLinks);
+  CHECK(work.report.profile.front().firings == 0);
+  CHECK(work.report.profile.front().attempts <= 2);
+}
+
+TEST_CASE("a chain of appends becomes one cat, and is not rebuilt at every link") {
+  constexpr std::size_t kLinks = 2000;
+  for (const char* link : {"    h = cat([h, x * {0}])\n", "    h = cat([x * {0}, h])\n"}) {
+    const Work work = work_of({.only = {"cat_of_cat"}}, chain(kLinks, link));
+    CHECK(work.report.nodes_after == kLinks + 3);
+    CHECK(work.operands <= 60 * kLinks);
+  }
+}
+
+}  // namespace
+}  // namespace reknit::engine
