@@ -64,6 +64,13 @@ def fuse_linears_half_kept(n: int) -> Job:
     return _parallel_layers(n, {"linear": n // 2 + 1, "split": 1, "relu": n}, *odd)
 
 
+def fuse_linears_declined(n: int) -> Job:
+    """The same where the gate declines every pair, since outputs would share memory."""
+    inputs = [*(weight(f"w{i}", [2, 8], i) for i in range(n)), X]
+    body = [f"y{i} = linear(x, w{i})" for i in range(n)]
+    return opt(graph(inputs, body, names("y", n)), {"linear": n}, "--enable", "fuse_linears")
+
+
 SIZES = {
     two_dynamic_sizes: 1500,
     scales_after_linear: 70,
@@ -72,4 +79,5 @@ SIZES = {
     fuse_linears: 200,
     fuse_linears_kept: 250,
     fuse_linears_half_kept: 200,
+    fuse_linears_declined: 200,
 }

@@ -46,6 +46,7 @@ struct Expr {
 
   Kind kind = Kind::Constant;
   Builtin builtin = Builtin::Add;
+  bool is_limit = false;  // The constant is a `@limit` option.
   Slot slot = 0;
   engine::Datum constant;
   std::vector<Expr> operands;

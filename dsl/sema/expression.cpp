@@ -39,7 +39,9 @@ class ExpressionChecker {
 
   Typed check(const Syntax& expr) {
     if (const std::optional<Datum> constant = scope_.constant(expr)) {
-      return {make_constant(*constant, place(expr)), static_type_of(*constant)};
+      Typed typed = {make_constant(*constant, place(expr)), static_type_of(*constant)};
+      typed.expr.is_limit = scope_.reads_limit(expr);
+      return typed;
     }
     using enum Syntax::Kind;
     switch (expr.kind) {

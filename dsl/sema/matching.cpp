@@ -85,13 +85,14 @@ void PatternChecker::conditions(const syntax::Section& where,
       scope_.error(line.span, "`where` holds only conditions and bindings");
       continue;
     }
-    const Entity*& limit = scope_.frame().limit = nullptr;
+    std::string limit;
+    std::string* const outer = std::exchange(scope_.frame().limit, binds ? nullptr : &limit);
     Typed value = check_expression(line.value, scope_, Context::Condition);
+    scope_.frame().limit = outer;
     const Syntax& target = line.target;
     if (!binds) {
       scope_.require(line.value, value.type, {StaticType::kBool});
-      add(Guard{std::move(value.expr), limit == nullptr ? "" : limit->qualified_name()},
-          line.value);
+      add(Guard{std::move(value.expr), std::move(limit)}, line.value);
     } else if (is_sequence(target)) {
       const Slot list = scope_.temporary(value.type);
       add(ValueOf{list, std::move(value.expr)}, line.value);

@@ -34,8 +34,20 @@ std::optional<engine::Datum> Scope::constant(const syntax::Expr& expr) const {
       value && expr.is(syntax::Expr::Kind::Name) ? module_.find(expr.text) : nullptr;
   if (option == nullptr) return value;
   refer(expr.span, option->place());
-  if (!option->declaration->decorators.empty()) frame_.limit = option;
   return value;
+}
+
+bool Scope::reads_limit(const syntax::Expr& constant) const {
+  const Entity* option =
+      constant.is(syntax::Expr::Kind::Name) ? module_.find(constant.text) : nullptr;
+  if (option == nullptr || option->declaration->decorators.empty()) return false;
+  if (frame_.limit != nullptr) {
+    *frame_.limit = option->qualified_name();
+  } else {
+    error(constant.span,
+          fmt::format("`{}` is a limit, so only a condition may read it", constant.text));
+  }
+  return true;
 }
 
 void Scope::refer(Span span, const Place& definition) const {

@@ -36,7 +36,7 @@ struct Frame {
   std::deque<SlotFacts> slots;
   std::vector<const Entity*> expanding;  // The helpers being inlined, outermost first.
   std::size_t expansions = 0;
-  const Entity* limit = nullptr;       // The `@limit` option that was read last.
+  std::string* limit = nullptr;        // Within a condition: for the `@limit` option that it reads.
   std::deque<syntax::Expr> rewritten;  // Syntax that stands for a shorthand.
 };
 
@@ -63,6 +63,8 @@ class Scope {
   Slot temporary(StaticType type = {}) const;
 
   std::optional<engine::Datum> constant(const syntax::Expr& expr) const;
+  /// Whether a constant is a `@limit` option, which is an error outside a condition.
+  bool reads_limit(const syntax::Expr& constant) const;
 
   /// Notes that the name at `span` means what is defined at `definition`.
   void refer(Span span, const Place& definition) const;

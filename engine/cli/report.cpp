@@ -88,6 +88,8 @@ std::string summary(const Report& report, const std::filesystem::path& output) {
 
 std::string profile_table(const Report& report) {
   std::vector<Report::Profile> rows = report.profile;
+  const std::size_t idle = std::erase_if(
+      rows, [](const Report::Profile& row) { return row.attempts == 0 && !row.set.empty(); });
   std::ranges::stable_sort(rows, std::greater(), &Report::Profile::seconds);
   constexpr std::string_view kRow = "{:>9} {:>9} {:>9} {:>9} {:>9}  {}\n";
   std::string text =
@@ -99,6 +101,8 @@ std::string profile_table(const Report& report) {
     for (const auto& [reason, count] : most_first(row.declines))
       text += fmt::format(kRow, "", "", "", count, "", "  " + reason);
   }
+  if (idle != 0)
+    text += fmt::format("{} {} never tried\n", idle, idle == 1 ? "rule was" : "rules were");
   return text;
 }
 

@@ -41,7 +41,8 @@ class Simplifier {
   /// On integers so small that it has an answer.
   static bool is_constant_arithmetic(const Expr& expr) {
     const auto is_small = [](const Expr& operand) {
-      return operand.kind == Expr::Kind::Constant && operand.constant.is(Datum::Kind::Int) &&
+      return operand.kind == Expr::Kind::Constant && !operand.is_limit &&
+             operand.constant.is(Datum::Kind::Int) &&
              std::in_range<std::int32_t>(operand.constant.as_int());
     };
     return (expr.applies(Builtin::Add) || expr.applies(Builtin::Subtract) ||
@@ -88,6 +89,10 @@ std::vector<Expr> conjuncts_of(Expr condition) {
   for (Expr& side : condition.operands)
     std::ranges::move(conjuncts_of(std::move(side)), std::back_inserter(all));
   return all;
+}
+
+bool reads_limit(const Expr& expr) {
+  return expr.is_limit || std::ranges::any_of(expr.operands, reads_limit);
 }
 
 }  // namespace reknit::engine

@@ -13,4 +13,6 @@ dsl::Expr simplified(dsl::Expr expr);
 /// Conditions that are all proved exactly if this one is.
 std::vector<dsl::Expr> conjuncts_of(dsl::Expr condition);
 
+bool reads_limit(const dsl::Expr& expr);
+
 }  // namespace reknit::engine

@@ -88,7 +88,8 @@ class Assembler {
   }
 
   std::uint32_t condition(const Step& step, std::string_view limit) {
-    return image_.add_one(code::Condition{codegen_.routine(*step.expr), image_.add(limit)});
+    return image_.add_one(code::Condition{codegen_.routine(*step.expr),
+                                          image_.add(reads_limit(*step.expr) ? limit : "")});
   }
 
   std::uint32_t call(const Step& step) {

@@ -1,11 +1,16 @@
 #include "engine/match/keys.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <iterator>
 #include <limits>
+#include <map>
 #include <optional>
 #include <utility>
 
+#include "engine/interpret/simplify.h"
+#include "engine/match/conditions.h"
 #include "engine/ops/binding.h"
 #include "engine/support/hash.h"
 
@@ -31,7 +36,8 @@ struct Variant {
   std::vector<Test> tests;
   std::vector<Place> places;  // Of the slots that are met, nearest to the anchor first.
   std::vector<const dsl::Pattern*> patterns;  // The rule's, and the alternatives that are chosen.
-  std::size_t expanded = 0;                   // How many of the places have been.
+  std::vector<std::pair<std::uint64_t, Datum>> open_lists;  // Literals such as `[8, -1]`, by path.
+  std::size_t expanded = 0;                                 // How many of the places have been.
 };
 using Variants = std::vector<Variant>;
 
@@ -59,8 +65,12 @@ void add_form(const dsl::Form& form, std::uint64_t path, Variant& variant) {
         variant.places.push_back(
             {term.slot, longer, form.op->parameters[i].type.base == SchemaType::Base::Tensor});
     } else if (term.kind == dsl::Term::Kind::Constant) {
-      if (const auto spelling = fixed_spelling(form.op->parameters[i], term.constant))
+      const Parameter& parameter = form.op->parameters[i];
+      if (const auto spelling = fixed_spelling(parameter, term.constant)) {
         variant.tests.push_back(test_at(longer, Test::Kind::Literal, spelling->hash()));
+      } else if (term.constant.is_list() && parameter.type.base == SchemaType::Base::Int) {
+        variant.open_lists.emplace_back(longer, term.constant);
+      }
     }
   }
 }
@@ -119,10 +129,10 @@ Variants variants_of(const dsl::Pattern& pattern, dsl::Slot anchor) {
 }
 
 /// Equal for expressions that differ only in their one slot. Absent for one that asks more than
-/// types and numbers.
+/// types, tags and numbers.
 std::optional<std::uint64_t> fingerprint(const dsl::Expr& expr) {
   using enum dsl::Builtin;
-  for (const dsl::Builtin builtin : {Users, UserCount, Meta, IsConstant, IsStored, Range}) {
+  for (const dsl::Builtin builtin : {Users, UserCount, IsConstant, IsStored, Range}) {
     if (expr.applies(builtin)) return std::nullopt;
   }
   if (expr.kind == dsl::Expr::Kind::Bind || expr.kind == dsl::Expr::Kind::Comprehension ||
@@ -139,57 +149,122 @@ std::optional<std::uint64_t> fingerprint(const dsl::Expr& expr) {
   return hash;
 }
 
-/// A guard that compares something about one slot with constants. It holds only if one of these
-/// tests does; they lack their path.
-std::vector<Test> tests_of(const dsl::Expr& guard, Codegen& codegen) {
-  using enum dsl::Builtin;
-  const bool orders = guard.applies(Less) || guard.applies(AtMost);
-  if (!orders && !guard.applies(Equal) && !guard.applies(Contains)) return {};
-  const bool constant_first = guard.operands[0].kind == dsl::Expr::Kind::Constant;
-  const dsl::Expr& asked = guard.operands[constant_first ? 1 : 0];
-  const dsl::Expr& other = guard.operands[constant_first ? 0 : 1];
-  const std::optional<std::uint64_t> probe = fingerprint(asked);
-  const std::vector<dsl::Slot> reads = dsl::footprint(asked).needs;
-  const Datum& constant = other.constant;
-  if (other.kind != dsl::Expr::Kind::Constant || !probe || reads.size() != 1 ||
-      (guard.applies(Contains) && !(constant_first && constant.is_list())) ||
-      (orders && (!constant.to_size() || constant.as_int() == kMost))) {
-    return {};
-  }
-  Test test{.probe = *probe, .routine = codegen.routine(asked), .input = reads[0]};
-  if (orders) {
-    const std::int64_t gap = guard.applies(Less) ? 1 : 0;
-    test.kind = Test::Kind::Between;
-    test.low = constant_first ? constant.as_int() + gap : kLeast;
-    test.high = constant_first ? kMost : constant.as_int() - gap;
-    return {test};
-  }
-  test.kind = Test::Kind::Equal;
-  std::vector<Test> tests;
-  for (const Datum& value : guard.applies(Contains) ? constant.items() : Arguments(&constant, 1)) {
-    bool has_device = false;  // One equals its name too.
-    for_each_leaf({&value, 1},
-                  [&](const Datum& leaf) { has_device |= leaf.is(Datum::Kind::Device); });
-    if (has_device) return {};
-    tests.emplace_back(test).key = value.hash();
-  }
-  return tests;
-}
+/// Turns conditions into tests.
+class TestMaker {
+ public:
+  /// Lists of tests, of which one passes whole. None is empty, unless it is the only one.
+  using Ways = std::vector<std::vector<Test>>;
 
-void add_guard(std::span<const Test> tests, Variants& all) {
-  if (tests.empty() || (tests.size() > 1 && tests.size() * all.size() > kMostKeys)) return;
-  for (const Variant& variant : std::exchange(all, {})) {
-    const auto place = std::ranges::find(variant.places, tests[0].input, &Variant::Place::slot);
-    if (place == variant.places.end()) {
-      all.push_back(variant);
-      continue;
+  explicit TestMaker(Codegen& codegen) : codegen_(codegen) {}
+
+  /// How a condition can be proved of the values at some places.
+  Ways ways_of(const dsl::Expr& condition, std::span<const Variant::Place> places) {
+    if (condition.applies(dsl::Builtin::Proved)) return ways_of(condition.operands[0], places);
+    if (condition.kind != dsl::Expr::Kind::And && condition.kind != dsl::Expr::Kind::Or)
+      return comparison(condition, places);
+    Ways left = ways_of(condition.operands[0], places);
+    const Ways right = ways_of(condition.operands[1], places);
+    if (condition.kind == dsl::Expr::Kind::And) return both(std::move(left), right, kMostKeys);
+    if (is_untested(left) || is_untested(right) || left.size() + right.size() > kMostKeys)
+      return {{}};
+    left.insert(left.end(), right.begin(), right.end());
+    return left;
+  }
+
+  /// It leaves `right` untested if there would be more ways than `most`.
+  static Ways both(Ways left, const Ways& right, std::size_t most) {
+    if (is_untested(right) || (right.size() > 1 && left.size() * right.size() > most)) return left;
+    Ways all;
+    all.reserve(left.size() * right.size());
+    for (const std::vector<Test>& first : left) {
+      for (const std::vector<Test>& second : right)
+        std::ranges::copy(second, std::back_inserter(all.emplace_back(first)));
     }
-    for (Test test : tests) {
-      test.path = place->path;
-      test.probe = test_at(test.path, test.kind, 0, test.probe).probe;
-      all.emplace_back(variant).tests.push_back(test);
+    return all;
+  }
+
+ private:
+  static bool is_untested(const Ways& ways) { return ways.size() == 1 && ways.front().empty(); }
+
+  /// Of something about one value with constants.
+  Ways comparison(const dsl::Expr& condition, std::span<const Variant::Place> places) {
+    using enum dsl::Builtin;
+    const bool orders = condition.applies(Less) || condition.applies(AtMost);
+    const bool lists = condition.applies(Contains);
+    // The summary must hear of a limit that is reached.
+    if ((!orders && !lists && !condition.applies(Equal)) || reads_limit(condition)) return {{}};
+    const bool constant_first = condition.operands[0].kind == dsl::Expr::Kind::Constant;
+    const dsl::Expr& other = condition.operands[constant_first ? 0 : 1];
+    const Datum& constant = other.constant;
+    if (other.kind != dsl::Expr::Kind::Constant ||
+        (lists && !(constant_first && constant.is_list())) ||
+        (orders && (!constant.to_size() || constant.as_int() == kMost))) {
+      return {{}};
+    }
+    std::optional<Test> test = probe_for(condition.operands[constant_first ? 1 : 0], places,
+                                         orders ? Test::Kind::Between : Test::Kind::Equal);
+    if (!test) return {{}};
+    if (!orders) return equalities(*test, lists ? constant.items() : Arguments(&constant, 1));
+    const std::int64_t gap = condition.applies(Less) ? 1 : 0;
+    test->low = constant_first ? constant.as_int() + gap : kLeast;
+    test->high = constant_first ? kMost : constant.as_int() - gap;
+    return {{*test}};
+  }
+
+  std::optional<Test> probe_for(const dsl::Expr& asked, std::span<const Variant::Place> places,
+                                Test::Kind kind) {
+    const std::optional<std::uint64_t> print = fingerprint(asked);
+    const std::vector<dsl::Slot> reads = dsl::footprint(asked).needs;
+    if (!print || reads.size() != 1) return std::nullopt;
+    const auto place = std::ranges::find(places, reads[0], &Variant::Place::slot);
+    if (place == places.end()) return std::nullopt;
+    const auto [routine, is_new] = routines_.try_emplace({*print, place->slot});
+    if (is_new) routine->second = codegen_.routine(asked);
+    Test test = test_at(place->path, kind, 0, *print);
+    test.routine = routine->second;
+    test.input = place->slot;
+    return test;
+  }
+
+  static Ways equalities(Test test, Arguments constants) {
+    bool has_device = false;  // One equals its name too.
+    for_each_leaf(constants,
+                  [&](const Datum& leaf) { has_device |= leaf.is(Datum::Kind::Device); });
+    if (has_device || constants.empty()) return {{}};
+    Ways ways;
+    ways.reserve(constants.size());
+    for (const Datum& constant : constants) {
+      test.key = constant.hash();
+      ways.push_back({test});
+    }
+    return ways;
+  }
+
+  Codegen& codegen_;
+  std::map<std::pair<std::uint64_t, dsl::Slot>, code::Routine> routines_;
+};
+
+TestMaker::Ways ways_of(const Variant& variant, dsl::Slot anchor, std::size_t most,
+                        TestMaker& maker) {
+  TestMaker::Ways ways = {variant.tests};
+  const auto require = [&](const dsl::Expr& condition, std::span<const Variant::Place> places) {
+    ways = TestMaker::both(std::move(ways), maker.ways_of(condition, places), most);
+  };
+  for (const auto& [path, list] : variant.open_lists) {
+    const std::array place = {
+        Variant::Place{anchor, path}};  // The list has no slot, and any will do.
+    for (std::int64_t i = 0; const Datum& item : list.items()) {
+      if (item.is(Datum::Kind::Int) && item.as_int() >= 0)
+        require(equals(item_of(anchor, i), item), place);
+      ++i;
     }
   }
+  const auto has_place = [&](dsl::Slot slot) {
+    return std::ranges::count(variant.places, slot, &Variant::Place::slot) != 0;
+  };
+  for (const dsl::Expr& condition : conditions_of(variant.patterns, has_place))
+    require(condition, variant.places);
+  return ways;
 }
 
 }  // namespace
@@ -200,14 +275,13 @@ Ref<code::Key> index_keys(const dsl::Pattern& pattern, const AnchoredPlan& plan,
   if (!plan.starts_with_choice) {
     for (Variant& variant : variants) variant.places.push_back({plan.anchor, 0});
   }
-  for (const Step& step : plan.steps) {
-    if (step.kind == Step::Kind::Guard && step.what<dsl::Guard>().limit.empty())
-      add_guard(tests_of(*step.expr, codegen), variants);
-  }
+  TestMaker maker(codegen);
   std::vector<code::Key> keys;
-  keys.reserve(variants.size());
-  for (const Variant& variant : variants)
-    keys.push_back({variant.anchor, codegen.image().add(variant.tests)});
+  for (const Variant& variant : variants) {
+    for (const std::vector<Test>& tests :
+         ways_of(variant, plan.anchor, kMostKeys / variants.size(), maker))
+      keys.push_back({variant.anchor, codegen.image().add(tests)});
+  }
   return codegen.image().add(keys);
 }
 

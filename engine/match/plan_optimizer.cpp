@@ -9,10 +9,6 @@
 namespace reknit::engine {
 namespace {
 
-bool is_limit(const Step& step) {
-  return step.kind == Step::Kind::Guard && !step.what<dsl::Guard>().limit.empty();
-}
-
 bool binds(const Step& step, dsl::Slot slot) {
   return std::ranges::binary_search(step.binds, slot);
 }
@@ -22,7 +18,7 @@ void split_guards(Plan& plan, std::deque<dsl::Expr>& exprs) {
   for (Step& step : std::exchange(plan, {})) {
     for (Plan& inner : step.inner) split_guards(inner, exprs);
     if (step.expr != nullptr) step.expr = &exprs.emplace_back(simplified(*step.expr));
-    if (step.kind != Step::Kind::Guard || is_limit(step)) {
+    if (step.kind != Step::Kind::Guard) {
       plan.push_back(std::move(step));
       continue;
     }
@@ -56,7 +52,7 @@ std::size_t steps_to_bind(std::span<const Step> steps, dsl::Slot slot) {
 /// less than a condition does, so they keep their lead.
 void hoist_conditions(Plan& plan, dsl::Slot anchor) {
   for (auto step = plan.begin(); step != plan.end(); ++step) {
-    if (step->expr == nullptr || is_limit(*step)) continue;
+    if (step->expr == nullptr || reads_limit(*step->expr)) continue;
     const std::span<const Step> earlier(plan.begin(), step);
     std::size_t ready = 0;
     for (const dsl::Slot slot : dsl::footprint(*step->expr).needs)

@@ -42,7 +42,7 @@ void Scheduler::run() {
     driver_.run();
   }
 #ifndef NDEBUG
-  if (rewriter_.fuel() > 0) require_rest();
+  if (rewriter_.fuel() > 0 && !driver_.has_given_up()) require_rest();
 #endif
   for (Stage& stage : stages_) {
     const Rewriter::Measurement measurement(rewriter_, stage.tally, 0);

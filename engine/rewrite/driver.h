@@ -35,6 +35,7 @@ class Driver final : private ChangeObserver {
   void revisit(std::span<const NodeId> nodes);
 
   Worklist& worklist() { return worklist_; }
+  bool has_given_up() const { return runner_.has_given_up(); }
   const LoopGuard& loop_guard() const { return loop_guard_; }
 
  private:

@@ -24,14 +24,21 @@ bool RuleRunner::match(const CompiledRule& rule, NodeId node, Matcher::Accept ac
 
 bool RuleRunner::fire(const CompiledRule& rule, NodeId node) {
   wasted_ = 0;
+  declines_ = 0;
   found_stored_ = false;
   has_doubt_ = false;
   const bool is_splice = rule.code().splice.host != code::kNoRegister;
   if (is_splice ? fire_splices(rule, node) : fire_one(rule, node)) return true;
   if (!matcher_.limit().empty()) rewriter_.limits().note(rule.rule().name, matcher_.limit(), node);
-  if (has_wasted_enough())
-    rewriter_.limits().note(rule.rule().name, "on the matches that are declined at one call", node);
+  if (has_wasted_enough()) [[unlikely]]
+    give_up(rule.rule(), node);
   return false;
+}
+
+[[gnu::noinline]] void RuleRunner::give_up(const dsl::Rule& rule, NodeId node) {
+  rewriter_.limits().note(rule.name, "on the matches that are declined at one call", node);
+  rewriter_.users().update({}, {});  // So that the next search tries others.
+  has_given_up_ = true;
 }
 
 bool RuleRunner::fire_one(const CompiledRule& rule, NodeId node) {
@@ -41,15 +48,18 @@ bool RuleRunner::fire_one(const CompiledRule& rule, NodeId node) {
     rewriter_.add_matched(matcher_.nodes());
     const bool built = interpreter_.run(matcher_.frame(), rule.code().rewrite).is_bound();
     fired = conclude(rule.rule(), built, 1);
+    if (!fired && ++declines_ > kFreeDeclines && spare_declines_ > 0) --spare_declines_;
     return fired || has_wasted_enough();
   });
   return fired;
 }
 
-/// A node with very many candidates, each of which rebuilds it only to be declined, is given up on.
+/// Many candidates may each rebuild a wide node, or be a partner for each of the others, only to be
+/// declined.
 bool RuleRunner::has_wasted_enough() const {
   constexpr std::size_t kBaseAllowance = std::size_t{1} << 20U;
-  return wasted_ > kBaseAllowance + (4 * graph_size_);
+  return wasted_ > kBaseAllowance + (4 * graph_size_) ||
+         (declines_ > kFreeDeclines && spare_declines_ == 0);
 }
 
 void RuleRunner::begin(const dsl::Rule& rule) {

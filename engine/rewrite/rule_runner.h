@@ -27,6 +27,8 @@ class RuleRunner final : public RuleHost {
   ReadSet& reads() { return workspace_.reads(); }
   /// Whether a guard or the gate has relied on the analyses in the last `fire`.
   bool has_doubt() const { return has_doubt_; }
+  /// Whether a limit on declines has ever ended an attempt.
+  bool has_given_up() const { return has_given_up_; }
   /// `observer` must outlive its use; null stops it.
   void observe_declines(const DeclineObserver* observer) { observer_ = observer; }
 
@@ -50,6 +52,7 @@ class RuleRunner final : public RuleHost {
   bool conclude(const dsl::Rule& rule, bool built, std::size_t count);
   void note_decline(const Decline& decline);
   bool has_wasted_enough() const;
+  void give_up(const dsl::Rule& rule, NodeId node);
   bool fire_one(const CompiledRule& compiled, NodeId node);
 
   // Splices; see splicing.cpp.
@@ -64,9 +67,14 @@ class RuleRunner final : public RuleHost {
   Interpreter interpreter_;
   Matcher matcher_;
   std::size_t graph_size_;
+  // An attempt may have so many declines, and more while the run has some to spare.
+  static constexpr std::size_t kFreeDeclines = 8;
+  std::size_t spare_declines_ = 4096;
+  bool has_given_up_ = false;
   const DeclineObserver* observer_ = nullptr;
   // For this rule at this node: what declined firings have built, and whether `is_stored` held.
   std::size_t wasted_ = 0;
+  std::size_t declines_ = 0;
   bool found_stored_ = false;
   bool has_doubt_ = false;
 

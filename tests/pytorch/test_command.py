@@ -257,6 +257,8 @@ def test_profile(run, report):
     assert lines[0] == "ms attempts matches declines firings rule or pass"
     assert any(line.endswith(" 1 1 0 1 mine.two_negs") for line in lines)
     assert f"{declined['matches']} strides are needed" in lines
+    idle = run("opt", "in.graph", "-o", "out.graph", "--quiet", "--profile", "--only", "cat_of_one")
+    assert idle.stdout.splitlines()[1:] == ["1 rule was never tried"]
 
 
 def test_summary(run):

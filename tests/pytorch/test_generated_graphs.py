@@ -41,12 +41,9 @@ def test_a_cat_of_hundreds_of_dynamic_sizes(run, write):
     assert f"return {joined}\n" in run("opt", "in.graph", "-o", "-").stdout
 
 
-@pytest.mark.parametrize(("length", "goes"), [(4000, True), (4200, False)])
-def test_new_strides_are_followed_only_so_far(run, write, length, goes):
-    write("x: float32[2, 3]", "x = contiguous(t(x))", *["x = sin(x)"] * length, "return sum(x)")
-    assert ("contiguous(" not in run("opt", "in.graph", "-o", "-").stdout) == goes
-    said = run("explain", "in.graph", "--rule", "needless_copy").stdout
-    assert ("would change those of more than 4096 calls" in said) != goes
+def test_new_strides_are_followed_however_far(run, write):
+    write("x: float32[2, 3]", "x = contiguous(t(x))", *["x = sin(x)"] * 10_000, "return sum(x)")
+    assert "contiguous(" not in run("opt", "in.graph", "-o", "-").stdout
 
 
 def mark_as_edge(source, target):

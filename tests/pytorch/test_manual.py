@@ -113,7 +113,7 @@ def test_every_command_and_flag_is_described(shell):
 
 
 def test_every_key_of_the_report_is_described(shell, tmp_path):
-    shell(f"reknit opt '{ROOT}/examples/demo.pt2' -o out.pt2 --report report.json")
+    shell(f"reknit opt '{ROOT}/examples/demo.pt2' -o out.pt2 --report report.json --profile")
     described = {key for row in rows(COMMANDS, "Value") for key in re.findall(r"\w+", row[0])}
     assert set(json.loads((tmp_path / "report.json").read_text())) == described
 

@@ -41,6 +41,8 @@ Counts compare_with_trying_all(const std::string& rules, const std::string& grap
   return counts;
 }
 
+constexpr const char* kScaled = "pattern scaled(x, k):\n    match: x * k\n    match: x / k\n";
+
 TEST_CASE("the index hides no match, whatever the spelling of a literal or the guard") {
   constexpr std::array kPatterns = {"slice(x, {0}, {1})",
                                     "slice(x, {0}, _, {1})",
@@ -53,17 +55,30 @@ TEST_CASE("the index hides no match, whatever the spelling of a literal or the g
                                     "add(x, _, alpha={0})",
                                     "sum(x, [{0}], _)",
                                     "reshape(x, [{0}])",
-                                    "leaky_relu(x, {0})"};
-  constexpr std::array kGuards = {"True",
-                                  "x.ndim == {0}",
-                                  "x.shape[0] == {0}",
-                                  "x.shape[-1] < {0}",
-                                  "x.shape[0] >= {0}",
-                                  "{0} <= x.shape[0] <= {1}",
-                                  "y.shape == [{0}, {1}]",
-                                  "x.numel() > 4 * {0}",
-                                  "x.shape[2] != {0}",
-                                  "x.dtype == int64 and y.ndim > {1}"};
+                                    "leaky_relu(x, {0})",
+                                    "reshape(x, [{0}, -1])",
+                                    "sum(x, [{0}, -1], _)",
+                                    "scaled(x, {0})",
+                                    "cat([x, _], {0})",
+                                    "cat([*_, x], _)",
+                                    "view(x, [_, {0}])"};
+  constexpr std::array kGuards = {
+      "True",
+      "x.ndim == {0}",
+      "x.shape[0] == {0}",
+      "x.shape[-1] < {0}",
+      "x.shape[0] >= {0}",
+      "{0} <= x.shape[0] <= {1}",
+      "y.shape == [{0}, {1}]",
+      "x.numel() > 4 * {0}",
+      "x.shape[2] != {0}",
+      "x.dtype == int64 and y.ndim > {1}",
+      "x.shape[0] == {0} or y.shape[-1] == {1}",
+      "x.shape[0] == {0} or x.shape[0] % 2 == 1",
+      "proved(x.shape[0] > {0})",
+      "\n        w = x.shape[-1]\n        w + 1 == {0}",
+      "\n        [h, *_, w] = x.shape\n        h > {0} and w in [2, {1}]",
+      "\n        [_, {0}] = y.shape"};
   std::mt19937 random(doctest::getContextOptions()->rand_seed);
   const auto filled = [&](const auto& choices) {
     const auto number = [&] { return static_cast<int>(random() % 9) - 3; };
@@ -71,8 +86,8 @@ TEST_CASE("the index hides no match, whatever the spelling of a literal or the g
     const std::array numbers = {number(), number()};
     return fmt::format(fmt::runtime(text), numbers[0], numbers[1]);
   };
-  std::string rules;
-  for (int i = 0; i < 1500; ++i) {
+  std::string rules = kScaled;
+  for (int i = 0; i < 2500; ++i) {
     const std::string pattern = filled(kPatterns);
     rules += fmt::format("rule r{}:\n    match: y = {}\n    where: {}\n    rewrite: y = clone(x)\n",
                          i, pattern, filled(kGuards));
@@ -85,7 +100,9 @@ graph main(t0: float32[2, 3], t1: float32[4, 1, 5], t2: float32[n, 4], t3: int64
        {"slice(t{0}, 0, 1)", "slice(t{0}, -1, 0, 2)", "slice(neg(t{0}), 1, -2, 3)",
         "select(t{0}, -1, -1)", "select(neg(t{0}), 0, 1)", "t{0} * 2", "t{0} * 2.0",
         "neg(t{0}) * 3", "add(t{0}, t{0}, alpha=2)", "t{0} + 1", "sum(t{0}, [0])",
-        "sum(t{0}, [-1], True)", "reshape(t{0}, [-1])", "leaky_relu(t{0} * 1.0, 2)"}) {
+        "sum(t{0}, [-1], True)", "reshape(t{0}, [-1])", "leaky_relu(t{0} * 1.0, 2)",
+        "reshape(t{0}, [2, -1])", "sum(t{0}, [0, 1])", "cat([t{0}, neg(t{0})], 1)",
+        "view(t{0}, [-1, 2])", "t{0} / 2"}) {
     graph += repeated(4, fmt::format("    unused = {}\n", call));
   }
   CHECK(compare_with_trying_all(rules, graph + "    return neg(t0)\n").matches > 200);
@@ -93,15 +110,22 @@ graph main(t0: float32[2, 3], t1: float32[4, 1, 5], t2: float32[n, 4], t3: int64
 
 TEST_CASE("of many rules on one op, the index offers only a few") {
   const std::string graph = R"(graph main(a: float32[7, 2], b: float32[150, 2]):
-    return relu(a * 7), relu(b * 150), relu(b * 1000)
+    return relu(a * 7), relu(b * 150), relu(b * 1000), cat([a, b]), cat([b, a]), reshape(a, [7, 2, 1]), reshape(b, [150, 1, 2])
 )";
   for (const char* match :
        {"y = x * {0}", "y = x * k\n    where: k == {0}", "y = relu(x * {0})",
         "y = relu(x)\n    where: x.shape[0] == {0}", "y = relu(x)\n    where: x.shape == [{0}, 2]",
-        "y = relu(x)\n    where: {0} <= x.shape[0] < {0} + 1"}) {
+        "y = relu(x)\n    where: {0} <= x.shape[0] < {0} + 1", "y = scaled(x, {0})",
+        "y = reshape(x, [{0}, 1, -1]) | reshape(x, [{0}, -1, 1])",
+        "y = cat([x, _], 0)\n    where: x.shape[0] == {0}",
+        "y = relu(x)\n    where: proved(x.shape[0] == {0})",
+        "y = relu(x)\n    where: x.shape[0] == {0} or x.shape[1] == {0}",
+        "y = relu(x)\n    where:\n        h = x.shape[0]\n        h == {0}",
+        "y = relu(x)\n    where:\n        [h, _] = x.shape\n        h == {0}"}) {
     CAPTURE(std::string(match));
     const Counts counts = compare_with_trying_all(
-        repeated(200, fmt::format("rule r{{0}}:\n    match: {}\n    rewrite: y = x\n", match)),
+        kScaled +
+            repeated(200, fmt::format("rule r{{0}}:\n    match: {}\n    rewrite: y = x\n", match)),
         graph);
     CHECK(counts.matches >= 2);
     CHECK(counts.most_offered <= 4);

@@ -71,6 +71,33 @@ rule one_abs:
   CHECK(work.report.profile.front().attempts <= 2);
 }
 
+TEST_CASE("partners that are all declined are not tried in every pair, and the report says so") {
+  constexpr std::size_t kLayers = 400;
+  const Work work =
+      work_of({.only = {"fuse_linears", "fold"}},
+              "graph main(\n" +
+                  repeated(kLayers, "    w{0}: float32[2, 4] = parameter(\"w{0}\", {0}.0),\n") +
+                  "    x: float32[3, 4],\n):\n    return (\n" +
+                  repeated(kLayers, "        linear(x, w{0}),\n") + "    )\n");
+  CHECK(work.report.profile.front().matches > kLayers);
+  CHECK(work.report.profile.front().matches < 25 * kLayers);
+  REQUIRE(work.report.notes.size() == 1);
+  CHECK(work.report.notes.front().ends_with(
+      "for the limit on the matches that are declined at one call"));
+}
+
+TEST_CASE("only the part of a guard that reads a limit is blamed on it") {
+  const auto notes = [](const std::string& guard) {
+    const std::string rules =
+        "@limit\noption most = 4\nrule r:\n    match: y = abs(x)\n    where: " + guard +
+        "\n    rewrite: y = relu(x)\n";
+    return work_of(only(rules), chain(0, "")).report.notes.size();
+  };
+  CHECK(notes("x.shape[0] <= most and x.ndim == 3") == 0);
+  CHECK(notes("x.ndim == 3 and x.shape[0] < most") == 0);
+  CHECK(notes("x.ndim == 1 and x.shape[0] <= most - 1") == 1);
+}
+
 TEST_CASE("a chain of appends becomes one cat, and is not rebuilt at every link") {
   constexpr std::size_t kLinks = 2000;
   for (const char* link : {"    h = cat([h, x * {0}])\n", "    h = cat([x * {0}, h])\n"}) {
