@@ -267,6 +267,7 @@ void Rewriter::finish(std::string_view name, std::size_t count) {
   ++revision_;
   if (tally_ != nullptr) tally_->firings += count;
   constants_.update(changes_.placed, changes_.rewired);
+  gate_.form().update(changes_);
   if (!users_.empty()) users_.update(changes_.placed, changes_.rewired);
   for (RewriteListener* listener : listeners_) {
     if (!name.empty()) listener->fired(name, count);

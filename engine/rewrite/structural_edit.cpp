@@ -74,8 +74,10 @@ bool StructuralEdit::substitute(std::span<const Replacement> replacements, Relat
 
 void StructuralEdit::redirect(const Replacement& replacement) {
   const auto& [old_value, new_value] = replacement;
-  if (program_.tags.contains(old_value.id()))
+  if (program_.tags.contains(old_value.id())) {
     edit_tags(new_value.id()).merge(Tags(program_.tags.at(old_value.id())));
+    rewriter_.changes_.relabeled.push_back(new_value.id());
+  }
   if (new_value.is_tensor()) rewriter_.aliases_.replacing(old_value.id(), new_value.id());
   rewriter_.redirect({old_value, graph_.value(new_value.id())});
 }

@@ -25,6 +25,7 @@ class ConstantFolding final : public Pass {
       rewriter_.refresh();
       if (drop_unread_state()) rewriter_.refresh();
       pool_.reset();
+      last_bits_.forget();
       small_bytes_ = settings_.small_bytes(rewriter_.program(), rewriter_.constants());
       FoldPlan plan = plan_for(whole_scope(rewriter_.graph()));
       if (!inline_branches(plan.constants())) {

@@ -1,195 +1,229 @@
 #include "engine/passes/fold/last_bits.h"
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
-#include <vector>
 
-#include "engine/graph/subgraphs.h"
+#include "engine/ops/effects.h"
 #include "engine/ops/rounding.h"
-#include "engine/passes/fold/recipe.h"
+#include "engine/passes/fold/margin.h"
 
 namespace reknit::engine {
-namespace {
-
-bool is_float(const Datum& value) {
-  return value.is_tensor() ? category(value.type().dtype) >= Category::Floating
-                           : value.is_value() && value.type().kind == Type::Kind::Float;
-}
-
-/// Whether a monotone step of constants gives the same if its inexact operands are off, either way,
-/// by half the digits of the largest float that they are made from.
-bool has_margin(const Program& program, NodeId step, FunctionRef<bool(const Datum&)> is_inexact) {
-  Recipe recipe(program);
-  GraphBuilder& builder = recipe.builder();
-  Evaluator evaluator({.processor = Processor::Cpu});
-  const Arguments original = program.graph.arguments(step);
-  std::vector<Datum> arguments(original.begin(), original.end());
-  for (Datum& argument : arguments) {
-    if (!argument.is_value()) continue;
-    argument = recipe.copy(argument.id());
-    if (!argument.is_tensor()) return false;
-  }
-  std::vector<Datum> maxima;
-  Precision coarsest = precision_of(DType::Float64);
-  for (const Datum& value : recipe.values()) {
-    if (!value.is_tensor() || !is_float(value) || value.type().numel() == 0) continue;
-    maxima.push_back(
-        builder.call("aten.amax.default", {builder.call("aten.abs.default", {value})}));
-    coarsest = std::max(coarsest, precision_of(value.type().dtype),
-                        [](Precision a, Precision b) { return a.epsilon < b.epsilon; });
-  }
-  double margin = coarsest.least_normal;
-  const std::vector<double> magnitudes = recipe.elements(maxima, evaluator);
-  for (const double magnitude : magnitudes) {
-    if (!std::isfinite(magnitude)) return false;
-    margin = std::max(margin, std::sqrt(coarsest.epsilon) * magnitude);
-  }
-
-  std::vector<Datum> corners;
-  for (unsigned signs = 0; signs < 4; ++signs) {
-    std::vector<Datum> moved = arguments;
-    for (std::size_t i = 0; i < std::min<std::size_t>(moved.size(), 2); ++i) {
-      if (!is_inexact(original[i])) continue;
-      const Datum shift = Datum::real(((signs >> i) & 1U) != 0 ? margin : -margin);
-      moved[i] = builder.call("aten.add.Tensor", {moved[i], shift});
-    }
-    corners.push_back(builder.call(program.graph.op(step), moved));
-  }
-  const std::vector<double> all = recipe.elements(corners, evaluator);
-  const auto count = static_cast<std::ptrdiff_t>(all.size() / corners.size());
-  return !magnitudes.empty() && !all.empty() &&
-         std::equal(all.begin() + count, all.end(), all.begin());
-}
-
-/// Walks backwards. It goes by storage class, so that a write counts for every view of its memory.
-class DecisiveCalls {
- public:
-  explicit DecisiveCalls(Rewriter& rewriter)
-      : program_(rewriter.program()),
-        graph_(program_.graph),
-        aliases_(rewriter.aliases()),
-        constants_(rewriter.constants()),
-        reaches_(graph_.value_capacity()),
-        inexact_(graph_.value_capacity()) {}
-
-  std::unordered_set<NodeId> find() && {
-    scan(Graph::kMain);
-    return std::move(found_);
-  }
-
- private:
-  /// How far back from a step the last bits count.
-  enum class Reach : std::uint8_t { None, ToLayer, Anywhere };
-
-  Reach reach_of(const Datum& value) const {
-    return is_float(value) ? reaches_[aliases_.class_of(value.id()).index()] : Reach::None;
-  }
-  void mark(const Datum& value, Reach reach) {
-    if (is_float(value))
-      reaches_[aliases_.class_of(value.id()).index()] = std::max(reach, reach_of(value));
-  }
-
-  bool is_inexact(const Datum& value) const {
-    return is_float(value) && inexact_[value.id().index()];
-  }
-
-  void scan(BlockId block) {
-    for (const NodeId node : graph_.nodes(block)) {
-      // The input of a subgraph may be the result of anything.
-      const bool inexact =
-          graph_.is_call(node)
-              ? !is_reproducible(graph_.op(node), graph_.arguments(node)) ||
-                    std::ranges::any_of(graph_.operands(node),
-                                        [&](const Use& x) { return is_inexact(x.value()); })
-              : block != Graph::kMain;
-      for (const Datum& result : graph_.results(node)) inexact_[result.id().index()] = inexact;
-    }
-    for (NodeId node = graph_.block(block).last; node; node = graph_.previous(node)) {
-      if (!graph_.is_call(node)) continue;
-      if (const std::optional<SubgraphCall> call = subgraph_call(graph_, node)) {
-        for (const BlockId inner : call->blocks) scan_subgraph(node, *call, inner);
-      } else if (const Reach reach = reach_behind(node); reach != Reach::None) {
-        for (const Use& operand : graph_.operands(node)) mark(operand.value(), reach);
-      }
-    }
-  }
-
-  void scan_subgraph(NodeId node, const SubgraphCall& call, BlockId block) {
-    const Arguments outputs = graph_.outputs(block);
-    for (std::size_t i = 0; i < std::min(outputs.size(), graph_.results(node).size()); ++i) {
-      mark(outputs[i], reach_of(graph_.results(node)[i]));
-    }
-    scan(block);
-    for (std::size_t i = 0; i < call.operands.size(); ++i) {
-      mark(call.operands[i], reach_of(graph_.value(graph_.block(block).inputs[i])));
-    }
-  }
-
-  /// What a call passes on to its operands.
-  Reach reach_behind(NodeId node) {
-    const Op& op = graph_.op(node);
-    const Arguments arguments = graph_.arguments(node);
-    const Arguments results = graph_.results(node);
-    const bool steps = std::ranges::any_of(results, [&](const Datum& result) {
-      return (graph_.is_used(result.id()) || op.is(Trait::Mutating)) &&
-             is_step_of_floats(op, arguments, result.type());
-    });
-    Reach reach = Reach::None;
-    if (steps) reach = is_rounding_step(op) ? Reach::Anywhere : Reach::ToLayer;
-    for (const Datum& result : results) reach = std::max(reach, reach_of(result));
-    if (reach == Reach::None || (steps && is_safe_step(node)) ||
-        (op.is(Trait::ReadsNoData) && aliasing(op, arguments) == Aliasing::Fresh)) {
-      return Reach::None;
-    }
-    const bool is_exact = is_reproducible(op, arguments);
-    const bool gives_floats = std::ranges::any_of(results, is_float);
-    if (!is_exact && gives_floats) found_.insert(node);
-    // What is written to is no constant to `Constants`, but may fold as a temporary.
-    const auto may_fold = [&](const Use& operand) {
-      const unsigned facts = aliases_.facts(operand.value().id());
-      return constants_.is_constant(operand.value().id()) ||
-             (facts & (AliasAnalysis::kWritten | AliasAnalysis::kExternal)) ==
-                 AliasAnalysis::kWritten;
-    };
-    const bool is_layer = !steps && !is_exact && !op.is(Trait::Pointwise) &&
-                          !op.is(Trait::Mutating) &&
-                          !std::ranges::all_of(graph_.operands(node), may_fold);
-    return is_layer && reach == Reach::ToLayer ? Reach::None : reach;
-  }
-
-  bool is_safe_step(NodeId node) {
-    const std::span<const Use> operands = graph_.operands(node);
-    const auto inexact = [&](const Datum& value) { return is_inexact(value); };
-    return is_monotone_step(graph_.op(node), graph_.result(node).type()) &&
-           std::ranges::any_of(operands, inexact, &Use::value) &&
-           constants_.is_constant(graph_.result(node).id()) && has_margin(program_, node, inexact);
-  }
-
-  const Program& program_;
-  const Graph& graph_;
-  const AliasAnalysis& aliases_;
-  Constants& constants_;
-  std::vector<Reach> reaches_;  // By the root of a class.
-  std::vector<bool> inexact_;   // By value: it follows from a call that may round differently.
-  std::unordered_set<NodeId> found_;
-};
-
-}  // namespace
 
 bool LastBits::are_decisive(NodeId call) {
-  const Graph& graph = rewriter_.graph();
-  if (is_reproducible(graph.op(call), graph.arguments(call))) return false;
-  for (; !has_steps_ && nodes_seen_ < graph.node_capacity(); ++nodes_seen_) {
+  if (is_reproducible(graph_.op(call), graph_.arguments(call)) ||
+      std::ranges::none_of(graph_.results(call), is_float) || !has_steps())
+    return false;
+  findings_.grow_to(graph_.value_capacity());
+  if (!scanned_at_) {
+    scanned_at_ = rewriter_.revision();
+    class_reaches_.assign(graph_.value_capacity(), Reach::None);
+    inexact_.assign(graph_.value_capacity(), false);
+    decisive_.clear();
+    scan(Graph::kMain);
+  }
+  if (scanned_at_ == rewriter_.revision()) return decisive_.contains(call);
+  look_ahead(call);
+  return reach_at(call) != Reach::None;
+}
+
+bool LastBits::has_steps() {
+  for (; !has_steps_ && nodes_seen_ < graph_.node_capacity(); ++nodes_seen_) {
     const NodeId node(nodes_seen_);
     has_steps_ =
-        graph.is_live(node) && std::ranges::any_of(graph.results(node), [&](const Datum& result) {
-          return is_step_of_floats(graph.op(node), graph.arguments(node), result.type());
+        graph_.is_live(node) && std::ranges::any_of(graph_.results(node), [&](const Datum& result) {
+          return is_step_of_floats(graph_.op(node), graph_.arguments(node), result.type());
         });
   }
-  if (has_steps_ && std::exchange(revision_, rewriter_.revision()) != rewriter_.revision())
-    decisive_ = DecisiveCalls(rewriter_).find();
-  return decisive_.contains(call);
+  return has_steps_;
+}
+
+bool LastBits::is_step(NodeId call) const {
+  const Op& op = graph_.op(call);
+  return std::ranges::any_of(graph_.results(call), [&](const Datum& result) {
+    return (graph_.is_used(result.id()) || op.is(Trait::Mutating)) &&
+           is_step_of_floats(op, graph_.arguments(call), result.type());
+  });
+}
+
+/// Given the findings for its results.
+LastBits::Reach LastBits::reach_at(NodeId call) {
+  const Op& op = graph_.op(call);
+  const bool steps = is_step(call);
+  Reach reach = Reach::None;
+  if (steps) reach = is_rounding_step(op) ? Reach::Anywhere : Reach::ToLayer;
+  for (const Datum& result : graph_.results(call)) reach = std::max(reach, reach_of(result));
+  if (reach == Reach::None || (steps && is_safe_step(call))) return Reach::None;
+  const bool reads_types =
+      op.is(Trait::ReadsNoData) && aliasing(op, graph_.arguments(call)) == Aliasing::Fresh;
+  return reads_types ? Reach::None : reach;
+}
+
+/// What a call with this reach passes on to its operands.
+LastBits::Reach LastBits::reach_behind(NodeId call, Reach reach) const {
+  if (reach != Reach::ToLayer) return reach;
+  // What is written to is no constant to `Constants`, but may fold as a temporary.
+  const auto may_fold = [&](const Use& operand) {
+    const unsigned facts = aliases_.facts(operand.value().id());
+    return rewriter_.constants().is_constant(operand.value().id()) ||
+           (facts & (AliasAnalysis::kWritten | AliasAnalysis::kExternal)) ==
+               AliasAnalysis::kWritten;
+  };
+  const Op& op = graph_.op(call);
+  const bool is_layer = !op.is_any(Trait::Pointwise, Trait::Mutating) &&
+                        !is_reproducible(op, graph_.arguments(call)) && !is_step(call) &&
+                        !std::ranges::all_of(graph_.operands(call), may_fold);
+  return is_layer ? Reach::None : reach;
+}
+
+bool LastBits::is_safe_step(NodeId step) const {
+  const auto inexact = [&](const Datum& value) { return is_inexact(value); };
+  return is_monotone_step(graph_.op(step), graph_.result(step).type()) &&
+         std::ranges::any_of(graph_.operands(step), inexact, &Use::value) &&
+         rewriter_.constants().is_constant(graph_.result(step).id()) &&
+         has_margin(rewriter_.program(), step, inexact);
+}
+
+bool LastBits::is_inexact(const Datum& value) const {
+  if (!is_float(value)) return false;
+  if (scanned_at_ == rewriter_.revision()) return inexact_[value.id().index()];
+  return rewriter_.program().state_of(value.id()) == nullptr;
+}
+
+LastBits::Reach LastBits::class_reach(const Datum& value) const {
+  return is_float(value) ? class_reaches_[aliases_.class_of(value.id()).index()] : Reach::None;
+}
+
+void LastBits::mark(const Datum& value, Reach reach) {
+  if (is_float(value))
+    class_reaches_[aliases_.class_of(value.id()).index()] = std::max(reach, class_reach(value));
+}
+
+void LastBits::scan(BlockId block) {
+  for (const NodeId node : graph_.nodes(block)) {
+    // The input of a subgraph may be the result of anything.
+    const bool inexact =
+        graph_.is_call(node)
+            ? !is_reproducible(graph_.op(node), graph_.arguments(node)) ||
+                  std::ranges::any_of(graph_.operands(node),
+                                      [&](const Use& x) { return is_inexact(x.value()); })
+            : block != Graph::kMain;
+    for (const Datum& result : graph_.results(node)) inexact_[result.id().index()] = inexact;
+  }
+  for (NodeId node = graph_.block(block).last; node; node = graph_.previous(node)) {
+    for (const Datum& result : graph_.results(node))
+      findings_[result.id()] = {class_reach(result), scanned_at_};
+    if (!graph_.is_call(node)) continue;
+    if (const std::optional<SubgraphCall> call = subgraph_call(graph_, node)) {
+      for (const BlockId inner : call->blocks) scan_subgraph(node, *call, inner);
+    } else if (const Reach reach = reach_at(node); reach != Reach::None) {
+      decisive_.insert(node);
+      const Reach behind = reach_behind(node, reach);
+      for (const Use& operand : graph_.operands(node)) mark(operand.value(), behind);
+    }
+  }
+}
+
+void LastBits::scan_subgraph(NodeId node, const SubgraphCall& call, BlockId block) {
+  const Arguments outputs = graph_.outputs(block);
+  for (std::size_t i = 0; i < std::min(outputs.size(), graph_.results(node).size()); ++i)
+    mark(outputs[i], class_reach(graph_.results(node)[i]));
+  scan(block);
+  for (std::size_t i = 0; i < call.operands.size(); ++i)
+    mark(call.operands[i], class_reach(graph_.value(graph_.block(block).inputs[i])));
+}
+
+void LastBits::changed(const Changes& changes) {
+  if (!scanned_at_) return;
+  for (const UseId use : changes.rewired) unsettle(graph_.use(use).value().id());
+  for (const NodeId node : changes.placed) {
+    for (const Use& operand : graph_.operands(node)) unsettle(operand.value().id());
+  }
+}
+
+/// With all that it is made from.
+void LastBits::unsettle(ValueId value) {
+  std::vector<NodeId> readers;
+  const auto reach = [&](ValueId source) {
+    if (findings_.contains(source) && std::exchange(findings_[source].revision, std::nullopt))
+      readers.push_back(graph_.producer(source));
+  };
+  for (reach(value); !readers.empty();) {
+    const NodeId node = readers.back();
+    readers.pop_back();
+    for (const Use& operand : graph_.operands(node)) reach(operand.value().id());
+    const bool is_input = !graph_.is_call(node) && !graph_.results(node).empty();
+    if (const NodeId holder = graph_.block(graph_.block_of(node)).parent; holder && is_input) {
+      for (const Use& operand : graph_.operands(holder)) reach(operand.value().id());
+    } else if (const auto call =
+                   graph_.is_live(node) ? subgraph_call(graph_, node) : std::nullopt) {
+      for (const BlockId block : call->blocks) readers.push_back(graph_.block(block).last);
+    }
+  }
+}
+
+bool LastBits::is_settled(const Datum& value) const {
+  const std::optional<std::uint64_t> revision = findings_[value.id()].revision;
+  return !is_float(value) || revision == rewriter_.revision() ||
+         (revision && !rewriter_.constants().is_constant(value.id()));
+}
+
+/// What a use leads to: the results of a call, or the same value in another block.
+std::vector<Datum> LastBits::values_ahead(UseId use) const {
+  const NodeId user = graph_.user(use);
+  const Datum& value = graph_.use(use).value();
+  std::vector<Datum> values;
+  if (!graph_.is_call(user)) {
+    const NodeId holder = graph_.block(graph_.block_of(user)).parent;
+    const Arguments outputs = graph_.outputs(graph_.block_of(user));
+    const Arguments results = holder ? graph_.results(holder) : Arguments();
+    for (std::size_t i = 0; i < std::min(outputs.size(), results.size()); ++i) {
+      if (outputs[i] == value) values.push_back(results[i]);
+    }
+  } else if (const std::optional<SubgraphCall> call = subgraph_call(graph_, user)) {
+    for (std::size_t i = 0; i < call->operands.size(); ++i) {
+      if (call->operands[i] != value) continue;
+      for (const BlockId block : call->blocks)
+        values.push_back(graph_.value(graph_.block(block).inputs[i]));
+    }
+  } else {
+    values.assign(graph_.results(user).begin(), graph_.results(user).end());
+  }
+  return values;
+}
+
+/// Brings the findings for a call's results up to date.
+void LastBits::look_ahead(NodeId call) {
+  std::vector<Datum> open(graph_.results(call).begin(), graph_.results(call).end());
+  while (!open.empty()) {
+    const Datum value = open.back();
+    const std::size_t depth = open.size();
+    if (is_settled(value)) {
+      open.pop_back();
+      continue;
+    }
+    for (const UseId use : graph_.uses(value.id())) {
+      std::ranges::copy_if(values_ahead(use), std::back_inserter(open),
+                           [&](const Datum& next) { return !is_settled(next); });
+    }
+    if (open.size() != depth) continue;
+    // Its uses do not tell who reads its memory after a write.
+    const bool is_written = (aliases_.facts(value.id()) & AliasAnalysis::kWritten) != 0;
+    findings_[value.id()] = {
+        std::max(reach_of_uses(value.id()), is_written ? reach_of(value) : Reach::None),
+        rewriter_.revision()};
+  }
+}
+
+LastBits::Reach LastBits::reach_of_uses(ValueId value) {
+  Reach reach = Reach::None;
+  for (const UseId use : graph_.uses(value)) {
+    const NodeId user = graph_.user(use);
+    if (graph_.is_call(user) && !subgraph_call(graph_, user)) {
+      reach = std::max(reach, reach_behind(user, reach_at(user)));
+    } else {
+      for (const Datum& same : values_ahead(use)) reach = std::max(reach, reach_of(same));
+    }
+  }
+  return reach;
 }
 
 }  // namespace reknit::engine

@@ -7,8 +7,9 @@
 namespace reknit::engine {
 
 void FormCheck::note_lowering() {
-  for (const Tagging& tagging : firing_.tags)
-    lowering_keys_.try_emplace(tagging.key, firing_.policy.rule->set);
+  for (const Tagging& tagging : firing_.tags) {
+    if (lowering_keys_.try_emplace(tagging.key, firing_.policy.rule->set).second) forget();
+  }
 }
 
 Decline FormCheck::check_match() const {
@@ -39,21 +40,43 @@ Decline FormCheck::check_match() const {
   return {};
 }
 
-const Tags* FormCheck::tags_of(NodeId node) const {
-  for (const Datum& result : graph_.results(node)) {
-    const auto tags = program_.tags.find(result.id());
-    if (tags != program_.tags.end() && !tags->second.empty()) return &tags->second;
+[[gnu::noinline]] void FormCheck::forget_changed(const Changes& changes) {
+  for (const ValueId value : changes.relabeled) wide_.erase(graph_.producer(value));
+  for (const UseId use : changes.rewired) {
+    if (graph_.op(graph_.producer(graph_.use(use).value().id())).is(Trait::Quantization))
+      wide_.erase(graph_.user(use));
   }
-  return nullptr;
 }
 
-const std::string* FormCheck::closing_set(NodeId node) const {
-  for (const auto& [key, set] : lowering_keys_) {
-    for (const Datum& result : graph_.results(node)) {
-      if (program_.tag_of(result.id(), key) != nullptr) return &set;
+FormCheck::Form FormCheck::form_of(NodeId node) const {
+  constexpr std::size_t kWide = 32;
+  if (graph_.operands(node).size() + graph_.results(node).size() <= kWide || !graph_.is_live(node))
+    return find_form(node);
+  const auto known = wide_.find(node);
+  return known != wide_.end() ? known->second : wide_[node] = find_form(node);
+}
+
+FormCheck::Form FormCheck::find_form(NodeId node) const {
+  Form form;
+  for (const Datum& result : program_.tags.empty() ? Arguments() : graph_.results(node)) {
+    const auto tags = program_.tags.find(result.id());
+    if (tags == program_.tags.end() || tags->second.empty()) continue;
+    if (!form.tagged) form.tagged = result.id();
+    for (const auto& [key, set] : lowering_keys_) {
+      if (form.closing_set == nullptr && tags->second.contains(key)) form.closing_set = &set;
     }
   }
-  return nullptr;
+  if (graph_.op(node).is(Trait::Quantization)) form.quantizer = node;
+  for (const Use& operand : graph_.operands(node)) {
+    const NodeId producer = graph_.producer(operand.value().id());
+    if (!form.quantizer && graph_.op(producer).is(Trait::Quantization)) form.quantizer = producer;
+  }
+  return form;
+}
+
+const Tags* FormCheck::tags_of(NodeId node) const {
+  const ValueId tagged = form_of(node).tagged;
+  return tagged ? &program_.tags.at(tagged) : nullptr;
 }
 
 /// A tag may stand for anything, such as a fused activation. A user's rule knows what theirs mean.
@@ -89,19 +112,13 @@ const std::string* FormCheck::closing_set(NodeId node) const {
 /// quantize behind them as one kernel.
 [[gnu::noinline]] Decline FormCheck::check_quantization() const {
   if (firing_.policy.is_users() || firing_.replacements.empty()) return {};
-  const auto quantizes = [&](NodeId node) { return graph_.op(node).is(Trait::Quantization); };
-  NodeId previous;
   for (const NodeId node : firing_.matched) {
-    if (std::exchange(previous, node) == node) continue;
-    if (quantizes(node)) return {.reason = Decline::Reason::Quantized, .node = node};
-    for (const Use& operand : graph_.operands(node)) {
-      const NodeId producer = graph_.producer(operand.value().id());
-      if (quantizes(producer)) return {.reason = Decline::Reason::Quantized, .node = producer};
-    }
+    if (const NodeId quantizer = form_of(node).quantizer)
+      return {.reason = Decline::Reason::Quantized, .node = quantizer};
   }
   for (const Replacement& replacement : firing_.replacements) {
     for (const UseId use : graph_.uses(replacement.old_value.id())) {
-      if (quantizes(graph_.user(use)))
+      if (graph_.op(graph_.user(use)).is(Trait::Quantization))
         return {.reason = Decline::Reason::Quantized, .node = graph_.user(use)};
     }
   }

@@ -7,6 +7,7 @@
 
 #include "engine/graph/program.h"
 #include "engine/rewrite/firing.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 
@@ -30,20 +31,38 @@ class FormCheck {
   Decline check_dim_orders(std::span<const NodeId> calls) const;
 
   /// The set of the lowering that has tagged a call; null if none has.
-  const std::string* closing_set(NodeId node) const;
+  const std::string* closing_set(NodeId node) const {
+    return lowering_keys_.empty() ? nullptr : form_of(node).closing_set;
+  }
   /// The firing is that of a lowering, and is being made.
   void note_lowering();
+  /// Hears of an edit.
+  void update(const Changes& changes) {
+    if (!wide_.empty()) forget_changed(changes);
+  }
+  void forget() { wide_ = {}; }
 
  private:
+  struct Form {
+    ValueId tagged;  // The first result that has tags.
+    const std::string* closing_set = nullptr;
+    NodeId quantizer;  // The call itself, or the producer of an operand.
+  };
+
+  Form form_of(NodeId node) const;
+  const Tags* tags_of(NodeId node) const;
+  Form find_form(NodeId node) const;
+  void forget_changed(const Changes& changes);
   Decline check_pins() const;
   Decline check_tags() const;
   Decline check_quantization() const;
-  const Tags* tags_of(NodeId node) const;
 
   const Program& program_;
   const Graph& graph_;
   const Firing& firing_;
   LoweringKeys lowering_keys_;
+  mutable FlatMap<NodeId, Form>
+      wide_;  // Each may take part in a firing for every operand or result.
 };
 
 }  // namespace reknit::engine

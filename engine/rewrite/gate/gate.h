@@ -81,7 +81,10 @@ class Gate {
   FormCheck& form() { return form_; }
 
   /// Drops the remembered conflicts, which edits can leave too cautious.
-  void forget() { layout_.forget(); }
+  void forget() {
+    layout_.forget();
+    form_.forget();
+  }
 
  private:
   Decline check_dataflow();

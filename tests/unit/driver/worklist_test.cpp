@@ -86,6 +86,45 @@ TEST_CASE("partners that are all declined are not tried in every pair, and the r
       "for the limit on the matches that are declined at one call"));
 }
 
+TEST_CASE("a call that a rule makes between two folds is left if its last bit may count") {
+  const auto is_left = [](const std::string& last) {
+    Options options = only(R"(rule late:
+    match:   y = maximum(x, w)
+    where:   w.is_stored
+    rewrite: y = x + tanh(w)
+)");
+    options.only.emplace_back("fold");
+    const std::unique_ptr<Program> program = program_of(
+        fmt::format(R"(graph main(w: float32[2] = parameter("w", [0.5, 1.5]), x: float32[2]):
+    return {}(maximum(x, w * 2)), floor(x), x + cos(w)
+)",
+                    last));
+    const Report report = Pipeline(options).run(*program);
+    return !report.fired.contains("late") ||
+           print_graph(*program).find("tanh(") != std::string::npos;
+  };
+  CHECK(is_left("floor"));
+  CHECK_FALSE(is_left("relu"));
+}
+
+TEST_CASE("a call is left for its last bit after a step has become its user") {
+  Options options = only(R"(rule merge:
+    match:
+        kept = x + c
+        other = c + x * w
+    where:   w.is_stored and len(kept.users) == 1
+    rewrite: other = kept
+)");
+  options.only.emplace_back("fold");
+  const std::unique_ptr<Program> program =
+      program_of(R"(graph main(w: float32[2] = parameter("w", [0.5, 0.5]), x: float32[2]):
+    c = cos(w)
+    return relu(x + c), floor(c + x * (w * 2))
+)");
+  CHECK(Pipeline(options).run(*program).fired.contains("merge"));
+  CHECK(print_graph(*program).find("cos(") != std::string::npos);
+}
+
 TEST_CASE("only the part of a guard that reads a limit is blamed on it") {
   const auto notes = [](const std::string& guard) {
     const std::string rules =
