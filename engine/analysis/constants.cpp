@@ -103,6 +103,15 @@ inline ValueId Constants::source_of(ValueId value, std::size_t position) const {
 }
 
 /// The first source that varies settles all that is waiting for it.
+inline void Constants::ask(ValueId value) {
+  Answer& answer = answers_[value];
+  if (answer == Answer::Open) answer = own_answer(value);
+  if (answer == Answer::Open) questions_.push_back({value});
+  if (answer != Answer::No) return;
+  for (const Question& question : questions_) answers_[question.value] = Answer::No;
+  questions_.clear();
+}
+
 bool Constants::work_out(ValueId value) {
   const Graph& graph = program_.graph;
   if (!graph.is_live(graph.producer(value))) return false;
@@ -111,12 +120,8 @@ bool Constants::work_out(ValueId value) {
     if (!asked) {
       answers_[questions_.back().value] = Answer::Yes;
       questions_.pop_back();
-    } else if (answers_[asked] == Answer::Open &&
-               (answers_[asked] = own_answer(asked)) == Answer::Open) {
-      questions_.push_back({asked});
-    } else if (answers_[asked] == Answer::No) {
-      for (const Question& question : questions_) answers_[question.value] = Answer::No;
-      questions_.clear();
+    } else {
+      ask(asked);
     }
     asked = questions_.empty() ? ValueId()
                                : source_of(questions_.back().value, questions_.back().answered++);

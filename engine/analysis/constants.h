@@ -60,6 +60,7 @@ class Constants {
   };
 
   bool work_out(ValueId value);
+  void ask(ValueId value);
   /// Open if it is that of the value's sources.
   Answer own_answer(ValueId value);
   [[gnu::noinline]] Answer answer_for_input(ValueId value);

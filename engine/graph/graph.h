@@ -275,7 +275,7 @@ class Graph {
   }
   template <class Step>
   [[gnu::noinline]] void log(Step step) {
-    undo_log_->emplace_back(step);
+    undo_log_->emplace_back(std::move(step));
   }
   void set_inputs(BlockId block, std::vector<ValueId> inputs);
   void discard(NodeId node);

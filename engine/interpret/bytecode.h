@@ -72,6 +72,7 @@ struct CallSite {
 
 /// What a register holds from the start. Nothing here is an address but that of a declared op.
 struct Constant {
+  // NOLINTNEXTLINE(performance-enum-size): a record in an image has no padding.
   enum class Kind : std::uint32_t { Plain, String, Opaque, List, Op };
 
   Datum plain;

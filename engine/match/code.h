@@ -93,6 +93,7 @@ struct Condition {
 
 /// Something that is true at each node where a rule matches, and is cheap to look up.
 struct Test {
+  // NOLINTNEXTLINE(performance-enum-size): a record in an image has no padding.
   enum class Kind : std::uint32_t {
     Op,       // The producer of a value is `key`.
     Literal,  // An argument has the hash `key`.

@@ -54,8 +54,8 @@ class ConditionList {
     const auto first_stretch = std::find_if(begin, end, is_stretch);
     for (auto item = begin; item != first_stretch; ++item)
       add_item(item->term, list.list, item - begin);
-    for (auto item = end; item != first_stretch && !is_stretch(*--item);)
-      add_item(item->term, list.list, item - end);
+    for (auto item = end; item != first_stretch && !is_stretch(item[-1]); --item)
+      add_item(item[-1].term, list.list, item - 1 - end);
   }
 
   void add_item(const dsl::Term& term, dsl::Slot list, std::int64_t position) {

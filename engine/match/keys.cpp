@@ -59,13 +59,13 @@ void add_form(const dsl::Form& form, std::uint64_t path, Variant& variant) {
   if (shift == std::numeric_limits<std::uint64_t>::digits) return;
   for (std::size_t i = 0; i < std::min(form.arguments.size(), kMostPositions); ++i) {
     const dsl::Term& term = form.arguments[i];
+    const Parameter& parameter = form.op->parameters[i];
     const std::uint64_t longer = path | ((i + 1) << shift);
     if (term.is_variable()) {
+      const bool takes_tensor = parameter.type.base == SchemaType::Base::Tensor;
       if (std::ranges::count(variant.places, term.slot, &Variant::Place::slot) == 0)
-        variant.places.push_back(
-            {term.slot, longer, form.op->parameters[i].type.base == SchemaType::Base::Tensor});
+        variant.places.push_back({term.slot, longer, takes_tensor});
     } else if (term.kind == dsl::Term::Kind::Constant) {
-      const Parameter& parameter = form.op->parameters[i];
       if (const auto spelling = fixed_spelling(parameter, term.constant)) {
         variant.tests.push_back(test_at(longer, Test::Kind::Literal, spelling->hash()));
       } else if (term.constant.is_list() && parameter.type.base == SchemaType::Base::Int) {

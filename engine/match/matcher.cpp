@@ -99,10 +99,11 @@ bool Matcher::run(Steps steps, Accept accept) {
         const std::span<const code::Form> forms = frame_.image[detail<code::Call>(step).forms];
         const code::Form* form = node ? forms.data() : std::to_address(forms.end());
         while (form != std::to_address(forms.end()) && form->op != graph_.op(node).id) ++form;
-        if (form == std::to_address(forms.end()))
+        if (form == std::to_address(forms.end())) {
           return miss([&] {
             return Miss{Miss::Kind::Op, step.constraint, node, 0, {}, frame_[step.subject]};
           });
+        }
         if (form->is_last == 0) return call(steps, node, accept);
         if (!has_form(step, *form, node)) return false;
         break;

@@ -15,6 +15,7 @@ struct Step;
 using Plan = std::vector<Step>;
 
 struct Step {
+  // NOLINTNEXTLINE(performance-enum-size): a record in an image has no padding.
   enum class Kind : std::uint32_t {
     Producer,  // A call whose result is bound.
     User,      // A call that is sought among the users of any one of `via`.

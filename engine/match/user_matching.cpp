@@ -61,7 +61,7 @@ bool Matcher::may_try(const code::Step& step, NodeId user) const {
       const NodeId user = target(*use, view_);
       if (!may_try(step, user) || std::exchange(last, user) == user) continue;
       batch.push_back(user);
-      if (batch.size() == batch.capacity() && try_batch()) return true;
+      if (batch.size() == UserIndex::kHub && try_batch()) return true;
     }
   }
   return try_batch() ||

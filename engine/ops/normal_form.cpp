@@ -226,7 +226,7 @@ std::optional<Datum> fixed_spelling(const Parameter& parameter, const Datum& con
   const SchemaType& type = parameter.type;
   const bool is_int = constant.is(Datum::Kind::Int);
   if (type.base == SchemaType::Base::Float && is_int) return Datum::real(constant.to_double());
-  bool is_fixed = !(type.fixed_length > 0 && is_int) && type.base != SchemaType::Base::Device;
+  bool is_fixed = (type.fixed_length == 0 || !is_int) && type.base != SchemaType::Base::Device;
   for_each_leaf({&constant, 1}, [&](const Datum& leaf) {
     if (leaf.is(Datum::Kind::Int)) {
       is_fixed &= type.base != SchemaType::Base::Float &&

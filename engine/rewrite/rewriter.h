@@ -125,7 +125,7 @@ class Rewriter {
   template <class Tell>
   [[gnu::noinline]] void tell_listeners(Tell tell) {
     if (firing_.policy.structural) {
-      news_.emplace_back(tell);
+      news_.emplace_back(std::move(tell));
     } else {
       for (RewriteListener* listener : listeners_) tell(*listener);
     }

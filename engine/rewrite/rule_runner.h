@@ -53,7 +53,7 @@ class RuleRunner final : public RuleHost {
   void note_decline(const Decline& decline);
   bool has_wasted_enough() const;
   void give_up(const dsl::Rule& rule, NodeId node);
-  bool fire_one(const CompiledRule& compiled, NodeId node);
+  bool fire_one(const CompiledRule& rule, NodeId node);
 
   // Splices; see splicing.cpp.
   bool fire_splices(const CompiledRule& rule, NodeId node);

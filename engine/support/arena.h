@@ -65,7 +65,8 @@ class Arena {
 
   void* take(std::size_t size) {
     size = (size + kAlignment - 1) & ~(kAlignment - 1);
-    if (size >= static_cast<std::size_t>(top_.end - top_.next)) [[unlikely]]
+    const std::size_t room = top_.end - top_.next;
+    if (size >= room) [[unlikely]]
       advance(size);
     return std::exchange(top_.next, top_.next + size);
   }

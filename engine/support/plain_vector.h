@@ -21,7 +21,10 @@ class PlainVector {
 
   PlainVector() = default;
   PlainVector(PlainVector&& other) noexcept { swap(other); }
-  PlainVector& operator=(PlainVector&& other) noexcept { return swap(other), *this; }
+  PlainVector& operator=(PlainVector&& other) noexcept {
+    swap(other);
+    return *this;
+  }
   PlainVector(const PlainVector&) = delete;
   PlainVector& operator=(const PlainVector&) = delete;
   ~PlainVector() { std::free(static_cast<void*>(begin_)); }

@@ -40,7 +40,7 @@ class FormCheck {
   void update(const Changes& changes) {
     if (!wide_.empty()) forget_changed(changes);
   }
-  void forget() { wide_ = {}; }
+  void forget() { wide_.clear(); }
 
  private:
   struct Form {

@@ -48,7 +48,7 @@ class LayoutCheck {
   void reset() {
     if (!is_idle()) clear();
   }
-  void forget() { doomed_ = decltype(doomed_)(); }
+  void forget() { doomed_.clear(); }
 
  private:
   struct Change {

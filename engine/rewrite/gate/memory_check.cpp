@@ -245,6 +245,25 @@ Decline MemoryCheck::check_same_memory(const Replacement& replacement) {
   return {};
 }
 
+/// One that only one of two values would see, since they lie in other memory.
+NodeId MemoryCheck::later_write(ValueId old_value, ValueId new_value) {
+  if (!aliases_.any_writes()) return {};
+  NodeId writer;
+  if ((aliases_.facts(old_value) & AliasAnalysis::kWritten) != 0) {
+    // A copy may be made ahead of the view that it replaces.
+    const NodeId producer = graph_.producer(old_value);
+    const NodeId first = reads().first;
+    writer = next_write(old_value, graph_.precedes(first, producer) ? first : producer);
+  }
+  const auto is_written = [&](ValueId source) {
+    if (!firing_.is_new(source) && (aliases_.facts(source) & AliasAnalysis::kWritten) != 0)
+      writer = next_write(source, reads().first);
+    return static_cast<bool>(writer);
+  };
+  if (!writer) any_storage(new_value, is_written);
+  return writer;
+}
+
 Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool shared) {
   const ValueId old_value = replacement.old_value.id();
   const ValueId new_value = replacement.new_value.id();
@@ -252,21 +271,8 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
   const unsigned facts = aliases_.facts(old_value);
   if ((facts & AliasAnalysis::kObserved) != 0)
     return {.reason = Reason::StorageObserved, .node = producer};
-  if (aliases_.any_writes()) {
-    // A copy may be made ahead of the view that it replaces.
-    NodeId writer;
-    if ((facts & AliasAnalysis::kWritten) != 0) {
-      const NodeId first = reads().first;
-      writer = next_write(old_value, graph_.precedes(first, producer) ? first : producer);
-    }
-    const auto is_written = [&](ValueId source) {
-      if (!firing_.is_new(source) && (aliases_.facts(source) & AliasAnalysis::kWritten) != 0)
-        writer = next_write(source, reads().first);
-      return static_cast<bool>(writer);
-    };
-    if (writer || any_storage(new_value, is_written))
-      return {.reason = Reason::WrittenLater, .node = writer};
-  }
+  if (const NodeId writer = later_write(old_value, new_value))
+    return {.reason = Reason::WrittenLater, .node = writer};
   if (!replacement.old_value.is_tensor()) return {};
   const ControlFlowUses passed = control_flow_uses(old_value, graph_, aliases_);
   for (const ValueId companion : passed.companions) {

@@ -51,6 +51,7 @@ class MemoryCheck {
   bool is_among_reads(NodeId writer);
   Decline check_operands(NodeId node);
   NodeId next_write(ValueId value, NodeId from);
+  NodeId later_write(ValueId old_value, ValueId new_value);
   Decline check_same_memory(const Replacement& replacement);
   Decline check_other_memory(const Replacement& replacement, bool shared);
 

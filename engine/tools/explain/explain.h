@@ -15,7 +15,7 @@ namespace reknit::engine {
 /// Whether each rule fires, and the nearest misses. `node`, unless it is empty, names a value to
 /// whose producer the answer is narrowed.
 std::vector<reknit::Explanation> explain_rules(Program& program, const Pipeline& pipeline,
-                                               std::span<const std::string> rules,
+                                               std::span<const std::string> names,
                                                const std::string& node);
 
 /// What becomes of the producer of the value `name`, and why it is not folded.
