@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -20,6 +21,8 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests/pytorch/acceptance"))
 
 import zoo  # noqa: E402
+
+TURNS = 3  # For each side, since a shared machine changes its pace.
 
 
 def _wall_seconds(work: Callable[[], object], repeats: int) -> float:
@@ -70,13 +73,16 @@ def _instructions(name: str, limit: float, build: Path, source: Path, target: Pa
 def _model_figures(build: Path, quick: bool, target: Path) -> Iterator[Figure]:
     layers = 4 if quick else 32
     source = _llama(build, layers)
-    ours = _wall_seconds(lambda: subprocess.check_call(_opt(build, source, target)), 9)
+    rewrite = partial(subprocess.check_call, _opt(build, source, target))
+    ours, peer = [], []
+    for _ in range(TURNS):
+        peer.append(_wall_seconds(lambda: torch.export.save(torch.export.load(source), target), 1))
+        ours.append(_wall_seconds(rewrite, 9))
     _require_equal(source, target)
     name = f"Llama, {layers} layers"
     instructions = _instructions(name, 130, build, source, target)
-    peer = _wall_seconds(lambda: torch.export.save(torch.export.load(source), target), 1)
     work = f"{name}, whole command"
-    yield Figure(work, "ms", 1000 * ours, "torch.export load and save", 1000 * peer, 400)
+    yield Figure(work, "ms", 1000 * min(ours), "torch.export load and save", 1000 * min(peer), 400)
     yield instructions
 
     nodes = 100_000 if quick else 1_000_000
