@@ -91,9 +91,9 @@ def _model_figures(build: Path, quick: bool, target: Path) -> Iterator[Figure]:
     yield Figure(f"Llama repeated, {short(nodes)} nodes", "ns a node", repeated, "one copy", once)
 
     tiny = ROOT / "examples/demo.pt2"
-    ours = _wall_seconds(lambda: subprocess.check_call(_opt(build, tiny, target)), 51)
+    seconds = _wall_seconds(lambda: subprocess.check_call(_opt(build, tiny, target)), 51)
     _require_equal(tiny, target)
-    yield Figure("A tiny model, whole command", "ms", 1000 * ours, "the limit", 10, 1)
+    yield Figure("A tiny model, whole command", "ms", 1000 * seconds, "the limit", 10, 1)
     yield _instructions("A tiny model", 15, build, tiny, target)
 
 

@@ -22,6 +22,7 @@ endif()
 # Makes the library reknit_NAME from the sources of the current directory, or else from SOURCES.
 # USES are visible in its headers; HIDES only in its sources. WITH names subdirectories of it.
 # HOT is for what runs in every firing: many small functions, and no loop worth vectorizing.
+# Nearly all is inlined there, so its rare paths are marked `noinline`, to keep the common one short.
 function(reknit_component name)
   cmake_parse_arguments(ARG "HOT" "" "USES;HIDES;WITH;SOURCES" ${ARGN})
   list(TRANSFORM ARG_WITH APPEND /*.cpp)
