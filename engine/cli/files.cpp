@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "engine/cli/commands.h"
 #include "engine/cli/heap.h"
 #include "engine/support/utf8.h"
 

@@ -9,6 +9,7 @@
 #include "engine/io/text/text.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/rule_runner.h"
+#include "reknit/error.h"
 #include "tests/regression/behaviour.h"
 #include "tests/support/integrity.h"
 
