@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "dsl/ir/builtins.h"
@@ -55,6 +56,36 @@ struct Expr {
 
   bool applies(Builtin which) const { return kind == Kind::Apply && builtin == which; }
 };
+
+template <class... Operands>
+Expr make_expr(Expr::Kind kind, Place place, Operands... operands) {
+  Expr expr{.kind = kind, .place = place};
+  expr.operands.reserve(sizeof...(operands));
+  (expr.operands.push_back(std::move(operands)), ...);
+  return expr;
+}
+
+inline Expr make_constant(engine::Datum value, Place place) {
+  return {.constant = value, .place = place};
+}
+
+template <class... Operands>
+Expr make_apply(Builtin builtin, Place place, Operands... operands) {
+  Expr expr = make_expr(Expr::Kind::Apply, place, std::move(operands)...);
+  expr.builtin = builtin;
+  return expr;
+}
+
+inline Expr make_read(Slot slot, Place place) {
+  return {.kind = Expr::Kind::Read, .slot = slot, .place = place};
+}
+
+inline Expr make_bind(Slot slot, Expr value) {
+  const Place place = value.place;
+  Expr bind = make_expr(Expr::Kind::Bind, place, std::move(value));
+  bind.slot = slot;
+  return bind;
+}
 
 /// The body of a declared op, which computes it from other ops. The first slots hold the arguments.
 struct Definition {

@@ -10,15 +10,6 @@ namespace {
 
 using dsl::Expr;
 
-Expr reading(dsl::Slot slot) { return {.kind = Expr::Kind::Read, .slot = slot}; }
-
-Expr applying(dsl::Builtin builtin, Expr left, Expr right) {
-  Expr expr = {.kind = Expr::Kind::Apply, .builtin = builtin};
-  expr.operands.push_back(std::move(left));
-  expr.operands.push_back(std::move(right));
-  return expr;
-}
-
 class ConditionList {
  public:
   explicit ConditionList(FunctionRef<bool(dsl::Slot)> is_given) : is_given_(is_given) {}
@@ -68,7 +59,8 @@ class ConditionList {
 
   void equate(dsl::Slot slot, Expr value) {
     if (is_given_(slot) || definitions_.contains(slot)) {
-      conditions_.push_back(applying(dsl::Builtin::Equal, reading(slot), std::move(value)));
+      conditions_.push_back(
+          make_apply(dsl::Builtin::Equal, {}, dsl::make_read(slot, {}), std::move(value)));
     } else {
       definitions_.emplace(slot, std::move(value));
     }
@@ -103,11 +95,12 @@ std::vector<Expr> conditions_of(std::span<const dsl::Pattern* const> patterns,
 }
 
 Expr item_of(dsl::Slot list, std::int64_t position) {
-  return applying(dsl::Builtin::Item, reading(list), {.constant = Datum::integer(position)});
+  return make_apply(dsl::Builtin::Item, {}, dsl::make_read(list, {}),
+                    dsl::make_constant(Datum::integer(position), {}));
 }
 
 Expr equals(Expr expr, const Datum& constant) {
-  return applying(dsl::Builtin::Equal, std::move(expr), {.constant = constant});
+  return make_apply(dsl::Builtin::Equal, {}, std::move(expr), dsl::make_constant(constant, {}));
 }
 
 }  // namespace reknit::engine
