@@ -136,7 +136,7 @@ Datum Builder::passed_through(const Op& op, Arguments arguments) const {
 
 /// Leaves the types of the call's results in `types_`.
 bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& like) {
-  const auto& [inference, types] = inferences_.infer(op, arguments);
+  const auto& [inference, types, failed_assumption] = inferences_.infer(op, arguments);
   types_ = types;
   if (inference == Inference::Invalid) return fail(Reason::Invalid, op), false;
   return inference == Inference::Known || borrow(op, arguments, like);

@@ -292,8 +292,10 @@ Datum CallReader::call_named(const Expr& expr, const std::string& name, const Sp
 std::vector<const Type*> CallReader::result_types(const Expr& expr, const Op& op,
                                                   Arguments arguments, const Written& written) {
   std::vector<const Type*> types;
+  std::string_view assumption;
   const Inference inference =
-      infer(op, arguments, program_.types, types, {.presumes_valid = program_.has_unsure_records});
+      infer(op, arguments, program_.types, types,
+            {.presumes_valid = program_.has_unsure_records, .failed_assumption = &assumption});
   if (written) {
     check_written_types(expr, op, *written,
                         inference == Inference::Known ? std::optional(types.size()) : std::nullopt);
@@ -302,11 +304,12 @@ std::vector<const Type*> CallReader::result_types(const Expr& expr, const Op& op
   if (op.returns.empty()) return {};
   if (inference == Inference::Invalid) throw invalid_call(expr, op, arguments);
   if (inference == Inference::Unknown) {
-    throw Mistake(
-        expr.span,
-        fmt::format(
-            "the type of this `{}` cannot be inferred; write it, as in `y: float32[4] = ...`",
-            op.name()));
+    const std::string cause = has_inference(op)
+                                  ? fmt::format("inference assumes that {}", assumption)
+                                  : "reknit has no inference for this op";
+    throw Mistake(expr.span, fmt::format("the type of this `{}` cannot be inferred: {}; write the "
+                                         "type, as in `y: float32[4] = ...`",
+                                         op.name(), cause));
   }
   for (const Type* type : types) {
     if (type->is_tensor()) type->bytes();  // Throws if no tensor can be that large.

@@ -25,7 +25,7 @@ void add_made(Call& call, const Sizes& shape, DType fallback) {
 void infer_empty(Call& call) { add_made(call, new_shape(call, 0), DType::Float32); }
 
 void infer_random(Call& call) {
-  assume(is_floating(call.dtype_or(DType::Float32)));
+  assume(is_floating(call.dtype_or(DType::Float32)), "the dtype is a floating one");
   infer_empty(call);
 }
 
@@ -47,14 +47,14 @@ void infer_eye(Call& call) {
 }
 
 void infer_linspace(Call& call) {
-  assume(call[0].is_number() && call[1].is_number() &&
-         call.dtype_or(DType::Float32) != DType::Bool);
+  assume(call[0].is_number() && call[1].is_number(), "the bounds are literal numbers");
+  assume(call.dtype_or(DType::Float32) != DType::Bool, "the dtype is not bool");
   require(at_most(0, call.size(2)));
   add_made(call, {call.size(2)}, DType::Float32);
 }
 
 Size exact_range_length(Size start, Size end, Size step) {
-  const bool rises = decided(less(0, step));
+  const bool rises = decided(less(0, step), "the sign of the step is known");
   require(rises ? at_most(start, end) : less(step, 0) & at_most(end, start));
   return floor_divide(end - start + step - (rises ? 1 : -1), step);
 }
@@ -63,7 +63,7 @@ Size rounded_range_length(double start, double end, double step) {
   require(std::isfinite(start) && std::isfinite(end));
   require((step > 0 && start <= end) || (step < 0 && end <= start));
   const double length = std::ceil((end - start) / step);
-  assume(length < -static_cast<double>(Size::kMin));
+  assume(length < -static_cast<double>(Size::kMin), "the length fits in a size");
   return static_cast<std::int64_t>(length);
 }
 
@@ -76,15 +76,16 @@ void infer_arange(Call& call) {
   const bool whole =
       std::ranges::all_of(bounds, [](const Datum& bound) { return bound.to_size().has_value(); });
   const DType dtype = call.dtype_or(whole ? DType::Int64 : DType::Float32);
-  assume(is_ordinary(dtype) && dtype != DType::Bool);
+  assume(is_ordinary(dtype), "the result does not have a complex, float8 or other unusual dtype");
+  assume(dtype != DType::Bool, "the dtype is not bool");
   if (whole) {
     const auto [start, end, step] = bounds;
     return add_made(
-        call,
-        {exact_range_length(known(start.to_size()), known(end.to_size()), known(step.to_size()))},
-        dtype);
+        call, {exact_range_length(integer_in(start), integer_in(end), integer_in(step))}, dtype);
   }
-  assume(is_floating(dtype) && std::ranges::all_of(bounds, &Datum::is_number));
+  assume(is_floating(dtype), "a range with fractional bounds has a floating dtype");
+  assume(std::ranges::all_of(bounds, &Datum::is_number),
+         "the bounds are integers or literal numbers");
   const auto [start, end, step] = bounds;
   add_made(call, {rounded_range_length(start.to_double(), end.to_double(), step.to_double())},
            dtype);
@@ -105,7 +106,7 @@ void infer_triangle_indices(Call& call) {
   const Size rows = call.integer(0);
   const Size columns = call.integer(1);
   require(at_most(0, rows) & at_most(0, columns));
-  assume(call.dtype_or(DType::Int64) != DType::Bool);
+  assume(call.dtype_or(DType::Int64) != DType::Bool, "the dtype is not bool");
   const Size lower = lower_triangle_size(rows, columns, call.size(2) - (Upper ? 1 : 0));
   add_made(call, {2, Upper ? (rows * columns) - lower : lower}, DType::Int64);
 }
@@ -117,7 +118,7 @@ void infer_like(Call& call) {
 }
 
 void infer_random_like(Call& call) {
-  assume(is_floating(call.dtype_or(Call::type_of(call[0]).dtype)));
+  assume(is_floating(call.dtype_or(Call::type_of(call[0]).dtype)), "the dtype is a floating one");
   infer_like(call);
 }
 
@@ -131,7 +132,8 @@ void infer_fill(Call& call) {
   const Type& self = call.tensor(0);
   if (call[1].is_tensor()) require(Call::type_of(call[1]).rank() == 0);
   if (call.in_place() && !call[1].is_tensor()) return call.overwritten();
-  assume(!call.in_place() || !repeats_elements(self));
+  assume(!call.in_place() || !repeats_elements(self),
+         "the tensor that is written in place repeats no element");
   add_patterned(call, self, self.dtype);
 }
 
@@ -170,7 +172,7 @@ void infer_to_copy(Call& call) {
 
 void infer_to(Call& call) {
   const Aliasing shares = recorded_aliasing(call.op(), call.arguments());
-  assume(shares != Aliasing::Maybe);
+  assume(shares != Aliasing::Maybe, "it is certain whether the conversion makes a copy");
   if (shares == Aliasing::Fresh) return infer_to_copy(call);
   const Type& self = call.tensor(0);
   call.like(self, self.dtype);
@@ -185,7 +187,7 @@ void add_updated(Call& call, const Type& self) {
 void infer_copy(Call& call) {
   const Type& self = call.tensor(0);
   if (call[1].is_tensor()) require_broadcasts_to(Call::type_of(call[1]).sizes, self.sizes);
-  assume(call.in_place() || self.numel() != 0);
+  assume(call.in_place() || self.numel() != 0, "the destination is not empty");
   add_updated(call, self);
 }
 

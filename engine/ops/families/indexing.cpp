@@ -25,7 +25,8 @@ void infer_index_select(Call& call) {
   const Type& indices = call.tensor(2);
   const std::size_t dim = dim_of(call[1], self.rank());
   require(indices.rank() <= 1 && is_index_dtype(indices.dtype));
-  assume(self.rank() > 0 && self.sizes[dim] != 0);
+  assume(self.rank() > 0, "the input has a dimension");
+  assume(self.sizes[dim] != 0, "the indexed dimension is not empty");
   Sizes shape = copy_of(self.sizes);
   shape[dim] = indices.numel();
   call.contiguous(self.dtype, shape);
@@ -35,7 +36,9 @@ void infer_index_select(Call& call) {
 const Type& checked_indices(Call& call, const Type& self) {
   const Type& indices = call.tensor(2);
   const std::size_t dim = dim_of(call[1], self.rank());
-  assume(indices.rank() == self.rank() && is_index_dtype(indices.dtype) && indices.numel() != 0);
+  assume(indices.rank() == self.rank(), "the index has the input's rank");
+  assume(is_index_dtype(indices.dtype), "the index is int32 or int64");
+  assume(indices.numel() != 0, "the index is not empty");
   for (std::size_t other = 0; other < self.rank(); ++other) {
     if (other != dim) require(!generally_less(self.sizes[other], indices.sizes[other]));
   }
@@ -53,7 +56,7 @@ void infer_scatter(Call& call) {
   if (call[3].is_tensor()) {
     const Type& source = call.tensor(3);
     require(source.dtype == self.dtype);
-    assume(source.rank() == indices.rank());
+    assume(source.rank() == indices.rank(), "the source has the index's rank");
     for (std::size_t dim = 0; dim < source.rank(); ++dim) {
       require(!generally_less(source.sizes[dim], indices.sizes[dim]));
     }
@@ -82,14 +85,16 @@ Indexing indexing_of(const Type& self, const Datum& list) {
     }
     const Type& index = Call::type_of(items[dim]);
     // The result of a mask has a size that depends on data.
-    assume(is_index_dtype(index.dtype) && self.sizes[dim] != 0);
-    assume(index.device == self.device || index.device.is_cpu());
+    assume(is_index_dtype(index.dtype), "the indices are int32 or int64, and not masks");
+    assume(self.sizes[dim] != 0, "no indexed dimension is empty");
+    assume(index.device == self.device || index.device.is_cpu(),
+           "the indices are on the CPU or on the input's device");
     if (indexing.indices.empty()) indexing.before = dim;
     adjacent = adjacent && indexing.source.sizes.size() == indexing.before;
     broadcast_into(indexing.shape, index.sizes);
     indexing.indices.push_back(&index);
   }
-  assume(!indexing.indices.empty());
+  assume(!indexing.indices.empty(), "at least one index is a tensor");
   if (!adjacent) indexing.before = 0;
   auto& [sizes, strides, offset] = indexing.source;
   sizes.insert(sizes.nth(indexing.before), indexing.shape.begin(), indexing.shape.end());
@@ -155,7 +160,9 @@ void infer_flip(Call& call) {
 void infer_roll(Call& call) {
   const Type& self = call.tensor(0);
   const Arguments dims = items_of(call[2]);
-  assume(self.numel() != 0 && self.rank() > 0 && is_pristine(self));
+  assume(self.numel() != 0, "the input is not empty");
+  assume(self.rank() > 0, "the input has a dimension");
+  assume(is_pristine(self), "the input is contiguous, with the strides of a new tensor");
   require(items_of(call[1]).size() == std::max<std::size_t>(dims.size(), 1));
   for (const Datum& dim : dims) dim_of(dim, self.rank());
   call.like(self, self.dtype);
@@ -164,7 +171,8 @@ void infer_roll(Call& call) {
 void infer_triangle(Call& call) {
   const Type& self = call.numeric(0);
   require(self.rank() >= 2);
-  assume(!call.in_place() || !repeats_elements(self));
+  assume(!call.in_place() || !repeats_elements(self),
+         "the tensor that is written in place repeats no element");
   call.contiguous(self.dtype, self.sizes);
 }
 
@@ -172,7 +180,7 @@ void infer_triangle(Call& call) {
 void infer_diff(Call& call) {
   const Type& self = call.numeric(0);
   require(self.rank() > 0);
-  assume(call.size(1) == 1);
+  assume(call.size(1) == 1, "`n` is 1");
   const std::size_t dim = dim_of(call[2], self.rank());
   Geometry whole(self);
   for (const Type* edge : {call.optional_tensor(3), call.optional_tensor(4)}) {
@@ -181,11 +189,12 @@ void infer_diff(Call& call) {
     Sizes shape = whole.sizes;
     shape[dim] = edge->sizes[dim];
     require_same_shape(edge->sizes, shape_of(shape));
-    assume(edge->dtype == self.dtype && format_of(self) == MemoryFormat::Contiguous);
+    assume(edge->dtype == self.dtype, "what is prepended or appended has the input's dtype");
+    assume(format_of(self) == MemoryFormat::Contiguous, "the input is not channels-last");
     shape[dim] += whole.sizes[dim];
     whole = formatted(shape_of(shape), MemoryFormat::Contiguous);
   }
-  assume(proved(generally_less(0, whole.sizes[dim])));
+  assume(proved(generally_less(0, whole.sizes[dim])), "the chosen dimension is not empty");
   whole.sizes[dim] = maximum(whole.sizes[dim] - 1, 0);
   const Type slice = tensor_with(whole);
   call.fresh(self.dtype, iterated(slice.sizes, std::array{&slice}));

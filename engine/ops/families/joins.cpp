@@ -23,7 +23,8 @@ class Cutter {
   /// How many results there are, which must be known and must fit in memory.
   static std::int64_t counted(Size count) {
     constexpr std::int64_t kMostPieces = std::int64_t{1} << 20;
-    assume(count.is_static() && count.value() <= kMostPieces);
+    assume(count.is_static(), "the number of pieces is static");
+    assume(count.value() <= kMostPieces, "there are at most 1048576 pieces");
     return count.value();
   }
 
@@ -73,7 +74,7 @@ void infer_split(Call& call) {
   Cutter cutter(call);
   if (call[1].is_list()) {
     for (const Datum& item : call[1].items()) {
-      const Size length = known(item.to_size());
+      const Size length = integer_in(item);
       require(at_most(0, length));
       cutter.take(length);
     }
@@ -101,7 +102,7 @@ void cut_into_sections(Cutter& cutter, const Call& call) {
   if (call[1].is_list()) {
     Size start = 0;
     for (const Datum& index : call[1].items()) {
-      const Size end = known(clamp_bound(index, total, total));
+      const Size end = known(clamp_bound(index, total, total), "each cut is at an integer");
       cutter.take_from(start, maximum(end - start, 0));
       start = end;
     }
@@ -139,7 +140,7 @@ class Agreement {
   explicit Agreement(const Type& first) : dtype_(first.dtype) {}
 
   void add(DType dtype, const Type& layout) {
-    if (dtype != dtype_) dtype_ = known(promote(dtype_, dtype));
+    if (dtype != dtype_) dtype_ = known(promote(dtype_, dtype), "the operands have a common dtype");
     if (format_ == MemoryFormat::Contiguous) return;
     const MemoryFormat format = format_of(layout);
     format_ =
@@ -155,7 +156,7 @@ class Agreement {
 };
 
 Arguments joined_operands(const Call& call) {
-  assume(call[0].is_list());
+  assume(call[0].is_list(), "the tensors are given as a list");
   require(!call[0].items().empty());
   return call[0].items();
 }
@@ -228,7 +229,7 @@ void infer_axis_stack(Call& call) {
   Sizes shape;
   for (const Datum& item : operands) {
     const Type& operand = call.operand(item);
-    assume(kRank > 1 || !is_legacy_empty(operand));
+    assume(kRank > 1 || !is_legacy_empty(operand), "no operand is an empty vector");
     agreement.add(operand.dtype, operand);
     Sizes own = copy_of(operand.sizes);
     if (own.size() == 1) own.insert(own.begin(), kVectorDim, Size(1));

@@ -55,9 +55,11 @@ class Kernel {
 
   Kernel& promote_with(const Datum& datum) {
     const DType dtype = dtype_of_operand(datum);
-    assume(is_ordinary(dtype));
+    assume(is_ordinary(dtype), "no operand has a complex, float8 or other unusual dtype");
     std::optional<DType>& tier = tier_of(datum);
-    tier = !tier || tier == dtype ? dtype : known(promote(*tier, dtype));
+    tier = !tier || tier == dtype
+               ? dtype
+               : known(promote(*tier, dtype), "the operands have a common dtype");
     return *this;
   }
 
@@ -66,7 +68,7 @@ class Kernel {
     const auto combine = [](std::optional<DType> high, std::optional<DType> low) {
       return high && (!low || high == low || category(*high) >= category(*low)) ? high : low;
     };
-    return known(combine(arrays_, combine(scalars_, numbers_)));
+    return known(combine(arrays_, combine(scalars_, numbers_)), "the call has an operand");
   }
 
   /// Adds the result of computing in `computed`.
@@ -147,7 +149,7 @@ template <std::size_t Arity>
 void infer_special(Call& call) {
   Kernel kernel(call);
   const DType dtype = as_floating(kernel.add_first(Arity).common());
-  assume(element_size(dtype) >= 4);
+  assume(element_size(dtype) >= 4, "the result has at least 32 bits");
   kernel.finish(dtype);
 }
 
@@ -169,7 +171,8 @@ void infer_uniform(Call& call) {
 /// For ops that write into an `empty_like` of their operand.
 void infer_patterned(Call& call) {
   const Type& self = call.numeric(0);
-  assume(!call.in_place() || !repeats_elements(self));
+  assume(!call.in_place() || !repeats_elements(self),
+         "the tensor that is written in place repeats no element");
   add_patterned(call, self, self.dtype);
 }
 
@@ -177,13 +180,15 @@ void infer_hardtanh(Call& call) {
   const DType dtype = call.tensor(0).dtype;
   require_in(kNumbers, dtype);
   for (const Datum& limit : call.arguments().subspan(1)) {
-    assume(dtype != DType::UInt8 || (limit.is_number() && limit.to_double() >= 0));
+    assume(dtype != DType::UInt8 || (limit.is_number() && limit.to_double() >= 0),
+           "the limits for a uint8 input are literal numbers, and not negative");
   }
   infer_patterned(call);
 }
 
 void infer_threshold(Call& call) {
-  assume(!call.in_place() || !repeats_elements(call.tensor(0)));
+  assume(!call.in_place() || !repeats_elements(call.tensor(0)),
+         "the tensor that is written in place repeats no element");
   infer_promoting<1, kNumbers>(call);
 }
 
@@ -254,7 +259,7 @@ void add_power_of_number(Call& call, const Datum& exponent) {
   Kernel kernel(call);
   const DType dtype = kernel.add(call[0]).promote_with(exponent).common();
   if (!is_floating(dtype) && !exponent.is(Datum::Kind::Bool)) {
-    require(at_most(0, known(exponent.to_size())));
+    require(at_most(0, known(exponent.to_size(), "an integer is raised to an integer power")));
   }
   kernel.finish(dtype);
 }
@@ -263,7 +268,7 @@ void infer_pow(Call& call) {
   if (!call[1].is_tensor()) return add_power_of_number(call, call[1]);
   if (call[0].is_tensor()) return infer_promoting<2, kNumbers>(call);
   const DType dtype = Kernel(call).add_first(2).common();
-  assume(dtype != DType::Bool);
+  assume(dtype != DType::Bool, "the operands are not both bool");
   call.contiguous(dtype, call.tensor(1).sizes);
 }
 
@@ -281,7 +286,7 @@ void infer_clamp(Call& call) {
       kernel.promote_with(bound);
     }
   }
-  assume(kernel.common() != DType::Bool);
+  assume(kernel.common() != DType::Bool, "the operands are not all bool");
   kernel.finish(kernel.common());
 }
 
@@ -289,7 +294,7 @@ void infer_lerp(Call& call) {
   const DType dtype = dtype_of_operand(call[0]);
   require(dtype == dtype_of_operand(call[1]));
   if (!call[2].is_tensor()) return infer_promoting<2, kFloats>(call);
-  assume(dtype == call[2].type().dtype);
+  assume(dtype == call[2].type().dtype, "the weight has the input's dtype");
   infer_promoting<3, kFloats>(call);
 }
 
@@ -300,7 +305,7 @@ void infer_addcdiv(Call& call) {
 
 void infer_where(Call& call) {
   const DType condition = Call::type_of(call[0]).dtype;
-  assume(condition != DType::UInt8);
+  assume(condition != DType::UInt8, "the condition is not uint8");
   require(condition == DType::Bool);
   Kernel(call).add_condition(call[0]).add(call[1]).add(call[2]).finish_in(kReals);
 }
@@ -321,21 +326,28 @@ void infer_masked_fill(Call& call) {
 
 void infer_dropout(Call& call) {
   const Type& self = call.tensor(0);
-  assume(call[1].is_number());
+  assume(call[1].is_number(), "the probability is a literal number");
   require(call[1].to_double() >= 0 && call[1].to_double() <= 1);
-  if (!decided(is_active(call.op(), call.arguments())) || self.numel() == 0) {
+  if (!decided(is_active(call.op(), call.arguments()),
+               "it is known whether the dropout is active") ||
+      self.numel() == 0) {
     return call.in_place() ? call.overwritten() : call.like(self, self.dtype);
   }
   // In training, each device has a way of its own.
-  assume(call.op().base.starts_with("dropout"));
-  assume(is_floating(self.dtype) && is_ordinary(self.dtype) && is_pristine(self));
+  assume(call.op().base.starts_with("dropout"), "a dropout that is active is the plain kind");
+  assume(is_floating(self.dtype), "the input has a floating dtype");
+  assume(is_ordinary(self.dtype),
+         "the input does not have a complex, float8 or other unusual dtype");
+  assume(is_pristine(self), "the input is contiguous, with the strides of a new tensor");
   call.like(self, self.dtype);
 }
 
 void infer_native_dropout(Call& call) {
   const Type& self = call.tensor(0);
-  assume(is_floating(self.dtype) && is_pristine(self));
-  assume(call[1].is_number() && call[1].to_double() >= 0 && call[1].to_double() <= 1);
+  assume(is_floating(self.dtype), "the input has a floating dtype");
+  assume(is_pristine(self), "the input is contiguous, with the strides of a new tensor");
+  assume(call[1].is_number() && call[1].to_double() >= 0 && call[1].to_double() <= 1,
+         "the probability is a literal number from 0 to 1");
   call.like(self, self.dtype);
   call.like(self, DType::Bool);
 }

@@ -29,7 +29,7 @@ Sizes reduced_shape(const Call& call, const Type& self, std::uint64_t dims) {
 }
 
 void add_reduced(Call& call, const Type& self, DType dtype) {
-  assume(is_ordinary(dtype));
+  assume(is_ordinary(dtype), "the result does not have a complex, float8 or other unusual dtype");
   call.contiguous(dtype, reduced_shape(call, self, reduced_dims(call, self)));
 }
 
@@ -67,13 +67,14 @@ void infer_variance(Call& call) {
 void infer_vector_norm(Call& call) {
   const Type& self = call.numeric(0);
   require(is_floating(self.dtype));
-  assume(call.dtype_or(self.dtype) == self.dtype && self.numel() != 0);
+  assume(call.dtype_or(self.dtype) == self.dtype, "`dtype` is the input's");
+  assume(self.numel() != 0, "the input is not empty");
   add_reduced(call, self, self.dtype);
 }
 
 void infer_logsumexp(Call& call) {
   const Type& self = call.numeric(0);
-  assume(!items_of(call[1]).empty());
+  assume(!items_of(call[1]).empty(), "the list of dimensions is not empty");
   add_reduced(call, self, as_floating(self.dtype));
 }
 
@@ -87,7 +88,7 @@ void infer_extremum(Call& call) {
 
 void infer_arg_extremum(Call& call) {
   const Type& self = call.numeric(0);
-  assume(self.dtype != DType::Bool);
+  assume(self.dtype != DType::Bool, "the input is not bool");
   require_candidates(call, self);
   add_reduced(call, self, DType::Int64);
 }
@@ -98,7 +99,8 @@ void infer_all_or_any(Call& call) {
   const Datum dims = call[Slot::Dim];
   const std::uint64_t mask = dims.is_none() ? kEveryDim : dim_mask(dims, self.rank());
   const DType dtype = self.dtype == DType::UInt8 ? DType::UInt8 : DType::Bool;
-  assume(mask != 0 || is_pristine(self));
+  assume(mask != 0 || is_pristine(self),
+         "an input that is reduced over no dimension is contiguous");
   call.contiguous(dtype, reduced_shape(call, self, mask));
 }
 
@@ -114,7 +116,9 @@ const Type& scanned(Call& call) {
 void infer_scan(Call& call) {
   const Type& self = scanned(call);
   const DType dtype = call.in_place() ? self.dtype : accumulated(call, self);
-  assume(dtype != DType::Bool && is_ordinary(dtype) && call.dtype_or(dtype) == dtype);
+  assume(dtype != DType::Bool, "the result is not bool");
+  assume(is_ordinary(dtype), "the result does not have a complex, float8 or other unusual dtype");
+  assume(call.dtype_or(dtype) == dtype, "`dtype` is that of the tensor that is written in place");
   call.contiguous(dtype, self.sizes);
 }
 
@@ -127,12 +131,13 @@ void infer_running_extremum(Call& call) {
 void infer_softmax(Call& call) {
   const Type& self = scanned(call);
   const DType dtype = call.dtype_or(self.dtype);
-  assume(is_floating(dtype) && is_ordinary(dtype));
+  assume(is_floating(dtype), "the result has a floating dtype");
+  assume(is_ordinary(dtype), "the result does not have a complex, float8 or other unusual dtype");
   call.contiguous(dtype, self.sizes);
 }
 
 void infer_softmax_kernel(Call& call) {
-  assume(!Call::flag(call[2]));  // Only CUDA widens the result.
+  assume(!Call::flag(call[2]), "`half_to_float` is false");  // Only CUDA widens the result.
   infer_softmax(call);
 }
 
@@ -144,7 +149,8 @@ void infer_sort(Call& call) {
 
 void infer_topk(Call& call) {
   const Type& self = call.numeric(0);
-  assume(self.rank() > 0 && self.dtype != DType::Bool);
+  assume(self.rank() > 0, "the input has a dimension");
+  assume(self.dtype != DType::Bool, "the input is not bool");
   Sizes shape = copy_of(self.sizes);
   Size& size = shape[dim_of(call[2], self.rank())];
   require(at_most(0, call.size(1)) & at_most(call.size(1), size));

@@ -10,14 +10,14 @@ namespace reknit::engine::inferring {
 namespace {
 
 void infer_sym_size(Call& call) {
-  assume(call[0].is_tensor());
+  assume(call[0].is_tensor(), "the operand is a tensor");
   const Type& self = call[0].type();
   require(self.rank() > 0);
   call.scalar(Type::Kind::Int, self.sizes[dim_of(call[1], self.rank())]);
 }
 
 void infer_sym_numel(Call& call) {
-  assume(call[0].is_tensor());
+  assume(call[0].is_tensor(), "the operand is a tensor");
   call.scalar(Type::Kind::Int, call[0].type().numel());
 }
 
@@ -44,8 +44,9 @@ void infer_arithmetic(Call& call) {
 
 /// The expression in an integer, or in a symbolic scalar of any kind.
 Size expression_in(const Datum& datum, Type::Kind kind) {
-  if (kind == Type::Kind::Int) return known(datum.to_size());
-  assume(datum.is_value() && datum.type().kind == kind);
+  if (kind == Type::Kind::Int) return known(datum.to_size(), "the operands are integers");
+  assume(datum.is_value() && datum.type().kind == kind,
+         "the operands are symbolic scalars of one kind");
   return datum.type().scalar;
 }
 
@@ -80,7 +81,8 @@ void infer_sympy_function(Call& call) {
   for (const Datum& argument : call.arguments()) {
     operands.push_back(expression_in(argument, entry.operands));
   }
-  assume(entry.base != "pow" || proved(at_most(0, operands.back())));
+  assume(entry.base != "pow" || proved(at_most(0, operands.back())),
+         "the exponent is not negative");
   call.scalar(entry.result, call.types().symbols().apply(entry.function, shape_of(operands)));
 }
 

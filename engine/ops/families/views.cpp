@@ -26,7 +26,8 @@ Sizes shape_argument(const Call& call) {
 void add_reshaped(Call& call, const Type& self, const Sizes& shape) {
   Geometry geometry(shape_of(shape), {});
   geometry.offset = self.offset;
-  if (decided(view_strides(self, shape_of(shape), geometry.strides).generally)) {
+  if (decided(view_strides(self, shape_of(shape), geometry.strides).generally,
+              "it is known whether the input can be viewed in the new shape")) {
     return call.view(self, geometry);
   }
   call.contiguous(self.dtype, shape);
@@ -47,7 +48,9 @@ void infer_view(Call& call) {
   Geometry geometry(shape_of(shape), {});
   geometry.offset = self.offset;
   // The gate ends here whenever it finds that a `clone` must stay.
-  if (!decided(view_strides(self, shape_of(shape), geometry.strides).always)) return call.refuse();
+  if (!decided(view_strides(self, shape_of(shape), geometry.strides).always,
+               "it is known whether the input can be viewed in the new shape"))
+    return call.refuse();
   call.view(self, geometry);
 }
 
@@ -160,7 +163,9 @@ void infer_squeeze(Call& call) {
   Geometry geometry;
   geometry.offset = self.offset;
   for (std::size_t dim = 0; dim < self.rank(); ++dim) {
-    if (has_dim(mask, dim) && decided(generally_equal(self.sizes[dim], 1))) continue;
+    if (has_dim(mask, dim) &&
+        decided(generally_equal(self.sizes[dim], 1), "it is known whether each squeezed size is 1"))
+      continue;
     geometry.append(self.sizes[dim], self.strides[dim]);
   }
   call.view(self, geometry);
@@ -203,7 +208,7 @@ void infer_diagonal(Call& call) {
       maximum(minimum(self.sizes[rows] - first_row, self.sizes[columns] - first_column), 0);
   Geometry geometry;
   geometry.offset = self.offset;
-  if (!decided(generally_equal(length, 0))) {
+  if (!decided(generally_equal(length, 0), "it is known whether the diagonal is empty")) {
     geometry.offset += (first_row * self.strides[rows]) + (first_column * self.strides[columns]);
   }
   for (std::size_t dim = 0; dim < self.rank(); ++dim) {

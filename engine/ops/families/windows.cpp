@@ -57,7 +57,9 @@ Sizes convolved_sizes(const Call& call, const ConvolutionForm& form, Shape input
       sizes.push_back(((input[i] - 1) * window.stride) + window.reach() + extra -
                       (window.padding * 2));
       assume(
-          proved(at_most(0, extra) & less(extra, window.stride) & generally_less(0, sizes.back())));
+          proved(at_most(0, extra) & less(extra, window.stride) & generally_less(0, sizes.back())),
+          "the output padding is less than the stride and not negative, and the result is not "
+          "empty");
     } else {
       sizes.push_back(window.positions(input[i]));
     }
@@ -73,15 +75,20 @@ MemoryFormat convolved_format(const Call& call, const ConvolutionForm& form, con
     const auto is_plain = [](const Type& type) {
       return format_of(tensor_with(unsqueezed(type, 2))) == MemoryFormat::Contiguous;
     };
-    call.assume_for_strides(is_plain(weight) && (!is_packed(input) || is_plain(input)));
+    call.assume_for_strides(
+        is_plain(weight) && (!is_packed(input) || is_plain(input)),
+        "the operands of a convolution over one dimension are not channels-last");
     return MemoryFormat::Contiguous;
   }
   if (format_of(input) == MemoryFormat::Contiguous &&
       format_of(weight) == MemoryFormat::Contiguous) {
     return MemoryFormat::Contiguous;
   }
-  assume(weight.rank() == 4 && input.dtype == DType::Float32 && !form.transposed);
-  assume(!call[4].is(Datum::Kind::String));
+  assume(weight.rank() == 4, "a channels-last convolution has two spatial dimensions");
+  assume(input.dtype == DType::Float32, "a channels-last convolution is float32");
+  assume(!form.transposed, "a channels-last convolution is not transposed");
+  assume(!call[4].is(Datum::Kind::String),
+         "the padding of a channels-last convolution is given in numbers");
   return MemoryFormat::ChannelsLast;
 }
 
@@ -89,10 +96,14 @@ void add_convolved(Call& call, const ConvolutionForm& form) {
   const Type& given = call.numeric(0);
   const Type& weight = call.tensor(1);
   const Type* bias = call.optional_tensor(2);
-  assume(weight.rank() >= 3 && weight.rank() <= 5 && is_floating(given.dtype));
-  assume(weight.dtype == given.dtype && (bias == nullptr || bias->dtype == given.dtype));
-  assume(given.numel() != 0 && weight.numel() != 0);
-  assume(form.rank == 0 || weight.rank() == form.rank + 2);
+  assume(weight.rank() >= 3 && weight.rank() <= 5, "the weight has 3 to 5 dimensions");
+  assume(is_floating(given.dtype), "the input has a floating dtype");
+  assume(weight.dtype == given.dtype, "the weight has the input's dtype");
+  assume(bias == nullptr || bias->dtype == given.dtype, "the bias has the input's dtype");
+  assume(given.numel() != 0, "the input is not empty");
+  assume(weight.numel() != 0, "the weight is not empty");
+  assume(form.rank == 0 || weight.rank() == form.rank + 2,
+         "the weight has two dimensions besides the spatial ones");
   const bool unbatched = form.rank != 0 && given.rank() == form.rank + 1;
   const Geometry batched = unbatched ? unsqueezed(given, 0) : Geometry(given);
   Type input = tensor_with(batched);
@@ -135,7 +146,8 @@ void infer_conv_transpose(Call& call) {
 const Type& images(Call& call, std::size_t rank) {
   const Type& input = call.numeric(0);
   require(input.rank() == rank + 1 || input.rank() == rank + 2);
-  assume(is_floating(input.dtype) && input.numel() != 0);
+  assume(is_floating(input.dtype), "the input has a floating dtype");
+  assume(input.numel() != 0, "the input is not empty");
   return input;
 }
 
@@ -144,13 +156,15 @@ Geometry resampled(const Type& input, const Sizes& sizes) {
   Sizes shape = copy_of(input.sizes.first(input.rank() - sizes.size()));
   shape.insert(shape.end(), sizes.begin(), sizes.end());
   const bool is_batch = input.rank() == sizes.size() + 2;
-  assume(is_batch || format_of(input) == MemoryFormat::Contiguous);
+  assume(is_batch || format_of(input) == MemoryFormat::Contiguous,
+         "an input without a batch dimension is not channels-last");
   return formatted(shape_of(shape), format_of(input));
 }
 
 Size pooled_size(const Window& window, Size input, bool rounds_up) {
   window.check();
-  assume(proved(at_most(window.padding * 2, window.size)));
+  assume(proved(at_most(window.padding * 2, window.size)),
+         "the padding is at most half of the window");
   if (!rounds_up) return window.positions(input);
   // The last window may hang over the end, but must start before the padding there.
   const Size size = window.positions(input + window.stride - 1);
@@ -175,24 +189,25 @@ void infer_pool2d(Call& call) {
 }
 
 void add_resampled(Call& call, const Type& input, const Sizes& sizes) {
-  for (const Size size : sizes) assume(proved(generally_less(0, size)));
+  for (const Size size : sizes) assume(proved(generally_less(0, size)), "the result is not empty");
   call.fresh(input.dtype, resampled(input, sizes));
 }
 
 void infer_adaptive_pool2d(Call& call) {
-  assume(call.sizes(1).size() == 2);
+  assume(call.sizes(1).size() == 2, "the output size has two items");
   add_resampled(call, images(call, 2), call.sizes(1));
 }
 
 Size scaled(Size size, const Datum& factor) {
-  assume(factor.is_number() && std::abs(factor.to_double()) < 1e6);
+  assume(factor.is_number() && std::abs(factor.to_double()) < 1e6,
+         "each scale factor is a literal number below a million");
   const double scale = factor.to_double();
   if (size.is_static() && scale != std::floor(scale)) {
     const double product = static_cast<double>(size.value()) * scale;
-    assume(std::abs(product) < -static_cast<double>(Size::kMin));
+    assume(std::abs(product) < -static_cast<double>(Size::kMin), "the scaled size fits in a size");
     return static_cast<std::int64_t>(product);
   }
-  assume(scale == std::floor(scale));
+  assume(scale == std::floor(scale), "a dynamic size is scaled by a whole number");
   return size * static_cast<std::int64_t>(scale);
 }
 
@@ -223,7 +238,7 @@ void infer_constant_pad(Call& call) {
   }
   const MemoryFormat format = format_of(self);
   const bool either_way = grows == Truth::Unknown && is_pristine(self);
-  if (either_way || decided(grows)) {
+  if (either_way || decided(grows, "it is known whether any amount of padding is positive")) {
     return call.fresh(self.dtype, formatted(shape_of(geometry.sizes), format));
   }
   call.fresh(self.dtype, patterned_on(tensor_with(geometry)));
@@ -232,15 +247,16 @@ void infer_constant_pad(Call& call) {
 void add_edge_padded(Call& call, std::size_t rank, bool reflects) {
   const Type& input = images(call, rank);
   const Sizes amounts = call.sizes(1);
-  assume(amounts.size() == 2 * rank);
+  assume(amounts.size() == 2 * rank, "there are two amounts for each padded dimension");
   Sizes sizes = copy_of(input.sizes.last(rank));
   for (std::size_t i = 0; i < amounts.size(); ++i) {
     const std::size_t dim = rank - 1 - (i / 2);
-    assume(proved(at_most(0, amounts[i])));
+    assume(proved(at_most(0, amounts[i])), "no amount of padding is negative");
     if (reflects) require(generally_less(amounts[i], input.sizes.last(rank)[dim]));
     sizes[dim] += amounts[i];
   }
-  assume(format_of(input) == MemoryFormat::Contiguous || input.device.is_cpu());
+  assume(format_of(input) == MemoryFormat::Contiguous || input.device.is_cpu(),
+         "a channels-last input is on the CPU");
   add_resampled(call, input, sizes);
 }
 
@@ -253,7 +269,9 @@ void infer_pad(Call& call) {
   if (call[2] == Datum::string("constant")) return infer_constant_pad(call);
   const bool reflects = call[2] == Datum::string("reflect");
   const std::size_t rank = items_of(call[1]).size() / 2;
-  assume((reflects || call[2] == Datum::string("replicate")) && call[3].is_none());
+  assume(reflects || call[2] == Datum::string("replicate"),
+         "the mode is constant, reflect or replicate");
+  assume(call[3].is_none(), "only constant padding has a value");
   require(rank >= 1 && rank <= 3);
   add_edge_padded(call, rank, reflects);
 }

@@ -13,37 +13,43 @@ namespace reknit::engine::inferring {
 
 struct Verdict {
   Inference inference;
+  const char* failed_assumption = "";
 };
 
 [[noreturn]] void reject();
-[[noreturn]] void give_up();
+/// Here and below, `assumption` is a literal that completes "inference assumes that ...".
+[[noreturn]] void give_up(const char* assumption);
 
 /// A condition without which PyTorch raises.
 inline void require(bool valid) {
   if (!valid) reject();
 }
 /// A condition without which the inference does not know what PyTorch does.
-inline void assume(bool known) {
-  if (!known) give_up();
+inline void assume(bool holds, const char* assumption) {
+  if (!holds) give_up(assumption);
 }
-inline bool decided(Truth condition) {
-  assume(condition != Truth::Unknown);
+inline bool decided(Truth condition, const char* assumption) {
+  assume(condition != Truth::Unknown, assumption);
   return proved(condition);
 }
 /// `InferenceOptions::presumes_valid`, for the helpers that are given no call.
 inline thread_local bool presumes_valid = false;
 inline void require(Truth valid) {
-  if (valid != Truth::Unknown || !presumes_valid) require(decided(valid));
+  if (valid == Truth::Unknown && presumes_valid) return;
+  require(decided(valid, "the call is valid for every value of the dynamic sizes"));
 }
 
 template <class T>
-T known(std::optional<T> value) {
-  if (!value) give_up();
+T known(std::optional<T> value, const char* assumption) {
+  if (!value) give_up(assumption);
   return *std::move(value);
+}
+inline Size integer_in(const Datum& datum) {
+  return known(datum.to_size(), "each size, index or count is an integer");
 }
 
 inline std::size_t dim_of(const Datum& dim, std::size_t rank) {
-  assume(dim.is(Datum::Kind::Int));
+  assume(dim.is(Datum::Kind::Int), "each dimension is named by a literal integer");
   const std::optional<std::size_t> wrapped = wrap_dim(dim, rank);
   if (!wrapped) reject();
   return *wrapped;
@@ -106,14 +112,17 @@ class Call {
   bool in_place() const { return op_.semantics->in_place; }
 
   /// A condition without which the inference knows all of the results but their strides.
-  void assume_for_strides(bool known) const { assume(known || guesses_); }
+  void assume_for_strides(bool holds, const char* assumption) const {
+    assume(holds || guesses_, assumption);
+  }
 
   /// A tensor of which only the type matters.
   static const Type& type_of(const Datum& datum) {
-    assume(datum.is_tensor());
+    assume(datum.is_tensor(), "a tensor is given where the op takes one");
     const Type& type = datum.type();
-    assume(type.layout == Layout::Strided && type.strides.size() == type.rank() &&
-           type.rank() <= kMaxRank);
+    assume(type.layout == Layout::Strided && type.strides.size() == type.rank(),
+           "the operands are strided tensors");
+    assume(type.rank() <= kMaxRank, "a tensor has at most 64 dimensions");
     return type;
   }
   /// A tensor that passes on its device.
@@ -127,14 +136,14 @@ class Call {
   /// An operand whose dtype is ordinary.
   const Type& numeric(std::size_t position) {
     const Type& type = tensor(position);
-    assume(is_ordinary(type.dtype));
+    assume(is_ordinary(type.dtype), "no operand has a complex, float8 or other unusual dtype");
     return type;
   }
   const Type* optional_tensor(std::size_t position) {
     return arguments_[position].is_none() ? nullptr : &tensor(position);
   }
 
-  Size size(std::size_t position) const { return known(arguments_[position].to_size()); }
+  Size size(std::size_t position) const { return integer_in(arguments_[position]); }
   Sizes sizes(std::size_t position) const;
   /// A list with one item for each of `count` dimensions, which one item may fill.
   Sizes sizes(std::size_t position, std::size_t count) const;

@@ -7,16 +7,22 @@
 namespace reknit::engine {
 namespace {
 
-Inference attempt(const Op& op, Arguments arguments, Types& types,
-                  std::vector<const Type*>& results, bool guesses) {
+inferring::Verdict attempt(const Op& op, Arguments arguments, Types& types,
+                           std::vector<const Type*>& results, bool guesses) {
   try {
     inferring::Call call(op, arguments, types, results, guesses);
     op.semantics->infer(call);
-    return call.verdict();
+    return {call.verdict()};
   } catch (const inferring::Verdict& verdict) {
     results.clear();
-    return verdict.inference;
+    return verdict;
   }
+}
+
+Inference conclude(inferring::Verdict verdict, InferenceOptions options) {
+  if (verdict.inference == Inference::Unknown && options.failed_assumption != nullptr)
+    *options.failed_assumption = verdict.failed_assumption;
+  return verdict.inference;
 }
 
 }  // namespace
@@ -27,8 +33,8 @@ Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<con
   if (!has_inference(op)) return Inference::Unknown;
   inferring::presumes_valid = options.presumes_valid;
   try {
-    Inference verdict = attempt(op, arguments, types, results, false);
-    const bool guesses = verdict == Inference::Unknown && options.guesses_strides &&
+    inferring::Verdict verdict = attempt(op, arguments, types, results, false);
+    const bool guesses = verdict.inference == Inference::Unknown && options.guesses_strides &&
                          recorded_aliasing(op, arguments) == Aliasing::Fresh;
     if (guesses) {
       Arena arena;
@@ -39,11 +45,14 @@ Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<con
       });
       verdict = attempt(op, plain, types, results, true);
     }
-    if (verdict == Inference::Known) pass_on_doubts(op, arguments, guesses, types, results);
-    return verdict;
+    if (verdict.inference != Inference::Known) return conclude(verdict, options);
+    pass_on_doubts(op, arguments, guesses, types, results);
+    return Inference::Known;
   } catch (const SizeError&) {
     results.clear();
-    return Inference::Unknown;
+    return conclude(
+        {Inference::Unknown, "no size overflows, is divided by zero or grows too complex"},
+        options);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "engine/ops/op.h"
@@ -18,6 +19,9 @@ struct InferenceOptions {
   bool presumes_valid = false;
   /// Where only the strides of a new tensor are open, it is Known, and they are Guessed.
   bool guesses_strides = false;
+  /// Set only if the op has inference and the verdict is Unknown, to a static clause that completes
+  /// "inference assumes that ...".
+  std::string_view* failed_assumption = nullptr;
 };
 
 /// Replaces `results` with the types of a call's results, which are no surer than those of the

@@ -57,9 +57,12 @@ const InferenceCache::Answer& InferenceCache::infer(const Op& op, Arguments argu
 
 [[gnu::noinline]] InferenceCache::Answer InferenceCache::work_out(const Op& op,
                                                                   Arguments arguments) {
-  const Inference inference = engine::infer(op, arguments, *types_, inferred_, options_);
-  if (inference != Inference::Known) return {inference};
-  return {inference, memory_.copy<const Type*>(inferred_)};
+  Answer answer;
+  InferenceOptions options = options_;
+  options.failed_assumption = &answer.failed_assumption;
+  answer.inference = engine::infer(op, arguments, *types_, inferred_, options);
+  if (answer.inference == Inference::Known) answer.types = memory_.copy<const Type*>(inferred_);
+  return answer;
 }
 
 }  // namespace reknit::engine

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "engine/ops/infer/inference.h"
@@ -18,6 +19,7 @@ class InferenceCache {
   struct Answer {
     Inference inference = Inference::Unknown;
     std::span<const Type* const> types;  // None unless they are Known.
+    std::string_view failed_assumption;  // As in InferenceOptions, or empty.
   };
 
   /// The types last as long as the cache, and the answer until the next question.

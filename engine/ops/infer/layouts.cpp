@@ -10,7 +10,9 @@ namespace {
 /// Dimensions from the innermost in memory to the outermost.
 using Nesting = boost::container::small_vector<std::size_t, 6>;
 
-bool precedes(Size a, Size b) { return a != b && decided(generally_less(a, b)); }
+bool precedes(Size a, Size b) {
+  return a != b && decided(generally_less(a, b), "the order of the dynamic strides is known");
+}
 
 /// The operand's stride along a dimension of the shape that it is broadcast to.
 Size broadcast_stride(const Type& operand, Shape shape, std::size_t dim) {
@@ -116,7 +118,7 @@ void broadcast_into(Sizes& shape, Shape other) {
       // If the call is only presumed valid, either size may be the one that is broadcast.
       if (proved(equal(size, other[dim]))) continue;
       if (other[dim].is_static()) size = other[dim];
-      assume(size.is_static());
+      assume(size.is_static(), "two dynamic sizes that are broadcast together are provably equal");
     }
   }
 }
@@ -160,8 +162,10 @@ MemoryFormat format_of(const Type& type) {
   Size least = 0;
   for (const std::size_t dim : channels_last_nesting(type.rank())) {
     if (precedes(type.strides[dim], least)) return MemoryFormat::Contiguous;
-    if (dim == 0 && decided(generally_equal(least, type.strides[1])))
+    if (dim == 0 && decided(generally_equal(least, type.strides[1]),
+                            "it is known whether the operand is channels-last")) {
       return MemoryFormat::Contiguous;
+    }
     least = type.strides[dim] * type.sizes[dim];
   }
   return type.rank() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
@@ -175,7 +179,7 @@ bool is_packed(const Type& type, MemoryFormat format) {
   for (std::size_t dim = 0; dim < type.rank(); ++dim) {
     if (type.sizes[dim] != 1) same = same & generally_equal(type.strides[dim], packed.strides[dim]);
   }
-  return decided(same);
+  return decided(same, "it is known whether the operand is dense in its memory format");
 }
 
 Geometry formatted(Shape sizes, MemoryFormat format) {
@@ -216,8 +220,9 @@ Geometry sliced(const Call& call, const Type& source, std::size_t position) {
   require(source.rank() > 0);
   const std::size_t dim = dim_of(call[position], source.rank());
   const Size size = source.sizes[dim];
-  const Size start = known(clamp_bound(call[position + 1], size, 0));
-  const Size end = known(clamp_bound(call[position + 2], size, size));
+  constexpr const char* kBoundsAreWhole = "each bound of a slice is an integer or None";
+  const Size start = known(clamp_bound(call[position + 1], size, 0), kBoundsAreWhole);
+  const Size end = known(clamp_bound(call[position + 2], size, size), kBoundsAreWhole);
   const Size step = call.size(position + 3);
   require(less(0, step));
   const Size span = start == 0 ? end : maximum(end - start, 0);
@@ -232,7 +237,8 @@ Geometry selected(const Call& call, const Type& source, std::size_t position) {
   const std::size_t dim = dim_of(call[position], source.rank());
   const Size size = source.sizes[dim];
   const Size index = call.size(position + 1);
-  const bool from_end = decided(less(index, 0));
+  const bool from_end =
+      decided(less(index, 0), "it is known whether a dynamic index counts from the end");
   require(generally_less(from_end ? -index - 1 : index, size));
   Geometry geometry = narrowed(source, dim, from_end ? index + size : index, 1);
   geometry.remove(dim);
@@ -257,12 +263,12 @@ Geometry expanded(const Type& source, Shape shape) {
     const Size old = dim < added ? 1 : source.sizes[dim - added];
     Size& size = geometry.sizes[dim];
     if (size == -1 && dim >= added) size = old;
-    assume(size != -1 || source.rank() > 0);
+    assume(size != -1 || source.rank() > 0, "a scalar is not expanded to the size -1");
     if (size == old || proved(equal(size, old))) {
       geometry.strides[dim] = dim < added ? extent : source.strides[dim - added];
     } else {
       require((equal(old, 1) | equal(size, old)) & at_most(0, size));
-      assume(proved(equal(old, 1)));
+      assume(proved(equal(old, 1)), "each expanded size is provably 1 or provably the new size");
     }
     extent = size * geometry.strides[dim];
   }

@@ -48,8 +48,14 @@ TEST_CASE("mistakes in calls") {
   CHECK(in_body("y = view(x, [5])") ==
         "2:9: PyTorch would reject these arguments of `aten.view.default`, which has the operands "
         "float32[4, 6]");
-  CHECK(in_body("y = nonzero(x)")
-            .starts_with("2:9: the type of this `aten.nonzero.default` cannot be inferred"));
+  CHECK(in_body("y = nonzero(x)") ==
+        "2:9: the type of this `aten.nonzero.default` cannot be inferred: reknit has no inference "
+        "for this op; write the type, as in `y: float32[4] = ...`");
+  CHECK(in_body("y = linear(x, zeros([6]))") ==
+        "2:9: the type of this `aten.linear.default` cannot be inferred: inference assumes that "
+        "the weight is a matrix; write the type, as in `y: float32[4] = ...`");
+  CHECK(in_body("y = repeat(x, [4611686018427387904, 1])").find("assumes that no size overflows") !=
+        std::string::npos);
   CHECK(in_body("y = higher_order.f(x)")
             .starts_with("2:9: the results of an op without a schema need types"));
   CHECK(in_body("y: SymInt[1] = relu(x)") == "2:20: `aten.relu.default` cannot return `SymInt[1]`");
