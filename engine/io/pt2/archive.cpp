@@ -62,6 +62,11 @@ std::vector<std::string> archive_notes(const Program& program) {
   if (container == nullptr) return {};
   const pt2::Archive& archive = *container->archive;
   std::vector<std::string> notes = archive.notes;
+  if (archive.executorch.has_exir_schema && !program.tags.empty()) {
+    notes.emplace_back(
+        "The program has tags, which executorch.exir.load does not read; its file holds only those "
+        "that all results of a call share.");
+  }
   if (std::ranges::none_of(archive.module_calls, &pt2::ModuleCall::is_preserved)) return notes;
   for (const std::string_view module : pt2::plan_modules(program, archive).lost) {
     notes.push_back(fmt::format(

@@ -64,6 +64,12 @@ class EntryBlob final : public Blob {
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kFixedEntries = {
     {{"archive_format", "pt2"}, {"archive_version", "0"}, {".data/version", "6\n"}}};
 
+/// The entries of the flat layout, which torch 2.7 and `executorch.exir.save` write.
+constexpr std::string_view kFlatModel = "serialized_exported_program.json";
+constexpr std::string_view kFlatSamples = "serialized_example_inputs.pt";
+constexpr std::array<std::string_view, 2> kFlatPickles = {"serialized_state_dict.pt",
+                                                          "serialized_constants.pt"};
+
 /// One of the two places for payloads, each with its own config.
 struct Folder {
   std::string_view name;
@@ -146,11 +152,20 @@ struct Origin {
   std::string_view rest;  // Members that nothing reads, without the braces; an output's spec.
 };
 
+/// How a file of ExecuTorch's differs from one that `torch.export.save` makes of an ATen program.
+struct ExecuTorchForm {
+  bool has_exir_schema = false;  // It comes from `executorch.exir.save`, with its flat layout.
+  bool names_calls = true;       // In that schema, a call may have no name apart from its results'.
+  bool has_edge_ops = false;
+  bool uses_dim_orders = true;  // Where ATen has memory formats.
+};
+
 struct Archive {
   std::shared_ptr<Source> source;  // Null for a program that came from no archive.
   Arena text;
   Types types;  // The program that was read may be gone before another that shares the archive.
   std::vector<std::string> notes;
+  ExecuTorchForm executorch;
 
   std::string root = "archive/";
   std::string model = "model";

@@ -25,10 +25,10 @@ bool holds_folder(const Archive& archive, std::string_view folder) {
   return next != archive.others.end() && next->first.starts_with(folder);
 }
 
-/// The layout of torch 2.7.
+/// The layout of torch 2.7 and of `executorch.exir.save`.
 Parts find_flat_parts(const zip::Reader& zip, const zip::Entry& model, Archive& archive) {
   constexpr std::string_view kExtra = "extra_files/";
-  archive.sample_inputs = zip.find("serialized_example_inputs.pt");
+  archive.sample_inputs = zip.find(kFlatSamples);
   for (const zip::Entry& entry : zip.entries()) {
     const std::string_view name = entry.name;
     if (name.starts_with(kExtra)) {
@@ -37,9 +37,7 @@ Parts find_flat_parts(const zip::Reader& zip, const zip::Entry& model, Archive& 
       archive.others[fmt::format("other/{}", name)] = &entry;
     }
   }
-  return {&model,
-          {{{.pickle = zip.find("serialized_state_dict.pt")},
-            {.pickle = zip.find("serialized_constants.pt")}}}};
+  return {&model, {{{.pickle = zip.find(kFlatPickles[0])}, {.pickle = zip.find(kFlatPickles[1])}}}};
 }
 
 void find_root(const zip::Reader& zip, Archive& archive) {
@@ -111,7 +109,7 @@ void choose_model(const zip::Reader& zip, Archive& archive) {
 }  // namespace
 
 Parts find_parts(const zip::Reader& zip, Archive& archive) {
-  if (const zip::Entry* model = zip.find("serialized_exported_program.json")) {
+  if (const zip::Entry* model = zip.find(kFlatModel)) {
     return find_flat_parts(zip, *model, archive);
   }
   find_root(zip, archive);

@@ -173,7 +173,7 @@ void read_payloads(const Parts& parts, Archive& archive) {
       FolderReader(folder, archive).read_config(*config);
     }
   }
-  if (pickled) {
+  if (pickled && !archive.executorch.has_exir_schema) {
     archive.notes.emplace_back(
         "The input has the layout of torch 2.7 or 2.8; an archive written from it has the current "
         "one, which needs torch 2.9 or later.");

@@ -24,6 +24,12 @@ void write_moved(JsonWriter& out, std::string_view item, Device device) {
   out.end_object();
 }
 
+/// For an item that no input reads, so that no signature says what it is.
+bool looks_like_parameter(std::size_t folder, const ConfigItem& item) {
+  return folder == folder_of(State::Kind::Parameter) && item.stored != nullptr &&
+         item.stored->requires_grad;
+}
+
 }  // namespace
 
 PayloadWriter::PayloadWriter(const Program& program, const Archive& archive,
@@ -94,9 +100,7 @@ void PayloadWriter::plan_folder(std::size_t folder, const std::vector<ValueId>& 
   for (const auto& [path, item] : config.items) {
     if (item.is_state) continue;
     content.config.escaped_key(path);
-    const bool is_parameter = folder == folder_of(State::Kind::Parameter) &&
-                              item.stored != nullptr && item.stored->requires_grad;
-    pass_through(folder, item, is_parameter, item.graph_device);
+    pass_through(folder, item, looks_like_parameter(folder, item), item.graph_device);
   }
   content.config_json = content.config.end_object().raw(config.rest).end_object().finish();
 }
@@ -191,6 +195,28 @@ void PayloadWriter::write(zip::Writer& zip) const {
     }
     zip.add(archive_->root + kFolders[folder].config_path(archive_->model),
             contents_[folder].config_json);
+  }
+}
+
+void PayloadWriter::write_pickles(zip::Writer& zip) const {
+  std::array<std::vector<StoredTensor>, kFolders.size()> folders;
+  for (const ValueId input : program_->graph.block(Graph::kMain).inputs) {
+    if (!tensors_.contains(input)) continue;
+    const auto& [state, item, path] = tensors_.at(input);
+    // Planning has made sure that one of the two is there.
+    Type type = state->stored != nullptr ? *state->stored : *item->stored;
+    const Device device = program_->graph.type(input).device;
+    if (item == nullptr || device != item->graph_device) type.device = device;
+    folders[folder_of(state->kind)].push_back(
+        {path, state->blob.get(), type, state->kind == State::Kind::Parameter});
+  }
+  for (std::size_t folder = 0; folder < kFolders.size(); ++folder) {
+    for (const auto& [path, item] : archive_->configs[folder].items) {
+      if (item.is_state) continue;
+      folders[folder].push_back(
+          {path, item.blob.get(), *item.stored, looks_like_parameter(folder, item)});
+    }
+    write_pickled_tensors(zip, kFlatPickles[folder], folders[folder]);
   }
 }
 

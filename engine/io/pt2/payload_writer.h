@@ -11,6 +11,7 @@
 #include "engine/io/pt2/archive.h"
 #include "engine/io/pt2/module_plan.h"
 #include "engine/io/pt2/names.h"
+#include "engine/io/pt2/pickle_writer.h"
 #include "engine/io/pt2/type_writer.h"
 #include "engine/io/zip/writer.h"
 #include "engine/support/json_writer.h"
@@ -28,6 +29,8 @@ class PayloadWriter {
 
   /// Writes the payloads and the two configs.
   void write(zip::Writer& zip) const;
+  /// Writes the two pickles of the flat layout instead, for an archive that was read from such.
+  void write_pickles(zip::Writer& zip) const;
 
  private:
   struct Tensor {

@@ -10,7 +10,8 @@
 #include "engine/support/mapped_file.h"
 #include "reknit/sink.h"
 
-// The archives of `torch.export.save`. Every failure is an Error that names the file and the cause.
+// The archives of `torch.export.save` and `executorch.exir.save`. Every failure is an Error that
+// names the file and the cause.
 
 namespace reknit::engine {
 

@@ -1,8 +1,10 @@
 #include <new>
+#include <string>
 
 #include <fmt/core.h>
 
 #include "engine/graph/audit.h"
+#include "engine/io/pt2/executorch.h"
 #include "engine/io/pt2/layout.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/io/pt2/readers.h"
@@ -12,14 +14,30 @@ namespace reknit::engine {
 namespace pt2 {
 namespace {
 
-void require_supported_schema(Json model) {
+/// Requires a schema that reknit reads, and says whether it is ExecuTorch's. Old versions of torch
+/// have its number too, but no list of verifiers.
+bool has_exir_schema(Json model, const Parts& parts) {
   constexpr std::int64_t kMajor = 8;
+  constexpr std::int64_t kExirMajor = 5;
   const Json major = model["schema_version"]["major"];
-  if (major.integer() == kMajor) return;
+  if (major.integer() == kMajor) return false;
+  if (major.integer() == kExirMajor && parts.model->name == kFlatModel && model.find("verifiers"))
+    return true;
   major.fail(
       fmt::format("the schema is version {}; reknit reads version {}, which torch.export.save "
-                  "writes since torch 2.7",
-                  major.integer(), kMajor));
+                  "writes since torch 2.7, and version {} as executorch.exir.save writes it",
+                  major.integer(), kMajor, kExirMajor));
+}
+
+/// A program may claim the dialect, and yet be spelled in ATen alone.
+bool has_edge_ops(Json model, const ExecuTorchForm& form) {
+  const std::optional<Json> verifiers = model.find("verifiers");
+  if (!verifiers) return false;
+  for (const Json verifier : verifiers->items()) {
+    if (verifier.text() == "EDGE")
+      return form.has_exir_schema || model.raw().find("executorch") != std::string_view::npos;
+  }
+  return false;
 }
 
 /// Reads what lies around the graph and its signature.
@@ -34,13 +52,13 @@ void read_surroundings(Json model, Program& program, Archive& archive) {
       program.dialect.fixed_dim_orders |= verifier.text() == "EDGE";
     }
   }
+  program.dialect.core = program.dialect.copying_views = archive.executorch.has_edge_ops;
   archive.functional = program.dialect.functional;
   archive.module_rest =
       model["graph_module"].members_except("graph", "signature", "module_call_graph", "metadata");
 }
 
 void read_model(Json model, const Parts& parts, Program& program, Archive& archive) {
-  require_supported_schema(model);
   read_surroundings(model, program, archive);
   const Json graph_module = model["graph_module"];
   TagsByName tags;
@@ -78,9 +96,21 @@ std::unique_ptr<Program> read_archive(const std::filesystem::path& path,
   }
   const zip::Reader& zip = source.zips.emplace_back(source.file->text(), program->path);
   const Parts parts = find_parts(zip, *archive);
-  const JsonDocument model(source.read(zip, *parts.model),
-                           fmt::format("{}: {}", program->path, parts.model->name), archive->text);
-  read_model(model.root(), parts, *program, *archive);
+  const std::string place = fmt::format("{}: {}", program->path, parts.model->name);
+  std::optional<JsonDocument> model(std::in_place, source.read(zip, *parts.model), place,
+                                    archive->text);
+  const auto continue_with = [&](std::string json) {
+    const std::size_t size = json.size();
+    json.append(JsonDocument::kPadding, ' ');
+    const std::string_view kept = source.inflated.emplace_back(std::move(json));
+    model.emplace(kept.substr(0, size), place, archive->text);
+  };
+  ExecuTorchForm& form = archive->executorch;
+  form.has_exir_schema = has_exir_schema(model->root(), parts);
+  form.has_edge_ops = has_edge_ops(model->root(), form);
+  if (form.has_exir_schema) continue_with(from_exir_schema(model->root(), form));
+  if (form.has_edge_ops) continue_with(unwrap_edge_calls(model->root(), form));
+  read_model(model->root(), parts, *program, *archive);
   return program;
 }
 

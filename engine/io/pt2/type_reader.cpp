@@ -31,8 +31,11 @@ void note_hint(Json size, Hints& hints) {
   const std::optional<Json> hint = expression ? expression->find("hint") : std::nullopt;
   if (!expression || !hint) return;
   std::string_view text = (*expression)["expr_str"].text();
-  if (!text.starts_with(kPrefix)) return;
-  text.remove_prefix(kPrefix.size());
+  if (text.starts_with(kPrefix)) {
+    text.remove_prefix(kPrefix.size());
+  } else if (!is_symbol_name(text)) {
+    return;
+  }
   hints.emplace(text.substr(0, text.find('\'')), hint->choice().integer());
 }
 

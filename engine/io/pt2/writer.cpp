@@ -1,6 +1,10 @@
+#include <algorithm>
+#include <string>
+
 #include <fmt/core.h>
 
 #include "engine/io/pt2/call_writer.h"
+#include "engine/io/pt2/executorch.h"
 #include "engine/io/pt2/graph_writer.h"
 #include "engine/io/pt2/payload_writer.h"
 #include "engine/io/pt2/pt2.h"
@@ -30,18 +34,18 @@ class ArchiveWriter {
     }
     if (keeps_arguments_ && !archive.guards.empty()) out.key("guards_code").raw(archive.guards);
     model_ = out.raw(archive.rest).end_object().finish();
+    const ExecuTorchForm& form = archive.executorch;
+    if (form.has_edge_ops) respell([&](Json model) { return wrap_edge_calls(model, form); });
+    if (form.has_exir_schema)
+      respell([&](Json model) { return to_exir_schema(model, form, program.types.symbols()); });
   }
 
   void write(zip::Writer& zip) const {
+    if (archive_->executorch.has_exir_schema) return write_flat(zip);
     const std::string& root = archive_->root;
     payloads_.write(zip);
     zip.add(fmt::format("{}models/{}.json", root, archive_->model), model_);
-    const std::string samples = fmt::format("{}data/sample_inputs/{}.pt", root, archive_->model);
-    if (keeps_arguments_ && archive_->sample_inputs != nullptr) {
-      zip.copy(samples, *archive_->sample_inputs, *archive_->source->file);
-    } else {
-      zip.add(samples, "");
-    }
+    write_samples(zip, fmt::format("{}data/sample_inputs/{}.pt", root, archive_->model));
     for (const auto& [name, content] : kFixedEntries) zip.add(root + std::string(name), content);
     for (const auto& [name, entry] : archive_->others) {
       zip.copy(root + name, *entry, *archive_->source->file);
@@ -49,6 +53,37 @@ class ArchiveWriter {
   }
 
  private:
+  template <class Step>
+  void respell(const Step& step) {
+    std::string json;
+    for (const std::string_view piece : model_) json += piece;
+    const std::size_t size = json.size();
+    json.append(JsonDocument::kPadding, ' ');
+    Arena text;
+    respelled_ = step(JsonDocument({json.data(), size}, archive_->model, text).root());
+    whole_ = respelled_;
+    model_ = {&whole_, 1};
+  }
+
+  void write_flat(zip::Writer& zip) const {
+    zip.add(kFlatModel, model_);
+    payloads_.write_pickles(zip);
+    write_samples(zip, kFlatSamples);
+    for (const zip::Entry& entry : archive_->source->zips.front().entries()) {
+      const bool is_written = entry.name == kFlatModel || entry.name == kFlatSamples ||
+                              std::ranges::count(kFlatPickles, entry.name) != 0;
+      if (!is_written) zip.copy(entry.name, entry, *archive_->source->file);
+    }
+  }
+
+  void write_samples(zip::Writer& zip, std::string_view name) const {
+    if (keeps_arguments_ && archive_->sample_inputs != nullptr) {
+      zip.copy(name, *archive_->sample_inputs, *archive_->source->file);
+    } else {
+      zip.add(name, "");
+    }
+  }
+
   void write_graph_module(JsonWriter& out) {
     const std::vector<std::size_t> order = output_order(*program_);
     GraphWriter graph(*program_, *archive_, payloads_.paths(), modules_.stacks, out);
@@ -85,6 +120,8 @@ class ArchiveWriter {
   bool keeps_arguments_ = false;
   JsonWriter json_;
   std::span<const std::string_view> model_;  // Most of it is metadata that stays in the input.
+  std::string respelled_;                    // For ExecuTorch, all of it,
+  std::string_view whole_;                   // as its one piece.
 };
 
 }  // namespace
