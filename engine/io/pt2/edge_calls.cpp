@@ -75,8 +75,9 @@ std::optional<DimOrder> order_of_format(MemoryFormat format, std::size_t rank) {
 std::optional<MemoryFormat> format_of_order(Json argument) {
   const Json chosen = argument.choice();
   if (chosen.has_key("as_none")) return MemoryFormat::Preserve;
-  if (!chosen.has_key("as_ints") && !(chosen.is_array() && chosen.items().count() == 0))
-    return std::nullopt;
+  // PyTorch saves the order of a scalar as an empty list of tensors.
+  const bool is_empty = chosen.is_array() && chosen.items().count() == 0;
+  if (!chosen.has_key("as_ints") && !is_empty) return std::nullopt;
   DimOrder order;
   for (const Json dim : chosen.items()) order.push_back(dim.integer());
   for (const MemoryFormat format : {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast}) {

@@ -91,9 +91,10 @@ void infer_linear(Call& call) {
 /// Checks the weights and statistics among `count` arguments.
 void assume_shaped(Call& call, std::size_t first, std::size_t count, Shape shape) {
   for (const Datum& argument : call.arguments().subspan(first, count)) {
-    if (argument.is_tensor())
+    if (argument.is_tensor()) {
       assume(std::ranges::equal(argument.type().sizes, shape),
              "the weights and statistics have the shape of what is normalized");
+    }
   }
 }
 
