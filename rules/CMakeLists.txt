@@ -1,4 +1,4 @@
-# Embeds the files that order.txt lists.
+# Embeds the files that order.txt lists, and the prelude.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS order.txt)
 file(STRINGS order.txt lines REGEX "^[^#]")
 set(entries "")
@@ -15,5 +15,16 @@ foreach(line IN LISTS lines)
 endforeach()
 file(CONFIGURE OUTPUT shipped_files.inc CONTENT "@entries@" @ONLY)
 
+file(GLOB paths CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} prelude/*.rules)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+set(entries "")
+foreach(path IN LISTS paths)
+  file(READ ${path} text)
+  string(APPEND entries "{\"rules/${path}\", \"prelude\", false, R\"rules(${text})rules\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT prelude_files.inc CONTENT "@entries@" @ONLY)
+
 reknit_component(rules)
+# Only the build reads the prelude's text, so that stays out of the programs.
+set_source_files_properties(prelude.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(reknit_rules PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

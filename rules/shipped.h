@@ -16,4 +16,7 @@ struct ShippedFile {
 /// In order of priority.
 std::span<const ShippedFile> shipped_files();
 
+/// The files that give PyTorch's composite ops their bodies.
+std::span<const ShippedFile> prelude_files();
+
 }  // namespace reknit::engine

@@ -23,6 +23,9 @@ struct SameSyntax {
   bool operator()(const syntax::Expr& a, const syntax::Expr& b) const {
     return a.kind == b.kind && a.text == b.text && fields(a, b, &syntax::Expr::children);
   }
+  bool operator()(const syntax::Decorator& a, const syntax::Decorator& b) const {
+    return fields(a, b, &syntax::Decorator::name, &syntax::Decorator::argument);
+  }
   bool operator()(const syntax::Parameter& a, const syntax::Parameter& b) const {
     using T = syntax::Parameter;
     return fields(a, b, &T::name, &T::annotation, &T::value);

@@ -16,7 +16,7 @@ bool is_arithmetic(std::string_view token) {
   return token.find_first_not_of("+-*/%") == std::string_view::npos;
 }
 bool is_sign(std::string_view token) {
-  return token.find_first_not_of("+-*/%|<>=!:,@") == std::string_view::npos || token == ".";
+  return token.find_first_not_of("+-*/%|&<>=!:,@") == std::string_view::npos || token == ".";
 }
 bool is_integer(std::string_view token) {
   return token.find_first_not_of("0123456789_") == std::string_view::npos && token.front() != '_';

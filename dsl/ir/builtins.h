@@ -18,6 +18,10 @@ enum class Builtin : std::uint8_t {
   FloorDivide,
   Modulo,
   Power,
+  ShiftLeft,
+  ShiftRight,
+  BitAnd,
+  BitOr,
   Negate,
   Not,
   Equal,
@@ -27,6 +31,33 @@ enum class Builtin : std::uint8_t {
   Item,
   Slice,
   Unpack,  // A list, if its length lies between two bounds.
+  OpOf,  // A node's op, or an op itself.
+
+  // What concerns the host's objects.
+  IsObject,
+  GetAttribute,
+  CallHost,
+
+  // These take more than values, and are compiled in ways of their own.
+  Evaluate,
+  Matches,
+  Reduce,
+
+  // Functions of one number or dtype.
+  Ceil,
+  Exp,
+  FloatInfo,
+  Floor,
+  Frexp,
+  IntInfo,
+  IsStatic,
+  Log,
+  Log2,
+  Round,
+  Sqrt,
+  ToFloat,
+  ToInt,
+
   // Functions of numbers and lists.
   Abs,
   Accumulate,
@@ -46,6 +77,12 @@ enum class Builtin : std::uint8_t {
   Sorted,
   Sum,
   Zip,
+  // Attributes of ops.
+  IsCore,
+  IsPointwise,
+  IsView,
+  OpName,
+
   // Attributes of values.
   Device,
   DeviceType,
@@ -54,6 +91,8 @@ enum class Builtin : std::uint8_t {
   IsConstant,
   IsContiguous,
   IsFloatingPoint,
+  IsInput,
+  IsOutput,
   IsStored,
   IsTensor,
   Meta,
@@ -94,6 +133,9 @@ inline constexpr auto kBuiltins = [] {
   constexpr T kLists = T::list_of(T::kList);
   constexpr T kSome{T::kNumber | T::kList, T::kNumber};
   constexpr T kIntOrInts{T::kInt | T::kList, T::kInt};
+  constexpr T kFloat{T::kFloat};
+  constexpr T kDType{T::kDType};
+  constexpr T kCalled{T::kOp | T::kNode};
   return std::to_array<BuiltinName>({
       {"abs", Abs, kNumber, kNumber, "The magnitude of a number."},
       {"accumulate", Accumulate, kNumbers, kNumbers, "The running totals of a list."},
@@ -113,6 +155,25 @@ inline constexpr auto kBuiltins = [] {
       {"sorted", Sorted, kInts, kInts, "The integers in rising order."},
       {"sum", Sum, kNumbers, kNumber, "The total of a list."},
       {"zip", Zip, kList, kLists, "The items of several lists, side by side.", Function, 1, 8},
+      {"ceil", Ceil, kNumber, kInt, "The least integer that is not below a number."},
+      {"exp", Exp, kNumber, kFloat, "e to the power of a number."},
+      {"finfo", FloatInfo, kDType, T::from_host(), "The limits of a floating dtype."},
+      {"float", ToFloat, kNumber, kFloat, "A number as a float."},
+      {"floor", Floor, kNumber, kInt, "The greatest integer that is not above a number."},
+      {"frexp", Frexp, kNumber, kNumbers, "The mantissa and the exponent of a number."},
+      {"iinfo", IntInfo, kDType, T::from_host(), "The limits of an integer dtype."},
+      {"int", ToInt, kNumber, kInt, "A number without its fraction."},
+      {"is_static", IsStatic, {}, kBool, "Whether a size is a plain integer."},
+      {"log", Log, kNumber, kFloat, "The logarithm, natural or to a base.", Function, 1, 2},
+      {"log2", Log2, kNumber, kFloat, "The logarithm to the base 2."},
+      {"round", Round, kNumber, kNumber, "The nearest integer, or decimal.", Function, 1, 2},
+      {"sqrt", Sqrt, kNumber, kFloat, "The square root of a number."},
+
+      {"matches", Matches, {}, kBool, "Whether a value fits a pattern.", Function, 2, 2},
+      {"reduce", Reduce, {}, {}, "A left fold with an op or a helper.", Function, 2, 3},
+      {"value", Evaluate, {}, {T::kNumber | T::kList, T::kNumber | T::kList},
+       "The number or the nested list that a constant holds."},
+
       {"dim", Ndim, kTensor, kInt, "The rank."},
       {"is_complex", IsComplex, kTensor, kBool, "Whether the dtype is complex."},
       {"is_contiguous", IsContiguous, kTensor, kBool, "Whether the recorded layout is row-major."},
@@ -124,6 +185,12 @@ inline constexpr auto kBuiltins = [] {
       {"device", Device, kTensor, {T::kDevice}, "Where the tensor lies.", Attribute},
       {"dtype", DType, kTensor, {T::kDType}, "The type of the elements.", Attribute},
       {"is_constant", IsConstant, {}, kBool, "Whether it is known before a call.", Attribute},
+      {"is_core", IsCore, kCalled, kBool, "Whether an op is in core ATen.", Attribute},
+      {"is_input", IsInput, {}, kBool, "Whether the caller passes it.", Attribute},
+      {"is_output", IsOutput, {}, kBool, "Whether its graph returns it.", Attribute},
+      {"is_pointwise", IsPointwise, kCalled, kBool, "Whether an op goes by element.", Attribute},
+      {"is_view", IsView, kCalled, kBool, "Whether an op is a view, or copies one.", Attribute},
+      {"name", OpName, kCalled, {T::kString}, "The full name of an op.", Attribute},
       {"is_stored", IsStored, {}, kBool, "Whether it is a weight that can fold.", Attribute},
       {"ndim", Ndim, kTensor, kInt, "The rank.", Attribute},
       {"shape", Shape, kTensor, kInts, "The sizes.", Attribute},
@@ -131,6 +198,11 @@ inline constexpr auto kBuiltins = [] {
       {"users", Users, {T::kValue}, T::list_of(T::kNode), "The nodes that read it.", Attribute},
   });
 }();
+
+/// The attributes of `iinfo(t)`, which `finfo(t)` has too, and then those of the latter alone.
+inline constexpr auto kLimitNames =
+    std::to_array<std::string_view>({"bits", "min", "max", "eps", "tiny", "smallest_normal"});
+inline constexpr std::size_t kIntegerLimits = 3;
 
 inline const BuiltinName* find_builtin(std::string_view name, BuiltinName::Form form) {
   const auto* found = std::ranges::find_if(kBuiltins, [&](const BuiltinName& builtin) {

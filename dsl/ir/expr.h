@@ -7,20 +7,21 @@
 #include "dsl/ir/builtins.h"
 #include "dsl/source/source.h"
 #include "engine/ops/op.h"
+#include <memory>
+#include <algorithm>
 
 namespace reknit::dsl {
 
 /// A variable of a running rule. Names and the unnamed parts of a pattern each have one.
 using Slot = std::uint32_t;
 
-struct Definition;
+struct Probe;
 
 /// One op that a call in a replacement may turn out to be.
 struct Overload {
   const engine::Op* op = nullptr;
   std::vector<int>
       sources;  // For each parameter, an operand of the call, or `Placement::kOmitted`.
-  const Definition* definition = nullptr;
 };
 
 /// A checked expression. Names are slots, options are constants and `def`s are inlined.
@@ -40,6 +41,7 @@ struct Expr {
     Apply,          // the arguments of `builtin`, or of `overloads` if one is a tensor
     Call,  // the arguments of the first of `overloads` that they fit; a last Splat gives the rest
     CallBound,  // the same, for the overload whose op `slot` holds
+    CallValue,  // any op, or a chain of calls; the list of its arguments
     Replace,    // what was matched, what takes its place
     Erase,      // a matched assert
     Tag,        // a value, a key, the tag
@@ -52,6 +54,7 @@ struct Expr {
   engine::Datum constant;
   std::vector<Expr> operands;
   std::vector<Overload> overloads;
+  std::shared_ptr<const Probe> probe;  // Of `matches`, whose operands it takes as parameters.
   Place place;
 
   bool applies(Builtin which) const { return kind == Kind::Apply && builtin == which; }
@@ -87,7 +90,14 @@ inline Expr make_bind(Slot slot, Expr value) {
   return bind;
 }
 
-/// The body of a declared op, which computes it from other ops. The first slots hold the arguments.
+template <class Predicate>
+bool any_part(const Expr& expr, const Predicate& holds) {
+  return holds(expr) || std::ranges::any_of(expr.operands, [&](const Expr& operand) {
+           return any_part(operand, holds);
+         });
+}
+
+/// The body of an op, which computes it from other ops. The first slots hold the arguments.
 struct Definition {
   const engine::Op* op = nullptr;
   Expr body;

@@ -13,9 +13,15 @@ class FootprintWalker {
     binds_.push_back(call.result);
     bind(call.op);
     bind(call.rest);
+    for (const Term& argument : call.leading) bind(argument);
     for (const Form& form : call.forms) {
       for (const Term& argument : form.arguments) bind(argument);
     }
+  }
+
+  void operator()(const ChainOf& chain) {
+    binds_.insert(binds_.end(), {chain.result, chain.inner});
+    bind(chain.path);
   }
 
   void operator()(const ResultOf& result) {

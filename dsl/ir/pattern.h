@@ -40,10 +40,22 @@ struct Form {
 /// `result = op(...)`. The result is a value, a list of results, or the node itself if it has none.
 struct CallOf {
   Slot result = 0;
-  std::vector<Form> forms;
+  std::vector<Form> forms;  // None if it may be any op. Then:
+  std::vector<Term> leading;
+  bool open_ended = false;  // Otherwise further arguments must have their defaults.
   Term op;
   Term rest;  // The list of the arguments from `rest_from` on.
   std::size_t rest_from = 0;
+
+  bool is_of_any_op() const { return forms.empty(); }
+};
+
+/// `result = chain(ops)(inner)`
+struct ChainOf {
+  Slot result = 0;
+  Slot inner = 0;
+  std::vector<const engine::Op*> ops;  // None if they may be any.
+  Term path;                           // The list of its nodes, from the first to run.
 };
 
 /// `item = results[index]`
@@ -107,13 +119,20 @@ struct Guard {
 };
 
 struct Constraint {
-  std::variant<CallOf, ResultOf, ListOf, OneOf, ValueOf, Guard> what;
+  std::variant<CallOf, ChainOf, ResultOf, ListOf, OneOf, ValueOf, Guard> what;
   Place place;
 
   template <class T>
   const T* as() const {
     return std::get_if<T>(&what);
   }
+};
+
+/// The pattern of a `matches`. It shares no slot with the rule around it.
+struct Probe {
+  Pattern pattern;
+  Slot subject = 0;  // The other parameters follow it.
+  Slot end = 0;      // Of its slots.
 };
 
 /// The slots that matching a constraint touches, each listed once.

@@ -29,15 +29,29 @@ struct Variable {
   Place place;
 };
 
+struct Decorators {
+  int phase = 0;
+  double tolerance = 0;  // What `@approx` allows beyond rounding.
+  bool approx = false;
+  bool finite = false;
+  bool cheaper = false;
+  bool lowering = false;
+  bool leaves_core = false;
+  bool once = false;
+
+  bool operator==(const Decorators&) const = default;
+  bool is_exact() const { return !approx && !finite; }
+  /// Whether a second run leaves the result of the first as it is.
+  bool comes_to_rest() const { return phase == 0 && !once; }
+};
+
 struct Rule {
   std::string name;
   std::string set;
   std::string description;
   Place place;
 
-  bool approx = false;
-  bool lowering = false;
-  bool cheaper = false;
+  Decorators decorators;
   bool shipped = false;  // It knows nothing of the tags and the quantization in a user's program.
 
   std::vector<Variable> variables;  // By slot.

@@ -60,6 +60,12 @@ constexpr std::array<Noun, 14> kNouns = {{
     {StaticType::kNone, "None", "None"},
 }};
 
+bool is_anything(unsigned kinds) { return (kinds & StaticType::kAny) == StaticType::kAny; }
+
+unsigned common_kinds(unsigned a, unsigned b) {
+  return is_anything(a & b) ? a | b : a & b & StaticType::kAny;
+}
+
 std::string enumerate_nouns(StaticType type, bool many) {
   std::string text;
   for (const Noun& noun : kNouns) {
@@ -67,7 +73,7 @@ std::string enumerate_nouns(StaticType type, bool many) {
     type.kinds &= ~noun.kinds;
     text += text.empty() ? "" : " or ";
     text += many ? noun.many : noun.one;
-    if (noun.kinds == StaticType::kList && type.item_kinds != StaticType::kAny) {
+    if (noun.kinds == StaticType::kList && !is_anything(type.item_kinds)) {
       text += " of " + enumerate_nouns(type.item(), true);
     }
   }
@@ -83,9 +89,10 @@ StaticType either(StaticType a, StaticType b) {
 }
 
 StaticType both(StaticType a, StaticType b) {
-  const unsigned items = a.item_kinds & b.item_kinds;
-  if (items == 0) return {a.kinds & b.kinds & ~unsigned{StaticType::kList}};
-  return {a.kinds & b.kinds, items};
+  const unsigned kinds = common_kinds(a.kinds, b.kinds);
+  const unsigned items = common_kinds(a.item_kinds, b.item_kinds);
+  if (items == 0) return {kinds & ~unsigned{StaticType::kList}};
+  return {kinds, items};
 }
 
 StaticType static_type_of(const Datum& constant) {
@@ -125,7 +132,7 @@ StaticType type_of_result(const engine::Op& op) {
 }
 
 std::string describe(StaticType type) {
-  return type.kinds == StaticType::kAny ? "anything" : enumerate_nouns(type, false);
+  return is_anything(type.kinds) ? "anything" : enumerate_nouns(type, false);
 }
 
 }  // namespace reknit::dsl

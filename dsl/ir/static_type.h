@@ -25,15 +25,19 @@ struct StaticType {
   static constexpr unsigned kNumber = kInt | kFloat | kBool;
   static constexpr unsigned kValue = kTensor | kNumber;
   static constexpr unsigned kAny = (1U << 13U) - 1;
+  /// Beside `kAny`, for what comes from the host: it may have any attribute and any key.
+  static constexpr unsigned kObject = 1U << 13U;
 
   unsigned kinds = kAny;
   unsigned item_kinds = kAny;  // If it is a list.
 
   static constexpr StaticType list_of(unsigned item_kinds) { return {kList, item_kinds}; }
 
+  static constexpr StaticType from_host() { return {kAny | kObject, kAny | kObject}; }
+
   bool may_be(unsigned some) const { return (kinds & some) != 0; }
   bool is(unsigned some) const { return (kinds & ~some) == 0; }
-  StaticType item() const { return {item_kinds}; }
+  StaticType item() const { return {item_kinds, kAny | (item_kinds & kObject)}; }
 };
 
 StaticType either(StaticType a, StaticType b);

@@ -16,6 +16,11 @@ using Ops = std::vector<const Op*>;
 using Path = std::vector<std::string_view>;
 using SyntaxKind = syntax::Expr::Kind;
 
+bool is_union(const syntax::Expr& expr) {
+  if (expr.is(SyntaxKind::Binary)) return expr.text == "|";
+  return (expr.is(SyntaxKind::List) || expr.is(SyntaxKind::Tuple)) && !expr.children.empty();
+}
+
 /// The names of `a.b.c`; empty if it is anything else.
 Path dotted_path(const syntax::Expr& expr) {
   if (expr.is(SyntaxKind::Name)) return {expr.text};
@@ -25,30 +30,62 @@ Path dotted_path(const syntax::Expr& expr) {
   return path;
 }
 
-Ops ops_named(const Module& module, std::string_view space, std::string_view base) {
+/// Whether a name stands in `expr` for a value, and not just ahead of a method or an op.
+bool mentions_alone(const syntax::Expr& expr, std::string_view name) {
+  if (expr.is(SyntaxKind::Name) || expr.is(SyntaxKind::Named)) {
+    if (expr.text == name) return true;
+  }
+  const bool is_path = expr.is(SyntaxKind::Attribute) && !dotted_path(expr).empty();
+  return !is_path && std::ranges::any_of(expr.children, [&](const syntax::Expr& child) {
+    return mentions_alone(child, name);
+  });
+}
+
+/// A pattern may call a method of a variable before anything has declared that.
+bool is_variable_name(std::string_view name, const Scope& scope) {
+  const syntax::Declaration* declaration = scope.frame().declaration;
+  const auto has_it = [&](const syntax::Section& section) {
+    return std::ranges::any_of(section.body, [&](const syntax::Statement& line) {
+      return mentions_alone(line.target, name) || mentions_alone(line.value, name);
+    });
+  };
+  return scope.find(name) ||
+         (declaration != nullptr && std::ranges::any_of(declaration->sections, has_it));
+}
+
+Ops declared_ops(const Module& module, std::string_view space, std::string_view base) {
   Ops ops;
   for (auto [entry, end] = module.ops.equal_range(base); entry != end; ++entry) {
     if (entry->second.op->space == space) ops.push_back(entry->second.op);
   }
-  return ops.empty() ? engine::overloads_of(space, base) : ops;
+  return ops;
 }
 
-Ops one_overload(const Module& module, std::string_view space, std::string_view base,
+Ops ops_named(const Scope& scope, std::string_view space, std::string_view base) {
+  Ops ops = declared_ops(scope.module(), space, base);
+  if (ops.empty()) ops = engine::overloads_of(space, base);
+  if (ops.empty() && space == "aten") return engine::overloads_of(engine::kOwnSpace, base);
+  Frame& frame = scope.frame();
+  if (!ops.empty() || !frame.host.registry || is_variable_name(space, scope)) return ops;
+  return frame.custom_ops.registered(space, base, frame.host);
+}
+
+Ops one_overload(const Scope& scope, std::string_view space, std::string_view base,
                  std::string_view overload) {
-  Ops ops = ops_named(module, space, base);
+  Ops ops = ops_named(scope, space, base);
   std::erase_if(ops, [&](const Op* op) { return op->base != base || op->overload != overload; });
   return ops;
 }
 
 /// `add`, `add.Tensor`, `mylib.op` or `mylib.op.overload`, each also after `torch.ops.` or
 /// `torch.`.
-Ops ops_at(std::span<const std::string_view> path, const Module& module) {
+Ops ops_at(std::span<const std::string_view> path, const Scope& scope) {
   if (path.size() > 1 && path[0] == "torch") path = path.subspan(path[1] == "ops" ? 2 : 1);
-  if (path.size() == 1) return ops_named(module, "aten", path[0]);
-  if (path.size() == 3) return one_overload(module, path[0], path[1], path[2]);
+  if (path.size() == 1) return ops_named(scope, "aten", path[0]);
+  if (path.size() == 3) return one_overload(scope, path[0], path[1], path[2]);
   if (path.size() != 2) return {};
-  const Ops ops = ops_named(module, path[0], path[1]);
-  return ops.empty() ? one_overload(module, "aten", path[0], path[1]) : ops;
+  const Ops ops = ops_named(scope, path[0], path[1]);
+  return ops.empty() ? one_overload(scope, "aten", path[0], path[1]) : ops;
 }
 
 std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
@@ -59,7 +96,10 @@ std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, cons
     if (declared.op->space == owner) known.push_back(base);
   }
   for (const Op* op : engine::overloads_of("aten", owner)) known.emplace_back(op->overload);
+  if (known.empty() && scope.frame().host.registry)
+    return "; PyTorch has none of this name registered, and no file declares it: op \"schema\"";
   if (known.empty()) return "; an op from outside PyTorch needs a declaration: op \"schema\"";
+  for (const std::string_view own : engine::op_names(engine::kOwnSpace)) known.push_back(own);
   for (const BuiltinName& builtin : kBuiltins) known.push_back(builtin.name);
   for (const auto& entry : scope.module().entities) known.emplace_back(entry.first);
   return engine::did_you_mean(callee.text, known);
@@ -85,8 +125,9 @@ bool resolve_name(const syntax::Expr& callee, Scope& scope, CallSite& site) {
     }
     return true;
   }
-  site.builtin = find_builtin(callee.text, BuiltinName::Form::Function);
-  site.ops = ops_named(scope.module(), "aten", callee.text);
+  site.ops = ops_named(scope, "aten", callee.text);
+  if (declared_ops(scope.module(), "aten", callee.text).empty())
+    site.builtin = find_builtin(callee.text, BuiltinName::Form::Function);
   return site.builtin != nullptr || !site.ops.empty();
 }
 
@@ -95,12 +136,17 @@ void resolve_callee(const syntax::Expr& callee, Scope& scope, CallSite& site) {
   const std::optional<Slot> variable = path.empty() ? std::nullopt : scope.find(path.front());
   site.name = scope.place(callee.span).text();
   if (callee.is(SyntaxKind::Named)) {
-    site.ops = resolve_group(callee[0], scope);
+    site.is_any_op = is_wildcard(callee[0]);
+    if (!site.is_any_op) site.ops = resolve_group(callee[0], scope);
     site.op_variable = scope.top().declare(callee.text, callee.span, {StaticType::kOp});
     scope.facts(*site.op_variable).ops = site.ops;
     ++scope.facts(*site.op_variable).mentions;
-  } else if (callee.is(SyntaxKind::Name) && variable && !scope.facts(*variable).ops.empty()) {
+  } else if (is_wildcard(callee)) {
+    site.is_any_op = true;
+  } else if (callee.is(SyntaxKind::Name) && variable &&
+             scope.facts(*variable).type.kinds == StaticType::kOp) {
     site.ops = scope.facts(*variable).ops;
+    site.is_any_op = site.ops.empty();
     site.op_variable = variable;
     scope.mention(*variable, callee.span);
   } else if (callee.is(SyntaxKind::Name)) {
@@ -108,7 +154,7 @@ void resolve_callee(const syntax::Expr& callee, Scope& scope, CallSite& site) {
   } else if (callee.is(SyntaxKind::Attribute)) {
     // A variable may share its name with an op, as `t` and `slice` do, but not with an overload
     // too.
-    site.ops = ops_at(path, scope.module());
+    site.ops = ops_at(path, scope);
     if (const DeclaredOp* declared = site.ops.empty() ? nullptr : scope.module().find(*site.ops[0]))
       scope.refer(callee.span, declared->place);
     if (!site.ops.empty()) return;
@@ -176,7 +222,7 @@ bool collect_arguments(const syntax::Expr& call, Scope& scope, CallSite& site) {
     if (problem != nullptr) return scope.error(argument.span, problem), false;
   }
   gather_loose_integers(site, scope);
-  if (!site.ops.empty() && site.keywords.empty() && !site.arguments.empty() &&
+  if ((!site.ops.empty() || site.is_any_op) && site.keywords.empty() && !site.arguments.empty() &&
       site.arguments.back()->is(SyntaxKind::Starred)) {
     site.rest = &(*site.arguments.back())[0];
     site.open_ended = true;
@@ -185,24 +231,21 @@ bool collect_arguments(const syntax::Expr& call, Scope& scope, CallSite& site) {
   return true;
 }
 
-const Definition* definition_of(const Op* op, const Module& module) {
-  const DeclaredOp* found = module.find(*op);
-  return found == nullptr ? nullptr : found->definition;
-}
-
 }  // namespace
 
 Ops resolve_group(const syntax::Expr& group, Scope& scope) {
-  if (group.is(SyntaxKind::Binary) && group.text == "|") {
-    Ops ops = resolve_group(group[0], scope);
-    for (const Op* op : resolve_group(group[1], scope)) {
-      if (std::ranges::count(ops, op) == 0) ops.push_back(op);
+  if (is_union(group)) {
+    Ops ops;
+    for (const syntax::Expr& part : group.children) {
+      for (const Op* op : resolve_group(part, scope)) {
+        if (std::ranges::count(ops, op) == 0) ops.push_back(op);
+      }
     }
     return ops;
   }
   const Path path = dotted_path(group);
   CallSite site;
-  if (path.size() > 1) site.ops = ops_at(path, scope.module());
+  if (path.size() > 1) site.ops = ops_at(path, scope);
   if (path.empty() || (path.size() == 1 && resolve_name(group, scope, site) && site.ops.empty())) {
     scope.error(group.span, "expected an op, or ops with `|` between them");
   } else if (site.ops.empty()) {
@@ -211,24 +254,56 @@ Ops resolve_group(const syntax::Expr& group, Scope& scope) {
   return site.ops;
 }
 
+bool names_ops(const syntax::Expr& expr, Scope& scope) {
+  if (is_union(expr)) return names_ops(expr[0], scope);
+  const Path path = dotted_path(expr);
+  if (path.empty() || scope.find(path.front()) || scope.constant(expr)) return false;
+  const Entity* entity = path.size() == 1 ? scope.module().find(path.front()) : nullptr;
+  return entity != nullptr ? entity->is(syntax::Declaration::Kind::Ops)
+                           : !ops_at(path, scope).empty();
+}
+
+bool is_callable(const std::string& name, const Scope& scope) {
+  return scope.module().find(name) != nullptr || !ops_named(scope, "aten", name).empty() ||
+         find_builtin(name, BuiltinName::Form::Function) != nullptr;
+}
+
+StaticType type_of_argument(const CallSite& site, const Op& op, std::size_t position) {
+  StaticType type = type_of_argument(op, position);
+  // With a sign, PyTorch makes another op of `1 - x`.
+  if (type.may_be(StaticType::kTensor) && op.is(engine::Trait::TakesNumbers) && !site.is_operator &&
+      op.parameters.size() > 1 && op.parameters[1].type.base == engine::SchemaType::Base::Tensor)
+    type.kinds |= StaticType::kNumber;
+  return type;
+}
+
+void add_copying_twins(Ops& ops) {
+  for (std::size_t i = 0, count = ops.size(); i < count; ++i) {
+    const Op* twin = engine::copying_twin(*ops[i]);
+    if (twin != nullptr && std::ranges::count(ops, twin) == 0) ops.push_back(twin);
+  }
+}
+
 std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope) {
   CallSite site{.span = call.span};
   resolve_callee(call[0], scope, site);
-  const bool known = !site.ops.empty() || site.builtin != nullptr || site.helper != nullptr;
+  const bool known = !site.ops.empty() || site.is_any_op || site.builtin != nullptr || site.helper != nullptr;
   if (!known || !collect_arguments(call, scope, site)) return std::nullopt;
   return site;
 }
 
 CallSite operator_call(const syntax::Expr& arithmetic) {
-  static const std::map<std::string_view, std::string_view> kBinaryOps = {
-      {"+", "add"},  {"-", "sub"},           {"*", "mul"},       {"/", "div"},
-      {"**", "pow"}, {"//", "floor_divide"}, {"%", "remainder"},
+  // Where there are two, export records the second, and decomposition makes the first of it.
+  static const std::multimap<std::string_view, std::string_view> kBinaryOps = {
+      {"+", "add"}, {"-", "sub"}, {"*", "mul"}, {"/", "div"}, {"**", "pow"}, {"//", "floor_divide"}, {"%", "remainder"},
+      {"&", "bitwise_and"}, {"&", "__and__"}, {"|", "bitwise_or"}, {"|", "__or__"},
+      {"<<", "bitwise_left_shift"}, {"<<", "__lshift__"}, {">>", "bitwise_right_shift"}, {">>", "__rshift__"},
   };
-  CallSite site{.span = arithmetic.span};
-  const auto binary = kBinaryOps.find(arithmetic.text);
-  if (binary == kBinaryOps.end()) return site;
-  site.name = arithmetic.is(SyntaxKind::Unary) ? "neg" : binary->second;
-  site.ops = engine::overloads_of("aten", site.name);
+  CallSite site{.span = arithmetic.span, .is_operator = true};
+  for (auto [entry, end] = kBinaryOps.equal_range(arithmetic.text); entry != end; ++entry) {
+    site.name = arithmetic.is(SyntaxKind::Unary) ? "neg" : entry->second;
+    std::ranges::copy(engine::overloads_of("aten", site.name), std::back_inserter(site.ops));
+  }
   for (const syntax::Expr& operand : arithmetic.children) site.arguments.push_back(&operand);
   return site;
 }
@@ -250,16 +325,17 @@ std::vector<Overload> fitting_overloads(const CallSite& site, std::span<const St
     for (std::size_t i = 0; fits && i < placement.sources.size(); ++i) {
       if (placement.sources[i] == engine::Placement::kOmitted) continue;
       const auto source = static_cast<std::size_t>(placement.sources[i]);
-      fits = overlap(types[source], type_of_argument(*op, i));
+      // A variable keeps to tensors there, unless the rule shows that it is a number.
+      const bool is_number = types[source].is(StaticType::kNumber);
+      fits = overlap(types[source],
+                     is_number ? type_of_argument(site, *op, i) : type_of_argument(*op, i));
       if (fits || !report || !bad_type.empty()) continue;
       culprit = site.arguments[source]->span;
       bad_type = fmt::format("`{}` of `{}` must be {}, but `{}` is {}", op->parameters[i].name,
                              op->base, describe(type_of_argument(*op, i)),
                              scope.place(culprit).text(), describe(types[source]));
     }
-    if (fits) {
-      overloads.push_back({op, std::move(placement.sources), definition_of(op, scope.module())});
-    }
+    if (fits) overloads.push_back({op, std::move(placement.sources)});
   }
   if (overloads.empty() && report) scope.error(culprit, bad_type.empty() ? bad_shape : bad_type);
   return overloads;

@@ -12,6 +12,10 @@
 
 namespace reknit::dsl {
 
+inline bool is_wildcard(const syntax::Expr& expr) {
+  return expr.is(syntax::Expr::Kind::Name) && expr.text == "_";
+}
+
 struct CallSite {
   Span span;
   std::string name;
@@ -19,8 +23,10 @@ struct CallSite {
   // A name such as `sum` is both ops and a built-in.
   std::vector<const engine::Op*> ops;
   const BuiltinName* builtin = nullptr;
-  const Entity* helper = nullptr;  // A `def` or a `pattern`.
+  const Entity* helper = nullptr;  // A `def`, an `extern def` or a `pattern`.
   std::optional<Slot> op_variable;
+  bool is_any_op = false;    // `_`, or a variable that holds one.
+  bool is_operator = false;  // It is written with a sign.
 
   std::vector<const syntax::Expr*> arguments;  // A method's receiver first; keyword values last.
   std::vector<std::string_view> keywords;
@@ -38,6 +44,18 @@ CallSite operator_call(const syntax::Expr& arithmetic);
 
 /// The ops of a callee such as `view | reshape`.
 std::vector<const engine::Op*> resolve_group(const syntax::Expr& group, Scope& scope);
+
+/// Whether `expr` is such a group, or a list of them, and not a value.
+bool names_ops(const syntax::Expr& expr, Scope& scope);
+
+/// Whether a name means something as a callee.
+bool is_callable(const std::string& name, const Scope& scope);
+
+/// What the site may pass for one of the op's parameters.
+StaticType type_of_argument(const CallSite& site, const engine::Op& op, std::size_t position);
+
+/// A pattern's view also matches its copying twin, so whatever it binds may be either.
+void add_copying_twins(std::vector<const engine::Op*>& ops);
 
 /// The site's ops that can take arguments of these types. If there is none and `report` is set,
 /// says why the nearest does not.

@@ -13,6 +13,7 @@
 #include "engine/ops/op_table.h"
 #include "engine/support/mapped_file.h"
 #include "reknit/error.h"
+#include "dsl/sema/decorators.h"
 
 namespace reknit::dsl {
 namespace {
@@ -29,8 +30,8 @@ std::optional<RuleFile> rule_file_at(const fs::path& path, const FileReader& rea
 
 class Loader {
  public:
-  Loader(std::span<const RuleFile> shipped, const Settings& settings, const FileReader& reader)
-      : shipped_(shipped), settings_(settings), reader_(reader) {}
+  Loader(std::span<const RuleFile> shipped, const Settings& settings, const FileReader& reader, Host host)
+      : shipped_(shipped), settings_(settings), reader_(reader) { library_->host = std::move(host); }
 
   std::unique_ptr<Library> load(std::span<const RuleFile> files) && {
     std::set<const Module*> done;
@@ -44,8 +45,8 @@ class Loader {
  private:
   /// Runs `check` in a frame of its own.
   template <class Check>
-  void in_scope(const Module& module, const Check& check) {
-    Frame frame{diagnostics_, library_->constants, library_->references};
+  void in_scope(const Module& module, const Declaration* declaration, const Check& check) {
+    Frame frame{diagnostics_, library_->constants, library_->references, library_->custom_ops, library_->host, declaration};
     Scope scope(frame, module);
     check(scope);
   }
@@ -99,8 +100,10 @@ class Loader {
 
   void declare(const Declaration& declaration, Module& module) {
     using enum Declaration::Kind;
-    for (const syntax::Name& decorator : declaration.decorators) {
-      if (decorator.text == "limit" && declaration.kind == Option) continue;
+    for (const auto& [decorator, argument] : declaration.decorators) {
+      if (decorator.text == "limit" && declaration.kind == Option &&
+          argument.is(syntax::Expr::Kind::Omitted))
+        continue;
       if (declaration.kind == Rule || declaration.kind == Apply) break;
       error(module, decorator.span,
             "a decorator stands above a rule, or before a blank line to hold for the whole file");
@@ -110,6 +113,9 @@ class Loader {
       case Op: return declare_op(declaration, module);
       case Option:
         return add_entity({&declaration, &module, option(declaration, module)}, module,
+                          declaration.name.span);
+      case Extern:
+        return add_entity({&declaration, &module, host_function(declaration.name, module)}, module,
                           declaration.name.span);
       case Def:
       case Pattern:
@@ -140,6 +146,17 @@ class Loader {
     const engine::Datum result = value.value_or(engine::Datum());
     library_->options.push_back({module.set, declaration.name.text, declaration.comment, result});
     return result;
+  }
+
+  engine::Datum host_function(const syntax::Name& name, const Module& module) {
+    const auto& functions = library_->host.functions;
+    if (const auto found = functions.find(name.text); found != functions.end())
+      return engine::Datum::of(*found->second);
+    error(module, name.span,
+          fmt::format("the function `{}` is not supplied; pass it as `functions` from Python or C++",
+                      name.text),
+          "extern");
+    return {};
   }
 
   std::optional<RuleFile> find_import(const std::string& name, const Module& importer) const {
@@ -173,7 +190,7 @@ class Loader {
     if (std::ranges::count(importing_, &imported) != 0) {
       return error(module, what.span, "the files import each other", "import");
     }
-    in_scope(module, [&](Scope& scope) { scope.refer(what.span, {imported.file.source.get()}); });
+    in_scope(module, nullptr, [&](Scope& scope) { scope.refer(what.span, {imported.file.source.get()}); });
     std::ranges::copy(imported.file.broken, std::back_inserter(module.file.broken));
     for (const auto& entry : imported.entities) add_entity(entry.second, module, what.span);
     for (const auto& entry : imported.ops) {
@@ -183,57 +200,72 @@ class Loader {
 
   void declare_op(const Declaration& declaration, Module& module) {
     const Span span = declaration.value.span;
-    std::shared_ptr<const engine::Op> owner;
+    std::shared_ptr<const engine::Op> op;
     try {
-      owner = engine::declare_op(declaration.value.text);
+      op = engine::declare_op(declaration.value.text);
     } catch (const Error& malformed) {
       return error(module, span, malformed.what());
     }
-    const engine::Op* op = owner.get();
-    if (engine::find_op(op->name()) != nullptr) {
-      return error(module, span,
-                   fmt::format("`{}` is built in, and needs no declaration", op->name()));
-    }
-    const auto [same, is_new] = targets_.try_emplace(op->target, op);
-    if (is_new) {
-      library_->declared_ops.push_back(op);
-    } else if (same->second != op) {
+    if (const engine::Op* built_in = engine::find_op(op->name()))
+      return define_built_in(*built_in, *op, declaration, module);
+    if (!library_->custom_ops.add(op)) {
       return error(module, span,
                    fmt::format("`{}` is already declared with another schema", op->name()));
     }
+    const engine::Op& known = library_->custom_ops.of(op->target);
     // The op joins the module after its body is checked, which rules out recursion.
-    const Definition* body =
-        declaration.body.empty() ? nullptr : &define_op(*op, declaration, module);
-    module.ops.emplace(op->base, DeclaredOp{op, body, {module.file.source.get(), span}, owner});
+    if (!declaration.body.empty()) define_op(known, *op, declaration, module);
+    module.ops.emplace(known.base, DeclaredOp{&known, {module.file.source.get(), span}});
   }
 
-  const Definition& define_op(const engine::Op& op, const Declaration& declaration,
-                              const Module& module) {
+  void define_built_in(const engine::Op& op, const engine::Op& written,
+                       const Declaration& declaration, const Module& module) {
+    const auto is_alike = [](const engine::Parameter& a, const engine::Parameter& b) {
+      return a.type.base == b.type.base && a.type.list == b.type.list;
+    };
+    std::string problem;
+    if (declaration.body.empty()) {
+      problem = "is built in, and needs no declaration unless it gets a body";
+    } else if (!std::ranges::equal(op.parameters, written.parameters, is_alike) ||
+               op.returns.size() != written.returns.size()) {
+      problem = fmt::format("is built in with another schema: {}", engine::signature_of(op));
+    } else if (op.is_any(engine::Trait::Mutating, engine::Trait::ScalarOp) || op.returns.empty()) {
+      problem = "cannot have a body, which only says what tensors a call returns";
+    }
+    if (problem.empty()) return define_op(op, written, declaration, module);
+    error(module, declaration.value.span, fmt::format("`{}` {}", op.name(), problem));
+  }
+
+  /// The body knows the parameters by the names that are `written`.
+  void define_op(const engine::Op& op, const engine::Op& written, const Declaration& declaration,
+                 const Module& module) {
     Definition& definition = library_->definitions.emplace_back(Definition{.op = &op});
-    in_scope(module, [&](Scope& scope) {
+    in_scope(module, &declaration, [&](Scope& scope) {
       const Span span = declaration.value.span;
       for (std::size_t i = 0; i < op.parameters.size(); ++i) {
-        scope.declare(op.parameters[i].name, span, type_of_argument(op, i));
+        scope.declare(written.parameters[i].name, span, type_of_argument(op, i));
       }
       Typed body = check_body(declaration.body, span, scope, Context::Rewrite);
-      scope.require(declaration.body.back().value, body.type, type_of_result(op));
+      StaticType expected = type_of_result(op);
+      // PyTorch returns no tensor where it has not computed one.
+      if (op.returns.size() > 1) expected.item_kinds |= StaticType::kNone;
+      scope.require(declaration.body.back().value, body.type, expected);
       definition.body = std::move(body.expr);
       definition.slot_count = scope.frame().slots.size();
     });
-    return definition;
   }
 
   /// Helpers are checked wherever they are inlined; this finds the mistakes in unused ones too.
   void check_helper(const Declaration& declaration, const Module& module) {
     const Entity* entity = module.find(declaration.name.text);
     if (entity == nullptr || entity->declaration != &declaration) return;
-    in_scope(module, [&](Scope& scope) {
+    in_scope(module, &declaration, [&](Scope& scope) {
       if (entity->is(Declaration::Kind::Pattern)) return check_named_pattern(*entity, scope);
       const Expansion expansion(scope, *entity, declaration.name.span);
       if (entity->is(Declaration::Kind::Ops)) resolve_group(declaration.value, scope);
       if (!entity->is(Declaration::Kind::Def)) return;
       for (const syntax::Parameter& parameter : declaration.parameters) {
-        scope.declare(parameter.name.text, parameter.name.span);
+        scope.declare(parameter.name.text, parameter.name.span, StaticType::from_host());
       }
       check_body(declaration.body, declaration.name.span, scope, Context::Rewrite);
     });
@@ -241,17 +273,19 @@ class Loader {
 
   void check_rules(const Module& module) {
     const std::vector<Declaration>& declarations = module.file.declarations;
-    std::vector<syntax::Name> for_all;
+    Decorators for_all;
     for (const Declaration& declaration : declarations) {
       if (declaration.kind != Declaration::Kind::Apply) continue;
-      for_all.insert(for_all.end(), declaration.decorators.begin(), declaration.decorators.end());
+      in_scope(module, &declaration,
+               [&](Scope& scope) { decorate(declaration.decorators, scope, for_all); });
     }
     for (const Declaration& declaration : declarations) {
       if (declaration.kind != Declaration::Kind::Rule) continue;
-      in_scope(module, [&](Scope& scope) {
+      in_scope(module, &declaration, [&](Scope& scope) {
         Rule& rule = library_->rules.emplace_back(check_rule(declaration, scope));
         rule.shipped = module.is_shipped;
-        decorate(for_all, scope, rule);
+        rule.decorators = for_all;
+        decorate(declaration.decorators, scope, rule.decorators);
         const Rule* first =
             rule_names_.try_emplace({module.is_shipped, rule.set, rule.name}, &rule).first->second;
         if (first != &rule) redefinition(module, declaration.name.span, rule.name, first->place);
@@ -272,7 +306,6 @@ class Loader {
   Diagnostics& diagnostics_ = library_->diagnostics;
   std::map<std::string, const Module*> modules_;
   std::map<std::tuple<bool, std::string, std::string>, const Rule*> rule_names_;
-  std::map<std::string_view, const engine::Op*> targets_;
   std::vector<const Module*> importing_;
 };
 
@@ -285,8 +318,8 @@ RuleFile read_rule_file(const std::string& path, const FileReader& reader) {
 
 std::unique_ptr<Library> load_rules(std::span<const RuleFile> files,
                                     std::span<const RuleFile> shipped, const Settings& settings,
-                                    const FileReader& reader) {
-  return Loader(shipped, settings, reader).load(files);
+                                    const FileReader& reader, Host host) {
+  return Loader(shipped, settings, reader, std::move(host)).load(files);
 }
 
 }  // namespace reknit::dsl

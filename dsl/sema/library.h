@@ -11,6 +11,7 @@
 #include "dsl/sema/module.h"
 #include "dsl/source/diagnostics.h"
 #include "reknit/options.h"
+#include "dsl/sema/custom_ops.h"
 
 namespace reknit::dsl {
 
@@ -37,7 +38,8 @@ struct Library {
   std::vector<RuleSet> sets;
   std::deque<Rule> rules;  // In order of priority.
   std::vector<Option> options;
-  std::vector<const engine::Op*> declared_ops;
+  Host host;
+  CustomOps custom_ops;
   std::deque<Definition> definitions;
   Diagnostics diagnostics;
   References references;  // In the files that are not shipped.
@@ -58,6 +60,6 @@ RuleFile read_rule_file(const std::string& path, const FileReader& reader = {});
 /// library's diagnostics.
 std::unique_ptr<Library> load_rules(std::span<const RuleFile> files,
                                     std::span<const RuleFile> shipped = {},
-                                    const Settings& settings = {}, const FileReader& reader = {});
+                                    const Settings& settings = {}, const FileReader& reader = {}, Host host = {});
 
 }  // namespace reknit::dsl

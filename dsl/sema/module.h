@@ -13,11 +13,11 @@ namespace reknit::dsl {
 
 struct Module;
 
-/// A `def`, `pattern`, `ops` group or `option`.
+/// A `def`, `extern def`, `pattern`, `ops` group or `option`.
 struct Entity {
   const syntax::Declaration* declaration = nullptr;
   const Module* module = nullptr;
-  engine::Datum value;  // Of an option.
+  engine::Datum value;  // Of an option; or the host's function.
 
   bool is(syntax::Declaration::Kind kind) const { return declaration->kind == kind; }
   Place place() const;
@@ -27,9 +27,7 @@ struct Entity {
 
 struct DeclaredOp {
   const engine::Op* op = nullptr;
-  const Definition* definition = nullptr;
   Place place;
-  std::shared_ptr<const engine::Op> owner;
 };
 
 /// A name, and where what it means is defined.

@@ -5,6 +5,7 @@
 #include "dsl/sema/expression.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
+#include <fmt/format.h>
 
 namespace reknit::dsl {
 namespace {
@@ -76,7 +77,6 @@ Slot PatternChecker::slot_for(const Syntax& expr, StaticType expected) {
   return slot;
 }
 
-/// Adds the constraints under which `subject` is what `expr` describes.
 void PatternChecker::constrain(const Syntax& expr, Slot subject) {
   const bool tensor = scope_.facts(subject).type.may_be(StaticType::kTensor);
   using enum Syntax::Kind;
@@ -113,9 +113,14 @@ bool PatternChecker::is_about_sizes(const Syntax& expr) const {
 
 bool PatternChecker::names_results(const Syntax& expr) const {
   if (expr.is(Syntax::Kind::Call)) {
-    // The built-in `max` gives no list, so `max(x, dim)[0]` speaks of the op.
-    const BuiltinName* builtin = find_builtin(expr[0].text, BuiltinName::Form::Function);
-    return builtin == nullptr || !builtin->result.may_be(StaticType::kList);
+    // `max(x, dim)[0]` and `frexp(x)[0]` speak of the ops.
+    const std::string& name = expr[0].text;
+    const BuiltinName* builtin = find_builtin(name, BuiltinName::Form::Function);
+    const Entity* own = scope_.module().find(name);
+    return builtin == nullptr || !builtin->result.may_be(StaticType::kList) ||
+           (own != nullptr && !own->is(syntax::Declaration::Kind::Def)) ||
+           (builtin->builtin == Builtin::Frexp && expr.children.size() == 2 &&
+            apparent_type(expr[1]).may_be(StaticType::kTensor));
   }
   if (!expr.is(Syntax::Kind::Name)) return false;
   const std::optional<Slot> slot = scope_.find(expr.text);
@@ -137,12 +142,19 @@ void PatternChecker::compute(const Syntax& expr, Slot subject) {
 }
 
 void PatternChecker::call(const Syntax& expr, Slot subject) {
+  if (is_chain(expr[0])) return chain(expr, subject);
   const std::optional<CallSite> site = resolve_call(expr, scope_);
   if (!site) return declare_names_in(expr);
+  if (site->is_any_op) return call_of_any_op(*site, expr, subject);
+  if (!site->ops.empty() && site->ops.front()->space == engine::kOwnSpace) {
+    scope_.error(expr.span, fmt::format("a pattern cannot have `{}`; test a constant with `value`",
+                                        site->name));
+    return declare_names_in(expr);
+  }
   if (site->helper != nullptr && site->helper->is(syntax::Declaration::Kind::Pattern)) {
     return use_named_pattern(*site, expr, subject);
   }
-  const bool built_in = site->builtin != nullptr &&
+  const bool built_in = site->builtin != nullptr && (site->ops.empty() || !site->open_ended) &&
                         (site->ops.empty() || site->arguments.empty() ||
                          site->builtin->first.may_be(StaticType::kTensor) ||
                          scope_.facts(subject).type.is(StaticType::kNumber | StaticType::kNone) ||
@@ -178,7 +190,9 @@ void PatternChecker::call_of(const CallSite& site, const Syntax& expr, Slot subj
     for (std::size_t i = 0; i < overload.sources.size(); ++i) {
       if (overload.sources[i] == engine::Placement::kOmitted) continue;
       const auto source = static_cast<std::size_t>(overload.sources[i]);
-      types[source] = either(types[source], type_of_argument(op, i));
+      const bool is_number = apparent_type(*site.arguments[source]).is(StaticType::kNumber);
+      types[source] = either(types[source],
+                             is_number ? type_of_argument(site, op, i) : type_of_argument(op, i));
       if (op.parameters[i].role == engine::Parameter::Role::Shape) is_shape[source] = true;
     }
   }

@@ -24,6 +24,9 @@ class PatternChecker {
   /// The alternatives of a named pattern, whose parameters stand for `arguments`.
   OneOf expand(const Entity& entity, std::span<const Slot> arguments, Slot subject) const;
 
+  /// Adds the constraints under which `subject` is what `expr` describes.
+  void constrain(const syntax::Expr& expr, Slot subject);
+
  private:
   using Syntax = syntax::Expr;
 
@@ -38,7 +41,6 @@ class PatternChecker {
   void narrow(Slot slot, StaticType found, const Syntax& expr);
   Term term(const Syntax& expr, StaticType expected);
   Slot slot_for(const Syntax& expr, StaticType expected);
-  void constrain(const Syntax& expr, Slot subject);
   bool is_about_sizes(const Syntax& expr) const;
   bool names_results(const Syntax& expr) const;
   StaticType apparent_type(const Syntax& expr) const;
@@ -47,6 +49,11 @@ class PatternChecker {
   void declare_names_in(const Syntax& expr);
   void call_of(const CallSite& site, const Syntax& expr, Slot subject);
   Term shape_term(const Syntax& shape, StaticType expected);
+
+  // Calls of any op, and chains; see pattern_paths.cpp.
+  void call_of_any_op(const CallSite& site, const Syntax& expr, Slot subject);
+  static bool is_chain(const Syntax& callee);
+  void chain(const Syntax& expr, Slot subject);
 
   // Alternatives and named patterns; see pattern_choices.cpp.
   void choice(const Syntax& expr, Slot subject);

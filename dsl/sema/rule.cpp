@@ -52,6 +52,19 @@ class RewriteChecker {
     return typed;
   }
 
+  Expr tag_value(const Syntax& expr) {
+    constexpr unsigned kData =
+        StaticType::kAny & ~(StaticType::kTensor | StaticType::kNode | StaticType::kOp);
+    Typed typed = check(expr);
+    if (!overlap(typed.type, {kData, kData})) {
+      scope_.error(expr.span,
+                   fmt::format("a tag holds data and no part of the graph, but `{}` is {}",
+                               scope_.place(expr.span).text(), describe(typed.type)),
+                   "type");
+    }
+    return std::move(typed.expr);
+  }
+
   void statement(const syntax::Statement& line) {
     const Place place = scope_.place(line.span);
     const Syntax& target = line.target;
@@ -67,10 +80,9 @@ class RewriteChecker {
     } else if (!line.annotation.is(Syntax::Kind::Omitted)) {
       scope_.error(line.annotation.span, "a rewrite has no annotations; types are inferred");
     } else if (is_tag(target)) {
-      steps_.push_back(make_expr(
-          Expr::Kind::Tag, place, check(target[0][0], {StaticType::kValue}).expr,
-          check(target[1], {StaticType::kString}).expr,
-          check(line.value, {StaticType::kNumber | StaticType::kString | StaticType::kNone}).expr));
+      steps_.push_back(
+          make_expr(Expr::Kind::Tag, place, check(target[0][0], {StaticType::kValue}).expr,
+                    check(target[1], {StaticType::kString}).expr, tag_value(line.value)));
     } else {
       Typed value = check(line.value);
       for (const auto& [name, slot] : hidden_) {
@@ -192,23 +204,6 @@ void warn_of_single_mentions(const Scope& scope, std::size_t matched_slots) {
 
 }  // namespace
 
-void decorate(std::span<const syntax::Name> decorators, const Scope& scope, Rule& rule) {
-  constexpr std::array<std::string_view, 3> kNames = {"approx", "lowering", "cheaper"};
-  const std::array flags = {&rule.approx, &rule.lowering, &rule.cheaper};
-  for (const syntax::Name& decorator : decorators) {
-    if (const auto* found = std::ranges::find(kNames, decorator.text); found != kNames.end()) {
-      *flags[static_cast<std::size_t>(found - kNames.begin())] = true;
-    } else if (decorator.text == "limit") {
-      scope.error(decorator.span, "`@limit` stands right above an option");
-    } else {
-      scope.error(decorator.span,
-                  fmt::format("unknown decorator `@{}`{}", decorator.text,
-                              engine::did_you_mean(decorator.text, kNames)),
-                  "unknown-name");
-    }
-  }
-}
-
 Rule check_rule(const syntax::Declaration& declaration, Scope& scope) {
   Frame& frame = scope.frame();
   const std::size_t errors = frame.diagnostics.error_count();
@@ -216,7 +211,6 @@ Rule check_rule(const syntax::Declaration& declaration, Scope& scope) {
             .set = scope.module().set,
             .description = declaration.comment,
             .place = scope.place(declaration.name.span)};
-  decorate(declaration.decorators, scope, rule);
 
   const auto [match, where, rewrite, example] = sections_of(declaration, scope);
   if (match == nullptr) return rule;

@@ -11,9 +11,6 @@ namespace reknit::dsl {
 /// Checks a rule and lowers it. The result means nothing if an error was reported.
 Rule check_rule(const syntax::Declaration& declaration, Scope& scope);
 
-/// Turns on what the decorators name.
-void decorate(std::span<const syntax::Name> decorators, const Scope& scope, Rule& rule);
-
 /// Turns a rule's `match` section into the structure of `pattern`, and declares the names it binds.
 void check_match(const syntax::Section& match, Scope& scope, Pattern& pattern);
 

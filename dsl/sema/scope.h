@@ -9,6 +9,7 @@
 #include "dsl/ir/static_type.h"
 #include "dsl/sema/module.h"
 #include "dsl/source/diagnostics.h"
+#include "dsl/sema/custom_ops.h"
 
 namespace reknit::dsl {
 
@@ -33,11 +34,18 @@ struct Frame {
   Diagnostics& diagnostics;
   engine::Arena& constants;
   References& references;
+  CustomOps& custom_ops;
+  const Host& host;
+  const syntax::Declaration* declaration = nullptr;  // The one that is being checked.
   std::deque<SlotFacts> slots;
   std::vector<const Entity*> expanding;  // The helpers being inlined, outermost first.
   std::size_t expansions = 0;
   std::string* limit = nullptr;        // Within a condition: for the `@limit` option that it reads.
   std::deque<syntax::Expr> rewritten;  // Syntax that stands for a shorthand.
+
+  bool checks(syntax::Declaration::Kind kind) const {
+    return declaration != nullptr && declaration->kind == kind;
+  }
 };
 
 /// The names that are visible at one place.

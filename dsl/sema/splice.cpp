@@ -129,7 +129,7 @@ std::optional<Splice> find_splice(const Rule& rule, const Scope& scope) {
     return std::nullopt;
   for (const Constraint& constraint : rule.pattern.structure) {
     const auto* host = constraint.as<CallOf>();
-    if (host == nullptr) continue;
+    if (host == nullptr || host->is_of_any_op()) continue;
     if (std::optional<Splice> splice = splice_of(rule, *host, scope)) return splice;
   }
   return std::nullopt;

@@ -134,7 +134,9 @@ struct Power : seq<Primary, opt<Infix<two<'*'>, Unary>>> {};
 struct Unary : sor<Node<Kind::Unary, Label<MinusSign>, must<Unary>>, Power> {};
 struct Product : LeftChain<Unary, sor<NotBefore<one<'*'>, '*'>, two<'/'>, one<'/', '%'>>> {};
 struct Sum : LeftChain<Product, sor<one<'+'>, MinusSign>> {};
-struct Alternatives : LeftChain<Sum, NotBefore<one<'|'>, '|'>> {};
+struct Shifts : LeftChain<Sum, sor<two<'<'>, two<'>'>>> {};
+struct Masks : LeftChain<Shifts, NotBefore<one<'&'>, '&'>> {};
+struct Alternatives : LeftChain<Masks, NotBefore<one<'|'>, '|'>> {};
 
 struct Comparator : sor<seq<one<'=', '!', '<', '>'>, one<'='>>,
                         NotBefore<one<'<', '>'>, '<', '>'>,
@@ -166,19 +168,23 @@ struct Statement : sor<Returning, Deletion, Simple> {};
 struct Parameter : seq<Name, OptionalAfter<Colon, Expression>, OptionalAfter<Equals, Expression>> {};
 struct Parameters : seq<must<OpenParen>, opt<Parameter, More<Parameter>>, must<CloseParen>> {};
 struct Body : seq<must<Colon>, sor<LineEnd, must<Statement>>> {};
+struct WordDef : REKNIT_WORD("def") {};
+struct CloseArgument : Sign<')'> {};
+struct Setting : sor<if_must<OpenParen, Expression, CloseArgument>, Omitted> {};
 struct ModuleName : sor<Name, Text> {};
 
 struct Declaration : sor<
     DeclarationOf<DeclarationKind::Rule, REKNIT_WORD("rule"), must<Name, Colon>>,
     DeclarationOf<DeclarationKind::Pattern, REKNIT_WORD("pattern"), must<Name>, Parameters, must<Colon>>,
     DeclarationOf<DeclarationKind::Def, REKNIT_WORD("def"), must<Name>, Parameters, Body>,
+    DeclarationOf<DeclarationKind::Extern, REKNIT_WORD("extern"), must<WordDef, Name>, Parameters>,
     DeclarationOf<DeclarationKind::Graph, REKNIT_WORD("graph"), must<Name>, Parameters, Body>,
     DeclarationOf<DeclarationKind::Option, REKNIT_WORD("option"), must<Name, Equals, Items>>,
     DeclarationOf<DeclarationKind::Ops, REKNIT_WORD("ops"), must<Name, Equals, Expression>>,
     DeclarationOf<DeclarationKind::Symbol, REKNIT_WORD("symbol"), must<Name>, opt_must<Equals, Expression>>,
     DeclarationOf<DeclarationKind::Op, REKNIT_WORD("op"), must<Text>, sor<LineEnd, Body>>,
     DeclarationOf<DeclarationKind::Import, REKNIT_WORD("import"), must<ModuleName>>,
-    DeclarationOf<DeclarationKind::Apply, Sign<'@'>, must<Name>>> {};
+    DeclarationOf<DeclarationKind::Apply, Sign<'@'>, must<Name>, Setting>> {};
 
 struct SectionKeyword : Label<sor<TAO_PEGTL_KEYWORD("match"), TAO_PEGTL_KEYWORD("where"),
                                   TAO_PEGTL_KEYWORD("rewrite"), TAO_PEGTL_KEYWORD("example")>> {};
@@ -193,7 +199,7 @@ struct StatementLine : must<Statement, LineEnd> {};
 
 // A file as a flat list of tokens, for the formatter.
 
-struct LongSign : sor<three<'.'>, two<'*'>, two<'/'>, seq<one<'=', '!', '<', '>', ':'>, one<'='>>> {};
+struct LongSign : sor<three<'.'>, two<'*'>, two<'/'>, two<'<'>, two<'>'>, seq<one<'=', '!', '<', '>', ':'>, one<'='>>> {};
 struct AnyToken : sor<Comment, Quotation, Numeral, identifier, LongSign, any> {};
 struct TokenList : star<sor<one<' ', '\t', '\n'>, Continuation, AnyToken>> {};
 

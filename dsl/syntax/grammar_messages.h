@@ -21,6 +21,8 @@ template <> inline constexpr std::string_view kExpected<Equals> = "`=`";
 template <> inline constexpr std::string_view kExpected<OpenParen> = "`(`";
 template <> inline constexpr std::string_view kExpected<CloseParen> = "`,` or `)`";
 template <> inline constexpr std::string_view kExpected<CloseBracket> = "`,` or `]`";
+template <> inline constexpr std::string_view kExpected<CloseArgument> = "`)`";
+template <> inline constexpr std::string_view kExpected<WordDef> = "`def`";
 template <> inline constexpr std::string_view kExpected<WordIn> = "`in`";
 template <> inline constexpr std::string_view kExpected<WordElse> = "`else`";
 template <> inline constexpr std::string_view kExpected<LineEnd> = "the end of the line";

@@ -27,6 +27,7 @@ std::string prose_of(std::string_view comments) {
 
 /// The word after the keyword, or after the `::` of a schema, in a line that may not parse.
 std::string declared_name(std::string_view line) {
+  if (line.starts_with("extern ")) line.remove_prefix(std::min(line.find("def"), line.size()));
   const std::size_t before =
       line.starts_with("op ") ? line.find("::") + 1 : line.find_first_of(" \t");
   line.remove_prefix(std::min(line.find_first_not_of(": \t", before), line.size()));
@@ -74,7 +75,7 @@ class FileParser {
 
   syntax::Declaration decorated(Lines& rest) {
     const std::uint32_t begin = rest.front().span.begin;
-    std::vector<syntax::Name> decorators;
+    std::vector<syntax::Decorator> decorators;
     std::string comment;
     syntax::Declaration result;
     do {

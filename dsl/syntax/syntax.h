@@ -29,7 +29,7 @@ struct Expr {
     Subscript,      //                object, index; `a[i, j]` has a Tuple and `a[]` an empty one
     Slice,          //                start, stop, step; only as an index
     Unary,          // - not          operand
-    Binary,         // the operator   left, right: | + - * / // % ** and or
+    Binary,         // the operator   left, right: | & << >> + - * / // % ** and or
     Comparison,     // the operator   left, right: == != < <= > >= in, not in, is, is not
     Conditional,    //                if true, condition, if false
     Comprehension,  //                element, target, iterable, conditions; also a generator
@@ -56,6 +56,12 @@ struct Parameter {
   Name name;
   Expr annotation;
   Expr value;
+};
+
+/// `@name`, or `@name(argument)`.
+struct Decorator {
+  Name name;
+  Expr argument;
 };
 
 struct Statement {
@@ -85,6 +91,7 @@ struct Declaration {
     Rule,     // rule name: sections
     Pattern,  // pattern name(parameters): sections, in which `match` and `where` may repeat
     Def,      // def name(parameters): body
+    Extern,   // extern def name(parameters)
     Option,   // option name = value
     Ops,      // ops name = value
     Op,       // op "schema", or with a colon and a body; `value` is the string
@@ -98,7 +105,7 @@ struct Declaration {
   Span span;
   Name name;
   std::string comment;           // The comment lines right above, without `#`, joined by spaces.
-  std::vector<Name> decorators;  // Without `@`.
+  std::vector<Decorator> decorators;
   std::vector<Parameter> parameters;
   Expr value;
   std::vector<Statement> body;

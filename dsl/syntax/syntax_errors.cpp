@@ -21,12 +21,12 @@ struct Lack {
 constexpr std::array kLacksAnywhere = {
     Lack{" lambda ", "the language has no `lambda`; write a `def` at the top level"},
     Lack{" { ", "the language has no dicts or sets; use a list"},
-    Lack{" += -= *= /= //= %= **= |= &= ^= @= ",
+    Lack{" += -= *= /= //= %= **= |= &= ^= @= <<= >>= ",
          "the language has no `{}`; assign the result to a new name"},
-    Lack{" & && ", "the language has no `{}` operator; write `and`, or call `bitwise_and`"},
+    Lack{" && ", "the language has no `&&` operator; write `and`"},
     Lack{" || ", "the language has no `||` operator; write `or`"},
     Lack{" ~ ! ", "the language has no `{}` operator; write `not`, or call `bitwise_not`"},
-    Lack{" ^ << >> ", "the language has no `{}` operator; call the op by its name"},
+    Lack{" ^ ", "the language has no `^` operator; call `bitwise_xor`"},
     Lack{" @ ", "the language has no `@` operator; call `matmul`"},
     Lack{" ** ", "the language has no `**` unpacking; name each argument"},
     Lack{" + ", "the language has no unary `+`"},
@@ -60,8 +60,8 @@ bool is_word_character(char c) {
 }
 
 std::string_view first_token(std::string_view text) {
-  constexpr std::array<std::string_view, 23> kLongOperators = {
-      "**=", "//=", "...", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "@=",
+  constexpr std::array<std::string_view, 25> kLongOperators = {
+      "<<=", ">>=", "**=", "//=", "...", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "@=",
       "==",  "!=",  "<=",  ">=", ":=", "**", "&&", "||", "<<", ">>", "->"};
   if (is_word_character(text.front())) {
     return text.substr(0, std::ranges::find_if_not(text, is_word_character) - text.begin());
@@ -106,8 +106,8 @@ std::string explain(std::string_view previous, std::string_view token, std::stri
   }
   if (is_reserved(token)) return message + ", which is a reserved word";
   if (!expected.starts_with("a declaration")) return message;
-  constexpr std::array<std::string_view, 9> kKeywords = {
-      "rule", "pattern", "def", "option", "ops", "op", "import", "graph", "symbol"};
+  constexpr std::array<std::string_view, 10> kKeywords = {
+      "rule", "pattern", "def", "extern", "option", "ops", "op", "import", "graph", "symbol"};
   return message + engine::did_you_mean(token, kKeywords);
 }
 

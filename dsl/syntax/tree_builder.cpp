@@ -197,7 +197,8 @@ void TreeBuilder::add_declaration(syntax::Declaration::Kind kind) {
   declaration_.parameters = std::exchange(parameters_, {});
   declaration_.body = std::exchange(statements_, {});
   if (kind == Op || kind == Import || stack_.size() == 2) declaration_.value = pop();
-  if (kind == Apply) declaration_.decorators.push_back(pop_name());
+  if (kind == Apply)
+    declaration_.decorators.push_back({pop_name(), std::exchange(declaration_.value, {})});
   if (!stack_.empty()) declaration_.name = pop_name();
 }
 

@@ -74,7 +74,7 @@ Verdict Optimizer::check(const Stage::Rule& rule, const Bounds& bounds) const {
                                        {options.settings.begin(), options.settings.end()},
                                        engine::check::reloader(options), bounds);
   const dsl::Rule& subject = loaded(rule, pipeline);
-  return checker.check(subject, catalog.runs(subject) ? &pipeline.book() : nullptr);
+  return checker.check(subject, catalog.runs(subject) ? &pipeline.book(subject.decorators.phase) : nullptr);
 }
 
 std::string to_string(const std::vector<Match>& matches) {

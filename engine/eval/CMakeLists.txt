@@ -1,7 +1,7 @@
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
 
-reknit_component(eval USES reknit_graph HIDES Threads::Threads WITH kernels)
+reknit_component(eval USES reknit_definitions HIDES Threads::Threads WITH kernels)
 target_sources(reknit_eval PRIVATE
   cpu/blocks.cpp cpu/cpu_backend.cpp cpu/loops.cpp cpu/moves.cpp cpu/parallel.cpp
   cuda/cuda_backend.cpp cuda/memory_planner.cpp)

@@ -67,6 +67,17 @@ Array::~Array() = default;
 Array::Array(const Datum& number)
     : dtype(dtype_of_number(number)), offset(word_for(dtype, number)) {}
 
+Array Array::over(Machine& machine, const Tensor& tensor, std::shared_ptr<Buffer> buffer) {
+  Array array;
+  array.machine = &machine;
+  array.buffer = buffer ? std::move(buffer) : std::make_shared<Buffer>(machine, tensor.blob());
+  array.dtype = tensor.dtype();
+  array.sizes = tensor.sizes();
+  array.strides = tensor.strides();
+  array.offset = tensor.offset();
+  return array;
+}
+
 Array Array::empty(Machine& machine, DType dtype, const Extents& sizes) {
   return empty(machine, dtype, sizes, row_major(sizes));
 }

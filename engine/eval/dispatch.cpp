@@ -29,11 +29,39 @@ bool find_types(const Op& op, const BoundCall& call, Types& types, Outcome& outc
   return inference == Inference::Known;
 }
 
-void run_functional(Machine& machine, Types& types, const Route& route, const BoundCall& bound,
+/// Each result gets the layout that the call is known to give, whatever the body has made.
+void run_defined(const Context& context, const Op& op, const BoundCall& bound, Outcome& outcome) {
+  support_only(aliasing(op, bound.arguments) == Aliasing::Fresh ||
+                   (!bound.precedes_write && !bound.is_observed),
+               "it is not known whether its result is a view");
+  find_types(op, bound, context.types, outcome);
+  std::vector<Held> results = run_body(context, op, bound);
+  if (outcome.types.size() != results.size() ||
+      std::ranges::any_of(outcome.types, [](const Type* type) { return may_overlap(*type); }))
+    outcome.types.clear();
+  Call call({context.machine, op, {}, bound.arguments, bound.tensors, outcome.types, outcome.results});
+  for (Held& result : results) {
+    Array* array = std::get_if<Array>(&result);
+    if (array == nullptr) {
+      call.give(std::get<Datum>(result));
+    } else if (outcome.types.empty()) {
+      Array dense = Array::empty(context.machine, array->dtype, array->sizes);
+      copy_into(dense, *array);
+      outcome.results.emplace_back(std::move(dense));
+    } else {
+      support_only(array->dtype == call.dtype() && array->sizes == call.sizes(),
+                   "its body does not give the recorded type");
+      call.give(std::move(*array));
+    }
+  }
+}
+
+void run_functional(const Context& context, const Route& route, const BoundCall& bound,
                     Outcome& outcome) {
   const Op& op = *route.op;
-  const bool is_inferred = returns_tensors(op) && find_types(op, bound, types, outcome);
-  Call call({machine, op, route.kernel->function, bound.arguments, bound.tensors, outcome.types,
+  if (route.kernel == nullptr) return run_defined(context, op, bound, outcome);
+  const bool is_inferred = returns_tensors(op) && find_types(op, bound, context.types, outcome);
+  Call call({context.machine, op, route.kernel->function, bound.arguments, bound.tensors, outcome.types,
              outcome.results});
   const Aliasing sharing = aliasing(op, bound.arguments);
   if (sharing != Aliasing::View) {
@@ -47,14 +75,14 @@ void run_functional(Machine& machine, Types& types, const Route& route, const Bo
   while (call.wants_more()) call.give_view(call.self());
 }
 
-void run_view_copy(Machine& machine, Types& types, const Route& route, const BoundCall& bound,
+void run_view_copy(const Context& context, const Route& route, const BoundCall& bound,
                    Outcome& outcome) {
   Outcome views;
   const bool reshapes = route.op->base == "view" && route.op->overload == "default";
-  if (!reshapes) run_functional(machine, types, route, bound, views);
-  find_types(bound.op, bound, types, outcome);
+  if (!reshapes) run_functional(context, route, bound, views);
+  find_types(bound.op, bound, context.types, outcome);
   Call call(
-      {machine, bound.op, {}, bound.arguments, bound.tensors, outcome.types, outcome.results});
+      {context.machine, bound.op, {}, bound.arguments, bound.tensors, outcome.types, outcome.results});
   // `view_copy` takes strides that `view` would refuse.
   if (reshapes) call.give(reshaped(call.self(), call.sizes()));
   for (Held& view : views.results) call.give(std::get<Array>(std::move(view)));
@@ -93,12 +121,12 @@ void refuse_overlap(const Op& op, const BoundCall& call) {
   }
 }
 
-void run_in_place(Machine& machine, Types& types, const Route& route, const BoundCall& bound,
+void run_in_place(const Context& context, const Route& route, const BoundCall& bound,
                   Outcome& outcome) {
   require(bound.arguments.front().is_tensor(), "it has no tensor to write to");
   const Array& self = bound.tensors.front();
   Outcome functional;
-  run_functional(machine, types, route, bound, functional);
+  run_functional(context, route, bound, functional);
   const Array& value = std::get<Array>(functional.results.at(0));
   if (!is_same_view(self, value)) {
     require(value.sizes == self.sizes, "its result does not have the shape of its target");
@@ -126,15 +154,25 @@ void check_against_record(const Held& result, const Type& recorded) {
 
 }  // namespace
 
-void dispatch(Machine& machine, Types& types, const BoundCall& call, Outcome& outcome) {
-  support_only(has_kernel(call.op, call.arguments), "it has no kernel");
-  const Route route = route_of(call.op);
+const Type* type_of(const Array& array, Device device, Types& types) {
+  const Sizes sizes(array.sizes.begin(), array.sizes.end());
+  const Sizes strides(array.strides.begin(), array.strides.end());
+  return types.intern({.dtype = array.dtype,
+                       .device = device,
+                       .sizes = {sizes.data(), sizes.size()},
+                       .strides = {strides.data(), strides.size()},
+                       .offset = array.offset});
+}
+
+void dispatch(const Context& context, const BoundCall& call, Outcome& outcome) {
+  support_only(can_evaluate(call.op, call.arguments, context.definitions), "it has no kernel");
+  const Route route = route_of(call.op, context.definitions);
   if (route.op == &call.op) {
-    run_functional(machine, types, route, call, outcome);
+    run_functional(context, route, call, outcome);
   } else if (call.op.is(Trait::ViewCopy)) {
-    run_view_copy(machine, types, route, call, outcome);
+    run_view_copy(context, route, call, outcome);
   } else {
-    run_in_place(machine, types, route, call, outcome);
+    run_in_place(context, route, call, outcome);
   }
   // An archive gives an op that returns nothing no result, or one that is None.
   if (call.op.returns.empty()) outcome.results.resize(call.recorded.size());

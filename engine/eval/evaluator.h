@@ -11,6 +11,7 @@
 
 #include "engine/eval/tensor.h"
 #include "engine/graph/graph.h"
+#include "engine/definitions/definitions.h"
 
 // Computes the values of a part of a graph as eager PyTorch would.
 
@@ -26,6 +27,8 @@ using Contents = std::variant<Datum, Tensor>;
 /// Whether the evaluator knows this op and the dtypes among its arguments. In-place and `_copy`
 /// spellings count; ops that take subgraphs, draw random numbers or reshape in place do not.
 bool has_kernel(const Op& op, Arguments arguments);
+/// The same, where the body of an op may stand in for its kernel.
+bool can_evaluate(const Op& op, Arguments arguments, const Definitions& definitions);
 
 /// The `Op::name()` of every op with a kernel of its own, sorted.
 std::vector<std::string_view> kernel_names();
@@ -81,6 +84,8 @@ struct EvaluatorOptions {
   int threads = 0;
   /// For the tensors that are alive together. Given ones do not count, nor results once delivered.
   std::size_t memory_limit = std::size_t{8} << 30U;
+  /// For the ops that have no kernel. They must outlive the evaluator.
+  const Definitions* definitions = &Definitions::prelude();
 };
 
 /// Keep one for many regions, and one for each thread.

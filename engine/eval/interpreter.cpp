@@ -60,6 +60,7 @@ void Interpreter::reset() {
   tensors_.clear();
   outcome_.results.clear();
   writes_end_ = 0;
+  sees_storage_ = false;
 }
 
 /// Counts uses, and delivers each wanted value as early as no node can change or need it.
@@ -80,6 +81,7 @@ void Interpreter::plan(const Region& region) {
     }
     const Op& op = graph_->op(node);
     if (op.is(Trait::Mutating) || op.is(Trait::Opaque)) writes_end_ = time;
+    sees_storage_ |= op.is(Trait::SeesStorage);
   }
   for (std::uint32_t index = 0; index < region.wanted.size(); ++index) {
     Slot& wanted = slot(region.wanted[index].value);
@@ -101,27 +103,11 @@ void Interpreter::import(const Region& region) {
       continue;
     }
     std::shared_ptr<Buffer>& buffer = buffers[tensor->blob().get()];
-    if (!buffer) buffer = std::make_shared<Buffer>(machine_, tensor->blob());
-    Array array;
-    array.machine = &machine_;
-    array.buffer = buffer;
-    array.dtype = tensor->dtype();
-    array.sizes = tensor->sizes();
-    array.strides = tensor->strides();
-    array.offset = tensor->offset();
-    given.type = type_of(array, graph_->type(value).device);
+    Array array = Array::over(machine_, *tensor, buffer);
+    buffer = array.buffer;
+    given.type = type_of(array, graph_->type(value).device, types_);
     given.held = std::move(array);
   }
-}
-
-const Type* Interpreter::type_of(const Array& array, Device device) {
-  const Sizes sizes(array.sizes.begin(), array.sizes.end());
-  const Sizes strides(array.strides.begin(), array.strides.end());
-  return types_.intern({.dtype = array.dtype,
-                        .device = device,
-                        .sizes = {sizes.data(), sizes.size()},
-                        .strides = {strides.data(), strides.size()},
-                        .offset = array.offset});
 }
 
 void Interpreter::step(NodeId node, bool precedes_write, Evaluation& evaluation) {
@@ -160,14 +146,14 @@ void Interpreter::execute(NodeId node, bool precedes_write) {
 
   const std::span<const Datum> results = graph_->results(node);
   outcome_.types.clear();
-  dispatch(machine_, types_, {op, arguments, tensors_, results, is_as_recorded_, precedes_write},
-           outcome_);
+  dispatch({machine_, types_, definitions_},
+           {op, arguments, tensors_, results, is_as_recorded_, precedes_write, sees_storage_}, outcome_);
   for (std::size_t i = 0; i < results.size(); ++i) {
     Slot& defined = slot(results[i].id());
     defined.held = std::move(outcome_.results[i]);
     if (const Array* array = array_in(defined.held)) {
       defined.type =
-          outcome_.types.empty() ? type_of(*array, results[i].type().device) : outcome_.types[i];
+          outcome_.types.empty() ? type_of(*array, results[i].type().device, types_) : outcome_.types[i];
     }
   }
 }

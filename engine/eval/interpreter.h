@@ -15,7 +15,8 @@ namespace reknit::engine::eval {
 /// each value after its last use. Its tables outlive a run only to spare the next one allocating.
 class Interpreter {
  public:
-  Interpreter(Backend& backend, std::size_t memory_limit) : machine_{backend, memory_limit} {}
+  Interpreter(Backend& backend, const EvaluatorOptions& options)
+      : machine_{backend, options.memory_limit}, definitions_(*options.definitions) {}
 
   Evaluation run(const Graph& graph, const Region& region);
 
@@ -39,7 +40,6 @@ class Interpreter {
   void reset();
   void plan(const Region& region);
   void import(const Region& region);
-  const Type* type_of(const Array& array, Device device);
 
   void step(NodeId node, bool precedes_write, Evaluation& evaluation);
   void execute(NodeId node, bool precedes_write);
@@ -53,12 +53,14 @@ class Interpreter {
   Tensor export_array(Array array, Extents strides);
 
   Machine machine_;
+  const Definitions& definitions_;
   Types types_;
   const Graph* graph_ = nullptr;
   std::vector<Slot> slots_;
   IdVector<ValueId, Id<Slot>> slot_ids_;
   std::vector<Delivery> deliveries_;
   std::uint32_t writes_end_ = 0;  // How many nodes run until the last one that writes has.
+  bool sees_storage_ = false;  // Whether a node does.
 
   // For the current node.
   Arena scratch_;

@@ -62,7 +62,7 @@ Scheduler::Scheduler(const EvaluatorOptions& options, GpuSource source)
     : options_(options),
       source_(std::move(source)),
       cpu_(options.threads),
-      on_cpu_(cpu_, options.memory_limit) {
+      on_cpu_(cpu_, options) {
   if (options.processor == Processor::Cuda) open();
 }
 
@@ -92,6 +92,6 @@ bool Scheduler::prefers_gpu(const Graph& graph, const Region& region) {
   return on_gpu_ != nullptr;
 }
 
-void Scheduler::open() { on_gpu_ = std::make_unique<OnGpu>(source_(), options_.memory_limit); }
+void Scheduler::open() { on_gpu_ = std::make_unique<OnGpu>(source_(), options_); }
 
 }  // namespace reknit::engine::eval

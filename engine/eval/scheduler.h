@@ -20,8 +20,8 @@ class Scheduler {
 
  private:
   struct OnGpu {
-    OnGpu(std::unique_ptr<Gpu> gpu, std::size_t memory_limit)
-        : backend(std::move(gpu)), interpreter(backend, memory_limit) {}
+    OnGpu(std::unique_ptr<Gpu> gpu, const EvaluatorOptions& options)
+        : backend(std::move(gpu)), interpreter(backend, options) {}
 
     CudaBackend backend;
     Interpreter interpreter;

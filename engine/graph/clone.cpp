@@ -43,6 +43,7 @@ BlockId Cloner::clone_block(BlockId block) {
 }
 
 void Cloner::copy_attributes(const Program& from, Program& to) const {
+  to.objects.insert(to.objects.end(), from.objects.begin(), from.objects.end());
   for (const auto& [value, copy] : copies_) {
     to.graph.set_name(copy.id(), source_.name(value));
     if (const State* state = from.state_of(value)) {

@@ -2,6 +2,7 @@
 
 #include "engine/graph/graph.h"
 #include "engine/ops/core_spelling.h"
+#include <vector>
 
 namespace reknit::engine {
 
@@ -13,11 +14,15 @@ struct Dialect {
   /// Whether its runtime lays each tensor out as recorded, and takes memory for what it expects, as
   /// ExecuTorch does.
   bool fixed_dim_orders = false;
+  /// The ops outside core ATen that a core program calls, or that its source has kept whole.
+  std::vector<const Op*> preserved;
 
-  /// For a functional program whose source says no more: it keeps to what its calls do.
+  /// A functional program whose source says no more keeps to what its calls do.
   void learn_from(const Graph& graph);
 
   bool allows(const Op& op) const { return !core || is_core(op); }
+  /// Whether a core program has this op all the same, or its copying twin.
+  bool preserves(const Op& op) const;
 };
 
 }  // namespace reknit::engine

@@ -358,11 +358,18 @@ bool is_output(const Graph& graph, ValueId value) {
                              [&](UseId use) { return !graph.is_call(graph.user(use)); });
 }
 
+bool fills_buffers(const Graph& graph, NodeId node) {
+  const Op& op = graph.op(node);
+  return op.is(Trait::Declared) && op.is(Trait::Mutating) && !is_in_place(graph, node) &&
+         !op.is_any(Trait::Random, Trait::HiddenEffect, Trait::MayShare);
+}
+
 bool is_in_place(const Graph& graph, NodeId node) {
   const Op& op = graph.op(node);
   return op.is(Trait::Mutating) && !op.is(Trait::Random) && !op.is(Trait::Reshaping) &&
          std::ranges::count(op.parameters, true, &Parameter::written) == 1 &&
-         op.parameters.front().written && graph.arguments(node).front().is_tensor();
+         op.parameters.front().written && graph.arguments(node).front().is_tensor() &&
+         !(op.is(Trait::Declared) && op.returns.empty());
 }
 
 }  // namespace reknit::engine

@@ -306,6 +306,27 @@ bool is_output(const Graph& graph, ValueId value);
 /// Whether a call's only effect is to write to its first operand, which it returns.
 bool is_in_place(const Graph& graph, NodeId node);
 
+/// Whether it is a custom call whose only effect is to write to operands, and that returns none.
+bool fills_buffers(const Graph& graph, NodeId node);
+
+/// Calls `visit` on each tensor that the schema of a call marks as written.
+template <class Visit>
+void for_each_written(const Graph& graph, NodeId node, const Visit& visit) {
+  const std::vector<Parameter>& parameters = graph.op(node).parameters;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].written) continue;
+    for_each_leaf(graph.arguments(node).subspan(i, 1), [&](const Datum& leaf) {
+      if (leaf.is_tensor()) visit(leaf);
+    });
+  }
+}
+
+/// Whether a call can be part of a chain: it makes one tensor of its first argument.
+inline bool is_link(const Graph& graph, NodeId node) {
+  return graph.has_one_result(node) && graph.result(node).is_tensor() &&
+         !graph.arguments(node).empty() && graph.arguments(node).front().is_tensor();
+}
+
 /// What a rule calls the outcome of a node: its value, the list of its results, or the node itself
 /// if it has none.
 inline Datum outcome_of(const Graph& graph, NodeId node) {

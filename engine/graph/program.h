@@ -10,6 +10,8 @@
 #include "engine/graph/dialect.h"
 #include "engine/graph/graph.h"
 #include "engine/graph/signature.h"
+#include "engine/types/object.h"
+#include <functional>
 
 namespace reknit::engine {
 
@@ -41,6 +43,9 @@ struct Program {
   Signature signature;
   Dialect dialect;
   std::unordered_map<ValueId, Tags> tags;
+  /// Gives what the host notes of a value beside its tags, or an unbound datum. It may be empty.
+  std::function<Datum(ValueId value, std::string_view key, Object::Heap heap)> host_metadata;
+  mutable Objects objects;  // That tags and rules point to.
   IdVector<OriginId, NodeId> originals;  // The node that was read, where others inherit its origin.
   Gradients gradients = Gradients::Never;
 

@@ -1,6 +1,7 @@
 #include "engine/interpret/arithmetic.h"
 
 #include <cmath>
+#include "engine/types/object.h"
 
 namespace reknit::engine {
 namespace {
@@ -94,6 +95,7 @@ Truth detail::truth_of(const Datum& datum) {
   if (datum.is_list()) return truth(!datum.items().empty());
   if (datum.is(Datum::Kind::String)) return truth(!datum.text().empty());
   if (datum.is_none()) return Truth::False;
+  if (datum.is(Datum::Kind::Object)) return truth(datum.as_object().is_true());
   if (const std::optional<Size> size = datum.to_size()) return !equal(*size, 0);
   if (datum.is_value() && datum.type().kind == Type::Kind::Bool) return holds(datum.type().scalar);
   return Truth::Unknown;

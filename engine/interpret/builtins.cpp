@@ -8,6 +8,8 @@
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/interpreter.h"
 #include "engine/types/strides.h"
+#include "engine/interpret/numbers.h"
+#include "engine/interpret/queries.h"
 
 namespace reknit::engine {
 namespace {
@@ -196,15 +198,6 @@ Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace&
   return dim ? Datum::of(sizes[*dim]) : kFailure;
 }
 
-/// A tag of a value, or whether it has it.
-Datum tag_of(Arguments arguments, Environment& environment) {
-  if (!arguments[0].is_value() || !arguments[1].is(Datum::Kind::String)) return kFailure;
-  environment.workspace.reads().values.push_back(arguments[0].id());
-  const Datum* tag = environment.program.tag_of(arguments[0].id(), arguments[1].text());
-  if (arguments[2].as_bool()) return Datum::boolean(tag != nullptr);
-  return tag != nullptr ? *tag : kFailure;
-}
-
 /// Whether the first argument is of the kind that the builtin takes. A helper's parameter cannot be
 /// checked any sooner.
 [[gnu::always_inline]] inline bool suits(Builtin builtin, const Datum& first) {
@@ -229,12 +222,26 @@ Datum tag_of(Arguments arguments, Environment& environment) {
   }
 }
 
+/// An object may stand for a list, and a string for that of its substrings.
+[[gnu::noinline]] Datum apply_to_other(Builtin builtin, Arguments arguments, Environment& environment) {
+  const Datum& first = arguments[0];
+  if (builtin == Builtin::Contains && first.is(Datum::Kind::String) && arguments[1].is(Datum::Kind::String))
+    return Datum::boolean(first.text().find(arguments[1].text()) != std::string_view::npos);
+  if (builtin == Builtin::Item) return ask_object(builtin, arguments, environment);
+  const Datum items = items_of_object(first, environment);
+  if (!items.is_list() || !suits(builtin, items)) return kFailure;
+  const std::span<Datum> listed = environment.workspace.arena().copy(arguments);
+  listed[0] = items;
+  return function_of(builtin)(listed, environment);
+}
+
 /// It has no default, so that a builtin without a case does not compile.
 [[gnu::always_inline]] inline Datum apply(Builtin builtin, Arguments arguments,
                                           Environment& environment) {
   auto& [program, host, workspace] = environment;
   const Datum& first = arguments[0];
-  if (!suits(builtin, first)) return kFailure;
+  if (!suits(builtin, first)) [[unlikely]]
+    return apply_to_other(builtin, arguments, environment);
   const bool is_list = first.is_list();
   const Arguments items = is_list ? first.items() : Arguments();
   using enum Builtin;
@@ -253,6 +260,10 @@ Datum tag_of(Arguments arguments, Environment& environment) {
     case Power:
     case Less:
     case AtMost: return calculate(builtin, first, arguments[1]);
+    case ShiftLeft:
+    case ShiftRight:
+    case BitAnd:
+    case BitOr: return on_bits(builtin, first, arguments[1]);
     case Negate: return negate(first);
     case Not: return Datum::of(!truth_of(first));
     case Equal: return Datum::of(same(first, arguments[1]));
@@ -263,6 +274,34 @@ Datum tag_of(Arguments arguments, Environment& environment) {
       return arguments[1].as_int() <= length_of(first) && length_of(first) <= arguments[2].as_int()
                  ? first
                  : kFailure;
+    case OpOf:
+    case IsCore:
+    case IsPointwise:
+    case IsView:
+    case OpName: return about_op(builtin, first, environment);
+
+    case IsObject: return Datum::boolean(first.is(Datum::Kind::Object));
+    case GetAttribute:
+    case CallHost: return ask_object(builtin, arguments, environment);
+
+    case Evaluate:
+    case Matches:
+    case Reduce: break;
+
+    case Ceil:
+    case Exp:
+    case Floor:
+    case Frexp:
+    case Log:
+    case Log2:
+    case Round:
+    case Sqrt:
+    case ToFloat:
+    case ToInt: return on_number(builtin, arguments, workspace);
+    case FloatInfo:
+    case IntInfo: return limits_of(builtin, first);
+    case IsStatic: return Datum::boolean(is_static(first));
+
     case Abs:
       return first.is(Datum::Kind::Float) ? Datum::real(std::abs(first.as_float()))
                                           : calculate(Max, first, negate(first));
@@ -310,7 +349,11 @@ Datum tag_of(Arguments arguments, Environment& environment) {
     case IsFloatingPoint: return Datum::boolean(category(first.type().dtype) == Category::Floating);
     case IsStored: return Datum::boolean(first.is_value() && host.is_stored(first.id()));
     case IsTensor: return Datum::boolean(first.is_tensor());
-    case Meta: return tag_of(arguments, environment);
+    case IsInput: return Datum::boolean(is_user_input(program, first));
+    case IsOutput:
+      if (first.is_value()) workspace.reads().values.push_back(first.id());
+      return Datum::boolean(first.is_value() && is_output(program.graph, first.id()));
+    case Meta: return metadata_of(arguments, environment);
     case Ndim: return Datum::integer(std::ssize(first.type().sizes));
     case Numel: return Datum::of(first.type().numel());
     case Shape: return per_dimension(first.type().sizes, arguments, workspace);

@@ -21,6 +21,9 @@ enum class Opcode : std::uint8_t {
   Apply,        // the arguments of `builtin`
   ApplyOrCall,  // the same, unless one is a tensor: then it is a Call
   Call,         // as the call spells them; `detail` is a CallSite
+  CallValue,    // any op or a chain, and the list of its arguments; `detail` holds what it replaces
+  Evaluate,     // `detail` is the Routine that gives a constant
+  Matches,      // the parameters of a pattern, which `detail` is to the host
   List,         // items
   Splat,        // what must be a list
   Concat,       // lists
@@ -57,8 +60,6 @@ struct Routine {
 
 /// One op that a call may turn out to be.
 struct Callee {
-  Routine body;             // Of a declared op that has one,
-  Register parameters = 0;  // whose arguments go here.
   Register op = 0;
   Ref<Register> arguments;  // For each parameter: an operand, or its default.
 };
@@ -70,7 +71,8 @@ struct CallSite {
   Register rest = kNoRegister;      // The list that gives the last arguments.
 };
 
-/// What a register holds from the start. Nothing here is an address but that of a declared op.
+/// What a register holds from the start. Nothing here is an address but that of a declared op or of
+/// a function of the host.
 struct Constant {
   // NOLINTNEXTLINE(performance-enum-size): a record in an image has no padding.
   enum class Kind : std::uint32_t { Plain, String, Opaque, List, Op };
@@ -85,6 +87,14 @@ struct Constant {
 struct FrameLayout {
   Ref<Constant> constants;
   std::uint32_t registers = 0;
+};
+
+/// The body of an op, which is the last record of its image. It finds the arguments in its first
+/// registers.
+struct Definition {
+  Routine body;
+  FrameLayout frame;
+  std::uint32_t is_fake = 0;  // It gives only types.
 };
 
 }  // namespace code

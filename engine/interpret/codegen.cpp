@@ -6,6 +6,7 @@
 
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
+#include "engine/interpret/simplify.h"
 
 namespace reknit::engine {
 
@@ -89,7 +90,7 @@ code::Routine Codegen::routine(const Expr& expr, bool takes_replaced) {
 }
 
 code::Register Codegen::compile(const Expr& expr, Register replaced) {
-  const Register slot = first_slot_ + expr.slot;
+  const Register slot = expr.slot;
   using enum Expr::Kind;
   switch (expr.kind) {
     case Constant: return constant(expr.constant);
@@ -108,6 +109,8 @@ code::Register Codegen::compile(const Expr& expr, Register replaced) {
     case Apply:
     case Call:
     case CallBound: return apply(expr, replaced);
+    case CallValue:
+      return produce(expr, {.opcode = Opcode::CallValue, .detail = replaced}, compile_operands(expr));
     case Replace: {
       const Register old_values = compile(expr.operands[0]);
       return produce(expr, {Opcode::Replace}, {old_values, compile(expr.operands[1], old_values)});
@@ -170,7 +173,7 @@ code::Register Codegen::loop(const Expr& expr, const Expr& comprehension) {
       quantifies ? produce(expr, {}, {constant(Datum::boolean(expr.builtin == Builtin::All))})
                  : produce(expr, {Opcode::Reserve}, {left});
   const auto next = static_cast<std::uint32_t>(
-      emit(expr, {.opcode = Opcode::Next, .target = first_slot_ + comprehension.slot}, {left}));
+      emit(expr, {.opcode = Opcode::Next, .target = comprehension.slot}, {left}));
   if (const Expr& wanted = comprehension.operands[1];
       wanted.kind != Expr::Kind::Constant || wanted.constant != Datum::boolean(true)) {
     emit(expr, {.opcode = Opcode::Unless, .jump = next}, {compile(wanted)});
@@ -194,6 +197,7 @@ code::Register Codegen::apply(const Expr& expr, Register replaced) {
       expr.operands[0].kind == Expr::Kind::Comprehension) {
     return loop(expr, expr.operands[0]);
   }
+  if (expr.applies(Builtin::Evaluate) || expr.applies(Builtin::Matches)) return special_form(expr);
   const Registers operands = compile_operands(expr);
   const bool is_builtin = expr.kind == Expr::Kind::Apply;
   if (is_builtin && expr.overloads.empty())
@@ -204,7 +208,7 @@ code::Register Codegen::apply(const Expr& expr, Register replaced) {
   for (const dsl::Overload& overload : expr.overloads)
     callees.push_back(callee(overload, operands));
   code::CallSite site{image_.add(callees), replaced};
-  if (expr.kind == Expr::Kind::CallBound) site.matched = first_slot_ + expr.slot;
+  if (expr.kind == Expr::Kind::CallBound) site.matched = expr.slot;
   if (!operands.empty() && expr.operands.back().kind == Expr::Kind::Splat)
     site.rest = operands.back();
   return produce(expr,
@@ -214,17 +218,16 @@ code::Register Codegen::apply(const Expr& expr, Register replaced) {
                  operands);
 }
 
-/// No body uses its own op, so one set of registers serves all its calls.
-code::Callee Codegen::callee(const dsl::Overload& overload, const Registers& operands) {
-  code::Callee callee;
-  if (const dsl::Definition* definition = overload.definition) {
-    if (!bodies_.contains(definition)) {
-      const Register outer = std::exchange(first_slot_, allocate(definition->slot_count));
-      const code::Routine body = routine(definition->body, true);
-      bodies_[definition] = {body, std::exchange(first_slot_, outer)};
-    }
-    callee = bodies_[definition];
+code::Register Codegen::special_form(const Expr& expr) {
+  if (expr.applies(Builtin::Evaluate)) {
+    const std::uint32_t detail = image_.add_one(routine(expr.operands[0]));
+    return produce(expr, {.opcode = Opcode::Evaluate, .detail = detail}, {});
   }
+  const std::uint32_t detail = compile_probe_ == nullptr ? 0 : compile_probe_(expr, *this);
+  return produce(expr, {.opcode = Opcode::Matches, .detail = detail}, compile_operands(expr));
+}
+
+code::Callee Codegen::callee(const dsl::Overload& overload, const Registers& operands) {
   Registers arguments;
   arguments.reserve(overload.sources.size());
   for (std::size_t i = 0; i < overload.sources.size(); ++i) {
@@ -233,9 +236,19 @@ code::Callee Codegen::callee(const dsl::Overload& overload, const Registers& ope
                             ? operands[static_cast<std::size_t>(source)]
                             : constant(overload.op->parameters[i].default_value.value_or(Datum())));
   }
-  callee.op = constant(Datum::of(*overload.op));
-  callee.arguments = image_.add(arguments);
-  return callee;
+  return {constant(Datum::of(*overload.op)), image_.add(arguments)};
+}
+
+std::vector<Image::Word> compile_definition(const dsl::Definition& definition, bool for_tools) {
+  const bool is_fake = any_part(definition.body, [](const Expr& part) {
+    return !part.overloads.empty() && part.overloads.front().op == &fake_op();
+  });
+  Codegen codegen(definition.slot_count, for_tools);
+  const code::Routine body = for_tools ? codegen.routine(definition.body, true)
+                                       : codegen.routine(simplified(definition.body), true);
+  codegen.image().add_one(
+      code::Definition{body, codegen.frame_layout(), static_cast<std::uint32_t>(is_fake)});
+  return codegen.image().take();
 }
 
 }  // namespace reknit::engine

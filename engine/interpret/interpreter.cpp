@@ -6,6 +6,9 @@
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/codegen.h"
 #include "engine/ops/binding.h"
+#include "engine/interpret/failure.h"
+#include "engine/ops/op_table.h"
+#include "engine/interpret/queries.h"
 
 namespace reknit::engine {
 namespace {
@@ -46,7 +49,7 @@ bool fill(const Op& op, std::span<Datum> arguments, std::size_t leading, Argumen
 }  // namespace
 
 Datum Interpreter::evaluate(const dsl::Expr& expr, std::span<Datum> slots, const Datum& replaced) {
-  Codegen codegen(slots.size(), true);
+  Codegen codegen(slots.size(), true, environment_.host.probe_compiler());
   const code::Routine routine = codegen.routine(expr, true);
   const code::FrameLayout layout = codegen.frame_layout();
   // The value may point into both, so they live as long as any list that a rule makes.
@@ -65,10 +68,23 @@ Datum Interpreter::run(const Frame& frame, const code::Routine& routine) {
   failure_ = nullptr;
   try {
     return execute(frame, routine);
-  } catch (const SizeError&) {
+  } catch (const SizeError& error) {
     failure_ = routine.origin;
+    refusal_ = error.what();
     return kNoAnswer;
   }
+}
+
+std::string Interpreter::cause() const {
+  if (failure_ == nullptr) return "a part of it is not bound";
+  return refusal_.empty() ? why_no_value(*failure_, failed_on_) : refusal_;
+}
+
+[[gnu::noinline]] void Interpreter::note_failure(const Frame& frame, const Instruction& instruction) {
+  failure_ = instruction.origin;
+  refusal_ = std::exchange(environment_.workspace.refusal(), {});
+  failed_on_.clear();
+  for (const Register operand : frame.image[instruction.operands]) failed_on_.push_back(frame[operand]);
 }
 
 /// Control flow is here, and whatever gives a value is in `compute`.
@@ -105,7 +121,7 @@ Datum Interpreter::execute(const Frame& frame, const code::Routine& routine) {
       default: goes_on = (frame[instruction.target] = compute(frame, instruction)).is_bound();
     }
     if (!goes_on) [[unlikely]] {
-      if (failure_ == nullptr) failure_ = instruction.origin;
+      if (instruction.origin != nullptr && failure_ == nullptr) note_failure(frame, instruction);
       return kNoAnswer;
     }
     if (jumps) position = instruction.jump;
@@ -134,7 +150,10 @@ Datum Interpreter::execute(const Frame& frame, const code::Routine& routine) {
     }
     case Opcode::Call: return call(frame, instruction);
     case Opcode::List: return Datum::list(gather(frame, operands, workspace));
-    case Opcode::Splat: return operand(0).is_list() ? operand(0) : kNoAnswer;
+    case Opcode::CallValue:
+    case Opcode::Evaluate:
+    case Opcode::Matches: return ask_host(frame, instruction);
+    case Opcode::Splat: return operand(0).is_list() ? operand(0) : items_of_object(operand(0), environment_);
     case Opcode::Concat: return concatenate(frame, operands);
     case Opcode::Combine: {
       const Truth left = truth_of(operand(0));
@@ -212,24 +231,62 @@ Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
       choose([&](const Op& op) { return op.space == matched.space && op.base == matched.base; });
   }
   if (chosen == nullptr) return kNoAnswer;
-  return emit(frame, *chosen, arguments,
+  return environment_.host.emit(frame[chosen->op].as_op(), arguments,
               site.replaced == code::kNoRegister ? kNoAnswer : frame[site.replaced]);
 }
 
-Datum Interpreter::emit(const Frame& frame, const code::Callee& callee, std::span<Datum> arguments,
-                        const Datum& replaced) {
-  const Op& op = frame[callee.op].as_op();
-  if (callee.body.result == code::kNoRegister)
-    return environment_.host.emit(op, arguments, replaced, nullptr);
-  // The body sees what the op would be given: 2.0, where the schema says `float` and the rule 2.
-  resolve(op, arguments, environment_.workspace.arena());
-  const auto expand = [&] {
-    std::ranges::copy(arguments, &frame[callee.parameters]);
-    frame[callee.body.replaced] = replaced;
-    return run(frame, callee.body);
+[[gnu::noinline]] Datum Interpreter::ask_host(const Frame& frame, const Instruction& instruction) {
+  RuleHost& host = environment_.host;
+  const Arguments operands = gather(frame, frame.image[instruction.operands], environment_.workspace);
+  if (instruction.opcode == Opcode::Evaluate) {
+    return host.value_of(
+        [&] { return execute(frame, frame.image.at<code::Routine>(instruction.detail)); });
+  }
+  if (instruction.opcode == Opcode::Matches) {
+    const Datum answer = host.matches(frame, instruction.detail, operands);
+    failure_ = nullptr;  // A condition of the pattern may have had no value.
+    return answer;
+  }
+  const Datum replaced = instruction.detail == code::kNoRegister ? kNoAnswer : frame[instruction.detail];
+  const Arguments arguments = operands[1].items();
+  if (operands[0].is(Datum::Kind::Operator)) return call_any(operands[0].as_op(), arguments, replaced);
+  return operands[0].is_list() && arguments.size() == 1
+             ? call_chain(operands[0].items(), arguments[0], replaced)
+             : kNoAnswer;
+}
+
+/// Other arguments may call for another overload of the op that was matched.
+Datum Interpreter::call_any(const Op& op, Arguments leading, const Datum& replaced) {
+  const auto bind = [&](const Op& overload) -> std::optional<Arguments> {
+    const std::span<Datum> arguments = with_defaults(overload, {}, environment_.workspace.arena());
+    if (!fill(overload, arguments, 0, leading) || !fits(overload, arguments)) return std::nullopt;
+    return arguments;
   };
-  const RuleHost::Body body(expand);
-  return environment_.host.emit(op, arguments, replaced, &body);
+  if (const auto arguments = bind(op)) return environment_.host.emit(op, *arguments, replaced);
+  for (const Op* other : overloads_of(op.space, op.base)) {
+    if (const auto arguments = bind(*other)) return environment_.host.emit(*other, *arguments, replaced);
+  }
+  return kNoAnswer;
+}
+
+Datum Interpreter::call_chain(Arguments nodes, Datum operand, const Datum& replaced) {
+  const Graph& graph = environment_.program.graph;
+  Arena& arena = environment_.workspace.arena();
+  for (const Datum& link : nodes) {
+    if (!operand.is_tensor() || !link.is(Datum::Kind::Node) || !is_link(graph, link.as_node()))
+      return kNoAnswer;
+    environment_.workspace.spend(1);
+    const NodeId node = link.as_node();
+    const Arguments matched = graph.resolved_arguments(node, arena);
+    const Arguments arguments = map_leaves(
+        matched, arena, [&](const Datum& leaf) { return leaf == matched.front() ? operand : leaf; });
+    // An op without inference gives the type that it gave, if it gets the type that it got.
+    const Datum like = &operand.type() == &matched.front().type() ? graph.result(node)
+                       : &link == &nodes.back()                   ? replaced
+                                                                  : kNoAnswer;
+    operand = environment_.host.emit(graph.op(node), arguments, like);
+  }
+  return operand;
 }
 
 }  // namespace reknit::engine

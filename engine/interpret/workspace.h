@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine/types/datum.h"
+#include <string>
 
 namespace reknit::engine {
 
@@ -63,10 +64,13 @@ class Workspace {
   Arena& arena() { return arena_; }
   /// It outlasts `reset`.
   ReadSet& reads() { return reads_; }
+  /// Why the host has refused a request, if it says. The interpreter takes it.
+  std::string& refusal() { return refusal_; }
 
  private:
   Arena arena_;
   ReadSet reads_;
+  std::string refusal_;
   std::size_t steps_left_ = 0;
 };
 

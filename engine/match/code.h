@@ -13,13 +13,15 @@ namespace reknit::engine::code {
 using OpId = std::uint32_t;
 using Flag = std::uint32_t;
 
+inline constexpr OpId kAnyOp = -1;
+
 struct Step {
   using Kind = engine::Step::Kind;
 
   Kind kind = Kind::Guard;
   Register subject = kNoRegister;  // A call's result, an item, a list or a computed value.
-  Register other = kNoRegister;    // The results that hold an item, or a sibling.
-  std::uint32_t detail = 0;  // A Call, a Choice, a List or a Condition; or the index of an item.
+  Register other = kNoRegister;    // The results that hold an item, a sibling, or a chain's operand.
+  std::uint32_t detail = 0;  // A record of its kind, or the index of an item.
   const dsl::Constraint* constraint = nullptr;  // Only in code for the tools.
 };
 
@@ -42,6 +44,18 @@ struct Call {
   Register op = kNoRegister;
   Register rest = kNoRegister;
   std::uint32_t rest_from = 0;
+  Flag is_open_ended = 0;  // Of a call of any op, whose one form has `kAnyOp`.
+};
+
+struct Chain {
+  Ref<OpId> ops;  // None if they may be any.
+  Register path = kNoRegister;
+};
+
+/// The pattern of a `matches`.
+struct Probe {
+  Ref<Step> steps;
+  Register parameters = 0;
 };
 
 /// A Bloom filter of op ids.
@@ -138,8 +152,10 @@ struct Rule {
   std::uint32_t slot_count = 0;
   Register anchor = 0;
   Flag starts_with_choice = 0;
+  Flag starts_anywhere = 0;
+  Flag unused = 0;
   Ref<Key> keys;
-  Ref<OpId> ops;            // All that its pattern has,
+  Ref<OpId> ops;            // All that its pattern has, perhaps with `kAnyOp`,
   Ref<OpId> inner_ops;      // and those that are not the anchor's.
   Ref<Ref<char>> tag_keys;  // Those that its rewrite spells out.
 };

@@ -171,9 +171,24 @@ RuleIndex::RuleIndex(std::span<const CompiledRule> rules) : rules_(rules) {
   }
   Builder builder(*this);
   Builder::for_each_group(entries, [&](std::uint64_t op, Builder::Entries alike) {
+    const std::uint32_t root = builder.grow(alike, true);
+    if (op == code::kAnyOp) {
+      other_root_ = root;
+      return;
+    }
     roots_.resize(op + 1);
-    roots_[op] = builder.grow(alike, true);
+    roots_[op] = root;
   });
+  if (other_root_ == 0) return;
+  for (std::uint32_t& root : roots_) {
+    if (root == 0) {
+      root = other_root_;
+      continue;
+    }
+    std::vector<std::uint32_t>& own = branches_[root].rules;
+    std::ranges::copy(branches_[other_root_].rules, std::back_inserter(own));
+    std::ranges::sort(own);
+  }
 }
 
 }  // namespace reknit::engine

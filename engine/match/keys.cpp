@@ -132,6 +132,8 @@ TestMaker::Ways ways_of(const Variant& variant, dsl::Slot anchor, std::size_t mo
 }  // namespace
 
 Ref<code::Key> index_keys(const dsl::Pattern& pattern, const AnchoredPlan& plan, Codegen& codegen) {
+  if (!producer_ops(pattern, plan.anchor))
+    return codegen.image().add(std::array{code::Key{code::kAnyOp}});
   Variants variants = variants_of(pattern, plan.anchor);
   // Where the pattern starts with a choice, the anchor may be any one result of the node.
   if (!plan.starts_with_choice) {

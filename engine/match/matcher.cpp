@@ -41,13 +41,48 @@ inline bool Matcher::start_at(Datum anchor, Accept accept) {
   return false;
 }
 
-bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
-  begin_attempt();
-  enter(rule);
+[[gnu::always_inline]] inline bool Matcher::start_at_node(NodeId node, Accept accept) {
   const Datum outcome = outcome_of(graph_, node);
   if (start_at(outcome, accept)) return true;
   return outcome.is_list() && code_->starts_with_choice != 0 &&
          start_at_any(outcome.items(), accept);
+}
+
+bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
+  begin_attempt();
+  enter(rule);
+  if (code_->starts_anywhere != 0) [[unlikely]]
+    return start_anywhere(node, accept);
+  return start_at_node(node, accept);
+}
+
+/// An empty chain matches no call, but a firing needs a place.
+[[gnu::noinline]] bool Matcher::start_anywhere(NodeId node, Accept accept) {
+  return graph_.is_call(node) && start_at_node(node, [&] {
+           if (nodes_.empty()) nodes_.push_back(node);
+           return accept();
+         });
+}
+
+[[gnu::noinline]] bool Matcher::fits_probe(const Frame& frame, const code::Probe& probe, Arguments parameters) {
+  const bool is_user = parameters.front().is(Datum::Kind::Node);
+  if (is_user && !graph_.is_call(parameters.front().as_node())) return false;
+  const Frame outer = std::exchange(frame_, frame);
+  const MissObserver* const observer = std::exchange(observer_, nullptr);
+  const Mark start = mark();
+  const auto fits = [&](const Datum& subject) {
+    return tentatively([&] {
+      for (code::Register i = 0; i < parameters.size(); ++i) unify(probe.parameters + i, i == 0 ? subject : parameters[i]);
+      return run(frame_.image[probe.steps], [] { return true; });
+    });
+  };
+  const Datum subject = is_user ? outcome_of(graph_, parameters.front().as_node()) : parameters.front();
+  if (const NodeId node = node_of(subject)) workspace_.reads().calls.push_back(node);
+  const bool found = fits(subject) || (is_user && subject.is_list() && std::ranges::any_of(subject.items(), fits));
+  undo({start.bindings, is_user ? start.nodes : nodes_.size()});
+  frame_ = outer;
+  observer_ = observer;
+  return found;
 }
 
 /// Alternatives at the root may describe one of several results.
@@ -100,6 +135,8 @@ bool Matcher::run(Steps steps, Accept accept) {
         const code::Form* form = node ? forms.data() : std::to_address(forms.end());
         while (form != std::to_address(forms.end()) && form->op != graph_.op(node).id) ++form;
         if (form == std::to_address(forms.end())) {
+          if (node && forms.front().op == code::kAnyOp) [[unlikely]]
+            return call_of_any_op(steps, node, accept);
           return miss([&] {
             return Miss{Miss::Kind::Op, step.constraint, node, 0, {}, frame_[step.subject]};
           });
@@ -110,6 +147,7 @@ bool Matcher::run(Steps steps, Accept accept) {
       }
       case User:
       case Root: return users(steps, accept);
+      case Chain: return chain(steps, accept);
       case Result: return result(steps, accept);
       case Choice: return choice(steps, accept);
       case List: return list(steps, accept);
@@ -140,13 +178,15 @@ inline bool Matcher::is_met(const code::Step& step) {
   }
 }
 
+bool Matcher::try_form(Steps steps, const code::Form& form, NodeId node, Accept accept) {
+  return tentatively([&] { return has_form(steps.front(), form, node) && run(steps.subspan(1), accept); });
+}
+
 bool Matcher::call(Steps steps, NodeId node, Accept accept) {
   const code::OpId op = graph_.op(node).id;
   for (const code::Form& form : frame_.image[detail<code::Call>(steps.front()).forms]) {
     if (form.op != op) continue;
-    if (tentatively(
-            [&] { return has_form(steps.front(), form, node) && run(steps.subspan(1), accept); }))
-      return true;
+    if (try_form(steps, form, node, accept)) return true;
     if (form.is_last != 0) break;
   }
   return false;

@@ -50,6 +50,10 @@ class Matcher {
   /// it.
   bool match(const CompiledRule& rule, NodeId node, Accept accept);
 
+  /// Whether the first parameter fits the pattern of a `matches`, which runs in `frame`. If it does,
+  /// the calls that produce it are part of the match.
+  bool fits_probe(const Frame& frame, const code::Probe& probe, Arguments parameters);
+
   // Of the last attempt.
   const Frame& frame() const { return frame_; }
   std::span<Datum> slots() const { return {frame_.registers, code_->slot_count}; }
@@ -139,16 +143,27 @@ class Matcher {
   Registers& load(const CompiledRule& rule);
   NodeId node_of_other(const Datum& datum) const;
   bool start_at(Datum anchor, Accept accept);
+  bool start_at_node(NodeId node, Accept accept);
   bool start_at_any(Arguments results, Accept accept);
   bool run(Steps steps, Accept accept);
   bool is_met(const code::Step& step);
   bool call(Steps steps, NodeId node, Accept accept);
+  bool try_form(Steps steps, const code::Form& form, NodeId node, Accept accept);
   bool has_form(const code::Step& step, const code::Form& form, NodeId node);
   bool is_respelled(const code::Step& step, const code::Argument& wanted, NodeId node,
                     Arguments arguments);
   bool result(Steps steps, Accept accept);
   bool choice(Steps steps, Accept accept);
   bool compute(const code::Step& step);
+
+  // Calls of any op, and chains; see path_matching.cpp.
+  bool takes_any_op(const code::Call& call) const { return frame_.image[call.forms].front().op == code::kAnyOp; }
+  bool start_anywhere(NodeId node, Accept accept);
+  bool call_of_any_op(Steps steps, NodeId node, Accept accept);
+  bool is_default(const Op& op, Arguments resolved, std::size_t position);
+  bool chain(Steps steps, Accept accept);
+  NodeId link_above(const Datum& value, std::span<const code::OpId> ops);
+  NodeId link_below(const Datum& value, std::span<const code::OpId> ops);
 
   // Users; see user_matching.cpp.
   bool users(Steps steps, Accept accept);

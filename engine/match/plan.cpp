@@ -26,7 +26,9 @@ bool is_produced(const Pattern& pattern, Slot slot) {
   return std::ranges::any_of(pattern.structure, [&](const Constraint& constraint) {
     const auto* call = constraint.as<dsl::CallOf>();
     const auto* result = constraint.as<dsl::ResultOf>();
-    return (call != nullptr && call->result == slot) || (result != nullptr && result->item == slot);
+    const auto* chain = constraint.as<dsl::ChainOf>();
+    return (call != nullptr && call->result == slot) || (result != nullptr && result->item == slot) ||
+           (chain != nullptr && chain->result == slot);
   });
 }
 
@@ -53,6 +55,7 @@ void add_sources(const Pattern& pattern, const dsl::Term& term, std::vector<Slot
 /// The slots among whose users a call can be sought.
 std::vector<Slot> sources_of(const Pattern& pattern, const dsl::CallOf& call) {
   std::vector<Slot> sources;
+  for (const dsl::Term& term : call.leading) add_sources(pattern, term, sources);
   for (const dsl::Form& form : call.forms) {
     for (std::size_t i = 0; i < form.arguments.size(); ++i) {
       const dsl::Term& term = form.arguments[i];
@@ -155,6 +158,7 @@ class Planner {
       case Alike: return 0;
       case Producer:
       case Result: return 1;
+      case Chain:
       case Siblings:
       case List:
       case Choice: return 2;
@@ -202,6 +206,8 @@ class Planner {
       return step(top_ ? Step::Kind::Root : Step::Kind::User,
                   std::ranges::any_of(part.sources, known));
     }
+    if (const auto* chain = constraint.as<dsl::ChainOf>())
+      return step(Step::Kind::Chain, known_[chain->result] || known_[chain->inner]);
     if (const auto* result = constraint.as<dsl::ResultOf>()) {
       // With the results alone known, a user of one of them finds the item without a scan.
       return step(Step::Kind::Result,
@@ -293,6 +299,7 @@ std::vector<Slot> anchors_of(const dsl::Rule& rule) {
   std::vector<Slot> anchors;
   for (const Constraint& constraint : structure | std::views::reverse) {
     if (const auto* call = constraint.as<dsl::CallOf>()) anchors.push_back(call->result);
+    if (const auto* chain = constraint.as<dsl::ChainOf>()) anchors.push_back(chain->result);
     if (const auto* choice = constraint.as<dsl::OneOf>()) anchors.push_back(choice->subject);
   }
   if (anchors.size() < 2) return anchors;
@@ -304,12 +311,22 @@ std::vector<Slot> anchors_of(const dsl::Rule& rule) {
   return anchors;
 }
 
+[[noreturn]] void reject_pattern(const dsl::Place& place) {
+  const Diagnostic error =
+      dsl::publish({.source = {dsl::SourcePtr(), place.source},
+                    .span = place.span,
+                    .message = "no call of the pattern leads to all the rest through operands and "
+                               "users; each root must take a value that another binds"});
+  throw Error(error.text, {error});
+}
+
 }  // namespace
 
 std::optional<std::vector<const Op*>> producer_ops(const Pattern& pattern, Slot slot) {
   for (const Constraint& constraint : pattern.structure) {
     std::vector<const Op*> ops;
     if (const auto* call = constraint.as<dsl::CallOf>(); call != nullptr && call->result == slot) {
+      if (call->is_of_any_op()) return std::nullopt;
       for (const dsl::Form& form : call->forms) ops.push_back(form.op);
     } else if (const auto* result = constraint.as<dsl::ResultOf>();
                result != nullptr && result->item == slot) {
@@ -331,21 +348,33 @@ std::optional<std::vector<const Op*>> producer_ops(const Pattern& pattern, Slot 
   return std::nullopt;
 }
 
+bool has_open_calls(const Pattern& pattern) {
+  bool found = false;
+  for_each_constraint(pattern, [&](const Constraint& constraint) {
+    const auto* call = constraint.as<dsl::CallOf>();
+    found |= call != nullptr ? call->is_of_any_op() : constraint.as<dsl::ChainOf>() != nullptr;
+  });
+  return found;
+}
+
 AnchoredPlan plan_of(const dsl::Rule& rule) {
   for (const Slot anchor : anchors_of(rule)) {
-    if (!producer_ops(rule.pattern, anchor)) continue;
+    if (!producer_ops(rule.pattern, anchor) && !has_open_calls(rule.pattern)) continue;
     Known known(rule.variables.size());
     known[anchor] = true;
     if (std::optional<Plan> plan = Planner(rule.pattern, std::move(known), true).plan()) {
       return {anchor, !is_produced(rule.pattern, anchor), std::move(*plan)};
     }
   }
-  const Diagnostic error =
-      dsl::publish({.source = {dsl::SourcePtr(), rule.place.source},
-                    .span = rule.place.span,
-                    .message = "no call of the pattern leads to all the rest through operands and "
-                               "users; each root must take a value that another binds"});
-  throw Error(error.text, {error});
+  reject_pattern(rule.place);
+}
+
+Plan plan_of(const dsl::Probe& probe, std::size_t parameters, const dsl::Place& place) {
+  Known known(probe.end);
+  std::fill_n(known.begin() + probe.subject, parameters, true);
+  if (std::optional<Plan> plan = Planner(probe.pattern, std::move(known), false).plan())
+    return std::move(*plan);
+  reject_pattern(place);
 }
 
 }  // namespace reknit::engine

@@ -20,6 +20,7 @@ struct Step {
     Producer,  // A call whose result is bound.
     User,      // A call that is sought among the users of any one of `via`.
     Root,      // The same, and it must be a node that is not matched yet.
+    Chain,     // One of whose ends is bound.
     Result,    // One of a call's results.
     Siblings,  // Binds a list to all the results of the producer of `via`.
     List,      // A list that is bound.
@@ -52,6 +53,12 @@ struct AnchoredPlan {
 /// Conditions come last, as they are written. Throws Error, with the place in the rule, if no order
 /// of steps reaches the whole pattern.
 AnchoredPlan plan_of(const dsl::Rule& rule);
+
+/// The plan of a `matches` with so many parameters. Throws Error like the above.
+Plan plan_of(const dsl::Probe& probe, std::size_t parameters, const dsl::Place& place);
+
+/// Whether the pattern has a call of any op or a chain, and so may have a root of any op.
+bool has_open_calls(const dsl::Pattern& pattern);
 
 /// Rearranges a plan to find the same matches, or those of them that could fire, with less work.
 /// Its new expressions go into `exprs`.

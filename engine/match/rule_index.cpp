@@ -46,8 +46,7 @@ Datum as_constant(const Datum& datum, Arena& arena) {
 }
 
 RuleIndex::Candidates RuleIndex::Lookup::find(NodeId node) {
-  if (!index_.has_rules_for(graph_.op(node))) return {};
-  const Branch& root = index_.branches_[index_.roots_[graph_.op(node).id]];
+  const Branch& root = index_.branches_[index_.root_for(graph_.op(node))];
   node_ = node;
   found_ = root.rules;
   last_probe_ = 0;

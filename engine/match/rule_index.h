@@ -22,7 +22,7 @@ class RuleIndex {
   /// The rules must be compiled for speed, and outlive it.
   explicit RuleIndex(std::span<const CompiledRule> rules);
 
-  bool has_rules_for(const Op& op) const { return op.id < roots_.size() && roots_[op.id] != 0; }
+  bool has_rules_for(const Op& op) const { return root_for(op) != 0; }
 
   /// Searches an index. What it looks at goes into the matcher's read set.
   class Lookup {
@@ -78,8 +78,11 @@ class RuleIndex {
     std::vector<Fork> forks;
   };
 
+  std::uint32_t root_for(const Op& op) const { return op.id < roots_.size() ? roots_[op.id] : other_root_; }
+
   std::span<const CompiledRule> rules_;
   std::vector<std::uint32_t> roots_;  // By op id. Branch 0 has no rules.
+  std::uint32_t other_root_ = 0;  // For the rules that start at any op.
   std::vector<Branch> branches_{1};
 };
 

@@ -31,7 +31,7 @@ Datum Matcher::least_used(const code::Call& call) {
 
 bool Matcher::may_try(const code::Step& step, NodeId user) const {
   const std::span<const code::Form> forms = frame_.image[detail<code::Call>(step).forms];
-  return std::ranges::count(forms, graph_.op(user).id, &code::Form::op) != 0 &&
+  return (forms.front().op == code::kAnyOp || std::ranges::count(forms, graph_.op(user).id, &code::Form::op) != 0) &&
          (step.kind != code::Step::Kind::Root || std::ranges::count(nodes_, user) == 0);
 }
 
@@ -40,11 +40,12 @@ bool Matcher::may_try(const code::Step& step, NodeId user) const {
 [[gnu::noinline]] bool Matcher::users(Steps steps, Accept accept) {
   const code::Step& step = steps.front();
   const Datum via = least_used(detail<code::Call>(step));
+  const bool takes_any = takes_any_op(detail<code::Call>(step));
   boost::container::static_vector<NodeId, UserIndex::kHub> batch;
   const auto try_batch = [&] {
     std::ranges::sort(batch, [&](NodeId a, NodeId b) { return graph_.precedes(a, b); });
     const bool matched = std::any_of(batch.begin(), std::ranges::unique(batch).begin(),
-                                     [&](NodeId user) { return call(steps, user, accept); });
+                                     [&](NodeId user) { return takes_any ? call_of_any_op(steps, user, accept) : call(steps, user, accept); });
     batch.clear();
     return matched;
   };
@@ -52,7 +53,7 @@ bool Matcher::may_try(const code::Step& step, NodeId user) const {
   for (const Datum& value : via.is_list() ? via.items() : Arguments(&via, 1)) {
     if (!value.is_value()) continue;
     workspace_.reads().values.push_back(value.id());
-    if (users_.count_uses(value.id()) == UserIndex::kHub) {
+    if (!takes_any && users_.count_uses(value.id()) == UserIndex::kHub) {
       if (try_batch() || users_of_hub(steps, value.id(), accept)) return true;
       continue;
     }

@@ -44,7 +44,7 @@ bool value_fits(SchemaType::Base base, Type::Kind kind) {
 bool item_fits(SchemaType::Base base, const Datum& item) {
   using Base = SchemaType::Base;
   using enum Datum::Kind;
-  if (base == Base::Any) return true;
+  if (base == Base::Any) return item.kind() <= Symbolic;
   switch (item.kind()) {
     case Value: return value_fits(base, item.type().kind);
     case Int:

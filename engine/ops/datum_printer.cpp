@@ -4,6 +4,7 @@
 
 #include "engine/ops/op.h"
 #include "engine/support/utf8.h"
+#include "engine/types/object.h"
 
 namespace reknit::engine {
 namespace {
@@ -36,6 +37,7 @@ std::string to_string(const Datum& datum) {
     case Unknown: return "<not provable>";
     case Node: return fmt::format("<node {}>", datum.as_node().index());
     case Operator: return datum.as_op().name();
+    case Object: return fmt::format("<{}>", datum.as_object().describe());
     case Unbound: return "<unbound>";
     case List: break;
   }

@@ -66,7 +66,10 @@ enum class Trait : std::uint8_t {
   Opaque,       // No schema is known; the parameters are those that one call spelled.
   HigherOrder,  // Takes subgraphs. Also Opaque.
   Boundary,     // The pseudo-ops that stand for a graph's inputs and outputs.
-  Declared,     // Its schema comes from a rule file.
+  Declared,     // Its schema comes from a rule file, or from the host.
+  Registered,   // It comes from the host, whose fake kernel gives the op's types.
+  Sealed,       // It stands for Python that no rule can name.
+  Literal,      // `tensor(data)`, until the run ends and its result becomes state.
   ScalarOp,     // Python arithmetic on symbolic scalars.
   Aten,         // It is in the table of ATen, and not just named like an op that is.
   Core,
@@ -114,6 +117,7 @@ enum class Trait : std::uint8_t {
   HasSpellings,  // Several lists of arguments may mean one call.
   ReturnsTuple,  // Of a higher-order op: even if there is one result.
   TestsFirst,    // Its first subgraph returns a bare condition.
+  Functionalizes,  // It calls an op that writes, on copies.
 };
 
 constexpr std::uint64_t bit_of(Trait trait) {

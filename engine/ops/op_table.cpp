@@ -30,8 +30,8 @@ constexpr SchemaRow kSchemaRows[] = {
 #include "engine/ops/schemas.inc"
 };
 
-/// Python's arithmetic: a signature, and the targets that have it.
-constexpr auto kScalarOpRows = std::to_array<std::pair<std::string_view, std::string_view>>({
+/// Python's arithmetic and reknit's own ops: a signature, and the targets that have it.
+constexpr auto kPythonOpRows = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"(Scalar a, Scalar b) -> Scalar",
      "_operator.add _operator.and_ _operator.floordiv _operator.lshift _operator.mod _operator.mul "
      "_operator.or_ _operator.pow _operator.rshift _operator.sub torch.sym_max torch.sym_min"},
@@ -44,12 +44,15 @@ constexpr auto kScalarOpRows = std::to_array<std::pair<std::string_view, std::st
     {"(Scalar x) -> SymInt", "math.trunc"},
     {"(Scalar a) -> SymBool", "torch.sym_not"},
     {"(Scalar b, Scalar t, Scalar f) -> Scalar", "torch.sym_ite"},
+    {"(Any data, ScalarType? dtype=None, *, Device? device=None) -> Tensor", "reknit.tensor"},
+    {"(SymInt[] shape, ScalarType dtype, *, Device? device=None, SymInt[]? strides=None) -> Tensor",
+     "reknit.fake"},
 });
 
 /// The ids of the rows above, which are the same in every process.
 constexpr std::size_t kFixedIds = [] {
   std::size_t count = std::size(kSchemaRows);
-  for (const auto& row : kScalarOpRows) count += 1 + std::ranges::count(row.second, ' ');
+  for (const auto& row : kPythonOpRows) count += 1 + std::ranges::count(row.second, ' ');
   return count;
 }();
 
@@ -128,7 +131,7 @@ class OpRegistry {
 
   std::mutex mutex;
   Arena arena;
-  std::map<std::string, std::weak_ptr<const Op>, std::less<>> declared;
+  std::map<std::pair<std::string, std::uint64_t>, std::weak_ptr<const Op>> declared;
   std::multimap<std::string, const Op*, std::less<>> opaque;
 
  private:
@@ -164,18 +167,19 @@ const Op& op_in_row(std::size_t index) {
   });
 }
 
-const std::vector<const Op*>& scalar_ops() {
+const std::vector<const Op*>& python_ops() {
   static const std::vector<const Op*> kOps = [] {
     OpRegistry& registry = OpRegistry::instance();
     const std::scoped_lock lock(registry.mutex);
     std::vector<const Op*> ops;
-    for (const auto& [signature, targets] : kScalarOpRows) {
+    for (const auto& [signature, targets] : kPythonOpRows) {
       for (const std::string_view target : words_of(targets)) {
         Schema schema = parse_schema(signature, registry.arena);
         schema.op.target = target;
-        schema.op.space = kScalarSpace;
+        const bool is_own = target.starts_with(kOwnSpace);
+        schema.op.space = is_own ? kOwnSpace : kScalarSpace;
         schema.op.base = target.substr(target.find_first_not_of("._", target.find('.')));
-        schema.op.traits = bit_of(Trait::ScalarOp);
+        schema.op.traits = is_own ? 0 : bit_of(Trait::ScalarOp);
         ops.push_back(&registry.add(std::size(kSchemaRows) + ops.size(), std::move(schema)));
       }
     }
@@ -184,9 +188,11 @@ const std::vector<const Op*>& scalar_ops() {
   return kOps;
 }
 
-const Op* scalar_op_where(std::string Op::* field, std::string_view value) {
-  const auto found = std::ranges::find(scalar_ops(), value, field);
-  return found == scalar_ops().end() ? nullptr : *found;
+const Op* python_op_named(std::string_view space, std::string_view base) {
+  if (space != kScalarSpace && space != kOwnSpace) return nullptr;
+  const auto found = std::ranges::find_if(
+      python_ops(), [&](const Op* op) { return op->base == base && op->space == space; });
+  return found == python_ops().end() ? nullptr : *found;
 }
 
 const Op& boundary_op(std::atomic<const Op*>& cell, const char* name, const char* signature) {
@@ -221,8 +227,7 @@ bool same_spelling(const Parameter& a, const Parameter& b) {
 const Op* find_op(std::string_view name) {
   if (const auto row = row_named(name)) return &op_in_row(*row);
   const std::size_t dot = name.find('.');
-  if (name.substr(0, dot) != kScalarSpace) return nullptr;
-  return scalar_op_where(&Op::base, name.substr(dot + 1));
+  return python_op_named(name.substr(0, dot), name.substr(dot + 1));
 }
 
 const Op& builtin_op(std::string_view name) {
@@ -235,11 +240,18 @@ bool has_fixed_id(const Op& op) { return op.id < kFixedIds; }
 
 const Op& op_with_id(std::uint32_t id) {
   return id < std::size(kSchemaRows) ? op_in_row(id)
-                                     : *scalar_ops().at(id - std::size(kSchemaRows));
+                                     : *python_ops().at(id - std::size(kSchemaRows));
+}
+
+std::string_view signature_of(const Op& op) {
+  return op.id < std::size(kSchemaRows) ? kSchemaRows[op.id].signature : "";
 }
 
 const Op* find_target(std::string_view target) {
-  if (!target.starts_with(kTargetPrefix)) return scalar_op_where(&Op::target, target);
+  if (!target.starts_with(kTargetPrefix)) {
+    const auto found = std::ranges::find(python_ops(), target, &Op::target);
+    return found != python_ops().end() && (*found)->is(Trait::ScalarOp) ? *found : nullptr;
+  }
   const auto row = row_named(target.substr(kTargetPrefix.size()));
   return row ? &op_in_row(*row) : nullptr;
 }
@@ -252,9 +264,7 @@ std::vector<const Op*> overloads_of(std::string_view space, std::string_view bas
       if (!takes_out(op)) ops.push_back(&op);
     }
   };
-  if (space == kScalarSpace) {
-    if (const Op* op = scalar_op_where(&Op::base, base)) ops.push_back(op);
-  }
+  if (const Op* op = python_op_named(space, base)) ops.push_back(op);
   gather(base);
   if (base == "split") gather("split_with_sizes");
   if (base == "split_copy") gather("split_with_sizes_copy");
@@ -264,8 +274,9 @@ std::vector<const Op*> overloads_of(std::string_view space, std::string_view bas
 
 std::vector<std::string_view> op_names(std::string_view space) {
   std::vector<std::string_view> names;
-  if (space == kScalarSpace)
-    std::ranges::transform(scalar_ops(), std::back_inserter(names), &Op::base);
+  for (const Op* op : python_ops()) {
+    if (op->space == space) names.emplace_back(op->base);
+  }
   for (const SchemaRow& row : rows_starting(std::string(space) + '.')) {
     const std::string_view rest = row.name.substr(space.size() + 1);
     const std::string_view base = rest.substr(0, rest.find('.'));
@@ -274,10 +285,11 @@ std::vector<std::string_view> op_names(std::string_view space) {
   return names;
 }
 
-std::shared_ptr<const Op> declare_op(std::string_view schema) {
+std::shared_ptr<const Op> declare_op(std::string_view schema, std::uint64_t traits) {
+  const std::pair key(std::string(schema), traits);
   OpRegistry& registry = OpRegistry::instance();
   const std::scoped_lock lock(registry.mutex);
-  if (const auto known = registry.declared.find(schema); known != registry.declared.end()) {
+  if (const auto known = registry.declared.find(key); known != registry.declared.end()) {
     if (std::shared_ptr<const Op> op = known->second.lock()) return op;
   }
   if (std::has_single_bit(registry.declared.size()))
@@ -289,10 +301,10 @@ std::shared_ptr<const Op> declare_op(std::string_view schema) {
   if (op.overload.empty()) op.overload = "default";
   op.target = std::string(kTargetPrefix) + op.name();
   op.schema = schema;
-  op.traits = bit_of(Trait::Declared);
+  op.traits = traits | bit_of(Trait::Declared);
   std::shared_ptr<const Op> declared(
       owner, &registry.fill(owner->first, registry.new_id(), std::move(parsed)));
-  registry.declared[std::string(schema)] = owner->first.op.owner = declared;
+  registry.declared[key] = owner->first.op.owner = declared;
   return declared;
 }
 
@@ -315,6 +327,8 @@ const Op& opaque_op(std::string_view target, std::vector<Parameter> parameters,
   return *registry.opaque.emplace(target, &registry.add(registry.new_id(), {std::move(op)}))
               ->second;
 }
+
+const Op& fake_op() { return *python_op_named(kOwnSpace, "fake"); }
 
 const Op& input_op() {
   static std::atomic<const Op*> cell;

@@ -16,6 +16,9 @@ const Op& builtin_op(std::string_view name);
 /// The ops of the table have the same id in every process, and that finds them.
 bool has_fixed_id(const Op& op);
 const Op& op_with_id(std::uint32_t id);
+/// The part of its schema that follows the name; empty unless it is one of PyTorch's.
+std::string_view signature_of(const Op& op);
+
 /// By `Op::target`.
 const Op* find_target(std::string_view target);
 
@@ -28,7 +31,11 @@ std::vector<std::string_view> op_names(std::string_view space);
 
 /// The op with this schema, in PyTorch's syntax. It is not added to the names above, so rule files
 /// cannot disturb each other. Throws Error with the cause if the schema is malformed.
-std::shared_ptr<const Op> declare_op(std::string_view schema);
+std::shared_ptr<const Op> declare_op(std::string_view schema, std::uint64_t traits = 0);
+/// The namespace of `tensor` and `fake`, which rules call as if they were PyTorch's.
+inline constexpr std::string_view kOwnSpace = "reknit";
+const Op& fake_op();
+
 /// An op without a schema, as one call spells it. Equal spellings give one op.
 const Op& opaque_op(std::string_view target, std::vector<Parameter> parameters,
                     std::vector<SchemaType> returns);

@@ -21,7 +21,7 @@ const OpRecord* record_named(const std::string& name) {
     FlatMap<std::string_view, const OpRecord*> all(2048);
     for (const auto family :
          {view_records, join_records, pointwise_records, factory_records, reduction_records,
-          indexing_records, layer_records, window_records, scalar_records, other_records}) {
+          indexing_records, layer_records, window_records, scalar_records, own_records, other_records}) {
       for (const OpRecord& record : family()) {
         for (const std::string_view op : words_of(record.names)) {
           [[maybe_unused]] const bool is_new = all.emplace(op, &record).second;

@@ -114,6 +114,7 @@ std::span<const OpRecord> indexing_records();
 std::span<const OpRecord> layer_records();
 std::span<const OpRecord> window_records();
 std::span<const OpRecord> scalar_records();
+std::span<const OpRecord> own_records();
 std::span<const OpRecord> other_records();
 }  // namespace inferring
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/support/spelling.h"
+#include "engine/ops/op_table.h"
 
 namespace reknit::engine {
 namespace {
@@ -89,7 +90,7 @@ void choose_inference(const Op& op, Semantics& semantics) {
 
 void find_slots(const Op& op, Semantics& semantics) {
   semantics.slots.fill(Semantics::kAbsent);
-  if (!op.is(Trait::Aten)) return;
+  if (!op.is(Trait::Aten) && op.space != kOwnSpace) return;
   for (std::size_t slot = 0; slot < kSlotNames.size(); ++slot) {
     for (std::size_t position = 0; position < op.parameters.size(); ++position) {
       if (lists(kSlotNames.at(slot), op.parameters[position].name)) {

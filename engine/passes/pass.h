@@ -15,6 +15,7 @@
 namespace reknit::engine {
 
 class FallbackEvaluator;
+class StateDict;
 
 /// The values of the passes' options, by `pass.option`.
 using PassSettings = std::map<std::string, Datum, std::less<>>;
@@ -26,6 +27,7 @@ struct PassContext {
   const Options& options;
   Report& report;
   FallbackEvaluator* fallback;
+  StateDict& state_dict;
   std::span<const Op* const> declared_ops;
 };
 
@@ -64,6 +66,7 @@ struct PassInfo {
   std::function<std::unique_ptr<Pass>(const PassContext& context)> make;
   std::vector<Option> options;
   bool follows_edits = false;
+  bool runs_in_every_phase = false;  // Otherwise only in phase 0.
 };
 
 // Each is defined beside its pass.

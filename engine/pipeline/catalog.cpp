@@ -8,6 +8,7 @@
 #include "reknit/error.h"
 #include "reknit/pass.h"
 #include "rules/shipped.h"
+#include "engine/pipeline/host_functions.h"
 
 namespace reknit::engine {
 namespace {
@@ -83,11 +84,14 @@ std::vector<dsl::RuleFile> read_own_files(const Options& options) {
 
 }  // namespace
 
-Catalog::Catalog(const Options& options, Extent extent)
-    : Catalog(options, read_own_files(options), extent) {}
+Catalog::Catalog(const Options& options, Extent extent, dsl::Host host)
+    : Catalog(options, read_own_files(options), extent, std::move(host)) {}
 
-Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent)
-    : options_(std::move(options)), own_files_(std::move(own_files)) {
+Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent, dsl::Host host)
+    : options_(std::move(options)), own_files_(std::move(own_files)), host_(std::move(host)) {
+  for (const auto& [name, function] : options_.functions) {
+    if (function) host_.functions.try_emplace(name, as_object(name, function));
+  }
   for (const reknit::Pass& pass : options_.passes) {
     passes_.push_back({pass.name, pass.description, [&pass](const PassContext& context) {
                          return std::make_unique<OwnPass>(context, pass);
@@ -129,7 +133,7 @@ void Catalog::load(Extent extent) {
   for (const std::size_t file : from_text ? needed : std::span<std::size_t>())
     files.push_back(shipped[file]);
   const dsl::Settings settings(options_.settings.begin(), options_.settings.end());
-  library_ = dsl::load_rules(files, shipped, settings, options_.read_file);
+  library_ = dsl::load_rules(files, shipped, settings, options_.read_file, host_);
   library_->diagnostics.throw_if_errors();
   precompiled_.clear();
   for (const std::size_t file : from_text ? std::span<std::size_t>() : needed)
@@ -159,18 +163,16 @@ void Catalog::add_precompiled(std::size_t file, const dsl::SourcePtr& source) {
                                .set = set,
                                .description = std::string(rule.description),
                                .place = {source.get(), {rule.begin, rule.end}},
-                               .approx = rule.approx,
-                               .lowering = rule.lowering,
-                               .cheaper = rule.cheaper,
-                               .shipped = true});
+                               .decorators = rule.decorators,
+.shipped = true});
     precompiled_[&library_->rules.back()] = rule.words;
   }
 }
 
-std::vector<CompiledRule> Catalog::compile() const {
+std::vector<CompiledRule> Catalog::compile(std::span<const dsl::Rule* const> rules) const {
   std::vector<CompiledRule> compiled;
-  compiled.reserve(chosen_rules_.size());
-  for (const dsl::Rule* rule : chosen_rules_) {
+  compiled.reserve(rules.size());
+  for (const dsl::Rule* rule : rules) {
     const auto words = precompiled_.find(rule);
     compiled.push_back(words == precompiled_.end()
                            ? CompiledRule(*rule, CompiledRule::Purpose::Speed)
@@ -207,9 +209,10 @@ void Catalog::choose() {
     };
     const bool wanted = named_in(options_.only) || named_in(options_.enable) ||
                         is_chosen(rule.set, !rule.shipped || is_default_set(rule.set), options_);
-    if (wanted && !named_in(options_.disable) && !(rule.approx && options_.exact))
+    if (wanted && !named_in(options_.disable) && (rule.decorators.is_exact() || !options_.exact))
       chosen_rules_.push_back(&rule);
   }
+  std::ranges::stable_sort(chosen_rules_, {}, [](const dsl::Rule* rule) { return rule->decorators.phase; });
   for (const PassInfo& pass : passes_) {
     if (is_chosen(pass.name, true, options_)) chosen_passes_.push_back(&pass);
   }
@@ -222,7 +225,7 @@ bool Catalog::runs(std::string_view pass) const {
 Stage::Rule Catalog::describe(const dsl::Rule& rule) const {
   return {rule.name,    headline(rule.description),
           runs(rule),   rule.set,
-          rule.shipped, rule.place.source->locate(rule.place.span)};
+          rule.shipped, rule.place.source->locate(rule.place.span), rule.decorators.phase};
 }
 
 std::vector<Stage> Catalog::stages() const {

@@ -26,29 +26,29 @@ class Catalog {
   };
 
   /// Throws Error for mistakes in rules, and for names and settings that mean nothing.
-  explicit Catalog(const Options& options, Extent extent = Extent::Whole);
+  explicit Catalog(const Options& options, Extent extent = Extent::Whole, dsl::Host host = {});
 
   const dsl::Library& library() const { return *library_; }
-  /// Earliest first.
+  /// By phase, and then earliest first.
   const std::vector<const dsl::Rule*>& chosen_rules() const { return chosen_rules_; }
   const std::vector<const PassInfo*>& chosen_passes() const { return chosen_passes_; }
   bool runs(const dsl::Rule& rule) const { return std::ranges::count(chosen_rules_, &rule) != 0; }
   bool runs(std::string_view pass) const;
   const PassSettings& pass_settings() const { return pass_settings_; }
 
-  /// The chosen rules.
-  std::vector<CompiledRule> compile() const;
+  /// Some of the chosen rules.
+  std::vector<CompiledRule> compile(std::span<const dsl::Rule* const> rules) const;
   bool is_precompiled() const { return !precompiled_.empty(); }
 
   /// The same choice, from the same text.
-  Catalog reloaded(Extent extent) const { return {options_, own_files_, extent}; }
+  Catalog reloaded(Extent extent) const { return {options_, own_files_, extent, host_}; }
   Catalog whole() const { return reloaded(Extent::Whole); }
   std::vector<Stage> stages() const;
   Stage::Rule describe(const dsl::Rule& rule) const;
   const Options& options() const { return options_; }
 
  private:
-  Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent);
+  Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent, dsl::Host host);
 
   void load(Extent extent);
   void add_precompiled(std::size_t file, const dsl::SourcePtr& source);
@@ -58,6 +58,7 @@ class Catalog {
 
   Options options_;
   std::vector<dsl::RuleFile> own_files_;  // The user's, as opposed to the shipped ones.
+  dsl::Host host_;
   std::unique_ptr<dsl::Library> library_;
   std::unordered_map<const dsl::Rule*, std::span<const Image::Word>> precompiled_;
   std::vector<PassInfo> passes_;

@@ -1,7 +1,8 @@
+#include "engine/pipeline/declared_ops.h"
+
 #include <algorithm>
 
 #include "engine/ops/binding.h"
-#include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/structural_edit.h"
 
 namespace reknit::engine {
@@ -15,7 +16,11 @@ void adopt(NodeId node, const Op& declared, const Graph& graph, StructuralEdit& 
   Arena arena;
   const auto arguments = bind_arguments(declared, graph.arguments(node), keywords, arena);
   const Arguments results = graph.results(node);
-  if (arguments && (declared.returns_list() || declared.returns.size() == results.size()))
+  // An op that returns nothing may be recorded as returning None.
+  const bool gives_none = declared.returns.empty() && results.size() == 1 &&
+                          results.front().type().kind == Type::Kind::None;
+  if (arguments &&
+      (declared.returns_list() || declared.returns.size() == results.size() || gives_none))
     edits.rebuild(node, declared, *arguments, results);
 }
 

@@ -5,7 +5,9 @@
 #include "engine/graph/verifier.h"
 #include "engine/ops/effects.h"
 #include "engine/passes/fold/calculator.h"
+#include "engine/passes/fold/literals.h"
 #include "engine/passes/fold/plan.h"
+#include "engine/pipeline/declared_ops.h"
 #include "engine/pipeline/scheduler.h"
 
 namespace reknit::engine {
@@ -65,17 +67,49 @@ std::vector<Report::Profile> profile_of(const Catalog& catalog, std::span<const 
   return rows;
 }
 
+/// Null for a literal.
+std::vector<const Type*> types_of_outputs(const Graph& graph) {
+  std::vector<const Type*> types;
+  for (const Datum& output : graph.outputs(Graph::kMain))
+    types.push_back(output.is_value() ? &output.type() : nullptr);
+  return types;
+}
+
+/// Empty if the program still runs in PyTorch, and gives the `outputs` that it gave.
+std::string fault_of_lowering(Program& program, std::span<const Type* const> outputs) {
+  const std::vector<const Type*> now = types_of_outputs(program.graph);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i] != nullptr && now[i] != nullptr && outputs[i]->is_tensor() &&
+        !interchangeable(*outputs[i], *now[i]))
+      return fmt::format("output {} is {}, and was {}", i, describe(*now[i]),
+                         describe(*outputs[i]));
+  }
+  const std::vector<std::string> faults = verify(program);
+  return faults.empty() ? "" : faults.front();
+}
+
 }  // namespace
 
 Pipeline::Pipeline(Catalog catalog)
     : catalog_(std::move(catalog)),
-      book_(catalog_.compile()),
+      definitions_(catalog_.library().definitions),
       fold_settings_(catalog_.pass_settings(), options_) {
+  const auto phase_of = [](const dsl::Rule* rule) { return rule->decorators.phase; };
+  const auto add_phase = [&](int phase) {
+    if (books_.contains(phase)) return;
+    books_.emplace(phase, catalog_.compile(std::ranges::equal_range(catalog_.chosen_rules(), phase,
+                                                                    {}, phase_of)));
+  };
+  add_phase(0);
+  for (const dsl::Rule* rule : catalog_.chosen_rules()) add_phase(phase_of(rule));
+
   // What an earlier run has tagged with the keys of a lowering is closed too.
-  for (const CompiledRule& compiled : book_.rules()) {
-    if (!compiled.rule().lowering) continue;
-    for (const Ref<char> key : compiled.image()[compiled.code().tag_keys])
-      lowering_keys_.try_emplace(std::string(compiled.image()[key]), compiled.rule().set);
+  for (const auto& [phase, book] : books_) {
+    for (const CompiledRule& compiled : book.rules()) {
+      if (!compiled.rule().decorators.lowering) continue;
+      for (const Ref<char> key : compiled.image()[compiled.code().tag_keys])
+        lowering_keys_.try_emplace(std::string(compiled.image()[key]), compiled.rule().set);
+    }
   }
 }
 
@@ -87,11 +121,14 @@ const Pipeline& Pipeline::for_tools() const {
   return *for_tools_;
 }
 
-Rewriter::Options Pipeline::rewriter_options(FallbackEvaluator* fallback) const {
-  Rewriter::Options options{.gate = {.relax_strides = options_.relax_strides,
-                                     .lowering_keys = lowering_keys_,
-                                     .weights = make_weight_check(fold_settings_, fallback)},
-                            .constants = {.keep = options_.keep, .folding = catalog_.runs("fold")}};
+Rewriter::Options Pipeline::rewriter_options(HostKernels kernels) const {
+  Rewriter::Options options{
+      .gate = {.relax_strides = options_.relax_strides,
+               .lowering_keys = lowering_keys_,
+               .weights = make_weight_check(fold_settings_, definitions_, kernels.real)},
+      .constants = {.keep = options_.keep, .folding = catalog_.runs("fold")},
+      .definitions = &definitions_,
+      .fake_kernels = kernels.fake};
   if (options_.fuel) options.fuel = *options_.fuel;
   return options;
 }
@@ -114,31 +151,52 @@ std::string Pipeline::why_not_folded(Program& program, NodeId node) const {
   return engine::why_not_folded(rewriter, on_cpu, node);
 }
 
-Report Pipeline::run(Program& program, RewriteListener* listener,
-                     FallbackEvaluator* fallback) const {
+void Pipeline::run_phases(const PassContext& context, RewriteListener* listener) const {
+  const std::size_t pass_count = catalog_.chosen_passes().size();
+  std::vector<Tally> tallies(options_.profile ? catalog_.chosen_rules().size() + pass_count : 0);
+  std::span<Tally> left = tallies;
+  const auto take = [&](std::size_t count) {
+    return std::exchange(left, left.subspan(std::min(count, left.size())))
+        .first(options_.profile ? count : 0);
+  };
+  Scheduler scheduler(context, catalog_.chosen_passes(),
+                      left.last(std::min(pass_count, left.size())));
+  for (const auto& [phase, book] : books_) {
+    if (listener != nullptr) listener->entered(phase);
+    scheduler.run(phase, book, take(book.rules().size()));
+  }
+  scheduler.finish();
+  if (options_.profile) context.report.profile = profile_of(catalog_, tallies);
+}
+
+Report Pipeline::run(Program& program, RewriteListener* listener, HostKernels kernels) const {
   Report report{.nodes_before = program.graph.call_count()};
   report.warnings = idle_globs(program);
-  adopt_declared_ops(program, catalog_.library().declared_ops);
-  Rewriter rewriter(program, rewriter_options(fallback));
+  const std::span<const Op* const> declared = catalog_.library().custom_ops.all();
+  const DeclaredCalls declared_calls(program, declared);
+
+  const std::vector<const Type*> output_types = types_of_outputs(program.graph);
+  Rewriter rewriter(program, rewriter_options(kernels));
   Scorekeeper scorekeeper(program.graph, report);
   rewriter.add_observer(scorekeeper);
   if (listener != nullptr) rewriter.add_listener(*listener);
-  std::vector<Tally> tallies(
-      options_.profile ? book_.rules().size() + catalog_.chosen_passes().size() : 0);
-  Scheduler({rewriter, catalog_.pass_settings(), options_, report, fallback,
-             catalog_.library().declared_ops},
-            book_, catalog_.chosen_passes(), tallies)
-      .run();
-  if (options_.profile) report.profile = profile_of(catalog_, tallies);
+
+  StateDict state_dict(rewriter);
+  run_phases(
+      {rewriter, catalog_.pass_settings(), options_, report, kernels.real, state_dict, declared},
+      listener);
+  store_literals(rewriter, state_dict);
+  const std::vector<std::string> notes = state_dict.finish();
+  report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
   std::ranges::move(rewriter.limits().notes(program.graph), std::back_inserter(report.notes));
 
   const bool lowered = std::ranges::any_of(catalog_.chosen_rules(), [&](const dsl::Rule* rule) {
-    return rule->lowering && report.fired.contains(rule->name);
+    return rule->decorators.lowering && report.fired.contains(rule->name);
   });
-  if (const auto faults = lowered ? verify(program) : std::vector<std::string>(); !faults.empty()) {
+  if (const std::string fault = lowered ? fault_of_lowering(program, output_types) : "";
+      !fault.empty()) {
     report.warnings.push_back(
-        "the result is for its backend only; plain PyTorch could not run it as it was: " +
-        faults.front());
+        "the result is for its backend only; plain PyTorch could not run it as it was: " + fault);
   }
   if (rewriter.fuel() == 0) report.notes.emplace_back("stopped when the fuel ran out");
   report.nodes_after = program.graph.call_count();

@@ -9,10 +9,17 @@
 #include "engine/passes/fold/settings.h"
 #include "engine/pipeline/catalog.h"
 #include "engine/rewrite/rule_book.h"
+#include <map>
 
 namespace reknit::engine {
 
-/// Runs the chosen rules and passes to their common fixed point.
+/// What a host can do for one program that reknit cannot. Either may be null.
+struct HostKernels {
+  FallbackEvaluator* real = nullptr;
+  FakeKernels* fake = nullptr;
+};
+
+/// Runs the chosen rules and passes to their common fixed point, in each phase.
 class Pipeline {
  public:
   explicit Pipeline(const Options& options, Catalog::Extent extent = Catalog::Extent::Whole)
@@ -23,8 +30,10 @@ class Pipeline {
   const Pipeline& for_tools() const;
 
   const Catalog& catalog() const { return catalog_; }
-  const RuleBook& book() const { return book_; }
-  Rewriter::Options rewriter_options(FallbackEvaluator* fallback = nullptr) const;
+  /// The rules of phase 0, or of another that has some.
+  const RuleBook& book(int phase) const { return books_.at(phase); }
+  bool has_phases() const { return books_.size() > 1; }
+  Rewriter::Options rewriter_options(HostKernels kernels = {}) const;
 
   /// A warning for each glob of `keep` that names nothing in the program.
   std::vector<std::string> idle_globs(const Program& program) const;
@@ -34,20 +43,19 @@ class Pipeline {
 
   /// `listener`, if there is one, hears of every edit.
   Report run(Program& program, RewriteListener* listener = nullptr,
-             FallbackEvaluator* fallback = nullptr) const;
+             HostKernels kernels = {}) const;
 
  private:
+  void run_phases(const PassContext& context, RewriteListener* listener) const;
+
   Catalog catalog_;
   const Options& options_ = catalog_.options();
-  RuleBook book_;
+  std::map<int, RuleBook> books_;
+  Definitions definitions_;
   FoldSettings fold_settings_;
   LoweringKeys lowering_keys_;
   mutable std::once_flag made_for_tools_;
   mutable std::unique_ptr<Pipeline> for_tools_;
 };
-
-/// Gives the calls of unknown ops the schemas that rule files declare for them, so that rules can
-/// match them and the gate knows their effects. A call that does not fit its schema stays unknown.
-void adopt_declared_ops(Program& program, std::span<const Op* const> declared);
 
 }  // namespace reknit::engine

@@ -9,12 +9,13 @@
 #include "engine/passes/fold/settings.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/structural_edit.h"
+#include "engine/pipeline/declared_ops.h"
 
 namespace reknit::engine {
 
 ConstantPart find_constant_part(const Pipeline& pipeline, Program& program,
                                 FunctionRef<bool(NodeId)> skip) {
-  adopt_declared_ops(program, pipeline.catalog().library().declared_ops);
+  adopt_declared_ops(program, pipeline.catalog().library().custom_ops.all());
   const Graph& graph = program.graph;
   const FoldSettings settings(pipeline.catalog().pass_settings(), {});
   Rewriter rewriter(program, pipeline.rewriter_options());

@@ -1,5 +1,5 @@
-// Runs during the build: compiles the shipped rules, and writes the C++ that defines
-// `precompiled_rules`. Usage: precompile_rules OUTPUT
+// Runs during the build: compiles the shipped rules and the prelude, and writes the C++ that defines
+// what precompiled.h declares. Usage: precompile_rules OUTPUT
 #include <algorithm>
 #include <fstream>
 #include <iostream>
@@ -10,21 +10,55 @@
 #include "engine/match/compiled_rule.h"
 #include "reknit/error.h"
 #include "rules/shipped.h"
+#include "engine/interpret/codegen.h"
 
 namespace reknit::engine {
 namespace {
 
-std::string precompile() {
+std::vector<dsl::RuleFile> sources_of(std::span<const ShippedFile> shipped) {
   std::vector<dsl::RuleFile> files;
-  for (const ShippedFile& file : shipped_files()) {
+  for (const ShippedFile& file : shipped) {
     files.push_back({std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
                      std::string(file.set)});
   }
-  const std::unique_ptr<dsl::Library> library = dsl::load_rules(files, files);
+  return files;
+}
+
+std::unique_ptr<dsl::Library> load(std::span<const dsl::RuleFile> files) {
+  std::unique_ptr<dsl::Library> library = dsl::load_rules(files, files);
   library->diagnostics.throw_if_errors();
   // Its id and its address would mean nothing in another process.
-  if (!library->declared_ops.empty()) throw Error("a shipped rule cannot declare an op");
+  if (!library->custom_ops.all().empty()) throw Error("a shipped file cannot declare an op");
+  return library;
+}
 
+std::string spell(const dsl::Decorators& decorators) {
+  const auto& [phase, tolerance, approx, finite, cheaper, lowering, leaves_core, once] = decorators;
+  return fmt::format("{{{}, {:a}, {}, {}, {}, {}, {}, {}}}", phase, tolerance, approx, finite,
+                     cheaper, lowering, leaves_core, once);
+}
+
+std::string precompile_prelude() {
+  const std::unique_ptr<dsl::Library> library = load(sources_of(prelude_files()));
+  std::deque<dsl::Definition>& definitions = library->definitions;
+  std::ranges::stable_sort(definitions, {}, [](const dsl::Definition& each) { return each.op->id; });
+  std::string words;
+  std::string rows;
+  for (std::size_t i = 0; i < definitions.size(); ++i) {
+    words += fmt::format("constexpr std::uint64_t kBody{}[] = {{{:#x}}};\n", i,
+                         fmt::join(compile_definition(definitions[i], false), ","));
+    rows += fmt::format("{{{}, kBody{}}},\n", definitions[i].op->id, i);
+  }
+  return fmt::format(R"({}
+constexpr PrecompiledDefinition kPrelude[] = {{
+{}}};
+std::span<const PrecompiledDefinition> precompiled_prelude() {{ return kPrelude; }}
+)", words, rows);
+}
+
+std::string precompile() {
+  const std::vector<dsl::RuleFile> files = sources_of(shipped_files());
+  const std::unique_ptr<dsl::Library> library = load(files);
   std::string words;
   std::string rows;
   for (std::size_t i = 0; i < library->rules.size(); ++i) {
@@ -34,9 +68,9 @@ std::string precompile() {
                          fmt::join(compiled.words(), ","));
     const auto file = std::ranges::find_if(
         files, [&](const dsl::RuleFile& each) { return each.source.get() == rule.place.source; });
-    rows += fmt::format("{{{}, \"{}\", R\"rules({})rules\", {}, {}, {}, {}, {}, kWords{}}},\n",
+    rows += fmt::format("{{{}, \"{}\", R\"rules({})rules\", {}, {}, {}, kWords{}}},\n",
                         file - files.begin(), rule.name, rule.description, rule.place.span.begin,
-                        rule.place.span.end, rule.approx, rule.lowering, rule.cheaper, i);
+                        rule.place.span.end, spell(rule.decorators), i);
   }
   return fmt::format(R"(#include "engine/precompile/precompiled.h"
 namespace reknit::engine {{
@@ -44,9 +78,9 @@ namespace reknit::engine {{
 constexpr PrecompiledRule kRules[] = {{
 {}}};
 std::span<const PrecompiledRule> precompiled_rules() {{ return kRules; }}
-}}
+{}}}
 )",
-                     words, rows);
+                     words, rows, precompile_prelude());
 }
 
 }  // namespace

@@ -49,8 +49,9 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   if (op.is(Trait::HasSpellings)) resolve(op, arguments, scratch_);
   if (!is_pure(op, arguments)) return fail(Reason::NewEffect, op);
   const BlockId block = graph_.block_of(firing_.matched.front());
-  if (block != Graph::kMain && is_autocast(graph_, block) && computes(op, arguments)) {
-    return fail(Reason::Autocast, op);
+  if (block != Graph::kMain) [[unlikely]] {
+    if (op.is(Trait::Literal) && !can_hold_constants(block)) return fail(Reason::ConstantInLoop, op);
+    if (is_autocast(graph_, block) && computes(op, arguments)) return fail(Reason::Autocast, op);
   }
   if (!infer_or_borrow(op, arguments, like)) return Datum::unbound();
   if (const Datum same = passed_through(op, arguments); same.is_bound()) return same;
@@ -67,19 +68,30 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
     if (!is_view && may_raise(op, arguments)) return fail(Reason::UnknownStrides, op);
   }
   if (!dialect_.allows(op)) {
-    const Datum spelled = op.returns_many() || types_.empty()
-                              ? Datum::unbound()
-                              : spell_in_core(op, arguments, *types_.front());
-    return spelled.is_bound() ? spelled : fail(Reason::NotCore, op);
+    if (const Datum spelled = spell_in_core(op, arguments); spelled.is_bound() || firing_.decline) return spelled;
+    if (!is_allowed(op)) return fail(Reason::NotCore, op);
   }
   const Op* twin = dialect_.copying_views ? copying_twin(op) : nullptr;
   if (twin != nullptr && !infer_or_borrow(*twin, arguments, like)) return Datum::unbound();
   return stage(twin != nullptr ? *twin : op, arguments, types_);
 }
 
-[[gnu::noinline]] Datum Builder::spell_in_core(const Op& op, Arguments arguments,
-                                               const Type& result) {
+[[gnu::noinline]] bool Builder::is_allowed(const Op& op) const {
+  return firing_.policy.leaves_core || dialect_.preserves(op);
+}
+
+[[gnu::noinline]] bool Builder::can_hold_constants(BlockId block) const {
+  const NodeId holder = graph_.block(block).parent;
+  if (!holder) return true;
+  const std::optional<SubgraphCall> call = subgraph_call(graph_, holder);
+  return call && call->control != Control::Loop && can_hold_constants(graph_.block_of(holder));
+}
+
+/// For a composite view, which no runtime of core programs has.
+[[gnu::noinline]] Datum Builder::spell_in_core(const Op& op, Arguments arguments) {
   using enum CoreSpelling::Kind;
+  if (op.returns_many() || types_.empty() || arguments.empty()) return Datum::unbound();
+  const Type& result = *types_.front();
   const Datum& operand = arguments[0];
   const auto [kind, order] = operand.is_tensor() ? core_spelling(op, arguments) : CoreSpelling();
   if (kind == None) return Datum::unbound();
@@ -136,35 +148,10 @@ Datum Builder::passed_through(const Op& op, Arguments arguments) const {
 
 /// Leaves the types of the call's results in `types_`.
 bool Builder::infer_or_borrow(const Op& op, Arguments arguments, const Datum& like) {
-  const auto& [inference, types, failed_assumption] = inferences_.infer(op, arguments);
+  const auto& [inference, types, assumption] = inferences_.infer(op, arguments);
   types_ = types;
   if (inference == Inference::Invalid) return fail(Reason::Invalid, op), false;
-  return inference == Inference::Known || borrow(op, arguments, like);
-}
-
-[[gnu::noinline]] bool Builder::borrow(const Op& op, Arguments arguments, const Datum& like) {
-  const Arguments models = like.is_list() ? like.items() : Arguments(&like, 1);
-  const bool fresh = aliasing(op, arguments) == Aliasing::Fresh;
-  const bool as_many = op.returns_list() || models.size() == op.returns.size();
-  // A call for which inference has no answer might not even be valid.
-  const bool is_doubted = has_inference(op) && !(fresh && firing_.policy.presumes_valid);
-  if (is_doubted || like.is_list() != op.returns_many() || !as_many ||
-      !std::ranges::all_of(models, &Datum::is_value)) {
-    return fail(Reason::NoInference, op), false;
-  }
-  const std::span<const Type*> types = scratch_.allocate<const Type*>(models.size());
-  types_ = types;
-  for (std::size_t i = 0; i < models.size(); ++i) {
-    Type type = models[i].type();
-    if (fresh) type.offset = 0;
-    // Only the author of a custom op can vouch for its strides.
-    if (!op.is(Trait::Declared) && type.rank() > 1 && !program_.dialect.fixed_dim_orders)
-      type.stride_certainty = std::max(type.stride_certainty, Certainty::Recorded);
-    const bool loose = fresh && type.is_tensor() && !dense_order(type);
-    types[i] = loose ? program_.types.contiguous(type.dtype, type.sizes, type.device)
-                     : program_.types.intern(type);
-  }
-  return true;
+  return inference == Inference::Known || borrow(op, arguments, like, assumption);
 }
 
 Datum Builder::stage(const Op& op, std::span<Datum> arguments, std::span<const Type* const> types) {
@@ -191,16 +178,6 @@ NodeId Builder::find_matched(NodeId staged) const {
       return node;
   }
   return {};
-}
-
-Datum Builder::sketch(FunctionRef<Datum()> build) {
-  const Graph::Checkpoint before = graph_.checkpoint();
-  const Dialect dialect = std::exchange(dialect_, {});
-  Datum outcome = build();
-  if (outcome.is_list()) outcome = Datum::list(scratch_.copy(outcome.items()));
-  dialect_ = dialect;
-  graph_.roll_back(before);
-  return outcome;
 }
 
 Datum Builder::permute(const Datum& value, std::span<const int> order) {

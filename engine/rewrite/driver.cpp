@@ -140,6 +140,9 @@ inline bool Driver::attempt(NodeId node, std::uint32_t rule) {
 void Driver::changed(const Changes& changes) {
   loop_guard_.note(changes, anchor_);
   if (!has_swept_) return;
+  for (const auto& [node, follower] : changes.postponed) {
+    if (upcoming_ == node) upcoming_ = follower;
+  }
   while (upcoming_ && !graph_.is_live(upcoming_)) upcoming_ = graph_.next(upcoming_);
   for (const UseId use : changes.rewired) {
     const NodeId user = graph_.user(use);

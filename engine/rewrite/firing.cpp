@@ -25,14 +25,17 @@ Wording wording(Decline::Reason reason) {
     case NoChange: return {"no change", "the result equals the match"};
     case NoAnswer: return {"no value", "an expression of the rewrite has no value here"};
     case OutOfFuel: return {"out of fuel", "the fuel is used up"};
+    case Once: return {"once", "the rule is `@once`, and has made or matched {node} already"};
     case Invalid: return {"invalid call", "PyTorch would raise on the new call of `{op}`"};
     case NoInference: return {"no inference", "the type of the new `{op}` cannot be inferred"};
     case NotCore:
-      return {"not in core ATen", "`{op}` is not in core ATen, which this program keeps to"};
+      return {"not in core ATen", "`{op}` is not in core ATen, which this program keeps to unless the rule is `@leaves_core`"};
     case NewEffect: return {"new effect", "the new `{op}` would have an effect"};
     case Autocast:
       return {"autocast", "the new `{op}` would run under autocast, in a dtype of its choice"};
     case NoSize: return {"no value for a size", "no value here gives the size {new} to `{op}`"};
+    case ConstantInLoop:
+      return {"constant in a loop", "a new constant cannot be passed into this subgraph"};
     case NotAValue:
     case Type: return {"another type", "the replacement is {new}, where {old} is needed"};
     case ReplacedTwice:
@@ -69,6 +72,8 @@ Wording wording(Decline::Reason reason) {
       return {"has an effect", "{node} has an effect, so it can be neither dropped nor merged"};
     case AssertNotProved: return {"assert not proved", "{node} cannot be proved to hold"};
     case WriteIsSeen: return {"write is seen", "what {node} writes can be seen outside the match"};
+    case ReadBeforeFill:
+      return {"read before it is filled", "{node} reads the buffer before the matched call fills it"};
     case Order: return {"order", "{node} needs the result before the replacement's operands exist"};
     case ReadCrossesWrite:
       return {"read crosses a write",
@@ -83,6 +88,8 @@ Wording wording(Decline::Reason reason) {
       return {"output would alias",
               "an output that comes from {node} would share other memory than it did"};
     case Layout: return {"strides are needed", "{node} needs the strides that it has now"};
+    case UserUntyped:
+      return {"user cannot be retyped", "{node} would get another type, and its own cannot be inferred"};
     case Saved:
       return {"saved for backward",
               "{node} may be written to, and would be saved for the backward pass"};
@@ -100,7 +107,7 @@ Wording wording(Decline::Reason reason) {
 
 bool Decline::is_local() const {
   using enum Reason;
-  constexpr std::array kLocal = {NoAnswer,   Invalid,    NotCore,    NewEffect,
+  constexpr std::array kLocal = {Once, ConstantInLoop, NoAnswer,   Invalid,    NotCore,    NewEffect,
                                  Autocast,   RankVaries, NotAValue,  Type,
                                  InputCheck, Converts,   OtherDtype, AssertNotProved};
   return std::ranges::count(kLocal, reason) != 0;
@@ -125,6 +132,7 @@ std::string describe(const Decline& decline, const Graph& graph) {
                      arg("node", decline.node ? label_of(decline.node, graph) : ""),
                      arg("old", type_or_text(decline.old_value)),
                      arg("new", type_or_text(decline.new_value))) +
+         (decline.cause.empty() ? "" : ": " + std::string(decline.cause)) +
          (decline.repair_costs_more ? ", and a copy would cost more than the firing saves" : "");
 }
 

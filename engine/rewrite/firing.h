@@ -16,6 +16,7 @@ struct Decline {
     NoChange,
     NoAnswer,  // An expression of the rewrite had no value.
     OutOfFuel,
+    Once,
     // About a new call of `op`.
     Invalid,
     NoInference,
@@ -23,6 +24,7 @@ struct Decline {
     NewEffect,
     Autocast,
     NoSize,
+    ConstantInLoop,
     // About a call of `op`, new or matched.
     RankVaries,
     UnknownStrides,
@@ -46,6 +48,7 @@ struct Decline {
     Identity,
     AssertNotProved,
     WriteIsSeen,
+    ReadBeforeFill,
     Order,
     ReadCrossesWrite,
     WrittenLater,
@@ -54,6 +57,7 @@ struct Decline {
     OutputAlias,
     OperandAlias,  // Of a call of `op`.
     Layout,
+    UserUntyped,
     Saved,
     MultiView,
     LazyBit,
@@ -66,6 +70,7 @@ struct Decline {
   const Op* op = nullptr;
   Datum old_value;
   Datum new_value;
+  std::string_view cause;  // A clause that says more. It lasts until the next firing begins.
   bool repair_costs_more = false;  // A copy would have repaired it, but not paid.
 
   explicit operator bool() const {
@@ -104,6 +109,8 @@ struct Firing {
     const dsl::Rule* rule = nullptr;  // Null for a pass, which only merges equal calls.
     bool cheaper = false;
     bool lowering = false;
+    bool leaves_core = false;
+    bool once = false;
     /// The rule has asked that weights be stored, so what it computes from them must fold.
     bool expects_folding = false;
     /// For a trial that computes the result: a final call is taken to be valid where inference
@@ -121,6 +128,7 @@ struct Firing {
   PlainVector<Replacement> replacements;
   PlainVector<NodeId> deleted;  // Asserts.
   std::vector<Tagging> tags;
+  bool has_open_strides = false;  // A new call has a type whose strides nobody vouches for.
   Decline decline;  // Set by the first step that fails.
   /// A limit on work that a step has reached, and that may be why it is declined.
   mutable std::string_view limit;
@@ -138,6 +146,8 @@ struct Changes {
   PlainVector<ValueId> replaced;
   PlainVector<UseId> rewired;      // The uses that those had.
   PlainVector<ValueId> relabeled;  // They have another type or another tag.
+  /// Those that went further down their block, in order, each with the node that had followed it.
+  std::vector<std::pair<NodeId, NodeId>> postponed;
 
   void clear() {
     placed.clear();
@@ -145,6 +155,7 @@ struct Changes {
     replaced.clear();
     rewired.clear();
     relabeled.clear();
+    postponed.clear();
   }
 };
 

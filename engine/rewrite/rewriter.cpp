@@ -13,7 +13,8 @@ Rewriter::Rewriter(Program& program, const Options& options)
       aliases_(program),
       demand_(graph_, aliases_),
       constants_(program, aliases_, options.constants),
-      builder_(program, aliases_, firing_),
+      definitions_(*options.definitions),
+ builder_(program, aliases_, firing_, definitions_, options.fake_kernels),
       gate_(program, {aliases_, demand_, constants_}, firing_, builder_, options.gate),
       fuel_(options.fuel),
       dry_run_(options.dry_run) {}
@@ -51,6 +52,7 @@ void Rewriter::begin(const Firing::Policy& policy) {
   firing_.tags.clear();
   firing_.decline.reason = Decline::Reason::None;
   firing_.limit = {};
+  firing_.has_open_strides = false;
   changes_.clear();
   builder_.reset();
   if (policy.structural) graph_.set_undo_log(&undo_log_);
@@ -120,7 +122,9 @@ Decline Rewriter::commit(std::string_view name, std::size_t count) {
   }
   try {
     firing_.decline.reason = Decline::Reason::None;
-    if (!firing_.policy.structural) {
+    if (firing_.policy.once) [[unlikely]]
+      firing_.decline = once_.check(firing_);
+    if (!firing_.policy.structural && !firing_.decline) {
       if (const Decline decline = gate_.decide()) firing_.decline = decline;
     }
   } catch (const SizeError&) {
@@ -151,6 +155,7 @@ void Rewriter::apply() {
   // Staged nodes count as no use, so one that reads a replaced value goes on reading it.
   for (const NodeId node : gate_.added()) aliases_.placed(node);
   if (firing_.policy.lowering) gate_.form().note_lowering();
+  if (firing_.policy.once) once_.note(firing_, gate_.added());
   for (const Replacement& replacement : firing_.replacements) {
     const auto& [old_value, new_value] = replacement;
     if (firing_.replacements.size() == 1 && firing_.is_new(new_value.id()) &&
@@ -163,6 +168,7 @@ void Rewriter::apply() {
     redirect(replacement);
   }
   for (const NodeId node : gate_.added()) graph_.place(node, position, origin);
+  if (!gate_.postponed().empty()) postpone(gate_.postponed(), position);
   if (!gate_.layout().is_idle()) retype(gate_.layout());
   for (const NodeId node : gate_.added()) announce(node);
   for (const Tagging& tagging : firing_.tags) apply(tagging);
@@ -177,6 +183,13 @@ void Rewriter::apply() {
     }
   }
   erase_orphans(gate_.dropped_writers());
+}
+
+[[gnu::noinline]] void Rewriter::postpone(std::span<const NodeId> readers, NodeId position) {
+  for (const NodeId node : readers) {
+    changes_.postponed.emplace_back(node, graph_.next(node));
+    graph_.move(node, position);
+  }
 }
 
 void Rewriter::announce(NodeId placed) {

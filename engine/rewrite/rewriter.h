@@ -11,6 +11,7 @@
 #include "engine/rewrite/gate/gate.h"
 #include "engine/rewrite/limits.h"
 #include "engine/rewrite/tally.h"
+#include "engine/rewrite/once_log.h"
 
 namespace reknit::engine {
 
@@ -41,6 +42,8 @@ class RewriteListener {
   virtual void tagged(const Tagging& /*tagging*/) {}
   /// The edits since the last such call make `count` firings of the rule or pass `name`.
   virtual void fired(std::string_view /*name*/, std::size_t /*count*/) {}
+  /// The pipeline starts on the rules of a phase.
+  virtual void entered(int /*phase*/) {}
 };
 
 /// The one door for edits. Each is a transaction from `begin` to `commit`, which is either made
@@ -52,6 +55,8 @@ class Rewriter {
     std::uint64_t fuel = std::numeric_limits<std::uint64_t>::max();  // Firings.
     Constants::Policy constants;
     bool dry_run = false;  // `commit` gives the gate's verdict, and makes no edit.
+    const Definitions* definitions = &Definitions::prelude();
+    FakeKernels* fake_kernels = nullptr;
   };
 
   /// While it lives, time, firings and declines go into a tally, if it has one.
@@ -74,6 +79,9 @@ class Rewriter {
   const AliasAnalysis& aliases() const { return aliases_; }
   Gate& gate() { return gate_; }
   Constants& constants() { return constants_; }
+  const Definitions& definitions() const { return definitions_; }
+  /// The inputs of the main graph whose data has decided a firing.
+  FlatSet<ValueId>& decisive_state() { return decisive_state_; }
   UserIndex& users() { return users_; }
   /// Null unless a Measurement has one.
   Tally* tally() const { return tally_; }
@@ -133,6 +141,7 @@ class Rewriter {
 
   void analyze();
   void apply();
+  void postpone(std::span<const NodeId> readers, NodeId position);
   void publish();
   void redirect(const Replacement& replacement);
   void announce(NodeId placed);
@@ -151,11 +160,14 @@ class Rewriter {
   AliasAnalysis aliases_;
   LayoutDemand demand_;
   Constants constants_;
+  const Definitions& definitions_;
   Firing firing_;
   Builder builder_;
   Gate gate_;
 
   UserIndex users_{graph_};
+  OnceLog once_{graph_};
+  FlatSet<ValueId> decisive_state_;
   Limits limits_;
   Changes changes_;
   Tally* tally_ = nullptr;

@@ -25,7 +25,7 @@ class RuleBook {
 
   /// The first rule that has an op inside its pattern, and not just at its anchor.
   std::uint32_t first_interest(code::OpId op) const {
-    return op < first_interest_.size() ? first_interest_[op] : kNoRule;
+    return op < first_interest_.size() ? first_interest_[op] : first_open_;
   }
   /// The first that has the op of a user as well.
   std::uint32_t first_interest(code::OpId op, code::OpId user) const;
@@ -37,6 +37,7 @@ class RuleBook {
   RuleIndex index_;
   Mentions inner_;
   std::vector<std::uint32_t> first_interest_;
+  std::uint32_t first_open_ = kNoRule;  // The first rule with any op inside its pattern.
 };
 
 }  // namespace reknit::engine

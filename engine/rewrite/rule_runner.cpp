@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include "reknit/error.h"
+#include "engine/definitions/stager.h"
+#include "engine/match/plan_assembler.h"
+#include "engine/rewrite/constant_value.h"
 
 namespace reknit::engine {
 
@@ -27,6 +30,7 @@ bool RuleRunner::fire(const CompiledRule& rule, NodeId node) {
   declines_ = 0;
   found_stored_ = false;
   has_doubt_ = false;
+  consulted_.clear();
   const bool is_splice = rule.code().splice.host != code::kNoRegister;
   if (is_splice ? fire_splices(rule, node) : fire_one(rule, node)) return true;
   if (!matcher_.limit().empty()) rewriter_.limits().note(rule.rule().name, matcher_.limit(), node);
@@ -63,9 +67,13 @@ bool RuleRunner::has_wasted_enough() const {
 }
 
 void RuleRunner::begin(const dsl::Rule& rule) {
+  const dsl::Decorators& decorators = rule.decorators;
+  is_building_ = true;
   rewriter_.begin({.rule = &rule,
-                   .cheaper = rule.cheaper,
-                   .lowering = rule.lowering,
+                   .cheaper = decorators.cheaper,
+                   .lowering = decorators.lowering,
+                   .leaves_core = decorators.leaves_core || decorators.lowering,
+                   .once = decorators.once,
                    .expects_folding = found_stored_});
 }
 
@@ -73,10 +81,18 @@ bool RuleRunner::conclude(const dsl::Rule& rule, bool built, std::size_t count) 
   const Graph::Checkpoint start = rewriter_.firing().start;
   const Graph::Checkpoint end = rewriter_.graph().checkpoint();
   const Decline decline = built ? rewriter_.commit(rule.name, count) : rewriter_.abandon();
-  if (!decline) return true;
+  is_building_ = false;
+  if (!decline) {
+    if (!consulted_.empty()) note_consulted();
+    return true;
+  }
   wasted_ += (end.uses - start.uses) + (end.values - start.values);
   note_decline(decline);
   return false;
+}
+
+[[gnu::noinline]] void RuleRunner::note_consulted() {
+  rewriter_.decisive_state().insert(consulted_.begin(), consulted_.end());
 }
 
 /// What most often lifts a decline is a change in the call that objects, or in the match's users.
@@ -105,12 +121,45 @@ bool RuleRunner::is_stored(ValueId value) {
   return stored;
 }
 
-Datum RuleRunner::emit(const Op& op, Arguments arguments, const Datum& replaced, const Body* body) {
-  Builder& builder = rewriter_.builder();
-  if (body == nullptr) return builder.call(op, arguments, replaced);
-  const Datum model = builder.sketch(*body);
-  return model.is_bound() ? builder.call(op, arguments, model) : model;
+Datum RuleRunner::emit(const Op& op, Arguments arguments, const Datum& replaced) {
+  if (stager_ == nullptr) [[likely]]
+    return rewriter_.builder().call(op, arguments, replaced);
+  const Datum outcome = stager_->emit(op, arguments, replaced);
+  if (!outcome.is_bound()) workspace_.refusal() = stager_->refusal();
+  return outcome;
 }
+
+Datum RuleRunner::value_of(FunctionRef<Datum()> build) {
+  Graph& graph = rewriter_.program().graph;
+  Stager stager(rewriter_.program(), rewriter_.definitions());
+  Stager* const outer = std::exchange(stager_, &stager);
+  const auto restore = [&, before = graph.checkpoint()](RuleRunner* /*self*/) {
+    stager_ = outer;
+    graph.roll_back(before);
+  };
+  const std::unique_ptr<RuleRunner, decltype(restore)> guard(this, restore);
+  has_doubt_ = true;
+  const Datum constant = build();
+  return constant.is_bound() ? constant_value(constant, rewriter_, workspace_, consulted_) : constant;
+}
+
+Datum RuleRunner::matches(const Frame& frame, std::uint32_t probe, Arguments parameters) {
+  const std::size_t known = matcher_.nodes().size();
+  const Graph& graph = rewriter_.graph();
+  bool is_staged = false;
+  for_each_leaf(parameters.first(1), [&](const Datum& leaf) {
+    is_staged |= leaf.is_value() && !graph.is_live(graph.producer(leaf.id()));
+  });
+  if (is_staged) {
+    workspace_.refusal() = "`matches` sees only the values that are in the graph already";
+    return Datum::unbound();
+  }
+  const bool fits = matcher_.fits_probe(frame, frame.image.at<code::Probe>(probe), parameters);
+  if (is_building_) rewriter_.add_matched(matcher_.nodes().subspan(known));
+  return Datum::boolean(fits);
+}
+
+Codegen::ProbeCompiler RuleRunner::probe_compiler() const { return assemble_probe; }
 
 bool RuleRunner::replace(const Datum& old_values, const Datum& new_values) {
   return rewriter_.replace(old_values, new_values);
@@ -122,7 +171,7 @@ bool RuleRunner::erase(NodeId assertion) {
 }
 
 bool RuleRunner::tag(ValueId value, std::string_view key, const Datum& tag) {
-  if (!tag.is_number() && !tag.is_none() && !tag.is(Datum::Kind::String)) return false;
+  if (!is_detached(tag)) return false;
   rewriter_.tag(value, key, tag);
   return true;
 }

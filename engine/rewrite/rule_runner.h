@@ -7,6 +7,8 @@
 
 namespace reknit::engine {
 
+class Stager;
+
 /// Tries one rule at one node: matches it, evaluates its rewrite, and hands that to the rewriter.
 class RuleRunner final : public RuleHost {
  public:
@@ -43,13 +45,17 @@ class RuleRunner final : public RuleHost {
 
   bool is_constant(ValueId value) override;
   bool is_stored(ValueId value) override;
-  Datum emit(const Op& op, Arguments arguments, const Datum& replaced, const Body* body) override;
+  Datum emit(const Op& op, Arguments arguments, const Datum& replaced) override;
   bool replace(const Datum& old_values, const Datum& new_values) override;
   bool erase(NodeId assertion) override;
   bool tag(ValueId value, std::string_view key, const Datum& tag) override;
+  Datum value_of(FunctionRef<Datum()> build) override;
+  Datum matches(const Frame& frame, std::uint32_t probe, Arguments parameters) override;
+  Codegen::ProbeCompiler probe_compiler() const override;
 
   void begin(const dsl::Rule& rule);
   bool conclude(const dsl::Rule& rule, bool built, std::size_t count);
+  void note_consulted();
   void note_decline(const Decline& decline);
   bool has_wasted_enough() const;
   void give_up(const dsl::Rule& rule, NodeId node);
@@ -78,6 +84,9 @@ class RuleRunner final : public RuleHost {
   bool found_stored_ = false;
   bool has_doubt_ = false;
 
+  std::vector<ValueId> consulted_;  // The state that `value` has read.
+  Stager* stager_ = nullptr;  // Takes the calls inside a `value`.
+  bool is_building_ = false;
   std::vector<Stretch> stretches_;
   std::vector<Datum> host_registers_;  // As the first stretch left them.
 };

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "engine/support/hash.h"
+#include "engine/types/object.h"
 
 namespace reknit::engine {
 
@@ -45,6 +46,7 @@ std::optional<Size> Datum::sum() const {
 
 bool Datum::same_contents(const Datum& other) const {
   if (is_list()) return std::ranges::equal(items(), other.items());
+  if (is(Kind::Object)) return as_object().equals(other.as_object());
   return (is(Kind::String) || is(Kind::Opaque)) && text() == other.text();
 }
 
@@ -56,6 +58,7 @@ std::uint64_t Datum::hash() const {
     case Kind::Symbolic: return Size(*address<Expression>()).hash();
     case Kind::String:
     case Kind::Opaque: return std::hash<std::string_view>()(text());
+    case Kind::Object: return seed;
     case Kind::List: {
       std::uint64_t hash = seed;
       for (const Datum& item : items()) hash = mix(hash, item.hash());
@@ -63,6 +66,12 @@ std::uint64_t Datum::hash() const {
     }
     default: return mix(mix(seed, extent()), static_cast<std::uint64_t>(word_));
   }
+}
+
+bool is_detached(const Datum& datum) {
+  using enum Datum::Kind;
+  if (datum.is_list()) return std::ranges::all_of(datum.items(), is_detached);
+  return datum.kind() < List || datum.is(Opaque) || datum.is(Object);
 }
 
 std::vector<const Type*> types_of(Arguments values) {

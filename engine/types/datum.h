@@ -14,6 +14,7 @@
 
 namespace reknit::engine {
 
+class Object;
 struct Op;
 
 /// Anything that a call can take or a rule can name, in two words. It owns nothing: lists and text
@@ -39,6 +40,7 @@ class Datum {
     Unknown,   // A condition that can be neither proved nor refuted.
     Node,
     Operator,
+    Object,  // It may be a tag too.
     Unbound,
   };
 
@@ -74,6 +76,7 @@ class Datum {
     return value == Truth::Unknown ? Datum(Kind::Unknown, 0, 0) : boolean(proved(value));
   }
   static Datum of(const Op& op) { return {Kind::Operator, 0, &op}; }
+  static Datum of(const Object& object) { return {Kind::Object, 0, &object}; }
   static Datum of(Size size) {
     return size.is_static() ? integer(size.value()) : Datum(Kind::Symbolic, 0, &size.expression());
   }
@@ -105,6 +108,10 @@ class Datum {
   const Op& as_op() const {
     assert(is(Kind::Operator));
     return *address<Op>();
+  }
+  const Object& as_object() const {
+    assert(is(Kind::Object));
+    return *address<Object>();
   }
   /// Any number, converted.
   double to_double() const { return is(Kind::Float) ? as_float() : static_cast<double>(word_); }

@@ -166,6 +166,17 @@ DType complex_holding(DType floating) {
 Category category(DType dtype) { return kDTypeFacts[static_cast<std::size_t>(dtype)].category; }
 int element_size(DType dtype) { return kDTypeFacts[static_cast<std::size_t>(dtype)].size; }
 
+std::int64_t least_integer(DType dtype) {
+  return dtype >= DType::Int8 && dtype <= DType::Int64 ? -greatest_integer(dtype) - 1 : 0;
+}
+
+std::int64_t greatest_integer(DType dtype) {
+  if (dtype == DType::Bool) return 1;
+  const bool is_signed = dtype >= DType::Int8 && dtype <= DType::Int64;
+  const int digits = std::min((8 * element_size(dtype)) - (is_signed ? 1 : 0), 63);
+  return static_cast<std::int64_t>((std::uint64_t{1} << static_cast<unsigned>(digits)) - 1);
+}
+
 std::optional<DType> promote(DType a, DType b) {
   if (a == b) return a;
   if (never_promotes(a) || never_promotes(b)) return std::nullopt;

@@ -49,6 +49,9 @@ constexpr bool is_ordinary(DType dtype) {
   return (dtype >= DType::UInt8 && dtype <= DType::Float64) || dtype == DType::Bool ||
          dtype == DType::BFloat16;
 }
+/// Of an integer dtype, as far as 64 signed bits reach.
+std::int64_t least_integer(DType dtype);
+std::int64_t greatest_integer(DType dtype);
 /// `torch.promote_types`; absent where PyTorch refuses.
 std::optional<DType> promote(DType a, DType b);
 

@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <memory>
+#include <variant>
 
 namespace reknit {
 
@@ -28,6 +30,25 @@ struct Pass {
 /// Gives the text of a file, or nothing if there is no such file.
 using FileReader = std::function<std::optional<std::string>(const std::filesystem::path& path)>;
 
+/// A dtype, as rules write it: `float32`.
+struct DTypeName {
+  std::string name;
+
+  bool operator==(const DTypeName&) const = default;
+};
+
+/// What a function of the host takes and gives: None, a number, a string, a dtype, a list, or an
+/// object that rules only pass on and compare by its address. A device, a layout or a memory format
+/// arrives as its name.
+struct HostValue : std::variant<std::monostate, bool, std::int64_t, double, std::string, DTypeName,
+                                std::vector<HostValue>, std::shared_ptr<const void>> {
+  using variant::variant;
+};
+
+/// For an `extern def`. It must give the same for the same arguments, and may be called any number of
+/// times, from any thread that runs the rules. What it throws ends the run.
+using HostFunction = std::function<HostValue(const std::vector<HostValue>& arguments)>;
+
 /// Where constant folding computes. It never changes the device that a program runs on.
 enum class FoldDevice : std::uint8_t { Auto, Cpu, Cuda };
 
@@ -45,7 +66,7 @@ struct Options {
   /// Options of sets and passes, such as `{"split_cat.min_run", "4"}`.
   std::map<std::string, std::string> settings;
 
-  /// Leaves out the rules that change how floats round.
+  /// Leaves out the rules that change how floats round, or that hold only for finite ones.
   bool exact = false;
   /// Lets the program's outputs have other strides.
   bool relax_strides = false;
@@ -61,6 +82,9 @@ struct Options {
 
   /// Fills `Report::profile`.
   bool profile = false;
+
+  /// What `extern def` declares, by name.
+  std::map<std::string, HostFunction> functions;
 };
 
 }  // namespace reknit

@@ -46,6 +46,7 @@ struct Stage {
     std::string set;
     bool shipped = false;
     Location location;
+    int phase = 0;
   };
   struct Option {
     std::string name;

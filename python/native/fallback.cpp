@@ -10,7 +10,7 @@ using engine::Tensor;
 
 nb::object PythonEvaluator::lend(const Contents& contents) const {
   const Tensor* tensor = std::get_if<Tensor>(&contents);
-  if (tensor == nullptr) return mirror_.torch.object(std::get<engine::Datum>(contents));
+  if (tensor == nullptr) return literals().object(std::get<engine::Datum>(contents));
   const std::vector<engine::Size> sizes(tensor->sizes().begin(), tensor->sizes().end());
   const std::vector<engine::Size> strides(tensor->strides().begin(), tensor->strides().end());
   const engine::Type layout = {
@@ -20,8 +20,7 @@ nb::object PythonEvaluator::lend(const Contents& contents) const {
 
 std::optional<Contents> PythonEvaluator::borrow(nb::handle result) {
   if (!nb::isinstance<nb::tuple>(result)) {
-    const std::optional<engine::Datum> literal =
-        mirror_.torch.literal(result, mirror_.program.text);
+    const std::optional<engine::Datum> literal = literals().literal(result, mirror_.program.text);
     if (!literal || !(literal->is_number() || literal->is_none())) return std::nullopt;
     return *literal;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/ops/effects.h"
+#include "python/native/objects.h"
 #include "python/native/reader.h"
 
 namespace reknit::python {
@@ -35,7 +36,7 @@ ListedCall list_call(const Mirror& mirror, NodeId node) {
   const Graph& graph = mirror.program.graph;
   const Op& op = graph.op(node);
   const Arguments arguments = graph.arguments(node);
-  ListedCall call{.node = node, .target = op.target, .is_sealed = is_sealed(op)};
+  ListedCall call{.node = node, .target = op.target, .is_sealed = op.is(Trait::Sealed)};
   bool many = op.returns_many();
   if (const Mirror::Reading* reading = mirror.reading_of(node)) {
     call.source = reading->source;
@@ -53,14 +54,13 @@ ListedCall list_call(const Mirror& mirror, NodeId node) {
   return call;
 }
 
-nb::object spell_argument(const Torch& torch, const Datum& argument, const nb::callable& object_of,
-                          bool as_tuple) {
+nb::object spell_argument(const Datum& argument, const nb::callable& object_of, bool as_tuple) {
   if (argument.is_value()) return object_of(argument.id().index());
   if (argument.is(Datum::Kind::Block)) return object_of(argument.as_block());
-  if (!argument.is_list()) return torch.object(argument);
+  if (!argument.is_list()) return literals().object(argument);
   nb::list items;
   for (const Datum& item : argument.items()) {
-    items.append(spell_argument(torch, item, object_of, as_tuple));
+    items.append(spell_argument(item, object_of, as_tuple));
   }
   return as_tuple ? nb::object(nb::tuple(items)) : nb::object(items);
 }
@@ -74,8 +74,7 @@ std::vector<ListedCall> list_calls(const Mirror& mirror, BlockId block) {
   return calls;
 }
 
-nb::tuple spell_call(const Torch& torch, const Op& op, Arguments arguments,
-                     const nb::callable& object_of) {
+nb::tuple spell_call(const Op& op, Arguments arguments, const nb::callable& object_of) {
   const auto is_default = [&](std::size_t i) {
     return op.parameters[i].default_value == arguments[i];
   };
@@ -88,8 +87,7 @@ nb::tuple spell_call(const Torch& torch, const Op& op, Arguments arguments,
   nb::dict kwargs;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (i >= positional && is_default(i)) continue;
-    const nb::object argument =
-        spell_argument(torch, arguments[i], object_of, op.is(Trait::HigherOrder));
+    const nb::object argument = spell_argument(arguments[i], object_of, op.is(Trait::HigherOrder));
     if (i < positional) {
       args.append(argument);
     } else {
@@ -103,7 +101,7 @@ nb::dict list_tags(const Mirror& mirror) {
   nb::dict all;
   for (const auto& [value, tags] : mirror.program.tags) {
     nb::dict own;
-    for (const auto& [key, tag] : tags) own[key.c_str()] = mirror.torch.object(tag);
+    for (const auto& [key, tag] : tags) own[key.c_str()] = to_python(tag);
     all[nb::int_(value.index())] = own;
   }
   return all;

@@ -26,11 +26,11 @@ struct ListedCall {
 ListedCall list_call(const Mirror& mirror, engine::NodeId node);
 std::vector<ListedCall> list_calls(const Mirror& mirror, engine::BlockId block);
 
-nb::object spell_argument(const Torch& torch, const engine::Datum& argument,
-                          const nb::callable& object_of, bool as_tuple);
+nb::object spell_argument(const engine::Datum& argument, const nb::callable& object_of,
+                          bool as_tuple);
 
 /// `arguments` as `(args, kwargs)`, without the defaults that can be left out.
-nb::tuple spell_call(const Torch& torch, const engine::Op& op, engine::Arguments arguments,
+nb::tuple spell_call(const engine::Op& op, engine::Arguments arguments,
                      const nb::callable& object_of);
 
 /// The tags of every value that has some, by its index.

@@ -16,8 +16,10 @@
 #include "engine/ops/op_table.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/pipeline/split_const.h"
+#include "python/native/fake_kernels.h"
 #include "python/native/fallback.h"
 #include "python/native/listing.h"
+#include "python/native/objects.h"
 #include "python/native/reader.h"
 #include "python/native/storage.h"
 #include "reknit/error.h"
@@ -154,6 +156,10 @@ void bind_filling(nb::class_<Mirror>& mirror) {
              self.program.dialect.core = true;
              self.program.dialect.copying_views = copying_views;
            })
+      .def("mark_preserved",
+           [](Mirror& self, std::string_view target) {
+             if (const Op* op = find_target(target)) self.program.dialect.preserved.push_back(op);
+           })
       .def("mark_token", &mark_output<Output::Kind::Token>)
       .def("mark_gradient", &mark_output<Output::Kind::Gradient>)
       .def("audit",
@@ -180,12 +186,12 @@ void bind_listing(nb::class_<Mirror>& mirror) {
       .def("outputs",
            [](const Mirror& self, BlockId block, const nb::callable& object_of) {
              const Datum outputs = Datum::list(self.program.graph.outputs(block));
-             return spell_argument(self.torch, outputs, object_of, false);
+             return spell_argument(outputs, object_of, false);
            })
       .def("spell",
            [](const Mirror& self, const ListedCall& call, const nb::callable& object_of) {
              Arena arena;
-             return spell_call(self.torch, self.program.graph.op(call.node),
+             return spell_call(self.program.graph.op(call.node),
                                self.program.spelled_arguments(call.node, arena), object_of);
            })
       .def("block_name",
@@ -270,13 +276,54 @@ nb::dict fields_of(const Report& report) {
   return fields;
 }
 
-nb::dict run(const Pipeline& pipeline, Mirror& mirror, const nb::callable& evaluate) {
-  PythonEvaluator fallback(mirror, evaluate);
+/// `host` is a `reknit._host.Host`.
+nb::dict run(const Pipeline& pipeline, Mirror& mirror, nb::handle host) {
+  PythonEvaluator fallback(mirror, nb::borrow<nb::callable>(host.attr("evaluate")));
+  PythonFakeKernels fake_kernels(mirror, host);
+  const auto keys = nb::cast<std::vector<std::string>>(host.attr("BOOKKEEPING"));
+  Program& program = mirror.program;
+  program.host_metadata = [&](ValueId value, std::string_view key, Object::Heap heap) {
+    const NodeId node = program.graph.producer(value);
+    if (std::ranges::count(keys, key) == 0) return Datum::unbound();
+    const nb::gil_scoped_acquire lock;
+    const Mirror::Reading* reading = mirror.reading_of(node);
+    const nb::object found =
+        host.attr("metadata")(value.index(), reading != nullptr ? reading->source : nb::none(),
+                              reading != nullptr && reading->node == node, key);
+    return nb::len(found) == 0 ? Datum::unbound() : from_python(found[0], heap);
+  };
+  const std::unique_ptr<Program, void (*)(Program*)> detach(
+      &program, [](Program* self) { self->host_metadata = nullptr; });
   const Report report = [&] {
     const nb::gil_scoped_release unlocked;
-    return pipeline.run(mirror.program, nullptr, &fallback);
+    return pipeline.run(program, nullptr, {&fallback, &fake_kernels});
   }();
   return fields_of(report);
+}
+
+/// `registry` gives the schema of each overload, and whether it is pointwise, random or has
+/// effects.
+dsl::Host host_of(const nb::dict& functions, nb::handle registry) {
+  dsl::Host host;
+  for (const auto [name, function] : functions)
+    host.functions[nb::cast<std::string>(name)] = wrap(function);
+  host.registry = [lookup = wrap(registry)](std::string_view space, std::string_view base) {
+    Arena arena;
+    Objects objects;
+    std::vector<dsl::Host::Registration> overloads;
+    const Datum rows =
+        lookup->call(std::array{Datum::string(space), Datum::string(base)}, {arena, objects});
+    for (const Datum& row : rows.items()) {
+      const auto trait_at = [&](std::size_t i, Trait trait) {
+        return row.items()[i].as_bool() ? bit_of(trait) : 0;
+      };
+      overloads.push_back({std::string(row.items()[0].text()),
+                           trait_at(1, Trait::Pointwise) | trait_at(2, Trait::Random) |
+                               trait_at(3, Trait::HiddenEffect)});
+    }
+    return overloads;
+  };
+  return host;
 }
 
 /// The constant state, the calls that the constant part runs, and those that only it runs.
@@ -297,8 +344,10 @@ nb::tuple constant_calls(const Pipeline& pipeline, Mirror& mirror, const nb::cal
 void bind_pipeline(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def("__init__",
-           [](Pipeline* self, const Options& options) {
-             new (self) Pipeline(options, Catalog::Extent::Precompiled);
+           [](Pipeline* self, const Options& options, const nb::dict& functions,
+              nb::handle registry) {
+             new (self) Pipeline(
+                 Catalog(options, Catalog::Extent::Precompiled, host_of(functions, registry)));
            })
       .def("warnings",
            [](const Pipeline& self) {
@@ -316,6 +365,14 @@ void bind_pipeline(nb::module_& module) {
                texts.append(nb::bytes(text.data(), text.size()));
              }
              return texts;
+           })
+      .def("writing_ops",
+           [](const Pipeline& self) {
+             nb::set targets;
+             for (const Op* op : self.catalog().library().custom_ops.all()) {
+               if (op->is(Trait::Mutating)) targets.add(op->target);
+             }
+             return targets;
            })
       .def("run", &run)
       .def("constant_calls", &constant_calls);

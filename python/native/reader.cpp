@@ -9,6 +9,7 @@
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
+#include "python/native/objects.h"
 #include "reknit/error.h"
 
 namespace reknit::python {
@@ -30,20 +31,18 @@ bool only_moves(const Op& op, Arguments arguments) {
 
 /// `serial` keeps calls from looking equal, since their arguments may not all have been understood.
 const Op& sealed_op(Seal seal) {
-  static const auto fresh = declare_op("python::call(int serial, Any[] arguments) -> Tensor[]");
-  static const auto view = declare_op("python::view(int serial, Any[] arguments) -> Tensor(a)[]");
+  constexpr std::uint64_t kSealed = bit_of(Trait::Sealed);
+  static const auto fresh =
+      declare_op("python::call(int serial, Any[] arguments) -> Tensor[]", kSealed);
+  static const auto view =
+      declare_op("python::view(int serial, Any[] arguments) -> Tensor(a)[]", kSealed);
   static const auto observer =
-      declare_op("python::observe(int serial, Any[] arguments) -> Tensor(a)[]");
+      declare_op("python::observe(int serial, Any[] arguments) -> Tensor(a)[]", kSealed);
   if (seal == Seal::Fresh) return *fresh;
   return seal == Seal::View ? *view : *observer;
 }
 
 }  // namespace
-
-bool is_sealed(const Op& op) {
-  return &op == &sealed_op(Seal::Fresh) || &op == &sealed_op(Seal::View) ||
-         &op == &sealed_op(Seal::Observer);
-}
 
 ValueId Reader::add_input(BlockId block, std::string_view name, nb::handle value) {
   const Datum input = graph_.add_input(block, mirror_.torch.type_of(value));
@@ -88,7 +87,7 @@ Datum Reader::read_list(nb::handle sequence) {
 Datum Reader::read_argument(nb::handle argument) {
   if (argument.type().is(node_class_)) return read_results_of(argument);
   if (is_sequence(argument)) return read_list(argument);
-  if (const std::optional<Datum> literal = mirror_.torch.literal(argument, scratch_)) {
+  if (const std::optional<Datum> literal = literals().literal(argument, scratch_)) {
     return *literal;
   }
   if (nb::isinstance<ValueId>(argument)) return read_value(nb::cast<ValueId>(argument));
@@ -202,9 +201,8 @@ void Reader::set_outputs(BlockId block, const nb::list& outputs) {
 void Reader::set_tags(ValueId value, const nb::dict& tags) {
   engine::Program& program = mirror_.program;
   for (const auto [key, tag] : tags) {
-    const std::optional<Datum> literal = mirror_.torch.literal(tag, program.text);
-    if (literal && nb::isinstance<nb::str>(key))
-      program.tags[value][nb::str(key).c_str()] = *literal;
+    if (nb::isinstance<nb::str>(key))
+      program.tags[value][nb::str(key).c_str()] = from_python(tag, {program.text, program.objects});
   }
 }
 

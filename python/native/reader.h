@@ -33,9 +33,6 @@ enum class Seal : std::uint8_t {
   Observer,  // It may also reach beyond its operands' elements, as `as_strided` does.
 };
 
-/// Whether the op stands for a pure Python call that no rule can name.
-bool is_sealed(const engine::Op& op);
-
 /// Adds FX nodes to a mirror. Those that add a call return its results.
 class Reader {
  public:
@@ -59,7 +56,6 @@ class Reader {
   nb::object add_opaque(engine::BlockId block, std::string_view target, const FxCall& call);
 
   void set_outputs(engine::BlockId block, const nb::list& outputs);
-  /// Those that are not plain literals are left out.
   void set_tags(engine::ValueId value, const nb::dict& tags);
 
  private:

@@ -13,18 +13,6 @@ using engine::Datum;
 using engine::Size;
 using engine::Type;
 
-std::optional<Datum> enumerator_named(std::string_view name) {
-  name.remove_prefix(name.find('.') + 1);
-  if (const auto dtype = engine::dtype_named(name)) return Datum::of(*dtype);
-  if (const auto layout = engine::layout_named(name)) return Datum::of(*layout);
-  if (const auto format = engine::memory_format_named(name)) return Datum::of(*format);
-  return std::nullopt;
-}
-
-std::string_view copy_text(const nb::str& text, engine::Arena& arena) {
-  return arena.copy(nb::cast<std::string_view>(text));
-}
-
 nb::object describe_size(Size size) {
   return size.is_static() ? nb::cast(size.value()) : nb::cast(to_srepr(size));
 }
@@ -76,9 +64,10 @@ const Type* Torch::type_of(nb::handle value) {
 }
 
 const Type* Torch::tensor_type(nb::handle tensor) {
-  const std::optional<Datum> dtype = enumerator(tensor.attr("dtype"));
-  const std::optional<engine::Device> place = device(tensor.attr("device"));
-  if (!dtype || !place || enumerator(tensor.attr("layout")) != Datum::of(engine::Layout::Strided) ||
+  const std::optional<Datum> dtype = literals().enumerator(tensor.attr("dtype"));
+  const std::optional<engine::Device> place = literals().device(tensor.attr("device"));
+  if (!dtype || !place ||
+      literals().enumerator(tensor.attr("layout")) != Datum::of(engine::Layout::Strided) ||
       nb::cast<bool>(tensor.attr("is_nested"))) {
     return nullptr;
   }
@@ -95,63 +84,15 @@ const Type* Torch::tensor_type(nb::handle tensor) {
                         .offset = size(tensor.attr("storage_offset")())});
 }
 
-std::optional<Datum> Torch::enumerator(nb::handle object) {
-  const auto [known, is_new] = enumerators_.try_emplace(object.ptr());
-  if (is_new) known->second = enumerator_named(nb::str(object).c_str());
-  return known->second;
-}
-
-std::optional<engine::Device> Torch::device(nb::handle object) {
-  if (!object.equal(last_device_)) {
-    last_answer_ = engine::Device::of_any_backend(nb::str(object).c_str());
-    last_device_ = nb::borrow(object);
-  }
-  return last_answer_;
-}
-
-std::optional<Datum> Torch::literal(nb::handle object, engine::Arena& arena) {
-  PyObject* const raw = object.ptr();
-  if (std::int64_t number = 0; PyLong_CheckExact(raw) && nb::try_cast(object, number)) {
-    return Datum::integer(number);
-  }
-  if (object.is_none()) return Datum::none();
-  if (PyBool_Check(raw)) return Datum::boolean(nb::cast<bool>(object));
-  if (PyFloat_CheckExact(raw)) return Datum::real(nb::cast<double>(object));
-  if (PyComplex_CheckExact(raw)) return Datum::opaque(copy_text(nb::repr(object), arena));
-  if (std::string_view text; PyUnicode_CheckExact(raw) && nb::try_cast(object, text)) {
-    return Datum::string(arena.copy(text));
-  }
-  if (nb::isinstance(object, enumerations_)) return enumerator(object);
-  const std::optional<engine::Device> place =
-      object.type().is(device_) ? device(object) : std::nullopt;
-  return place ? std::optional(Datum::of(*place)) : std::nullopt;
-}
-
-nb::object Torch::object(const Datum& literal) const {
-  using enum Datum::Kind;
-  switch (literal.kind()) {
-    case Bool: return nb::bool_(literal.as_bool());
-    case Int: return nb::int_(literal.as_int());
-    case Float: return nb::float_(literal.as_float());
-    case String: return nb::cast(literal.text());
-    case Opaque: return nb::module_::import_("builtins").attr("complex")(literal.text());
-    case DType: return torch_.attr(name_of(literal.as_dtype()).c_str());
-    case Layout: return torch_.attr(name_of(literal.as_layout()).c_str());
-    case MemoryFormat: return torch_.attr(name_of(literal.as_format()).c_str());
-    case Device: return device_(name_of(literal.as_device()));
-    default: return nb::none();
-  }
-}
-
 nb::object Torch::describe(const Type& type) const {
   const auto scalar = [&](const nb::object& example) {
     return nb::make_tuple(example.type(), describe_size(type.scalar));
   };
   switch (type.kind) {
     case Type::Kind::Tensor:
-      return nb::make_tuple(object(Datum::of(type.dtype)), object(Datum::of(type.device)),
-                            describe_sizes(type.sizes), describe_sizes(type.strides),
-                            describe_size(type.offset));
+      return nb::make_tuple(literals().object(Datum::of(type.dtype)),
+                            literals().object(Datum::of(type.device)), describe_sizes(type.sizes),
+                            describe_sizes(type.strides), describe_size(type.offset));
     case Type::Kind::Int: return scalar(nb::int_(0));
     case Type::Kind::Float: return scalar(nb::float_(0.0));
     case Type::Kind::Bool: return scalar(nb::bool_(false));

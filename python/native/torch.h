@@ -1,17 +1,17 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 
 #include <nanobind/nanobind.h>
 
 #include "engine/types/datum.h"
+#include "python/native/literals.h"
 
 namespace reknit::python {
 
 namespace nb = nanobind;
 
-/// Translates PyTorch's literals and tensors, through Python alone: nothing links PyTorch.
+/// Translates PyTorch's tensors and sizes, through Python alone: nothing links PyTorch.
 class Torch {
  public:
   /// `spell_size` gives the `srepr` of a SymInt, a SymFloat or a SymBool, and the fields of the
@@ -21,18 +21,12 @@ class Torch {
   /// The type of what a node records as its value. It is Opaque for anything that need not behave
   /// as a plain tensor or scalar does, such as a subclass or a sparse tensor.
   const engine::Type* type_of(nb::handle value);
-  /// Absent for a container, and for what the engine has no word for. Text lives in `arena`.
-  std::optional<engine::Datum> literal(nb::handle object, engine::Arena& arena);
-  /// The reverse of `literal`.
-  nb::object object(const engine::Datum& literal) const;
   /// `(dtype, device, sizes, strides, offset)` for a tensor, `(int | float | bool, value)` for a
   /// scalar, and None for the rest. A symbolic size is its `srepr`.
   nb::object describe(const engine::Type& type) const;
 
  private:
   const engine::Type* tensor_type(nb::handle tensor);
-  std::optional<engine::Datum> enumerator(nb::handle object);
-  std::optional<engine::Device> device(nb::handle object);
   engine::Size size(nb::handle number);
 
   engine::Types& types_;
@@ -44,14 +38,6 @@ class Torch {
   nb::object sym_int_ = torch_.attr("SymInt");
   nb::object sym_float_ = torch_.attr("SymFloat");
   nb::object sym_bool_ = torch_.attr("SymBool");
-  nb::object device_ = torch_.attr("device");
-  nb::object enumerations_ =
-      nb::make_tuple(torch_.attr("dtype"), torch_.attr("layout"), torch_.attr("memory_format"));
-
-  // Enumerators are singletons, and most graphs have one device.
-  std::unordered_map<PyObject*, std::optional<engine::Datum>> enumerators_;
-  nb::object last_device_ = nb::none();
-  std::optional<engine::Device> last_answer_;
 };
 
 }  // namespace reknit::python

@@ -3,9 +3,11 @@
 import functools
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._higher_order_ops.effects import _get_effect
 
 from reknit._native import Error, Gradients, Guarantee, exact_op, overloads_of
 
@@ -28,6 +30,12 @@ class Dialect:
     guarantee: Guarantee | None = None
     """What whoever runs such graphs sees to, however they were traced."""
     gradients: Gradients | None = None
+    preserved: Sequence[Any] = ()
+    """With `core`, the other ops that new calls may have."""
+
+    def verifiers(self, program: torch.export.ExportedProgram) -> list[Any]:
+        """For the result of rewriting `program`."""
+        return list(program.verifiers)
 
     def read(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelled:
         return target, args, kwargs
@@ -55,3 +63,16 @@ def target_named(name: str) -> Any:
         return functools.reduce(getattr, path, _ROOTS[root])
     except (AttributeError, KeyError):
         raise Error(f"a rule emits `{name}`, which is not registered in this process") from None
+
+
+def registered_overloads(space: str, base: str) -> list[tuple[str, bool, bool, bool]]:
+    """The schema of each, and whether it is pointwise, is random, and has other effects."""
+    rows = []
+    for schema in torch._C._jit_get_schemas_for_operator(f"{space}::{base}"):
+        if any(argument.is_out for argument in schema.arguments):
+            continue
+        op = target_named(f"torch.ops.{space}.{base}.{schema.overload_name or 'default'}")
+        is_random = torch.Tag.nondeterministic_seeded in op.tags
+        has_effects = op in torch.fx.node._side_effectful_functions or _get_effect(op) is not None
+        rows.append((str(schema), torch.Tag.pointwise in op.tags, is_random, has_effects))
+    return rows

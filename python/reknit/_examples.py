@@ -1,13 +1,21 @@
 """The example values that FX nodes record, to and from the engine's types."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import sympy
 import torch
 from torch import fx
-from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.fake_tensor import (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    FakeTensor,
+    FakeTensorMode,
+    UnsupportedOperatorException,
+)
+from torch.fx.experimental.symbolic_shapes import _ShapeEnvGuardError, free_unbacked_symbols
+from torch.utils._pytree import tree_leaves
 from torch.utils._sympy import functions
 
 from reknit._fakes import factory_for
@@ -19,6 +27,11 @@ UNKNOWN = object()
 """The example of a node that records none."""
 
 _INT64_MAX = 2**63 - 1
+_FROM_DATA = "the size of its result depends on the data"
+
+
+class UnknownTypeError(Exception):
+    """A fake kernel cannot tell the type of a call. The message is a clause on why."""
 
 
 class Examples:
@@ -103,6 +116,29 @@ class Examples:
             fresh.requires_grad = any(getattr(v, "requires_grad", False) for v in needs_grad)
         return fresh
 
+    def call(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """What the op's fake kernel makes of examples, whatever the dynamic sizes are."""
+        mode = self._fake_mode or FakeTensorMode(allow_non_fake_inputs=True)
+        try:
+            with ExitStack() as stack, mode, torch.no_grad():
+                if environment := mode.shape_env:
+                    stack.enter_context(environment.error_on_new_guards())
+                    stack.enter_context(environment.ignore_fresh_unbacked_symbols())
+                results = op(*args, **kwargs)
+        except _ShapeEnvGuardError:
+            raise UnknownTypeError("its fake kernel assumes something of a dynamic size") from None
+        except (UnsupportedOperatorException, NotImplementedError):
+            raise UnknownTypeError("it has neither a body nor a fake kernel") from None
+        except (DataDependentOutputException, DynamicOutputShapeException):
+            raise UnknownTypeError(_FROM_DATA) from None
+        except RuntimeError as error:
+            if "no fake impl" not in str(error):
+                raise
+            raise UnknownTypeError("it has neither a body nor a fake kernel") from None
+        if _from_data(results) - _from_data((args, kwargs)):
+            raise UnknownTypeError(_FROM_DATA)
+        return results
+
     def _integers(self, values: list[int | str]) -> list[Any]:
         return [value if isinstance(value, int) else self._scalar(int, value) for value in values]
 
@@ -124,6 +160,11 @@ class Examples:
         if kind is float:
             return self._shape_env.create_symfloatnode(expression, hint=None)
         return self._shape_env.create_symintnode(expression, hint=None)
+
+
+def _from_data(values: Any) -> set[sympy.Symbol]:
+    sized = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
+    return set(free_unbacked_symbols([v for v in tree_leaves(values) if isinstance(v, sized)]))
 
 
 def _bound(number: Any) -> int | None:

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+from collections.abc import Container
 from typing import Any
 
 import torch
@@ -47,7 +48,9 @@ _MUTATIONS = (
 _VALUE_TAGS = "reknit_value_tags"
 
 
-def read_program(program: ExportedProgram, dialect: Dialect) -> Reading:
+def read_program(
+    program: ExportedProgram, dialect: Dialect, writing_ops: Container[str] = ()
+) -> Reading:
     module, signature = program.graph_module, program.graph_signature
     placeholders = module.graph.find_nodes(op="placeholder")
     tensors = {**module.state_dict(keep_vars=True), **program.constants, **program.state_dict}
@@ -62,7 +65,7 @@ def read_program(program: ExportedProgram, dialect: Dialect) -> Reading:
     }
     examples = Examples(module)
     examples.ranges = program.range_constraints
-    reading = Reading(module, examples, dialect, lifted)
+    reading = Reading(module, examples, dialect, lifted, writing_ops=writing_ops)
     if program.dialect != "TRAINING":
         reading.mirror.mark_functional()
 
@@ -85,7 +88,9 @@ def read_program(program: ExportedProgram, dialect: Dialect) -> Reading:
     return reading
 
 
-def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgram:
+def rebuild_program(
+    program: ExportedProgram, written: Written, dialect: Dialect
+) -> ExportedProgram:
     graph = written.graph
     inputs, state_dict, constants = _rebuild_inputs(program, written)
     outputs = [
@@ -106,7 +111,7 @@ def rebuild_program(program: ExportedProgram, written: Written) -> ExportedProgr
         repair_modules(program, written, state),
         program.example_inputs,
         constants,
-        verifiers=program.verifiers,
+        verifiers=dialect.verifiers(program),
     )
     # If a graph cannot be spelled in Python, PyTorch warns, and lends it to a module without code.
     has_code = program.graph.owning_module is program.graph_module

@@ -71,9 +71,11 @@ class InductorPass(CustomGraphPass):
 
             decompose(graph, new)
 
-    def uuid(self) -> bytes:
+    def uuid(self) -> bytes | None:
         """For Inductor's caches. It follows the rules' text, the options and reknit itself."""
         optimizer = self._optimizer
+        if optimizer.choice.functions:  # Nothing tells when their answers change.
+            return None
         parts = [
             _package_digest(),
             repr(optimizer.choice).encode(),

@@ -1,9 +1,9 @@
 """One run of the engine on a program in memory."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar, Unpack
 
 from torch import fx
@@ -13,8 +13,8 @@ from torch.export import ExportedProgram
 from reknit._dialect import Dialect
 from reknit._examples import Examples
 from reknit._exported import read_program, rebuild_program
-from reknit._fallback import evaluate
 from reknit._guards import guard, input_checks, mode_checks
+from reknit._host import Host
 from reknit._modules import assemble, copy_hooks, transplant
 from reknit._native import Error
 from reknit._options import Choice, Options, Report, choose, deliver, load_pipeline
@@ -35,7 +35,7 @@ def optimize(
     constant unless the program writes to them or `keep` names them.
 
     Args:
-        program: An exported program, or a graph of ATen or torch-level calls.
+        program: An exported program, or a graph of ATen, Edge or torch-level calls.
         example_inputs: For a `GraphModule` whose nodes record no values, as after `symbolic_trace`.
             The result then rejects other sizes, dtypes, devices and plain numbers.
         **options: See `Options`.
@@ -46,7 +46,7 @@ def optimize(
     check_program(program, example_inputs)
     optimizer = Optimizer(choose(options), options.get("on_report"))
     if isinstance(program, ExportedProgram):
-        return optimizer.rewrite_program(program, Dialect())
+        return optimizer.rewrite_program(program, dialect_of(program))
     return optimizer.rewrite_module(program, example_inputs)
 
 
@@ -60,6 +60,16 @@ def check_program(program: object, example_inputs: object) -> None:
         raise TypeError("an ExportedProgram records its own types, and takes no example_inputs")
 
 
+def dialect_of(program: ExportedProgram | fx.GraphModule) -> Dialect:
+    """No program is Edge's unless ExecuTorch is imported."""
+    if "executorch.exir" in sys.modules:
+        from reknit._edge import Edge, is_edge
+
+        if is_edge(program):
+            return Edge(program)
+    return Dialect()
+
+
 def _module_calls(module: fx.GraphModule) -> Counter[str]:
     return Counter(node.target for node in module.graph.find_nodes(op="call_module"))
 
@@ -70,6 +80,7 @@ class Optimizer:
     def __init__(self, choice: Choice, on_report: Callable[[Report], object] | None) -> None:
         self.choice = choice
         self.pipeline = load_pipeline(choice)
+        self._writing_ops = self.pipeline.writing_ops()
         self._on_report = on_report
 
     @classmethod
@@ -88,9 +99,9 @@ class Optimizer:
 
     def rewrite_program(self, program: ExportedProgram, dialect: Dialect) -> ExportedProgram:
         with unset_fake_temporarily():
-            reading = read_program(program, dialect)
+            reading = read_program(program, dialect, self._writing_ops)
             report = self._run(reading)
-            result = rebuild_program(program, write_graph(reading, lift_constants=True))
+            result = rebuild_program(program, write_graph(reading, lift_constants=True), dialect)
         report["notes"] += note_lost_signatures(program, result)
         deliver(report, self._on_report)
         return result
@@ -102,9 +113,10 @@ class Optimizer:
             examples = Examples(module, None if inputs is None else trace_examples(module, inputs))
             if not examples.cover_inputs:
                 raise Error("the graph records no sizes or dtypes: pass example_inputs")
-            # What Dynamo and `torch.export` have traced, they check themselves.
-            checked = examples.guarded or "range_constraints" in vars(module)
-            reading = Reading(module, examples, Dialect())
+            # What Dynamo, `torch.export` and ExecuTorch have traced, they check themselves.
+            dialect = dialect_of(module)
+            checked = examples.guarded or "range_constraints" in vars(module) or dialect.core
+            reading = Reading(module, examples, dialect, writing_ops=self._writing_ops)
             reading.audit(checks_dtypes=inputs is not None or not checked)
             report = self._run(reading)
             written = write_graph(reading, lift_constants=False)
@@ -119,16 +131,22 @@ class Optimizer:
         deliver(report, self._on_report)
         return result
 
-    def edit(self, module: fx.GraphModule, dialect: Dialect) -> None:
-        """Rewrites in place, and treats no weight as constant. The caller recompiles."""
+    def edit(self, module: fx.GraphModule, dialect: Dialect) -> bool:
+        """Rewrites in place, and says whether anything fired. The caller recompiles.
+
+        It treats no weight as constant.
+        """
         with unset_fake_temporarily():
-            reading = Reading(module, Examples(module), dialect, live_weights=True)
+            reading = Reading(
+                module, Examples(module), dialect, live_weights=True, writing_ops=self._writing_ops
+            )
             reading.audit()
             report = self._run(reading)
             if report["fired"]:
                 written = write_graph(reading, lift_constants=False)
                 transplant(module.graph, written.graph, written.copies, written.attributes)
         deliver(report, self._on_report)
+        return bool(report["fired"])
 
     def _run(self, reading: Reading) -> dict[str, Any]:
-        return self.pipeline.run(reading.mirror, partial(evaluate, reading))
+        return self.pipeline.run(reading.mirror, Host(reading))

@@ -54,6 +54,8 @@ class Options(TypedDict, total=False):
 
     rules: Rules
     """Rule files, or rule texts by the name of their set. They come ahead of the shipped rules."""
+    functions: Mapping[str, Callable[..., Any]]
+    """What the rules declare with `extern def`, by name."""
     only: Names
     """Run just these sets, passes or rules."""
     enable: Names
@@ -63,7 +65,7 @@ class Options(TypedDict, total=False):
     settings: Mapping[str, object]
     """Options of sets and passes, such as `{"split_cat.min_run": 4}`."""
     exact: bool
-    """Leave out the rules that change how floats round."""
+    """Leave out the rules that change how floats round, or that hold only for finite ones."""
     relax_strides: bool
     """Let outputs have other strides."""
     keep: Names
@@ -94,6 +96,7 @@ class Choice:
     device: str = "auto"
     fuel: int | None = None
     profile: bool = False
+    functions: tuple[tuple[str, Callable[..., Any]], ...] = ()
 
 
 def choose(options: Options) -> Choice:
@@ -112,6 +115,9 @@ def choose(options: Options) -> Choice:
     if not only and options.get("only") is not None:
         raise Error("only: expected at least one name")
     keep = options.get("keep") or ()
+    functions = options.get("functions") or {}
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise Error('functions: expected callables by name, as in {"fits": fits}')
     return Choice(
         rule_files=() if isinstance(files, Mapping) else tuple(map(_rule_file, files)),
         rule_texts=tuple(rules.items()) if isinstance(rules, Mapping) else (),
@@ -125,6 +131,7 @@ def choose(options: Options) -> Choice:
         device=device,
         fuel=fuel,
         profile=bool(options.get("profile")),
+        functions=tuple(functions.items()),
     )
 
 
@@ -149,10 +156,13 @@ def _setting(value: object) -> str:
 
 def load_pipeline(choice: Choice) -> _native.Pipeline:
     """Rules of one's own are read every time, since they or what they import may have changed."""
-    return _load(choice) if choice.rule_files or choice.rule_texts else _load_once(choice)
+    is_own = choice.rule_files or choice.rule_texts or choice.functions
+    return _load(choice) if is_own else _load_once(choice)
 
 
 def _load(choice: Choice) -> _native.Pipeline:
+    from reknit._dialect import registered_overloads  # It imports PyTorch.
+
     options = _native.Options()
     options.rule_files = choice.rule_files
     for name, text in choice.rule_texts:
@@ -162,7 +172,7 @@ def _load(choice: Choice) -> _native.Pipeline:
     options.exact, options.relax_strides = choice.exact, choice.relax_strides
     options.keep, options.fuel, options.profile = choice.keep, choice.fuel, choice.profile
     options.device = _native.FoldDevice[choice.device]
-    pipeline = _native.Pipeline(options)
+    pipeline = _native.Pipeline(options, dict(choice.functions), registered_overloads)
     _warn(pipeline.warnings())
     return pipeline
 

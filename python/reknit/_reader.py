@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -55,6 +55,10 @@ _CONTROL_FLOW = frozenset(
         "wrap_with_set_grad_enabled",
     ]
 )
+_FUNCTIONALIZERS = (
+    "torch.ops.higher_order.auto_functionalized",
+    "torch.ops.higher_order.auto_functionalized_v2",
+)
 _WRITING_OPERATORS = frozenset(
     [
         "call",
@@ -93,16 +97,21 @@ class Reading:
         *,
         live_weights: bool = False,
         trust_names: bool = False,
+        writing_ops: Container[str] = (),
     ) -> None:
         """`lifted` is by placeholder. With `live_weights`, attributes are no more than inputs.
 
         With `trust_names`, a call that has no example is judged by its name. That tells what it
         does to memory, but not whether it is random, so such a mirror must not be rewritten.
+
+        `writing_ops` are those that rules may match inside `auto_functionalized`.
         """
         self.module, self.examples, self.dialect = module, examples, dialect
         self.mirror = _native.Mirror(examples.spell_size)
         if dialect.core:
             self.mirror.mark_core(dialect.copying_views)
+        for op in dialect.preserved:
+            self.mirror.mark_preserved(name_of(op))
         self.values = self.mirror.values
         self.graphs: dict[int, fx.GraphModule] = {}  # By block.
         self.inputs: dict[int, fx.Node] = {}  # Placeholders, and `get_attr` of tensors.
@@ -119,6 +128,7 @@ class Reading:
         self._lifted = lifted or {}
         self._live_weights = live_weights
         self._trust_names = trust_names
+        self._writing_ops = writing_ops
         self._storages = Weights()
         self._attributes: dict[str, int] = {}
         self._reach = Reach(_unknown_code(module))
@@ -171,7 +181,8 @@ class Reading:
     def tag(self, node: fx.Node, tags: dict[str, Any]) -> None:
         results = self.values[node]
         for value in (results,) if isinstance(results, int) else results:
-            self._reader.set_tags(value, self.tags.read(value, tags))
+            self.tags.note(value, tags)
+            self._reader.set_tags(value, tags)
 
     def _project(self, node: fx.Node) -> Results | None:
         """The results of another call that the node picks out, if that is what it does."""
@@ -244,6 +255,9 @@ class Reading:
             modes.note(node, may_alias=True)
             return self._reader.add_opaque(block, name, node, args, kwargs, example)
 
+        if name in _FUNCTIONALIZERS and (inner := _name_of(args[0])) in self._writing_ops:
+            modes.note(node, may_alias=True)
+            return self._reader.add_opaque(block, name, node, (inner, *args[1:]), kwargs, example)
         if exposure is not Exposure.HIDDEN or _needs_its_op(self._may_be(node, name), example):
             moves_only = exposure is Exposure.MOVES
             add = self._reader.add_call

@@ -1,6 +1,7 @@
 """What rules know as `value.meta[...]`, in FX nodes."""
 
 import dataclasses
+import functools
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -51,7 +52,9 @@ _BOOKKEEPING = frozenset(
         "seq_nr",
     ]
 )
-_RESERVED = _BOOKKEEPING | {"custom"}
+RESERVED = _BOOKKEEPING | {"custom"}
+# What a node says of its own result, which a replacement must not inherit.
+OF_THE_RESULT = ("val", "example_value", "tensor_meta", "eager_input_vals")
 _DEBUG_HANDLES = frozenset(key for key in _BOOKKEEPING if key.endswith("debug_handle"))
 
 _LITERALS = (bool, float, complex, str, type(None), torch.dtype, torch.layout, torch.memory_format)
@@ -65,64 +68,91 @@ def tags_of(node: fx.Node) -> dict[str, Any] | None:
     custom = meta.get("custom")
     saved = custom if isinstance(custom, dict) else {}
     return {key: saved[key] for key in saved.keys() - _DEBUG_HANDLES} | {
-        key: meta[key] for key in meta.keys() - _RESERVED
+        key: meta[key] for key in meta.keys() - RESERVED
     }
 
 
 class Tags:
-    """Carries tags to the engine and back.
-
-    The engine holds only literals. Any other object has a text for a stand-in, which it shares with
-    just the objects that equal it.
-    """
+    """Carries tags back from the engine, which has made lists of all plain sequences."""
 
     def __init__(self) -> None:
-        self._stand_ins: dict[Hashable, str] = {}
-        self._objects: dict[str, Any] = {}
         self._read: dict[int, dict[str, Any]] = {}
 
-    def read(self, value: int, tags: Mapping[str, Any]) -> dict[str, Any]:
-        """The tags of a value, as literals."""
-        literals = {key: self._literal(tag) for key, tag in tags.items()}
-        self._read.setdefault(value, {}).update(literals)
-        return literals
+    def note(self, value: int, tags: Mapping[str, Any]) -> None:
+        self._read.setdefault(value, {}).update(tags)
 
-    def write(self, value: int, literals: Mapping[str, Any], node: fx.Node) -> None:
+    def write(self, value: int, tags: Mapping[str, Any], node: fx.Node) -> None:
         """Gives the value's node the tags that it has gained."""
-        present = {key: self._literal(tag) for key, tag in (tags_of(node) or {}).items()}
-        for key, literal in literals.items():
-            if _holds(present, key, literal):
+        present = tags_of(node) or {}
+        for key, given in tags.items():
+            if _holds(present, key, given):
                 continue
-            if literal not in self._objects:
+            tag = self._sequences.get(_identity(given), given) if type(given) is list else given
+            custom = node.meta.get("custom", {})
+            if _is_json(tag):
                 # Backends read `meta[key]`, while only `meta["custom"][key]` outlasts saving.
-                node.meta["custom"] = {**node.meta.get("custom", {}), key: literal}
-            elif _holds(self._read.get(value, {}), key, literal):
+                node.meta["custom"] = {**custom, key: tag}
+            elif _holds(self._read.get(value, {}), key, tag):
                 continue  # It is on the call that the value is picked from.
-            if key not in _RESERVED:
-                node.meta[key] = self._objects.get(literal, literal)
+            elif key in custom:
+                node.meta["custom"] = {other: custom[other] for other in custom if other != key}
+            if key not in RESERVED:
+                node.meta[key] = tag
 
-    def _literal(self, tag: Any) -> Any:
-        if type(tag) in _LITERALS or (type(tag) is int and -(2**63) <= tag < 2**63):
-            return tag
-        fresh = f"\N{OBJECT REPLACEMENT CHARACTER}{len(self._stand_ins)}"
-        stand_in = self._stand_ins.setdefault(_identity(tag, _DEEPEST), fresh)
-        self._objects.setdefault(stand_in, tag)
-        return stand_in
-
-
-def _holds(literals: Mapping[str, Any], key: str, literal: Any) -> bool:
-    return key in literals and repr(literals[key]) == repr(literal)
+    @functools.cached_property
+    def _sequences(self) -> dict[Hashable, Any]:
+        """Those that were read, so that a tuple that is copied stays one."""
+        tags = (tag for tags in self._read.values() for tag in tags.values())
+        return {_identity(tag): tag for tag in tags if isinstance(tag, list | tuple)}
 
 
-def _identity(tag: Any, depth: int) -> Hashable:
+def _holds(tags: Mapping[str, Any], key: str, tag: Any) -> bool:
+    return key in tags and are_equal(tags[key], tag)
+
+
+def _is_json(tag: Any) -> bool:
+    if type(tag) is list:
+        return all(map(_is_json, tag))
+    return type(tag) in (bool, int, float, str, type(None))
+
+
+# The engine calls the next four.
+
+
+def are_equal(a: Any, b: Any) -> bool:
+    return a is b or _identity(a) == _identity(b)
+
+
+def plain_number(number: Any) -> Any:
+    """Python's number for one of NumPy's, and anything else as it is."""
+    is_scalar = type(number).__module__ == "numpy" and type(number).__name__ != "ndarray"
+    return number.item() if is_scalar and hasattr(number, "item") else number
+
+
+def item_of(container: Any, key: Any) -> Any:
+    if isinstance(container, Mapping):
+        key = tuple(key) if isinstance(key, list) else key
+        if key not in container:  # A `defaultdict` would gain it.
+            raise KeyError(key)
+    return container[key]
+
+
+def items_of(container: Any) -> list[Any]:
+    len(container)  # An iterator would be used up.
+    return list(container)
+
+
+def _identity(tag: Any, depth: int = _DEEPEST) -> Hashable:
     """What is equal for two objects only if they are."""
+    tag = plain_number(tag)
     kind: Any = type(tag)
     if kind is int or kind in _LITERALS:
         return repr(tag)
     if depth == 0 or isinstance(tag, torch.Tensor):
         return id(tag)
     if isinstance(tag, list | tuple):
-        return kind, *(_identity(item, depth - 1) for item in tag)
+        items = (_identity(item, depth - 1) for item in tag)
+        return kind if hasattr(kind, "_fields") else list, *items
     if isinstance(tag, dict):
         return kind, frozenset(
             (_identity(key, depth - 1), _identity(item, depth - 1)) for key, item in tag.items()

@@ -16,10 +16,8 @@ from reknit._examples import UNKNOWN
 from reknit._modules import assemble
 from reknit._native import MAIN, Block, Call
 from reknit._reader import Reading, Results, Weight
+from reknit._tags import OF_THE_RESULT
 from reknit._weights import tensor_over
-
-# What a node says of its own result, which a replacement must not inherit.
-_OF_THE_RESULT = ("val", "example_value", "tensor_meta", "eager_input_vals")
 
 
 @dataclass
@@ -53,6 +51,7 @@ class _BlockWriter:
         self._nodes: dict[int, fx.Node] = {}
         self._tuples: dict[Results, fx.Node] = {}
         self._remade: dict[int, torch.Tensor] = {}  # By the id of the weight that was read.
+        self._size_lists: dict[tuple[fx.Node, ...], fx.Node] = {}  # Calls, by their picks.
         self._steps: dict[int, Call] = {}  # The inner steps of chains.
         self._renewed: set[int] = set()  # Values whose example is not the one that was read.
 
@@ -80,6 +79,11 @@ class _BlockWriter:
                 self._graph.erase_node(self._nodes.pop(value))
         for value in self._tags.keys() & self._nodes.keys():
             reading.tags.write(value, self._tags[value], self._nodes[value])
+        for picks, holder in self._size_lists.items():
+            for pick in picks:
+                if not pick.users and pick not in self._written.copies:
+                    holder.meta = pick.meta | holder.meta
+                    self._graph.erase_node(pick)
         return self._written
 
     def _node(self, value: int) -> fx.Node:
@@ -175,7 +179,7 @@ class _BlockWriter:
         return self._examples.make(self._mirror.describe(value), base, needs_grad)
 
     def _set_example(self, node: fx.Node, example: Any) -> None:
-        for key in _OF_THE_RESULT:
+        for key in OF_THE_RESULT:
             node.meta.pop(key, None)
         node.meta[self._examples.key] = example
 
@@ -229,6 +233,9 @@ class _BlockWriter:
         same_op = source is not None and name_of(source.target) == call.target
         target = source.target if source and same_op else target_named(call.target)
         args, kwargs = self._mirror.spell(call, self._object)
+        if self._size_lists:
+            args = tuple(map(self._whole_list, args))
+            kwargs = {key: self._whole_list(value) for key, value in kwargs.items()}
         target, args, kwargs = self._reading.dialect.write(target, args, kwargs)
         wish = self._mirror.name(call.results) if isinstance(call.results, int) else ""
         own = source is not None and source.graph is self._old_graph
@@ -241,6 +248,11 @@ class _BlockWriter:
             if source.target != target:
                 node.meta.pop("unbacked_bindings", None)
         self._finish(call, node, renew=True, fresh=fresh)
+
+    def _whole_list(self, argument: Any) -> Any:
+        """The call that returns a list of sizes, in the place of all the picks from it."""
+        is_picks = isinstance(argument, list) and all(isinstance(n, fx.Node) for n in argument)
+        return self._size_lists.get(tuple(argument), argument) if is_picks else argument
 
     def _finish(self, call: Call, node: fx.Node, renew: bool, fresh: bool = False) -> None:
         """Gives a call its example, and each of its results that is used a node."""
@@ -265,6 +277,8 @@ class _BlockWriter:
         for position, value in enumerate(results):
             if self._mirror.is_used(value):
                 self._nodes[value] = self._write_projection(node, position, value)
+        if results and _returns_sizes(node.target) and all(map(self._mirror.is_used, results)):
+            self._size_lists[tuple(self._nodes[value] for value in results)] = node
 
     def _write_projection(self, holder: fx.Node, position: int, value: int) -> fx.Node:
         source = self._reading.projections.get(value)
@@ -323,6 +337,10 @@ class _BlockWriter:
 
 def _returns_list(target: Any) -> bool:
     return hasattr(target, "_schema") and len(target._schema.returns) == 1
+
+
+def _returns_sizes(target: Any) -> bool:
+    return _returns_list(target) and str(target._schema.returns[0].type) == "List[int]"
 
 
 def _remade(tensor: torch.Tensor, device: torch.device, is_frozen: bool) -> torch.Tensor:

@@ -118,7 +118,7 @@ bool run_rules(std::string_view input) {
     library->diagnostics.throw_if_errors();
     for (const dsl::Rule& rule : library->rules) {
       if (rule.example == nullptr || rule.place.source != file.source.get()) continue;
-      engine::read_graph(file.source, *rule.example, library->declared_ops);
+      engine::read_graph(file.source, *rule.example, library->custom_ops.all());
     }
   });
 }

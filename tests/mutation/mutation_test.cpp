@@ -109,7 +109,7 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
   const Checker checker(*library, {}, load, bounds);
   Fate fate = Fate::Uncheckable;
   for (const dsl::Rule& rule : library->rules) {
-    if (rule.lowering || !dependence.of(rule)) continue;
+    if (rule.decorators.lowering || !dependence.of(rule)) continue;
     const Verdict verdict = checker.check(rule);
     why = fmt::format("`{}`: {}\n{}", rule.name, verdict.text, verdict.counterexample);
     if (verdict.kind == Verdict::Kind::Wrong)

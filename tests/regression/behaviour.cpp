@@ -37,7 +37,8 @@ bool agree(const Datum& a, const Datum& b, double tolerance) {
 }
 
 /// Empty if they agree.
-std::string disagreement(const Contents& before, const Contents& after, bool rounding) {
+std::string disagreement(const Contents& before, const Contents& after, Leeway leeway) {
+  const bool rounding = leeway.rounding;
   const auto* a = std::get_if<Tensor>(&before);
   const auto* b = std::get_if<Tensor>(&after);
   if (a == nullptr && b == nullptr) {
@@ -48,7 +49,7 @@ std::string disagreement(const Contents& before, const Contents& after, bool rou
     return "has another type";
   }
   for (std::int64_t i = 0; i < a->numel(); ++i) {
-    if (agree(a->get(i), b->get(i), rounding ? tolerance_of(a->dtype()) : 0)) continue;
+    if (agree(a->get(i), b->get(i), rounding ? std::max(tolerance_of(a->dtype()), leeway.tolerance) : 0)) continue;
     return fmt::format("has {} at position {}, and had {}", to_string(b->get(i)), i,
                        to_string(a->get(i)));
   }
@@ -68,7 +69,7 @@ void compare_values(const Observation& before, const Observation& after, Leeway 
     if (other == after.values.end()) continue;  // State that nothing reads any more.
     if (!value || !other->second) {
       comparison.complete = false;
-    } else if (const auto how = disagreement(*value, *other->second, leeway.rounding);
+    } else if (const auto how = disagreement(*value, *other->second, leeway);
                !how.empty()) {
       comparison.differences.push_back(fmt::format("{} {}", name, how));
     }

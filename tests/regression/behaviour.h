@@ -11,6 +11,7 @@ namespace reknit::regression {
 struct Leeway {
   bool rounding = false;
   bool strides = false;  // Of outputs.
+  double tolerance = 0;  // Beyond rounding.
 };
 
 struct Comparison {

@@ -12,6 +12,7 @@
 #include "reknit/error.h"
 #include "tests/regression/behaviour.h"
 #include "tests/support/integrity.h"
+#include <functional>
 
 namespace reknit::regression {
 namespace {
@@ -70,17 +71,26 @@ class Trial {
     if (report_.fired.empty() && text != print_graph(*original)) {
       fault("nothing fired, and yet the graph changed:\n" + text);
     }
-    if (!fired_any(&dsl::Rule::lowering)) check_promise(*original);
-    for (const auto& [name, count] : pipeline_.run(*program_).fired) {
-      fault(fmt::format("a second run fires `{}`", name));
+    if (!fired_any(&dsl::Decorators::lowering)) check_promise(*original);
+    if (!fired_any(std::not_fn(&dsl::Decorators::comes_to_rest))) {
+      for (const auto& [name, count] : pipeline_.run(*program_).fired)
+        fault(fmt::format("a second run fires `{}`", name));
     }
     check_claims();
   }
 
-  bool fired_any(bool dsl::Rule::* flag) const {
+  bool fired_any(const auto& holds) const {
     return std::ranges::any_of(pipeline_.catalog().chosen_rules(), [&](const dsl::Rule* rule) {
-      return rule->*flag && report_.fired.contains(rule->name);
+      return std::invoke(holds, rule->decorators) && report_.fired.contains(rule->name);
     });
+  }
+
+  double stated_tolerance() const {
+    double most = 0;
+    for (const dsl::Rule* rule : pipeline_.catalog().chosen_rules()) {
+      if (report_.fired.contains(rule->name)) most = std::max(most, rule->decorators.tolerance);
+    }
+    return most;
   }
 
   void check_promise(const engine::Program& original) {
@@ -88,8 +98,8 @@ class Trial {
       fault("the result is faulty: " + flaw);
     const Comparison comparison = compare_behaviour(
         original, *program_,
-        {.rounding = fired_any(&dsl::Rule::approx) || report_.fired.contains("fold"),
-         .strides = case_.options.relax_strides});
+        {.rounding = fired_any(&dsl::Decorators::approx) || report_.fired.contains("fold"),
+         .strides = case_.options.relax_strides, .tolerance = stated_tolerance()});
     for (const std::string& each : comparison.differences) fault(each);
     verdict_.values = comparison.complete ? Verdict::Values::Compared : Verdict::Values::Incomplete;
   }

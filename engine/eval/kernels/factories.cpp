@@ -76,12 +76,20 @@ void triangle_indices(Call& call) {
   map_into(out.selected(0, 1), Function::Remainder, DType::Int64, places, columns);
 }
 
+void literal(Call& call) {
+  Tensor data = Tensor::zeros(call.dtype(), call.sizes());
+  std::int64_t index = 0;
+  for_each_leaf(call.arguments().first(1), [&](const Datum& number) { data.set(index++, number); });
+  copy_into(call.output(), Array::over(call.machine(), data));
+}
+
 constexpr std::array kFactories = std::to_array<Kernel>({
     {"zeros zeros_like new_zeros zero empty.memory_format empty_strided empty_like new_empty",
      zeros},
     {"ones ones_like new_ones", ones},
     {"full full_like new_full fill.Scalar fill.Tensor", full},
     {"scalar_tensor", scalar_tensor},
+    {"reknit.tensor", literal},
     {"arange arange.start arange.start_step", arange},
     {"linspace", linspace},
     {"eye eye.m", eye},

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "engine/eval/kernels/call.h"
+#include "engine/definitions/definitions.h"
 
 // Kernels lower ops to primitives. They check what they need to stay in bounds; the rest of what
 // PyTorch checks is left to inference.
@@ -40,6 +41,8 @@ struct Route {
 };
 
 Route route_of(const Op& op);
+/// Where there is no kernel, `op` is the one whose body computes it, or null.
+Route route_of(const Op& op, const Definitions& definitions);
 
 // What several families share.
 

@@ -13,7 +13,8 @@ namespace {
 using KernelTable = std::map<std::string, Route, std::less<>>;
 
 std::string full_name(std::string_view name) {
-  if (name.starts_with("operator.") || name.starts_with("quantized_decomposed."))
+  if (name.starts_with("operator.") || name.starts_with("quantized_decomposed.") ||
+      name.starts_with(kOwnSpace))
     return std::string(name);
   return "aten." + std::string(name) + (name.find('.') == std::string_view::npos ? ".default" : "");
 }
@@ -43,9 +44,17 @@ const KernelTable& kernel_table() {
   return table;
 }
 
+/// The op, and its twin if that takes the same arguments.
+std::vector<const Op*> with_twin(const Op& op) {
+  std::vector<const Op*> ops = {&op, functional_twin(op), viewing_twin(op)};
+  std::erase_if(ops, [&](const Op* twin) {
+    return twin == nullptr || twin->parameters.size() != op.parameters.size();
+  });
+  return ops;
+}
+
 Route find_route(const Op& op) {
-  for (const Op* candidate : {&op, functional_twin(op), viewing_twin(op)}) {
-    if (candidate == nullptr || candidate->parameters.size() != op.parameters.size()) continue;
+  for (const Op* candidate : with_twin(op)) {
     const auto found = kernel_table().find(candidate->name());
     if (found != kernel_table().end()) {
       return {found->second.kernel, candidate, found->second.multiplies};
@@ -68,6 +77,13 @@ bool is_within_reach(const Datum& argument) {
   }
 }
 
+bool covers(const Route& route, const Op& op, Arguments arguments) {
+  if (route.op == nullptr) return false;
+  bool is_covered = op.is(Trait::Assertion) || is_pure(*route.op, arguments);
+  for_each_leaf(arguments, [&](const Datum& leaf) { is_covered &= is_within_reach(leaf); });
+  return is_covered;
+}
+
 }  // namespace
 
 Route route_of(const Op& op) {
@@ -79,19 +95,30 @@ Route route_of(const Op& op) {
   return *route;
 }
 
+Route route_of(const Op& op, const Definitions& definitions) {
+  const Route route = route_of(op);
+  if (route.kernel != nullptr || op.is_any(Trait::Opaque, Trait::Reshaping)) return route;
+  for (const Op* candidate : with_twin(op)) {
+    if (definitions.computes(*candidate)) return {.op = candidate};
+  }
+  return {};
+}
+
 }  // namespace eval
 
 bool has_kernel(const Op& op, Arguments arguments) {
-  const eval::Route route = eval::route_of(op);
-  if (route.kernel == nullptr) return false;
-  bool is_covered = op.is(Trait::Assertion) || is_pure(*route.op, arguments);
-  for_each_leaf(arguments, [&](const Datum& leaf) { is_covered &= eval::is_within_reach(leaf); });
-  return is_covered;
+  return eval::covers(eval::route_of(op), op, arguments);
+}
+
+bool can_evaluate(const Op& op, Arguments arguments, const Definitions& definitions) {
+  return eval::covers(eval::route_of(op, definitions), op, arguments);
 }
 
 std::vector<std::string_view> kernel_names() {
   std::vector<std::string_view> names;
-  for (const auto& [name, route] : eval::kernel_table()) names.emplace_back(name);
+  for (const auto& [name, route] : eval::kernel_table()) {
+    if (!name.starts_with(kOwnSpace)) names.emplace_back(name);
+  }
   return names;
 }
 

@@ -1,1 +1,1 @@
-reknit_component(text USES reknit_syntax reknit_graph)
+reknit_component(text USES reknit_syntax reknit_graph HIDES reknit_definitions)

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dsl/syntax/literals.h"
+#include "engine/definitions/stager.h"
 #include "engine/io/text/opaque.h"
 #include "engine/io/text/types.h"
 #include "engine/ops/binding.h"
@@ -304,9 +305,13 @@ std::vector<const Type*> CallReader::result_types(const Expr& expr, const Op& op
   if (op.returns.empty()) return {};
   if (inference == Inference::Invalid) throw invalid_call(expr, op, arguments);
   if (inference == Inference::Unknown) {
-    const std::string cause = has_inference(op)
-                                  ? fmt::format("inference assumes that {}", assumption)
-                                  : "reknit has no inference for this op";
+    std::string cause = has_inference(op) ? fmt::format("inference assumes that {}", assumption)
+                                          : "reknit has no inference for this op";
+    if (!has_inference(op) && Definitions::prelude().defines(op)) {
+      Stager stager(program_, Definitions::prelude());
+      if (stager.infer(op, arguments, Datum::unbound(), types)) return types;
+      cause = stager.refusal();
+    }
     throw Mistake(expr.span, fmt::format("the type of this `{}` cannot be inferred: {}; write the "
                                          "type, as in `y: float32[4] = ...`",
                                          op.name(), cause));

@@ -34,6 +34,7 @@ std::span<const OpRecord> other_records() {
       OpRecord{"set_data", Reshaping, SeesIdentity},
       OpRecord{"_resize_output_ resize_as_sparse_ sparse_resize_ sparse_resize_and_clear_",
                Reshaping},
+      OpRecord{"higher_order::auto_functionalized higher_order::auto_functionalized_v2", Functionalizes},
       OpRecord{"higher_order::associative_scan", ReturnsTuple},
       OpRecord{"sym_stride", Role::Dim, ReadsNoData, SeesStrides},
       OpRecord{"index_copy", Role::Dim, RoundsOnce, Lacks{ViewCopy}},

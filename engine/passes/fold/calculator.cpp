@@ -47,7 +47,7 @@ class Calculator::Run {
     }
     std::vector<NodeId> stretch;
     for (const NodeId node : nodes) {
-      if (has_kernel(graph_.op(node), graph_.arguments(node)) && !last_bits.are_decisive(node)) {
+      if (calculator_.can_compute_itself(graph_, node) && !last_bits.are_decisive(node)) {
         stretch.push_back(node);
       } else {
         evaluate(std::exchange(stretch, {}));
@@ -170,12 +170,21 @@ Evaluator& Calculator::evaluator() {
 
 bool Calculator::can_compute(const Graph& graph, NodeId node) const {
   return std::ranges::all_of(graph.results(node), fits_in_contents) &&
-         (has_kernel(graph.op(node), graph.arguments(node)) || can_fall_back(graph, node));
+         (can_compute_itself(graph, node) || can_fall_back(graph, node));
 }
 
 bool Calculator::can_reproduce(const Graph& graph, NodeId node) const {
   const auto is_on_cpu = [](const Datum& value) { return value.type().device.is_cpu(); };
   return std::ranges::all_of(graph.results(node), is_on_cpu) && can_fall_back(graph, node);
+}
+
+/// The body of a custom op says what it means, but not how its kernel rounds.
+bool Calculator::can_compute_itself(const Graph& graph, NodeId node) const {
+  const Op& op = graph.op(node);
+  const Arguments arguments = graph.arguments(node);
+  return has_kernel(op, arguments) ||
+         (!op.is(Trait::Declared) && can_evaluate(op, arguments, *options_.definitions) &&
+          !can_fall_back(graph, node));
 }
 
 bool Calculator::can_fall_back(const Graph& graph, NodeId node) const {

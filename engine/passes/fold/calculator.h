@@ -13,7 +13,7 @@
 
 namespace reknit::engine {
 
-/// Computes constant values, with reknit's kernels and else with an embedder's.
+/// Computes constant values, with reknit's kernels, else with an embedder's, else by the bodies of ops.
 class Calculator {
  public:
   struct Answer {
@@ -36,6 +36,7 @@ class Calculator {
  private:
   class Run;
 
+  bool can_compute_itself(const Graph& graph, NodeId node) const;
   bool can_fall_back(const Graph& graph, NodeId node) const;
 
   EvaluatorOptions options_;
@@ -45,6 +46,6 @@ class Calculator {
 
 /// Declines a firing whose new weights would overflow, underflow or be NaN in their dtype, or would
 /// not fold although the rule counts on that. `fallback` may be null.
-std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, FallbackEvaluator* fallback);
+std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, const Definitions& definitions, FallbackEvaluator* fallback);
 
 }  // namespace reknit::engine

@@ -15,8 +15,8 @@ class ConstantFolding final : public Pass {
       : rewriter_(context.rewriter),
         report_(context.report),
         settings_(context.settings, context.options),
-        calculator_(settings_.evaluator(), context.fallback),
-        state_dict_(rewriter_) {}
+        calculator_(settings_.evaluator(rewriter_.definitions()), context.fallback),
+        state_dict_(context.state_dict) {}
 
   /// Each step leaves the plan stale, and the cheap ones that shrink the program come first. What a
   /// step makes foldable comes through the worklist.
@@ -52,7 +52,6 @@ class ConstantFolding final : public Pass {
 
   void finish() override {
     if (has_fired_ && rewriter_.fuel() == 0) run();
-    std::ranges::move(state_dict_.finish(), std::back_inserter(report_.notes));
     std::ranges::move(notes_, std::back_inserter(report_.notes));
   }
 
@@ -194,7 +193,7 @@ class ConstantFolding final : public Pass {
   FoldSettings settings_;
   Calculator calculator_;
   LastBits last_bits_{rewriter_};
-  StateDict state_dict_;
+  StateDict& state_dict_;
   // From one look at the whole program to the next.
   std::optional<ConstantPool> pool_;
   std::int64_t small_bytes_ = 0;
@@ -207,7 +206,7 @@ class ConstantFolding final : public Pass {
 
 PassInfo fold_pass() {
   return {"fold", "What depends only on constants is computed and stored.",
-          make_pass<ConstantFolding>, FoldSettings::declared(), true};
+          make_pass<ConstantFolding>, FoldSettings::declared(), true, true};
 }
 
 }  // namespace reknit::engine

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "engine/ops/rounding.h"
-#include "engine/passes/fold/recipe.h"
+#include "engine/eval/recipe.h"
 
 namespace reknit::engine {
 

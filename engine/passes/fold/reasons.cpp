@@ -138,7 +138,7 @@ std::vector<std::string> notes_on(const FoldPlan& plan) {
 }
 
 std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, NodeId node) {
-  Calculator calculator(settings.evaluator(), nullptr);
+  Calculator calculator(settings.evaluator(rewriter.definitions()), nullptr);
   LastBits last_bits(rewriter);
   FoldPlan plan(rewriter, whole_scope(rewriter.graph()), settings, calculator, last_bits);
   plan.settle(settings.small_bytes(rewriter.program(), rewriter.constants()));

@@ -24,7 +24,11 @@ class FoldSettings {
   bool leaves_last(const Op& op) const;
   /// The most bytes that a result may have and be stored whatever it frees.
   std::int64_t small_bytes(const Program& program, Constants& constants) const;
-  const EvaluatorOptions& evaluator() const { return evaluator_; }
+  EvaluatorOptions evaluator(const Definitions& definitions) const {
+    EvaluatorOptions options = evaluator_;
+    options.definitions = &definitions;
+    return options;
+  }
 
  private:
   std::vector<std::string> skip_;

@@ -31,6 +31,9 @@ StateDict::StateDict(Rewriter& rewriter)
                          const State* state = program_.state_of(input);
                          return state != nullptr && state->is_in_state_dict();
                        });
+  for (const ValueId input : entries_) {
+    if (is_trainable(*program_.state_of(input))) trainable_.insert(input);
+  }
 }
 
 /// Kinds are ordered, so that the least of its sources' is that of a value. A float that takes its
@@ -78,13 +81,17 @@ std::vector<State::Kind> StateDict::fold(const ConstantNodes& constants,
 }
 
 std::vector<std::string> StateDict::finish() {
+  for (const ValueId input : rewriter_.decisive_state()) {
+    is_folded_[input] = true;
+    folded_trainable_ |= trainable_.contains(input);
+  }
   StructuralEdit edits(rewriter_);
   const auto is_held = [&](ValueId input) { return program_.signature.state.contains(input); };
   auto left = static_cast<std::size_t>(std::ranges::count_if(entries_, std::not_fn(is_held)));
   const auto now = std::ranges::count_if(
       program_.signature.state, [](const auto& entry) { return entry.second.is_in_state_dict(); });
   // With the old keys, a strict load would succeed, and change only some uses of a weight.
-  if (left == 0 && std::cmp_equal(now, entries_.size())) {
+  if (left == 0 && std::ranges::any_of(entries_, [&](ValueId input) { return is_folded_.at(input); }) && std::cmp_equal(now, entries_.size())) {
     FlatSet<std::string> paths;
     for (const auto& [input, state] : program_.signature.state) paths.insert(state.path);
     for (const ValueId input : entries_) {

@@ -20,12 +20,15 @@ class StateDict {
   /// are computed from count as folded from then on.
   std::vector<State::Kind> fold(const ConstantNodes& constants, std::span<const ValueId> values);
 
+  /// Hears of a buffer that stands among the constants for now.
+  void note_buffer() { added_buffers_ = true; }
   /// Whether folding has added an input.
   bool is_new(ValueId input) const {
     return program_.graph.producer(input).index() >= first_new_node_;
   }
 
-  /// Once folding is over. Returns what the summary says.
+  /// Once the run is over. The weights whose data has decided a firing count as folded too. Returns
+  /// what the summary says.
   std::vector<std::string> finish();
 
  private:
@@ -35,6 +38,7 @@ class StateDict {
   const Program& program_;
   std::size_t first_new_node_;
   std::vector<ValueId> entries_;  // The inputs that were in the state dict.
+  FlatSet<ValueId> trainable_;
   SparseTable<ValueId, bool> is_folded_;
   bool folded_trainable_ = false;
   bool added_buffers_ = false;

@@ -5,7 +5,7 @@
 
 #include "engine/ops/rounding.h"
 #include "engine/passes/fold/calculator.h"
-#include "engine/passes/fold/recipe.h"
+#include "engine/eval/recipe.h"
 
 namespace reknit::engine {
 namespace {
@@ -32,8 +32,8 @@ std::vector<double> magnitudes_of(const Program& program, const Datum& constant,
 
 class NewWeights final : public WeightCheck {
  public:
-  NewWeights(FoldSettings settings, FallbackEvaluator* fallback)
-      : settings_(std::move(settings)), calculator_(on_cpu(settings_.evaluator()), fallback) {}
+  NewWeights(FoldSettings settings, const Definitions& definitions, FallbackEvaluator* fallback)
+      : settings_(std::move(settings)), calculator_(on_cpu(settings_.evaluator(definitions)), fallback) {}
 
   Decline check(const Program& program, const Firing& firing, std::span<const NodeId> constant,
                 std::span<const NodeId> others) override {
@@ -114,8 +114,8 @@ class NewWeights final : public WeightCheck {
 
 }  // namespace
 
-std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, FallbackEvaluator* fallback) {
-  return std::make_shared<NewWeights>(std::move(settings), fallback);
+std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, const Definitions& definitions, FallbackEvaluator* fallback) {
+  return std::make_shared<NewWeights>(std::move(settings), definitions, fallback);
 }
 
 }  // namespace reknit::engine

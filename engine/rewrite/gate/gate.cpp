@@ -204,19 +204,8 @@ Decline Gate::check_dataflow() {
   if (!graph_.is_call(position) && graph_.next(position))
     wait_for(graph_.block(graph_.block_of(position)).inputs.back());
   position_ = position;
-  return position == first ? Decline() : check_early_users();
-}
-
-[[gnu::noinline]] Decline Gate::check_early_users() {
-  for (const Replacement& replacement : firing_.replacements) {
-    if (!graph_.precedes(graph_.producer(replacement.old_value.id()), position_)) continue;
-    for (const UseId use : graph_.uses(replacement.old_value.id())) {
-      const NodeId user = graph_.user(use);
-      if (graph_.precedes(user, position_) && !delta_.is_removed(user))
-        return {.reason = Reason::Order, .node = user};
-    }
-  }
-  return {};
+  order_.reset();
+  return position == first ? Decline() : order_.check(position);
 }
 
 Decline Gate::check_asserts() const {
@@ -234,8 +223,10 @@ Decline Gate::check_asserts() const {
   if (Decline decline = check_asserts()) return decline;
   if (firing_.replacements.empty()) return {};
   for (const NodeId node : firing_.matched) {
-    if (!graph_.op(node).is(Trait::Mutating) || !is_in_place(graph_, node)) continue;
-    if (Decline decline = memory_.check_private(node)) return decline;
+    if (!graph_.op(node).is(Trait::Mutating)) continue;
+    const bool fills = fills_buffers(graph_, node);
+    if (!fills && !is_in_place(graph_, node)) continue;
+    if (Decline decline = fills ? memory_.check_filled(node) : memory_.check_private(node)) return decline;
     dropped_writers_.push_back(node);
   }
   for (const Replacement& replacement : firing_.replacements) {
@@ -262,6 +253,8 @@ Decline Gate::check_asserts() const {
   while (const auto conflict = layout_.run(firing_, delta_)) {
     const Decline fault{.reason = Reason::Layout, .node = conflict->user};
     Replacement& replacement = firing_.replacements[conflict->replacement];
+    if (!interchangeable(replacement.old_value.type(), replacement.new_value.type()))
+      return {.reason = Reason::UserUntyped, .node = conflict->user};
     if (!repair_with_copy(replacement, fault) || check_sharing(replacement)) return fault;
   }
   return {};
@@ -309,9 +302,11 @@ bool Gate::repair_with_copy(Replacement& replacement, const Decline& fault) {
   if (!repaired_ && added.bytes == 0) return {};
   const Movement removed = delta_.cost_removed();
   const bool copies_no_more = proved(at_most(added.bytes, removed.bytes));
+  // A lowering must happen whatever it costs.
+  if (repaired_ && firing_.policy.lowering && !firing_.policy.cheaper) return {};
   if (repaired_) {
     if (copies_no_more &&
-        (added.nodes < removed.nodes || added.join_operands < removed.join_operands))
+        (firing_.has_open_strides || added.nodes < removed.nodes || added.join_operands < removed.join_operands))
       return {};
     repaired_.repair_costs_more = true;
     return repaired_;

@@ -11,6 +11,7 @@
 #include "engine/rewrite/gate/layout_check.h"
 #include "engine/rewrite/gate/memory_check.h"
 #include "engine/rewrite/gate/node_delta.h"
+#include "engine/rewrite/gate/order_check.h"
 
 namespace reknit::engine {
 
@@ -54,7 +55,8 @@ class Gate {
         builder_(builder),
         delta_(graph_, firing),
         memory_(graph_, aliases_, firing, delta_),
-        layout_(program, aliases_, analyses.demand, options.relax_strides),
+        order_(graph_, aliases_, firing, delta_),
+        layout_(program, aliases_, analyses.demand, builder, options.relax_strides),
         autograd_(program, aliases_, firing, delta_),
         form_(program, firing, options.lowering_keys),
         weights_(options.weights) {}
@@ -75,7 +77,9 @@ class Gate {
   const PlainVector<NodeId>& added() const { return delta_.added(); }
   /// The node before which they go.
   NodeId position() const { return position_; }
-  /// The matched in-place ops, which go although they have an effect.
+  /// The readers that must follow them there, in order.
+  const std::vector<NodeId>& postponed() const { return order_.postponed(); }
+  /// The matched writers, which go although they have an effect.
   const PlainVector<NodeId>& dropped_writers() const { return dropped_writers_; }
   const LayoutCheck& layout() const { return layout_; }
   FormCheck& form() { return form_; }
@@ -93,7 +97,6 @@ class Gate {
   Decline check_asserts() const;
   Decline check_effects();
   Decline check_order();
-  Decline check_early_users();
   Decline check_memory();
   Decline check_layouts();
   Decline check_sharing(const Replacement& replacement);
@@ -110,6 +113,7 @@ class Gate {
   Builder& builder_;
   NodeDelta delta_;
   MemoryCheck memory_;
+  OrderCheck order_;
   LayoutCheck layout_;
   AutogradCheck autograd_;
   FormCheck form_;

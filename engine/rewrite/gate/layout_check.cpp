@@ -55,7 +55,7 @@ std::optional<LayoutCheck::LayoutConflict> LayoutCheck::run(const Firing& firing
                                                             NodeDelta& delta) {
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
-    if (program_.dialect.fixed_dim_orders && interchangeable(old_value.type(), new_value.type()) &&
+    if (program_.dialect.fixed_dim_orders && !firing.policy.lowering && interchangeable(old_value.type(), new_value.type()) &&
         dim_order(old_value.type()) != dim_order(new_value.type())) {
       return LayoutConflict{graph_.user(*graph_.uses(old_value.id()).begin()), i};
     }
@@ -83,10 +83,14 @@ NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const
 std::optional<LayoutCheck::LayoutConflict> LayoutCheck::follow(const Firing& firing,
                                                                NodeDelta& delta) {
   reset();
+  is_lowering_ = firing.policy.lowering;
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
-    if (same_knowledge(old_value.type(), new_value.type())) continue;
-    if (!interchangeable(old_value.type(), new_value.type())) continue;
+    // Where a tensor takes the place of a number, the calls no longer fit their ops.
+    const bool changes = interchangeable(old_value.type(), new_value.type())
+                             ? !same_knowledge(old_value.type(), new_value.type())
+                             : is_lowering_ && old_value.is_tensor() && new_value.is_tensor();
+    if (!changes) continue;
     if (!change(old_value, {&new_value.type(), i}, delta)) return conflict_;
   }
   if (!pending_.empty()) follow_pending(delta);
@@ -134,11 +138,12 @@ bool LayoutCheck::object(NodeId user, std::size_t replacement) {
 
 bool LayoutCheck::change(const Datum& value, Change change, NodeDelta& delta) {
   changes_.insert_or_assign(value.id(), change);
+  const bool is_alike = !is_lowering_ || interchangeable(value.type(), *change.type);
   for (const UseId use : graph_.uses(value.id())) {
     const NodeId user = graph_.user(use);
     if (!graph_.is_call(user)) {
       if (!suits_output(use, value.type(), *change.type)) return object(user, change.replacement);
-    } else if (!is_indifferent(graph_, user, value.type(), *change.type) &&
+    } else if ((!is_alike || !is_indifferent(graph_, user, value.type(), *change.type)) &&
                !delta.is_removed(user)) {
       const std::uint64_t hash = mix(Scatter()(use), Scatter()(change.type));
       pending_.push_back({user, static_cast<std::uint32_t>(change.replacement), hash});
@@ -152,7 +157,13 @@ bool LayoutCheck::change(const Datum& value, Change change, NodeDelta& delta) {
 bool LayoutCheck::suits_output(UseId use, const Type& before, const Type& after) const {
   // The call that holds a subgraph passes its outputs on to ops of any kind.
   if (graph_.block_of(graph_.user(use)) != Graph::kMain)
-    return meets_need(LayoutNeed::Strides, before, after);
+    return interchangeable(before, after) && meets_need(LayoutNeed::Strides, before, after);
+  if (is_lowering_) {
+    const auto position = static_cast<std::size_t>(graph_.use(use).argument - graph_.outputs(Graph::kMain).data());
+    const bool is_users = program_.signature.outputs[position].kind == Output::Kind::User;
+    if (!interchangeable(before, after)) return is_users;
+    if (is_users && program_.dialect.fixed_dim_orders) return true;
+  }
   return same_steps(before, after) ||
          (relax_strides_ && (!may_overlap(after) || may_overlap(before)));
 }
@@ -161,9 +172,15 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
   const Op& op = graph_.op(user);
   std::size_t blame = 0;
   bool needs_met = true;
+  bool is_alike = true;
   for (const Use& operand : graph_.operands(user)) {
     const auto found = changes_.find(operand.value().id());
     if (found == changes_.end()) continue;
+    if (is_lowering_ && !interchangeable(operand.value().type(), *found->second.type)) {
+      is_alike = needs_met = false;
+      blame = found->second.replacement;
+      continue;
+    }
     const bool met = meets_need(layout_need(op), operand.value().type(), *found->second.type);
     if (needs_met) blame = found->second.replacement;
     needs_met = needs_met && met;
@@ -175,6 +192,7 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
     const auto found = leaf.is_value() ? changes_.find(leaf.id()) : changes_.end();
     return found == changes_.end() ? leaf : Datum::value(leaf.id(), found->second.type);
   });
+  if (!is_alike) return retype(user, after, blame, delta);
   // A `reshape` that began or ceased to copy would change who shares memory, and the cost.
   const Aliasing sharing = recorded_aliasing(op, after);
   if (sharing != recorded_aliasing(op, before) || (sharing == Aliasing::Maybe && !needs_met) ||
@@ -200,6 +218,35 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
     }
   }
   return adopt_results(user, blame, delta);
+}
+
+/// A call that PyTorch would now reject has no type to get wrong. It awaits a lowering of its own.
+[[gnu::noinline]] bool LayoutCheck::retype(NodeId user, Arguments after, std::size_t replacement, NodeDelta& delta) {
+  const Op& op = graph_.op(user);
+  const Arguments results = graph_.results(user);
+  if (op.returns.empty() && !op.is(Trait::Opaque)) return true;
+  const Inference inference = builder_.infer_types(op, after, inferred_);
+  if (inference == Inference::Invalid) return true;
+  const bool shares_alike = aliasing(op, after) == aliasing(op, graph_.arguments(user));
+  if (inference == Inference::Unknown || inferred_.size() != results.size() ||
+      (!shares_alike && !may_share_anew(user, after)))
+    return object(user, replacement);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Type type = *inferred_[i];
+    type.requires_grad = results[i].type().requires_grad && category(type.dtype) >= Category::Floating;
+    const Type* updated = program_.types.intern(type);
+    if (updated == &results[i].type() || results[i].type().kind == Type::Kind::None) continue;
+    retypings_.push_back({results[i].id(), updated});
+    if (!change(results[i], {updated, replacement}, delta)) return false;
+  }
+  return true;
+}
+
+/// Whether it does no harm if a conversion begins or ceases to copy.
+bool LayoutCheck::may_share_anew(NodeId user, Arguments after) {
+  const unsigned facts = aliases_.facts(graph_.result(user).id()) | aliases_.facts(after.front().id());
+  open_views_.push_back(user);
+  return (facts & (AliasAnalysis::kWritten | AliasAnalysis::kObserved)) == 0;
 }
 
 /// Whether it does no harm if unknown strides now decide between a view and a copy.

@@ -8,12 +8,15 @@
 #include "engine/graph/program.h"
 #include "engine/rewrite/gate/node_delta.h"
 #include "engine/support/flat_hash.h"
+#include "engine/rewrite/builder.h"
 
 namespace reknit::engine {
 
 /// Follows a change of strides forwards, by inferring each user again, until the types agree with
 /// those that are recorded. It visits only values whose types must be updated anyway if the firing
 /// goes ahead. Strides that are not known may change only where nothing depends on them.
+///
+/// It follows the other dtypes and shapes that a lowering brings in the same way.
 class LayoutCheck {
  public:
   /// A user that the new strides would break, and the replacement that they come from.
@@ -27,12 +30,12 @@ class LayoutCheck {
     const Type* type = nullptr;
   };
 
-  LayoutCheck(Program& program, const AliasAnalysis& aliases, LayoutDemand& demand,
+  LayoutCheck(Program& program, const AliasAnalysis& aliases, LayoutDemand& demand, Builder& builder,
               bool relax_strides)
       : program_(program),
         graph_(program.graph),
         aliases_(aliases),
-        demand_(demand),
+        demand_(demand), builder_(builder),
         relax_strides_(relax_strides) {}
 
   std::optional<LayoutConflict> run(const Firing& firing, NodeDelta& delta);
@@ -67,10 +70,12 @@ class LayoutCheck {
   void follow_pending(NodeDelta& delta);
   NodeId unknown_strides_matter(const Replacement& replacement, const Firing& firing,
                                 NodeDelta& delta);
+  bool may_share_anew(NodeId user, Arguments after);
   bool may_share_otherwise(NodeId user, Arguments after);
   bool change(const Datum& value, Change change, NodeDelta& delta);
   bool suits_output(UseId use, const Type& before, const Type& after) const;
   bool revisit(NodeId user, NodeDelta& delta);
+  bool retype(NodeId user, Arguments after, std::size_t replacement, NodeDelta& delta);
   bool adopt_results(NodeId user, std::size_t replacement, NodeDelta& delta);
   bool object(NodeId user, std::size_t replacement);
 
@@ -78,7 +83,9 @@ class LayoutCheck {
   const Graph& graph_;
   const AliasAnalysis& aliases_;
   LayoutDemand& demand_;
+  Builder& builder_;
   bool relax_strides_;
+  bool is_lowering_ = false;
 
   FlatMap<ValueId, Change> changes_;
   std::vector<Pending> pending_;  // A heap, earliest on top.

@@ -23,8 +23,8 @@ bool shows_same_elements(const Datum& view, Datum source, const Type& type, cons
 }
 
 bool LayoutEquality::holds(const Datum& old_value, const Datum& new_value) {
-  // A rule that makes a custom op vouches for it: the op has taken the old value's type.
-  if (firing_.is_new(new_value.id()) &&
+  // A rule vouches for a custom op that has taken the old value's type, or that of its meaning.
+  if (!firing_.has_open_strides && firing_.is_new(new_value.id()) &&
       graph_.op(graph_.producer(new_value.id())).is(Trait::Declared))
     return true;
   return holds_at(old_value, new_value, 0);

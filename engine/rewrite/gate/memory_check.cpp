@@ -30,6 +30,12 @@ bool fixes_contents(const Graph& graph, NodeId node) {
                                      std::ranges::any_of(graph.results(node), &Datum::is_tensor));
 }
 
+bool writes_to(const Graph& graph, NodeId node, const Datum& value) {
+  bool found = false;
+  for_each_written(graph, node, [&](const Datum& written) { found = found || written == value; });
+  return found;
+}
+
 template <class Key>
 bool occurs_twice(const std::vector<Key>& sorted, Key value) {
   return std::ranges::equal_range(sorted, value).size() > 1;
@@ -142,6 +148,22 @@ Decline MemoryCheck::check_private(NodeId writer) {
     }
   }
   return {};
+}
+
+[[gnu::noinline]] Decline MemoryCheck::check_filled(NodeId writer) {
+  if (!delta_.is_removed(writer)) return {.reason = Reason::WriteIsSeen, .node = writer};
+  Decline decline;
+  for_each_written(graph_, writer, [&](const Datum& buffer) {
+    for (const UseId use : graph_.uses(buffer.id())) {
+      const NodeId user = graph_.user(use);
+      if (user == writer || !delta_.takes_part(user) || !reads_data(graph_, user)) continue;
+      if (graph_.precedes(user, writer)) decline = {.reason = Reason::ReadBeforeFill, .node = user};
+      // Of two such calls, the pattern does not say which comes first.
+      if (fills_buffers(graph_, user) && writes_to(graph_, user, buffer))
+        decline = {.reason = Reason::ReadCrossesWrite, .node = user};
+    }
+  });
+  return decline;
 }
 
 MemoryCheck::Provenance MemoryCheck::provenance_of(ValueId value) const {

@@ -20,6 +20,8 @@ class MemoryCheck {
   Decline check_reads(NodeId position);
   /// Whether a matched in-place op can go.
   Decline check_private(NodeId writer);
+  /// The same for a call that fills buffers. A rule means by each what it holds after the call.
+  Decline check_filled(NodeId writer);
   /// Whether a type that was not inferred can be true.
   Decline check_borrowed_type(const Replacement& replacement) const;
   /// Whether a new value may live in the memory where it would. Comes after `check_reads`.

@@ -78,6 +78,7 @@ void NodeDelta::find_removed() {
   for (const NodeId node : matched) {
     const bool droppable = is_pure(graph_.op(node), graph_.arguments(node)) ||
                            is_in_place(graph_, node) ||
+                           (fills_buffers(graph_, node) && fills_in_vain(node, {replaced.data(), replaced.size()})) ||
                            std::ranges::count(firing_.deleted, node) != 0;
     if (!droppable) tallies_[node].uses = 1;
     if (tallies_[node].uses != 0) continue;
@@ -87,6 +88,32 @@ void NodeDelta::find_removed() {
         adjust(operand.value().id(), -1);
     }
   }
+}
+
+/// The calls after it are settled by now. Those ahead of it must have made no view of a buffer.
+[[gnu::noinline]] bool NodeDelta::fills_in_vain(NodeId writer, std::span<const ValueId> replaced) {
+  const auto is_private = [&](NodeId node) {
+    return graph_.is_call(node) && aliasing(graph_.op(node), graph_.arguments(node)) == Aliasing::Fresh;
+  };
+  const auto is_dropped = [&](const Datum& buffer) {
+    const auto is_read_by = [&](NodeId node) {
+      return std::ranges::count(graph_.operands(node), buffer, &Use::value) != 0;
+    };
+    const bool is_replaced = std::ranges::binary_search(replaced, buffer.id());
+    const auto is_indifferent = [&](UseId use) {
+      const NodeId user = graph_.user(use);
+      if (user == writer) return true;
+      if (graph_.precedes(user, writer)) return !is_replaced && is_private(user);
+      const Tally* tally = tally_of(user);
+      return is_replaced || (tally != nullptr && tally->uses == 0);
+    };
+    return is_private(graph_.producer(buffer.id())) && std::ranges::none_of(added_, is_read_by) &&
+           std::ranges::count(firing_.replacements, buffer, &Replacement::new_value) == 0 &&
+           std::ranges::all_of(graph_.uses(buffer.id()), is_indifferent);
+  };
+  bool in_vain = true;
+  for_each_written(graph_, writer, [&](const Datum& buffer) { in_vain = in_vain && is_dropped(buffer); });
+  return in_vain;
 }
 
 bool NodeDelta::is_removed(NodeId node) {

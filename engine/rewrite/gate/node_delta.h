@@ -25,7 +25,7 @@ class NodeDelta {
   /// The staged nodes that a replacement needs, in order.
   const PlainVector<NodeId>& added() const { return added_; }
   /// Whether nothing would use a matched node, so that it goes. A matched in-place op counts as if
-  /// it had no effect.
+  /// it had no effect, and so does a call that fills buffers which nothing would read afterwards.
   bool is_removed(NodeId node);
 
   /// Whether a node is new or matched.
@@ -42,6 +42,7 @@ class NodeDelta {
   };
 
   void find_removed();
+  bool fills_in_vain(NodeId writer, std::span<const ValueId> replaced);
   Tally* tally_of(NodeId node);
 
   const Graph& graph_;

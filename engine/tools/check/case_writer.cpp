@@ -83,14 +83,14 @@ std::string summary_of(const Outcome& outcome) {
                      difference.is_rounding ? "; `@approx` allows rounding like this" : "");
 }
 
-std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
-                       const dsl::Settings& settings) {
+std::string write_case(const dsl::Rule& rule, const Definitions& definitions,
+                       Counterexample counterexample, const dsl::Settings& settings) {
   constexpr std::size_t kMostElements = 1 << 16;
   Program& program = *counterexample.program;
   const Outcome& outcome = counterexample.outcome;
   const Difference& difference = *outcome.difference;
   const std::string unstored = store_inputs(program, difference.inputs);
-  if (!would_fire(CompiledRule(rule), program)) copy_outputs(program);
+  if (!would_fire(CompiledRule(rule), program, definitions)) copy_outputs(program);
 
   std::string text = fmt::format("== {} keeps the values\n", rule.name);
   const dsl::Source& source = *rule.place.source;

@@ -93,7 +93,7 @@ Verdict search_for_fault(Search& search, const dsl::Rule& rule, const dsl::Setti
   if (found) {
     std::string summary = summary_of(found->outcome);
     return {Verdict::Kind::Wrong, std::move(summary),
-            write_case(rule, std::move(*found), settings)};
+            write_case(rule, search.definitions(), std::move(*found), settings)};
   }
   Verdict verdict = verdict_of(search);
   verdict.instances = search.tally().instances;
@@ -117,37 +117,46 @@ bool has_plain_inputs(const Graph& graph) {
   });
 }
 
+std::unique_ptr<Program> example_of(const dsl::Rule& rule, const dsl::Library& library) {
+  return read_graph(module_of(rule, library).file.source, *rule.example, library.custom_ops.all());
+}
+
 /// The fault that a rule's example shows, if it shows one.
 std::optional<Verdict> run_example(const dsl::Library& library, const dsl::Rule& rule,
                                    const dsl::Settings& settings, std::uint64_t seed) {
-  std::unique_ptr<Program> program =
-      read_graph(module_of(rule, library).file.source, *rule.example, library.declared_ops);
+  std::unique_ptr<Program> program = example_of(rule, library);
   const CompiledRule compiled(rule);
-  if (std::string why_not; !would_fire(compiled, *program, &why_not)) {
+  const Definitions definitions(library.definitions);
+  if (std::string why_not; !would_fire(compiled, *program, definitions, &why_not)) {
     return Verdict{Verdict::Kind::Wrong, "it does not fire on its example: " + why_not};
   }
-  if (rule.lowering || !has_plain_inputs(program->graph)) return std::nullopt;
-  Outcome outcome = Trial(library, compiled).run(*program, seed);
+  if (rule.decorators.lowering || !has_plain_inputs(program->graph)) return std::nullopt;
+  Outcome outcome = Trial(definitions, compiled).run(*program, seed);
   if (!outcome.difference) return std::nullopt;
   std::string summary = "on its example, " + summary_of(outcome);
   return Verdict{Verdict::Kind::Wrong, std::move(summary),
-                 write_case(rule, {std::move(program), std::move(outcome)}, settings)};
+                 write_case(rule, definitions, {std::move(program), std::move(outcome)}, settings)};
 }
 
-/// Runs all the rules on some of the instances on which this one would fire.
-std::vector<std::string> warn_of_company(const dsl::Rule& rule, const Search& search,
-                                         const RuleBook& company) {
+/// Runs all the rules of its phase on its example, and on some instances on which it would fire.
+std::vector<std::string> warn_of_company(const dsl::Rule& rule, const dsl::Library& library,
+                                         const Search& search, const RuleBook& company) {
   constexpr std::size_t kWitnesses = 200;
   const CompiledRule compiled(rule);
+  const Definitions& definitions = search.definitions();
+  std::vector<std::unique_ptr<Program>> witnesses;
+  for (const Recipe& recipe : search.corpus().sample(kWitnesses))
+    witnesses.push_back(search.program_of(recipe));
+  if (rule.example != nullptr) witnesses.push_back(example_of(rule, library));
+
   std::set<std::string> rivals;
   bool fires = false;
-  for (const Recipe& recipe : search.corpus().sample(kWitnesses)) {
-    const std::unique_ptr<Program> program = search.program_of(recipe);
-    if (!would_fire(compiled, *program)) {
+  for (const std::unique_ptr<Program>& program : witnesses) {
+    if (!would_fire(compiled, *program, definitions)) {
       hide_outputs(*program);
-      if (!would_fire(compiled, *program)) continue;
+      if (!would_fire(compiled, *program, definitions)) continue;
     }
-    const auto [fired, ended] = run_rules(company, *program);
+    const auto [fired, ended] = run_rules(company, *program, definitions);
     const std::span<const dsl::Rule* const> late = std::span(fired).subspan(fired.size() / 2);
     if (!ended && std::ranges::count(late, &rule) != 0) {
       std::set<std::string> others;
@@ -216,13 +225,27 @@ dsl::Settings Checker::lowered_options(const dsl::Rule& rule) const {
   return lowered;
 }
 
+/// It changes what a program means, so a brief search serves only to find loops.
+Verdict Checker::check_lowering(const dsl::Rule& rule, const RuleBook* company) const {
+  constexpr std::size_t kTries = 500;
+  Verdict verdict =
+      rule.example != nullptr
+          ? Verdict{Verdict::Kind::Passed,
+                    "fires on its example; no values are compared for `@lowering`"}
+          : Verdict{Verdict::Kind::Unchecked, "`@lowering` changes what a program means"};
+  if (company == nullptr) return verdict;
+  Bounds brief = bounds_;
+  brief.tries = kTries;
+  Search search(library_, rule, brief);
+  search.run();
+  verdict.warnings = warn_of_company(rule, library_, search, *company);
+  return verdict;
+}
+
 Verdict Checker::check(const dsl::Rule& rule, const RuleBook* company) const {
   const std::optional<Verdict> by_example =
       rule.example != nullptr ? run_example(library_, rule, settings_, bounds_.seed) : std::nullopt;
-  if (rule.lowering) {
-    return by_example.value_or(
-        Verdict{Verdict::Kind::Unchecked, "`@lowering` changes what a program means"});
-  }
+  if (rule.decorators.lowering) return by_example ? *by_example : check_lowering(rule, company);
   Search search(library_, rule, bounds_);
   Verdict verdict = search_for_fault(search, rule, settings_);
   // What the search finds is smaller than an example.
@@ -241,7 +264,7 @@ Verdict Checker::check(const dsl::Rule& rule, const RuleBook* company) const {
     if (!other.counterexample.empty()) return other;
     if (other.instances > verdict.instances) verdict = std::move(other);
   }
-  if (company != nullptr) verdict.warnings = warn_of_company(rule, search, *company);
+  if (company != nullptr) verdict.warnings = warn_of_company(rule, library_, search, *company);
   return verdict;
 }
 

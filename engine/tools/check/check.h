@@ -40,6 +40,7 @@ class Checker {
     dsl::Settings settings;
   };
 
+  Verdict check_lowering(const dsl::Rule& rule, const RuleBook* company) const;
   Twin twin_of(const dsl::Rule& rule, dsl::Settings lowered) const;
   dsl::Settings lowered_options(const dsl::Rule& rule) const;
 

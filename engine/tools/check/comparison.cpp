@@ -7,6 +7,9 @@
 
 #include "engine/ops/effects.h"
 #include "engine/tools/check/hints.h"
+#include "engine/graph/traversal.h"
+#include "engine/tools/check/guards.h"
+#include <ranges>
 
 namespace reknit::engine::check {
 namespace {
@@ -57,14 +60,14 @@ double coarsest_epsilon(const Graph& graph, const Side& side) {
 }
 
 /// What rounding may change, in a result that is well conditioned.
-double tolerance_for(const Tensor& result, double epsilon) {
+double tolerance_for(const Tensor& result, double epsilon, double stated) {
   double scale = 1;
   for (std::int64_t i = 0, count = result.numel(); i < count; ++i) {
     const double magnitude = std::abs(result.get(i).to_double());
     if (std::isfinite(magnitude)) scale = std::max(scale, magnitude);
   }
   const bool is_half = epsilon > 1e-4;
-  return scale * epsilon * (is_half ? 8 : 128);
+  return scale * std::max(stated, epsilon * (is_half ? 8 : 128));
 }
 
 bool is_identical(const Datum& a, const Datum& b) {
@@ -91,6 +94,40 @@ Tensor tensor_of(const Contents& contents) {
 }
 
 }  // namespace
+
+std::vector<NodeId> calls_behind(const Graph& graph, Arguments values, std::span<const NodeId> nodes) {
+  std::vector<NodeId> roots(nodes.begin(), nodes.end());
+  for (const Datum& value : values) roots.push_back(graph.producer(value.id()));
+  std::vector<NodeId> calls = Traversal(graph).upstream(roots);
+  std::erase_if(calls, [&](NodeId node) { return !graph.is_call(node); });
+  std::ranges::sort(calls);  // Writes keep their order. Nothing has been moved, so ids give it.
+  return calls;
+}
+
+Side side_of(const Graph& graph, Arguments values, std::span<const NodeId> effects) {
+  Side side{.nodes = calls_behind(graph, values, effects)};
+  for (const Datum& value : values) side.values.push_back(value.id());
+  return side;
+}
+
+Comparer::Comparer(const dsl::Rule& rule, const Definitions& definitions)
+    : decorators_(rule.decorators),
+      keeps_state_(reads_data(rule)),
+      definitions_(definitions),
+      evaluator_({.processor = Processor::Cpu, .threads = 1, .memory_limit = 1U << 26U, .definitions = &definitions}) {}
+
+/// Whether no value on the way is NaN or infinite. A call that fails is for the comparison to find.
+bool Comparer::stays_finite(const Graph& graph, Side side, const Inputs& inputs) {
+  for (const NodeId node : side.nodes) {
+    for (const Use& operand : graph.operands(node)) {
+      if (category(operand.value().type().dtype) == Category::Floating) side.values.push_back(operand.value().id());
+    }
+  }
+  return std::ranges::all_of(evaluate(graph, side, inputs).values, [](const Tensor& tensor) {
+    return std::ranges::all_of(std::views::iota(std::int64_t{0}, tensor.numel()),
+                               [&](std::int64_t i) { return std::isfinite(tensor.get(i).to_double()); });
+  });
+}
 
 Comparer::Results Comparer::evaluate(const Graph& graph, const Side& side, const Inputs& inputs) {
   Region region{.nodes = side.nodes, .given = inputs};
@@ -135,14 +172,14 @@ std::optional<Difference> Comparer::find_difference(const Graph& graph, const Si
     std::vector<double> moves;
     for (std::int64_t i = 0, count = a.numel(); i < count; ++i) {
       if (is_identical(a.get(i), b.get(i))) continue;
-      if (!tolerance) tolerance = tolerance_for(a, coarsest_epsilon(graph, before));
+      if (!tolerance) tolerance = tolerance_for(a, coarsest_epsilon(graph, before), decorators_.tolerance);
       const double distance = distance_between(a.get(i), b.get(i));
       bool is_rounding = distance <= *tolerance;
-      if (approximate_ && !is_rounding) {
+      if (decorators_.approx && !is_rounding) {
         if (moves.empty()) moves = sensitivity(graph, before, inputs, value, a);
         is_rounding = distance <= *tolerance + (4 * moves[static_cast<std::size_t>(i)]);
       }
-      if (approximate_ && is_rounding) continue;
+      if (decorators_.approx && is_rounding) continue;
       return Difference{std::move(inputs), {}, value, i, a, b, is_rounding && distance > 0};
     }
   }
@@ -152,15 +189,18 @@ std::optional<Difference> Comparer::find_difference(const Graph& graph, const Si
 Comparison Comparer::compare(const Program& program, const Side& before, const Side& after,
                              Random random, std::size_t extra_rounds) {
   const Graph& graph = program.graph;
-  const bool settles = labels_settle(graph, before, after);
-  const Fill special = approximate_ ? Fill::Tame : Fill::Special;
+  const bool settles = !keeps_state_ && labels_settle(graph, before, after);
+  const Fill special = decorators_.approx ? Fill::Tame : Fill::Special;
   // Labels grow large enough for a product of halves to overflow.
   const std::array fills{Fill::Labels, Fill::Positive, Fill::Signed, special, special};
   Comparison comparison;
-  for (std::size_t round = approximate_ && !settles ? 1 : 0; round < fills.size() + extra_rounds;
+  for (std::size_t round = decorators_.approx && !settles ? 1 : 0; round < fills.size() + extra_rounds;
        ++round) {
     const Fill fill = fills.at(round < fills.size() ? round : 1 + (round % 4));
     Inputs inputs = fill_inputs(program, fill, random);
+    if (decorators_.finite) make_finite(inputs);
+    if (keeps_state_) restore_state(program, inputs);
+    if (decorators_.finite && !stays_finite(graph, before, inputs)) continue;
     Results old_results = evaluate(graph, before, inputs);
     Results new_results = old_results.failure ? Results() : evaluate(graph, after, inputs);
     if (new_results.failure && new_results.failure->kind == EvalFailure::Kind::Raises) {
@@ -168,7 +208,7 @@ Comparison Comparer::compare(const Program& program, const Side& before, const S
     } else if (old_results.failure || new_results.failure) {
       comparison.obstacle = std::move(old_results.failure ? old_results : new_results).failure;
       const NodeId node = comparison.obstacle->node;
-      if (!has_kernel(graph.op(node), graph.arguments(node))) break;
+      if (!can_evaluate(graph.op(node), graph.arguments(node), definitions_)) break;
       continue;
     } else {
       comparison.difference =

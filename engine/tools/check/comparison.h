@@ -3,9 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "dsl/sema/library.h"
-#include "engine/interpret/interpreter.h"
 #include "engine/tools/check/data.h"
+#include "dsl/ir/rule.h"
 
 namespace reknit::engine::check {
 
@@ -42,7 +41,7 @@ struct Comparison {
 /// Evaluates both sides on one set of inputs after another, and compares their values.
 class Comparer {
  public:
-  explicit Comparer(bool approximate) : approximate_(approximate) {}
+  Comparer(const dsl::Rule& rule, const Definitions& definitions);
 
   /// `extra_rounds` follow the usual ones. What is only on the new side must merely not raise.
   Comparison compare(const Program& program, const Side& before, const Side& after, Random random,
@@ -54,23 +53,24 @@ class Comparer {
     std::optional<EvalFailure> failure;
   };
 
+  bool stays_finite(const Graph& graph, Side side, const Inputs& inputs);
   Results evaluate(const Graph& graph, const Side& side, const Inputs& inputs);
   std::optional<Difference> find_difference(const Graph& graph, const Side& before, Inputs inputs,
                                             const Results& old_results, const Results& new_results);
   std::vector<double> sensitivity(const Graph& graph, const Side& side, const Inputs& inputs,
                                   std::size_t value, const Tensor& usual);
 
-  bool approximate_;
-  Evaluator evaluator_{{.processor = Processor::Cpu, .threads = 1, .memory_limit = 1U << 26U}};
+  dsl::Decorators decorators_;
+  bool keeps_state_;  // The rule has read its data.
+  const Definitions& definitions_;
+  Evaluator evaluator_;
 };
 
 /// The calls that `values` and `nodes` depend on, with those nodes, in the order in which they run.
 std::vector<NodeId> calls_behind(const Graph& graph, Arguments values,
                                  std::span<const NodeId> nodes = {});
 
-/// The side that computes `values` and runs `assertions`. Declared ops give way to their bodies,
-/// which `interpreter` stages in the graph.
-Side side_of(Program& program, Arguments values, std::span<const NodeId> assertions,
-             const dsl::Library& library, Interpreter& interpreter);
+/// The side that computes `values`, and runs `effects` too.
+Side side_of(const Graph& graph, Arguments values, std::span<const NodeId> effects);
 
 }  // namespace reknit::engine::check

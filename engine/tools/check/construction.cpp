@@ -6,6 +6,7 @@
 #include "engine/ops/infer/inference.h"
 #include "engine/tools/check/complex.h"
 #include "engine/tools/check/guards.h"
+#include "engine/ops/infer/doubts.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -19,6 +20,7 @@ bool is_variable(const dsl::Term& term, dsl::Slot slot) {
 /// The slot whose value a constraint describes.
 dsl::Slot subject_of(const dsl::Constraint& constraint) {
   if (const auto* call = constraint.as<dsl::CallOf>()) return call->result;
+  if (const auto* chain = constraint.as<dsl::ChainOf>()) return chain->result;
   if (const auto* result = constraint.as<dsl::ResultOf>()) return result->item;
   if (const auto* choice = constraint.as<dsl::OneOf>()) return choice->subject;
   if (const auto* list = constraint.as<dsl::ListOf>()) return list->list;
@@ -41,16 +43,17 @@ bool is_small(const Type* type) {
 
 }  // namespace
 
-Construction::Construction(const dsl::Library& library, const dsl::Rule& rule,
+Construction::Construction(const Definitions& definitions, const dsl::Rule& rule,
                            const ValuePool& pool, Program& program, Choices& choices)
-    : library_(library),
+    : definitions_(definitions),
       rule_(rule),
       pool_(pool),
       program_(program),
       graph_(program.graph),
       choices_(choices),
       generator_(program, choices, pool),
-      interpreter_(program, *this, workspace_),
+      stager_(program, definitions),
+ interpreter_(program, stager_, workspace_),
       slots_(rule.variables.size(), Datum::unbound()),
       previous_(slots_) {
   workspace_.reset(0);
@@ -58,6 +61,7 @@ Construction::Construction(const dsl::Library& library, const dsl::Rule& rule,
 
 bool Construction::build(dsl::Slot anchor) {
   if (!enact(rule_.pattern, anchor, {})) return false;
+  add_wished_users();
   finish();
   return true;
 }
@@ -168,7 +172,10 @@ Datum Construction::make(const dsl::Term& term, const Purpose& purpose) {
 Datum Construction::make(dsl::Slot slot, const Purpose& purpose) {
   while (!slots_[slot].is_bound()) {
     const dsl::Constraint** definition = definition_of(slot);
-    if (definition == nullptr) return slots_[slot] = invent(purpose);
+    if (definition == nullptr) {
+      const Datum granted = grant_wish_for(slot, purpose);
+      return slots_[slot] = granted.is_bound() ? granted : invent(purpose);
+    }
     if (!realize(*std::exchange(*definition, nullptr), slot, purpose)) return Datum::unbound();
   }
   return slots_[slot];
@@ -179,6 +186,7 @@ Datum Construction::invent(const Purpose& purpose) {
   const Parameter& parameter = purpose.site->op.parameters[purpose.position];
   if (!takes_tensors(parameter)) return generator_.setting(*purpose.site, purpose.position);
   if (!parameter.type.list || purpose.is_item) {
+    if (offered_.is_bound()) return std::exchange(offered_, Datum::unbound());
     return generator_.operand(*purpose.site, purpose.position, purpose.type);
   }
   const dsl::Segment anything{.kind = dsl::Segment::Kind::Gap};
@@ -209,7 +217,10 @@ bool Construction::realize(const dsl::Constraint& constraint, dsl::Slot wanted,
   if (const auto* list = constraint.as<dsl::ListOf>()) {
     return realize(*list, wanted == list->list ? purpose : Purpose());
   }
-  if (const auto* call = constraint.as<dsl::CallOf>()) return realize(*call, subject, purpose.type);
+  if (const auto* call = constraint.as<dsl::CallOf>()) {
+    return call->is_of_any_op() ? realize_any(*call, subject, purpose.type) : realize(*call, subject, purpose.type);
+  }
+  if (const auto* chain = constraint.as<dsl::ChainOf>()) return realize(*chain, purpose);
   if (const auto* result = constraint.as<dsl::ResultOf>()) return realize(*result, purpose);
   const auto* choice = constraint.as<dsl::OneOf>();
   if (choice == nullptr) return true;
@@ -355,30 +366,14 @@ bool Construction::find_types(const Op& op, Arguments arguments, std::vector<con
     types = {type};
     return true;
   }
-  const auto definition = std::ranges::find(library_.definitions, &op, &dsl::Definition::op);
-  if (definition == library_.definitions.end()) {
-    const Inference inference = infer(op, arguments, program_.types, types);
-    if (!has_inference(op)) untyped_ = &op;
-    return inference == Inference::Known;
+  if (!has_inference(op) && definitions_.defines(op)) {
+    if (!stager_.infer(op, arguments, Datum::unbound(), types)) return false;
+    // The evaluator lays each result out as it is recorded.
+    for (const Type*& type : types) type = &as_recorded(*type, program_.types);
+    return true;
   }
-  const Graph::Checkpoint before = graph_.checkpoint();
-  const std::span<Datum> slots = workspace_.allocate(definition->slot_count);
-  std::ranges::copy(arguments, slots.begin());
-  const Datum outcome = interpreter_.evaluate(definition->body, slots);
-  bool typed = true;
-  for_each_leaf({&outcome, 1}, [&](const Datum& leaf) {
-    typed = typed && leaf.is_value();
-    if (typed) types.push_back(&leaf.type());
-  });
-  graph_.roll_back(before);
-  return typed;
-}
-
-Datum Construction::emit(const Op& op, Arguments arguments, const Datum& /*replaced*/,
-                         const Body* /*body*/) {
-  std::vector<const Type*> types;
-  if (!find_types(op, arguments, types)) return Datum::unbound();
-  return outcome_of(graph_, graph_.stage(op, arguments, types));
+  if (!has_inference(op)) untyped_ = &op;
+  return infer(op, arguments, program_.types, types) == Inference::Known;
 }
 
 }  // namespace reknit::engine::check

@@ -2,16 +2,17 @@
 
 #include <vector>
 
-#include "dsl/sema/library.h"
+#include "engine/definitions/definitions.h"
 #include "engine/interpret/interpreter.h"
 #include "engine/tools/check/argument_generator.h"
+#include "engine/definitions/stager.h"
 
 namespace reknit::engine::check {
 
 /// The building of one graph from a pattern. Each function gives an unbound datum if it fails.
-class Construction final : private RuleHost {
+class Construction {
  public:
-  Construction(const dsl::Library& library, const dsl::Rule& rule, const ValuePool& pool,
+  Construction(const Definitions& definitions, const dsl::Rule& rule, const ValuePool& pool,
                Program& program, Choices& choices);
 
   /// Builds the whole pattern, beginning with what gives `anchor`, and returns whether it could.
@@ -63,17 +64,14 @@ class Construction final : private RuleHost {
   Purpose item_of(const Purpose& list);
   Datum list_of(const Items& items) { return workspace_.list(items); }
 
-  // For the bodies of declared ops, which are staged only to learn their types.
-  bool is_constant(ValueId value) override { return program_.state_of(value) != nullptr; }
-  bool is_stored(ValueId value) override { return is_constant(value); }
-  Datum emit(const Op& op, Arguments arguments, const Datum& replaced, const Body* body) override;
-  bool replace(const Datum& /*old_values*/, const Datum& /*new_values*/) override { return false; }
-  bool erase(NodeId /*assertion*/) override { return false; }
-  bool tag(ValueId /*value*/, std::string_view /*key*/, const Datum& /*tag*/) override {
-    return false;
-  }
+  // Calls of any op, chains and `matches`; see construct_paths.cpp.
+  bool realize_any(const dsl::CallOf& call, const Choices::Subject& subject, const Type* wish);
+  bool realize(const dsl::ChainOf& chain, const Purpose& purpose);
+  Datum grant(const Wish& wish, const Purpose& purpose);
+  Datum grant_wish_for(dsl::Slot slot, const Purpose& purpose);
+  void add_wished_users();
 
-  const dsl::Library& library_;
+  const Definitions& definitions_;
   const dsl::Rule& rule_;
   const ValuePool& pool_;
   Program& program_;
@@ -81,6 +79,7 @@ class Construction final : private RuleHost {
   Choices& choices_;
   ArgumentGenerator generator_;
   Workspace workspace_;
+  Stager stager_;
   Interpreter interpreter_;
 
   std::vector<Datum> slots_;
@@ -88,6 +87,7 @@ class Construction final : private RuleHost {
   std::vector<const dsl::Constraint*> pending_;  // Null once it is realized.
   std::vector<const dsl::Constraint*> identified_;
   std::size_t runs_entered_ = 0;
+  Datum offered_ = Datum::unbound();  // It takes the place of the next tensor that is invented.
   const Op* untyped_ = nullptr;
 };
 

@@ -20,12 +20,6 @@ FloatFormat format_of(DType dtype) {
   return dtype == DType::Float32 ? FloatFormat{24, 127} : FloatFormat{53, 1023};
 }
 
-std::int64_t greatest_integer(DType dtype) {
-  if (dtype == DType::Bool) return 1;
-  if (dtype == DType::UInt8) return 255;
-  return std::numeric_limits<std::int64_t>::max() >> (64 - (8 * element_size(dtype)));
-}
-
 /// Decimal fractions are short to read, and yet use all the digits of a float.
 double ordinary_real(Random& random, int least, int most) {
   return (least + static_cast<int>(random.below(static_cast<std::size_t>(most - least) + 1))) /
@@ -93,6 +87,31 @@ std::string name_of_data(const std::string& name, const Type& type) {
 }
 
 std::shared_ptr<const Blob> zero_storage(const Type& type) { return zeros_for(type).blob(); }
+
+std::shared_ptr<const Blob> filled_storage(const Type& type, const Datum& number, Random random) {
+  Tensor tensor = zeros_for(type);
+  const auto element = category(tensor.dtype()) == Category::Floating ? real_element : integer_element;
+  for (std::int64_t i = 0, count = tensor.numel(); i < count; ++i)
+    tensor.set(i, number.is_number() ? number : element(tensor.dtype(), Fill::Signed, random));
+  return tensor.blob();
+}
+
+void restore_state(const Program& program, Inputs& inputs) {
+  for (auto& [input, contents] : inputs) {
+    const State* state = program.state_of(input);
+    if (state != nullptr && state->blob && state->stored != nullptr && is_ordinary(state->stored->dtype))
+      contents = Tensor(state->blob, *state->stored);
+  }
+}
+
+void make_finite(Inputs& inputs) {
+  for (Region::Given& input : inputs) {
+    auto& tensor = std::get<Tensor>(input.contents);
+    for (std::int64_t i = 0, count = tensor.numel(); i < count; ++i) {
+      if (!std::isfinite(tensor.get(i).to_double())) tensor.set(i, Datum::integer(0));
+    }
+  }
+}
 
 double epsilon_of(DType dtype) {
   return category(dtype) == Category::Floating ? std::ldexp(1.0, 1 - format_of(dtype).digits) : 0;

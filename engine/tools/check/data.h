@@ -24,6 +24,15 @@ enum class Fill : std::uint8_t {
 /// `view_as_real`.
 Inputs fill_inputs(const Program& program, Fill fill, Random& random);
 
+/// Gives the inputs that are state the data that the program holds for them.
+void restore_state(const Program& program, Inputs& inputs);
+
+/// Puts zeros in the place of NaN and the infinities.
+void make_finite(Inputs& inputs);
+
+/// For a constant of this type to lie in: `number` throughout, or else ordinary data.
+std::shared_ptr<const Blob> filled_storage(const Type& type, const Datum& number, Random random);
+
 /// Zeros for a tensor of this type to lie in.
 std::shared_ptr<const Blob> zero_storage(const Type& type);
 

@@ -37,17 +37,29 @@ void wrap_outputs(Program& program, std::string_view op, const Datum& setting) {
 
 }  // namespace
 
-bool would_fire(const CompiledRule& rule, Program& program, std::string* why_not) {
+std::string blame_failure(const Interpreter& interpreter) {
+  if (interpreter.failure() == nullptr) return interpreter.cause();
+  return fmt::format("`{}`, since {}", interpreter.failure()->place.text(), interpreter.cause());
+}
+
+bool would_fire(const CompiledRule& rule, Program& program, const Definitions& definitions, std::string* why_not) {
   const Graph& graph = program.graph;
-  Rewriter rewriter(program, {.dry_run = true});
+  Rewriter rewriter(program, {.dry_run = true, .definitions = &definitions});
   RuleRunner runner(rewriter);
   std::string unmet = "the pattern does not match";
   std::string declined;
   const auto on_miss = [&](const Miss& miss) {
-    if (miss.kind == Miss::Kind::Guard)
+    if (miss.kind != Miss::Kind::Guard && miss.kind != Miss::Kind::Value) return;
+    if (!miss.found.is_bound()) {
+      unmet = "a condition has no value: " + blame_failure(runner.interpreter());
+    } else if (miss.kind == Miss::Kind::Guard) {
       unmet = fmt::format("`{}` does not hold", miss.constraint->place.text());
+    }
   };
-  const auto on_decline = [&](const Decline& decline) { declined = describe(decline, graph); };
+  const auto on_decline = [&](const Decline& decline) {
+    declined = describe(decline, graph);
+    if (decline.reason == Decline::Reason::NoAnswer) declined += ": " + blame_failure(runner.interpreter());
+  };
   const Matcher::MissObserver miss_observer(on_miss);
   const RuleRunner::DeclineObserver decline_observer(on_decline);
   if (why_not != nullptr) {
@@ -69,9 +81,9 @@ void copy_outputs(Program& program) {
 
 void hide_outputs(Program& program) { wrap_outputs(program, "aten.flip.default", Datum::list({})); }
 
-Firings run_rules(const RuleBook& book, Program& program) {
+Firings run_rules(const RuleBook& book, Program& program, const Definitions& definitions) {
   Firings firings;
-  Rewriter rewriter(program, {.fuel = 500 + (20 * program.graph.call_count())});
+  Rewriter rewriter(program, {.fuel = 500 + (20 * program.graph.call_count()), .definitions = &definitions});
   Recorder recorder(book, firings);
   rewriter.add_listener(recorder);
   Driver(rewriter, book).run();

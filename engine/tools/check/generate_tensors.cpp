@@ -213,7 +213,11 @@ Datum ArgumentGenerator::input(const Type* type) {
   }
   const Datum value = program_.graph.add_input(Graph::kMain, type);
   if (pool_.has_state && !choices_.rarely()) {
-    program_.signature.state[value.id()] = {.blob = zero_storage(*type), .stored = type};
+    State& state = program_.signature.state[value.id()] = {.stored = type};
+    constexpr std::size_t kSeeds = 4;
+    const std::size_t seed = pool_.reads_data ? choices_.pick(kSeeds, 1) : 0;
+    state.blob = pool_.reads_data ? filled_storage(*type, seed == 0 ? number() : Datum(), Random(seed))
+                                  : zero_storage(*type);
   }
   return value;
 }

@@ -7,7 +7,7 @@ namespace reknit::engine::check {
 Candidate Generator::generate(const Recipe& recipe, Random* random) const {
   auto program = std::make_unique<Program>();
   Choices choices(recipe, random);
-  Construction construction(library_, rule_.rule(), pool_, *program, choices);
+  Construction construction(definitions_, rule_.rule(), pool_, *program, choices);
   bool built = false;
   std::unique_ptr<Program> dynamic;
   try {

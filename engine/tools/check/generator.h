@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dsl/sema/library.h"
+#include "engine/definitions/definitions.h"
 #include "engine/graph/program.h"
 #include "engine/match/compiled_rule.h"
 #include "engine/tools/check/choices.h"
@@ -22,14 +22,14 @@ struct Candidate {
 /// and invents whatever the pattern leaves open.
 class Generator {
  public:
-  Generator(const dsl::Library& library, const CompiledRule& rule, const Bounds& bounds)
-      : library_(library), rule_(rule), pool_(rule.rule(), bounds) {}
+  Generator(const Definitions& definitions, const CompiledRule& rule, const Bounds& bounds)
+      : definitions_(definitions), rule_(rule), pool_(rule.rule(), bounds) {}
 
   /// Follows `recipe` as far as it goes; see `Choices`.
   Candidate generate(const Recipe& recipe, Random* random = nullptr) const;
 
  private:
-  const dsl::Library& library_;
+  const Definitions& definitions_;
   const CompiledRule& rule_;
   ValuePool pool_;
 };

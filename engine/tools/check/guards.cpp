@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "engine/interpret/arithmetic.h"
+#include "engine/interpret/simplify.h"
+#include <map>
 
 namespace reknit::engine::check {
 namespace {
@@ -21,6 +23,24 @@ void mention(const Datum& constant, Mentions& mentions) {
     add(Datum::integer(leaf.as_int() - 1));
     add(Datum::integer(leaf.as_int() + 1));
   });
+}
+
+/// `users_of` has, for the variable of each loop over users, whose they are.
+void gather_wishes(const Expr& expr, std::map<dsl::Slot, dsl::Slot>& users_of, Mentions& mentions) {
+  const auto is_name = [](const Expr& part) { return part.kind == Expr::Kind::Read; };
+  if (expr.kind == Expr::Kind::Comprehension && expr.operands[0].applies(Builtin::Users) &&
+      is_name(expr.operands[0].operands[0]))
+    users_of[expr.slot] = expr.operands[0].operands[0].slot;
+  if (expr.applies(Builtin::Matches)) {
+    const Expr& subject = expr.operands[0];
+    if (subject.applies(Builtin::Item) && subject.operands[0].applies(Builtin::Users) && is_name(subject.operands[0].operands[0])) {
+      mentions.wishes.push_back({expr, subject.operands[0].operands[0].slot, true});
+    } else if (is_name(subject)) {
+      const bool is_user = users_of.contains(subject.slot);
+      mentions.wishes.push_back({expr, is_user ? users_of[subject.slot] : subject.slot, is_user});
+    }
+  }
+  for (const Expr& operand : expr.operands) gather_wishes(operand, users_of, mentions);
 }
 
 void gather(const Expr& expr, Mentions& mentions) {
@@ -115,7 +135,11 @@ class Gauge {
 Mentions mentions_of(const dsl::Rule& rule) {
   Mentions mentions;
   dsl::for_each_constraint(rule.pattern, [&](const dsl::Constraint& constraint) {
-    if (const auto* guard = constraint.as<dsl::Guard>()) gather(guard->condition, mentions);
+    if (const auto* guard = constraint.as<dsl::Guard>()) {
+      std::map<dsl::Slot, dsl::Slot> users_of;
+      gather_wishes(simplified(guard->condition), users_of, mentions);
+      gather(guard->condition, mentions);
+    }
     if (const auto* computed = constraint.as<dsl::ValueOf>()) gather(computed->value, mentions);
   });
   // A rewrite has branches too.
@@ -127,8 +151,20 @@ Mentions mentions_of(const dsl::Rule& rule) {
   return mentions;
 }
 
+bool reads_data(const dsl::Rule& rule) {
+  const auto evaluates = [](const Expr& whole) {
+    return any_part(whole, [](const Expr& part) { return part.applies(Builtin::Evaluate); });
+  };
+  bool found = evaluates(rule.rewrite);
+  dsl::for_each_constraint(rule.pattern, [&](const dsl::Constraint& constraint) {
+    if (const auto* guard = constraint.as<dsl::Guard>()) found |= evaluates(guard->condition);
+    if (const auto* computed = constraint.as<dsl::ValueOf>()) found |= evaluates(computed->value);
+  });
+  return found;
+}
+
 bool looks_at_users(const Expr& expr) {
-  return expr.applies(Builtin::Users) || expr.applies(Builtin::UserCount) ||
+  return expr.applies(Builtin::Users) || expr.applies(Builtin::IsOutput) || expr.applies(Builtin::UserCount) ||
          std::ranges::any_of(expr.operands, looks_at_users);
 }
 

@@ -11,16 +11,27 @@
 
 namespace reknit::engine::check {
 
+/// A `matches` about a name of the pattern, or about each of its users.
+struct Wish {
+  dsl::Expr matches;
+  dsl::Slot about = 0;
+  bool is_of_users = false;
+};
+
 /// What the conditions of a rule mention, wherever in it they stand.
 struct Mentions {
   std::vector<Datum> constants;  // Each once, with the neighbours of integers.
   std::vector<std::string_view> tags;
+  std::vector<Wish> wishes;
   bool constness = false;  // Whether one asks if a tensor is constant or stored.
   bool lengths = false;    // Whether one asks for the length of a list.
   bool ranks = false;      // Whether one asks for a rank or a shape.
 };
 
 Mentions mentions_of(const dsl::Rule& rule);
+
+/// Whether it asks for the `value` of a constant.
+bool reads_data(const dsl::Rule& rule);
 
 bool looks_at_users(const dsl::Expr& expr);
 

@@ -41,7 +41,11 @@ std::uint64_t fingerprint_of(const Program& program) {
     for (const Datum& result : graph.results(node)) {
       const Type& type = result.type();
       hash = mix(mix(hash, static_cast<std::uint64_t>(type.dtype)), type.device.kind);
-      hash = mix(hash, program.signature.state.count(result.id()));
+      const State* state = program.state_of(result.id());
+      hash = mix(hash, state == nullptr ? 0 : 1);
+      for (const std::byte byte : state != nullptr ? state->blob->bytes() : std::span<std::byte>()) {
+        if (byte != std::byte()) hash = mix(hash, static_cast<std::uint64_t>(byte));
+      }
       for (const Size size : type.sizes) hash = hash_of(size, hash);
       for (const Size stride : type.strides) hash = hash_of(stride, hash);
       if (!program.tags.contains(result.id())) continue;
@@ -113,8 +117,9 @@ Search::Search(const dsl::Library& library, const dsl::Rule& rule, const Bounds&
     : seed_(bounds.seed),
       tries_(bounds.tries != 0 ? bounds.tries : tries_for(rule)),
       rule_(rule),
-      generator_(library, rule_, bounds),
-      trial_(library, rule_),
+      definitions_(library.definitions),
+      generator_(definitions_, rule_, bounds),
+      trial_(definitions_, rule_),
       random_(bounds.seed) {}
 
 std::optional<Counterexample> Search::run() {

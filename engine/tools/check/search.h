@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "dsl/sema/library.h"
 #include "engine/tools/check/corpus.h"
 #include "engine/tools/check/generator.h"
 #include "engine/tools/check/trial.h"
@@ -54,6 +55,8 @@ class Search {
   /// Gives the simplest counterexample that it can find.
   std::optional<Counterexample> run();
 
+  const Definitions& definitions() const { return definitions_; }
+
   /// Whether instances are so hard to come by that a fault could well hide among them.
   bool is_starved() const { return tally_.instances * 20 < tries_; }
   /// Whether it saw enough of a rule being declined to tell that the rule always is.
@@ -82,6 +85,7 @@ class Search {
   std::uint64_t seed_;
   std::size_t tries_;
   CompiledRule rule_;
+  Definitions definitions_;
   Generator generator_;
   Trial trial_;
   Random random_;
@@ -99,7 +103,7 @@ std::string summary_of(const Outcome& outcome);
 
 /// A counterexample as a regression case: its graph with the data, and both results in comments.
 /// `settings` are the options that it was found with.
-std::string write_case(const dsl::Rule& rule, Counterexample counterexample,
-                       const dsl::Settings& settings);
+std::string write_case(const dsl::Rule& rule, const Definitions& definitions,
+                       Counterexample counterexample, const dsl::Settings& settings);
 
 }  // namespace reknit::engine::check

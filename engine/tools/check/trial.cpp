@@ -8,6 +8,7 @@
 #include "engine/tools/check/complex.h"
 #include "engine/tools/check/guards.h"
 #include "engine/tools/check/hints.h"
+#include "engine/tools/check/firings.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -17,13 +18,13 @@ using Kind = Outcome::Kind;
 /// A rule's turn at each node of one graph.
 class Round {
  public:
-  Round(const dsl::Library& library, const CompiledRule& rule, Comparer& comparer, Program& program)
-      : library_(library),
+  Round(const Definitions& definitions, const CompiledRule& rule, Comparer& comparer, Program& program)
+      : definitions_(definitions),
         rule_(rule),
         comparer_(comparer),
         program_(program),
         graph_(program.graph),
-        rewriter_(program, {}),
+        rewriter_(program, {.definitions = &definitions}),
         runner_(rewriter_) {}
 
   Outcome run(Random random, std::size_t extra_rounds) && {
@@ -34,7 +35,7 @@ class Round {
     runner_.matcher().observe_misses(&observer);
     std::size_t matches = 0;
     const auto on_match = [&] {
-      rewriter_.begin({.presumes_valid = !has_dynamic_input(graph_) && !has_complex_input(graph_)});
+      rewriter_.begin({.lowering = rule_.rule().decorators.lowering, .presumes_valid = !has_dynamic_input(graph_) && !has_complex_input(graph_)});
       rewriter_.add_matched(runner_.matcher().nodes());
       apply(random, extra_rounds);
       rewriter_.abandon();
@@ -88,11 +89,18 @@ class Round {
         decline.reason == Decline::Reason::Type || decline.reason == Decline::Reason::NotAValue;
   }
 
+  void lack_value() {
+    const std::string cause = blame_failure(runner_.interpreter());
+    decline({.reason = Decline::Reason::NoAnswer, .cause = cause});
+  }
+
   void apply(Random random, std::size_t extra_rounds) {
     const Firing& firing = rewriter_.firing();
     if (!runner_.interpreter().run(runner_.matcher().frame(), rule_.code().rewrite).is_bound())
-      return decline(firing.decline ? firing.decline : Decline{Decline::Reason::NoAnswer});
+      return firing.decline ? decline(firing.decline) : lack_value();
     if (const Decline refusal = rewriter_.gate().check_values()) return decline(refusal);
+    // What it does to values is its own affair.
+    if (rule_.rule().decorators.lowering) return void(reach(Kind::Agreed));
     std::vector<Datum> old_values;
     std::vector<Datum> new_values;
     for (const auto& [old_value, new_value] : firing.replacements) {
@@ -100,13 +108,14 @@ class Round {
       new_values.push_back(new_value);
     }
     // A deleted assert must hold, just as a new call must not raise.
-    const std::span<const NodeId> deleted = rewriter_.firing().deleted;
-    Side before = side_of(program_, old_values, {}, library_, runner_.interpreter());
-    Side after = side_of(program_, new_values, deleted, library_, runner_.interpreter());
+    Side after = side_of(graph_, new_values, firing.deleted);
+    std::vector<NodeId> fillers;
+    std::ranges::copy_if(firing.matched, std::back_inserter(fillers), [&](NodeId node) { return fills_buffers(graph_, node); });
+    Side before = side_of(graph_, old_values, fillers);
     const std::size_t new_nodes_end = graph_.node_capacity();
     if (!make_real(before) || !make_real(after)) return;
     Comparison comparison = comparer_.compare(program_, before, after, random, extra_rounds);
-    if (!comparison.evaluated) return note_obstacle(*comparison.obstacle);
+    if (!comparison.evaluated) return comparison.obstacle ? note_obstacle(*comparison.obstacle) : void();
 
     reach(comparison.difference ? Kind::Differed : Kind::Agreed);
     outcome_.settled = comparison.settled;
@@ -134,8 +143,11 @@ class Round {
     if (failure.kind == EvalFailure::Kind::Raises || !reach(Kind::Unevaluated)) return;
     if (has_kernel(op, graph_.arguments(failure.node))) {
       outcome_.reason = fmt::format("`{}` cannot be evaluated: {}", op.name(), failure.reason);
-    } else if (std::ranges::count(library_.definitions, &op, &dsl::Definition::op) != 0) {
-      outcome_.reason = fmt::format("the body of `{}` cannot be evaluated", op.name());
+    } else if (definitions_.computes(op)) {
+      outcome_.reason = fmt::format("the body of `{}` cannot be evaluated: {}", op.name(), failure.reason);
+    } else if (definitions_.defines(op)) {
+      outcome_.without_kernel = &op;
+      outcome_.reason = fmt::format("the body of `{}` gives only its type", op.name());
     } else {
       outcome_.without_kernel = &op;
       outcome_.reason =
@@ -170,7 +182,7 @@ class Round {
     }
   }
 
-  const dsl::Library& library_;
+  const Definitions& definitions_;
   const CompiledRule& rule_;
   Comparer& comparer_;
   Program& program_;
@@ -183,7 +195,7 @@ class Round {
 }  // namespace
 
 Outcome Trial::run(Program& program, std::uint64_t seed, std::size_t extra_rounds) {
-  return Round(library_, rule_, comparer_, program).run(Random(seed), extra_rounds);
+  return Round(definitions_, rule_, comparer_, program).run(Random(seed), extra_rounds);
 }
 
 }  // namespace reknit::engine::check

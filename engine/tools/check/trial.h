@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dsl/sema/library.h"
+#include "engine/definitions/definitions.h"
 #include "engine/rewrite/rule_runner.h"
 #include "engine/tools/check/comparison.h"
 
@@ -36,15 +36,15 @@ struct Outcome {
 /// values before and after. The graph stays as it is.
 class Trial {
  public:
-  Trial(const dsl::Library& library, const CompiledRule& rule)
-      : library_(library), rule_(rule), comparer_(rule.rule().approx) {}
+  Trial(const Definitions& definitions, const CompiledRule& rule)
+      : definitions_(definitions), rule_(rule), comparer_(rule.rule(), definitions) {}
 
   /// The program's inputs must be tensors with known sizes or hints. Their data follows from
   /// `seed`.
   Outcome run(Program& program, std::uint64_t seed, std::size_t extra_rounds = 0);
 
  private:
-  const dsl::Library& library_;
+  const Definitions& definitions_;
   const CompiledRule& rule_;
   Comparer comparer_;
 };

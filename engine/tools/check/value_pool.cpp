@@ -5,6 +5,8 @@
 #include <set>
 
 #include "engine/tools/check/guards.h"
+#include "engine/ops/op_table.h"
+#include "engine/support/spelling.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -48,6 +50,22 @@ void offer_mentioned(ValuePool& pool, const Datum& constant) {
   }
 }
 
+/// Those that the guards name, and one or two of each kind.
+std::vector<const Op*> ops_among(std::span<const Datum> constants) {
+  std::vector<const Op*> ops;
+  for (const Datum& constant : constants) {
+    if (constant.is(Datum::Kind::Operator)) ops.push_back(&constant.as_op());
+    if (const Op* op = constant.is(Datum::Kind::String) ? find_op(constant.text()) : nullptr) ops.push_back(op);
+  }
+  for (const std::string_view name : words_of(
+           "neg.default relu.default add.Tensor mul.Tensor sub.Tensor sigmoid.default clamp.default "
+           "eq.Scalar where.self clone.default _to_copy.default view.default permute.default "
+           "slice.Tensor select.int unsqueeze.default expand.default flip.default cat.default "
+           "sum.dim_IntList amax.default cumsum.default softmax.int mm.default"))
+    ops.push_back(&builtin_op("aten." + std::string(name)));
+  return ops;
+}
+
 /// A rule that cuts a long list at some length may go wrong only at the second cut.
 std::vector<std::size_t> lengths_among(std::span<const Datum> constants) {
   constexpr std::int64_t kLongestUsual = 4;
@@ -81,7 +99,7 @@ ValuePool::ValuePool(const dsl::Rule& rule, const Bounds& bounds)
               Datum::real(1), Datum::real(0), Datum::real(-0.0), Datum::integer(-1),
               Datum::boolean(true), Datum::boolean(false)},
              8};
-  if (!rule.approx) {
+  if (rule.decorators.is_exact()) {
     constexpr double kInfinity = std::numeric_limits<double>::infinity();
     for (const double value : {kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()}) {
       offer(reals, Datum::real(value));
@@ -105,7 +123,10 @@ ValuePool::ValuePool(const dsl::Rule& rule, const Bounds& bounds)
   // The length of a run is also the difference of its bounds.
   if (mentions.lengths || wants_room) lengths = lengths_among(mentions.constants);
   tags = std::move(mentions.tags);
-  has_state = mentions.constness;
+  wishes = std::move(mentions.wishes);
+  reads_data = check::reads_data(rule);
+  has_state = mentions.constness || reads_data;
+  ops = ops_among(mentions.constants);
 }
 
 }  // namespace reknit::engine::check

@@ -6,6 +6,7 @@
 
 #include "dsl/ir/rule.h"
 #include "reknit/tools.h"
+#include "engine/tools/check/guards.h"
 
 namespace reknit::engine::check {
 
@@ -31,6 +32,9 @@ struct ValuePool {
   std::vector<std::size_t> lengths;  // Of lists, as far as the guards may ask for them.
   std::vector<Datum> strings;
   std::vector<std::string_view> tags;
+  std::vector<const Op*> ops;  // For a call of any op.
+  std::vector<Wish> wishes;
+  bool reads_data = false;  // Whether it matters what the constants hold.
   bool wants_room = false;  // Whether the pattern has a run.
   bool has_state = false;   // Whether it matters which inputs are constants.
 };

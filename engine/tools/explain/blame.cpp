@@ -17,6 +17,11 @@ bool encloses(const dsl::Place& outer, const dsl::Place& inner) {
          inner.span.end <= outer.span.end;
 }
 
+bool makes_calls(const Expr& expr) {
+  if (expr.applies(Builtin::Evaluate)) return false;
+  return !expr.overloads.empty() || expr.kind == Expr::Kind::CallValue || std::ranges::any_of(expr.operands, makes_calls);
+}
+
 /// Takes an expression apart by evaluating its parts over a copy of the rule's slots.
 class Blamer {
  public:
@@ -29,8 +34,11 @@ class Blamer {
     const Expr* part = &whole;
     while (const Expr* inner = failing_part(*part)) part = inner;
     const Datum outcome = value_of(*part);
-    Explanation explanation{part->place, "this has no value"};
-    if (outcome.is_bound()) {
+    Explanation explanation{part->place};
+    if (!outcome.is_bound()) {
+      if (interpreter_.failure() != nullptr) part = interpreter_.failure();
+      explanation = {part->place, "this has no value: " + interpreter_.cause()};
+    } else {
       explanation.message =
           refuted(truth_of(outcome))
               ? "this condition is false"
@@ -53,8 +61,7 @@ class Blamer {
   /// An evaluation leaves the parameters of helpers bound, and a loop's variable at its last item.
   const Expr* failing_part(const Expr& expr) {
     const Datum outcome = value_of(expr);
-    if (!outcome.is_bound())
-      return interpreter_.failure() == &expr ? nullptr : interpreter_.failure();
+    if (!outcome.is_bound()) return nullptr;
     if (expr.kind == Expr::Kind::Sequence) return &expr.operands.back();
     if (expr.kind == Expr::Kind::And)
       return &expr.operands[proved(truth_of(value_of(expr.operands[0]))) ? 1 : 0];
@@ -65,6 +72,11 @@ class Blamer {
 
   void note_parts(const Expr& expr) {
     for (const Expr& operand : expr.operands) {
+      // The calls inside a `value` must not be made outside it.
+      if (makes_calls(operand)) {
+        note_parts(operand);
+        continue;
+      }
       // Some parts, such as the comparison inside `!=`, have no text of their own.
       if (operand.place.text() != expr.place.text()) note(operand);
       const bool opens_scope =

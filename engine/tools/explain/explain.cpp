@@ -57,6 +57,15 @@ NodeId node_named(const Program& program, NodePrinter& printer, const std::strin
       fmt::format("{}: there is no value `{}`{}", program.path, name, did_you_mean(name, known)));
 }
 
+/// A survey after the run knows neither what a rule has done nor when.
+void excuse(Attempt& attempt) {
+  const dsl::Decorators& decorators = attempt.rule->decorators;
+  if (!attempt.fires()) return;
+  attempt.explanation.message =
+      decorators.once ? "it matches, but is `@once` and has made or matched these nodes, or its phase is over"
+                      : fmt::format("it matches only once its phase {} is over", decorators.phase);
+}
+
 /// What a run has done. Rules are told apart by the address of their name, since two sets may each
 /// have one of that name.
 struct History {
@@ -82,6 +91,8 @@ class RuleExplainer {
 
   reknit::Explanation explain(std::vector<Attempt> attempts, std::vector<Attempt> later) const {
     std::erase_if(attempts, [&](const Attempt& attempt) { return !outlasts_run(attempt); });
+    if (pipeline_.catalog().runs(rule_) && (rule_.decorators.once || pipeline_.has_phases()))
+      std::ranges::for_each(later, excuse);
     std::ranges::move(later, std::back_inserter(attempts));
     if (firings_ == 0 && attempts.empty()) return {.text = verdict() + nothing_to_start_from()};
     if (firings_ != 0) std::erase_if(attempts, std::mem_fn(&Attempt::is_remote));
@@ -124,17 +135,19 @@ class RuleExplainer {
 
   std::string verdict() const {
     const std::string_view where = focus_ ? " there" : "";
+    const std::string when = pipeline_.has_phases() ? fmt::format(" in phase {}", rule_.decorators.phase) : "";
     if (!pipeline_.catalog().runs(rule_)) {
       return fmt::format("`{0}` is switched off; `--enable {0}` switches it on{1}.\n", rule_.name,
-                         rule_.approx ? ", but not with `--exact`" : "");
+                         !rule_.decorators.is_exact() ? ", but not with `--exact`" : "");
     }
-    if (firings_ == 0) return fmt::format("`{}` does not fire{}.\n", rule_.name, where);
-    return fmt::format("`{}` fires{} {}.\n", rule_.name, where,
-                       firings_ == 1 ? "once" : fmt::format("{} times", firings_));
+    if (firings_ == 0) return fmt::format("`{}` does not fire{}{}.\n", rule_.name, where, when);
+    return fmt::format("`{}` fires{} {}{}.\n", rule_.name, where,
+                       firings_ == 1 ? "once" : fmt::format("{} times", firings_), when);
   }
 
   std::string nothing_to_start_from() const {
     const std::vector<const Op*> wanted = anchor_ops(compiled_);
+    if (wanted.empty()) return "Its pattern may start from any call, and there is none to start from.\n";
     const std::string start = "Its pattern starts from " + alternatives_of(wanted, false);
     if (focus_) return start + ", and reaches that node from no such call.\n";
     std::vector<const Op*> similar;
@@ -213,6 +226,7 @@ reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
   survey(program, pipeline, rules, node, tracer.printer(),
          [&](std::size_t /*rule*/, Attempt attempt) {
            if (attempt.anchor == node) attempt.location.clear();
+           if (attempt.rule->decorators.once || pipeline.has_phases()) excuse(attempt);
            if (attempt.progress.stage != Attempt::Stage::Pattern)
              attempts.push_back(std::move(attempt));
          });

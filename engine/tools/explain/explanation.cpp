@@ -50,6 +50,12 @@ Explanation wrong_op(const Miss& miss, const dsl::Constraint& demand, Wording& w
   const Op* found = &graph.op(miss.node);
   Explanation explanation{
       .place = demand.place, .node = miss.node, .location = wording.locate("found", miss.node)};
+  if (const auto* call = demand.as<dsl::CallOf>(); call != nullptr && call->is_of_any_op()) {
+    explanation.message =
+        graph.is_call(miss.node) ? fmt::format("{} has other arguments; `...` allows further ones", alternatives_of({&found, 1}, false))
+                                 : "this needs a call, but finds an input";
+    return explanation;
+  }
   if (wanted.empty() || std::ranges::count(wanted, found) != 0) {
     explanation.message =
         fmt::format("`{}` is not this result of a call", wording.spell(miss.found));
@@ -154,7 +160,7 @@ Explanation explanation_of(const Decline& decline, const dsl::Rule& rule, RuleRu
                           "the gate declines this: " + describe(decline, graph)};
   if (const dsl::Expr* failure = runner.interpreter().failure()) {
     explanation.place = failure->place;
-    if (decline.reason == Decline::Reason::NoAnswer) explanation.message = "this has no value";
+    if (decline.reason == Decline::Reason::NoAnswer) explanation.message = "this has no value: " + runner.interpreter().cause();
     note_names(*failure, rule, runner.matcher().slots(), wording, explanation.details);
   }
   explanation.node = decline.node;

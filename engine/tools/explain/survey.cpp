@@ -91,7 +91,7 @@ std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule) {
   std::vector<NodeId> anchors;
   for (const BlockId block : graph.live_blocks()) {
     for (const NodeId node : graph.nodes(block)) {
-      if (std::ranges::count(ops, &graph.op(node)) != 0) anchors.push_back(node);
+      if (ops.empty() ? graph.is_call(node) : std::ranges::count(ops, &graph.op(node)) != 0) anchors.push_back(node);
     }
   }
   return anchors;

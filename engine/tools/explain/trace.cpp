@@ -7,15 +7,6 @@
 #include "engine/support/utf8.h"
 
 namespace reknit::engine {
-namespace {
-
-/// The pipeline would do this first, which renews nodes behind the back of any listener.
-Program& with_declared_ops(Program& program, const Pipeline& pipeline) {
-  adopt_declared_ops(program, pipeline.catalog().library().declared_ops);
-  return program;
-}
-
-}  // namespace
 
 bool Edit::touches(NodeId node, const Graph& graph) const {
   const auto is_result = [&](ValueId value) { return graph.producer(value) == node; };
@@ -26,7 +17,7 @@ bool Edit::touches(NodeId node, const Graph& graph) const {
 }
 
 Tracer::Tracer(Program& program, const Pipeline& pipeline)
-    : program_(with_declared_ops(program, pipeline)), pipeline_(pipeline), printer_(program_) {}
+    : program_(program), declared_calls_(program, pipeline.catalog().library().custom_ops.all()), pipeline_(pipeline), printer_(program_) {}
 
 Report Tracer::run(Observer observer) {
   observer_ = std::move(observer);
@@ -45,13 +36,14 @@ void Tracer::fired(std::string_view name, std::size_t count) {
   std::ranges::sort(moved);
   std::erase_if(edit_.added, [&](NodeId node) { return std::ranges::binary_search(moved, node); });
   observer_(edit_);
-  edit_ = {.first = edit_.first + count};
+  edit_ = {.first = edit_.first + count, .phase = edit_.phase};
 }
 
 std::string Tracer::diff(const Edit& edit) {
   std::string text = edit.count == 0 ? "@@" : fmt::format("@@ {}", edit.first);
   if (edit.count > 1) text += fmt::format("-{}", edit.first + edit.count - 1);
-  text += fmt::format(" {}\n", edit.name);
+  text += fmt::format(" {}", edit.name);
+  text += pipeline_.has_phases() ? fmt::format(" (phase {})\n", edit.phase) : "\n";
   for (const NodeId node : edit.removed) text += fmt::format("- {}\n", printer_.line(node));
   for (const NodeId node : edit.added) text += fmt::format("+ {}\n", printer_.line(node));
   for (const auto& [value, key, tag] : edit.tags) {

@@ -7,6 +7,7 @@
 
 #include "engine/io/text/text.h"
 #include "engine/pipeline/pipeline.h"
+#include "engine/pipeline/declared_ops.h"
 
 namespace reknit::engine {
 
@@ -15,6 +16,7 @@ struct Edit {
   std::string_view name;    // Of the rule or pass.
   std::uint64_t first = 0;  // The number of its first firing, as `--fuel` counts them, from 1.
   std::size_t count = 0;    // Many for a splice; none where a pass clears up after itself.
+  int phase = 0;
   std::vector<NodeId> removed;
   std::vector<NodeId> added;
   std::vector<Replacement> replacements;
@@ -44,7 +46,10 @@ class Tracer final : private RewriteListener {
   void tagged(const Tagging& tagging) override { edit_.tags.push_back(tagging); }
   void fired(std::string_view name, std::size_t count) override;
 
+  void entered(int phase) override { edit_.phase = phase; }
+
   Program& program_;
+  DeclaredCalls declared_calls_;  // The pipeline would renew nodes behind the back of any listener.
   const Pipeline& pipeline_;
   NodePrinter printer_;
   Observer observer_;

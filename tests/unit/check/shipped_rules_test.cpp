@@ -17,7 +17,7 @@ void check_set(const std::string& set) {
     if (rule.set != set) continue;
     const Verdict verdict = checker.check(rule, &company);
     INFO(rule.name, ": ", verdict.text, "\n", verdict.counterexample);
-    CHECK(verdict.kind == (rule.lowering ? Verdict::Kind::Unchecked : Verdict::Kind::Passed));
+    CHECK(verdict.kind == (rule.decorators.lowering ? Verdict::Kind::Unchecked : Verdict::Kind::Passed));
     for (const std::string& warning : verdict.warnings) FAIL_CHECK(warning);
   }
 }

@@ -18,7 +18,7 @@ struct Counts {
 /// Requires that the index offers each rule that matches, as it is written, at each node.
 Counts compare_with_trying_all(const std::string& rules, const std::string& graph) {
   const Catalog catalog(only(rules), Catalog::Extent::Needed);
-  const RuleBook book(catalog.compile());
+  const RuleBook book(catalog.compile(catalog.chosen_rules()));
   const std::unique_ptr<Program> program = program_of(graph);
   Rewriter rewriter(*program, {});
   RuleRunner runner(rewriter);
@@ -137,15 +137,15 @@ TEST_CASE("the rules that the build has compiled are those of the text") {
   const Catalog built(options, Catalog::Extent::Precompiled);
   const Catalog parsed(options, Catalog::Extent::Needed);
   REQUIRE(built.is_precompiled());
-  const std::vector<CompiledRule> stored = built.compile();
-  const std::vector<CompiledRule> fresh = parsed.compile();
+  const std::vector<CompiledRule> stored = built.compile(built.chosen_rules());
+  const std::vector<CompiledRule> fresh = parsed.compile(parsed.chosen_rules());
   REQUIRE(stored.size() == fresh.size());
   for (std::size_t i = 0; i < stored.size(); ++i) {
     const dsl::Rule& a = stored[i].rule();
     const dsl::Rule& b = fresh[i].rule();
     CAPTURE(b.name);
-    CHECK(std::tie(a.name, a.set, a.approx, a.cheaper, a.lowering, a.shipped) ==
-          std::tie(b.name, b.set, b.approx, b.cheaper, b.lowering, b.shipped));
+    CHECK(std::tie(a.name, a.set, a.decorators, a.shipped) ==
+          std::tie(b.name, b.set, b.decorators, b.shipped));
     CHECK(std::ranges::equal(stored[i].words(), fresh[i].words()));
   }
 }

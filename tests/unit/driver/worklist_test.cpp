@@ -29,7 +29,7 @@ std::string chain(int links, const std::string& link) {
 
 TEST_CASE("the closing sweep fires what the driver has not been run on") {
   const Catalog catalog(only("rule two:\n    match: y = neg(neg(x))\n    rewrite: y = x\n"));
-  const RuleBook book(catalog.compile());
+  const RuleBook book(catalog.compile(catalog.chosen_rules()));
   const std::unique_ptr<Program> program = program_of(chain(4, "    h = neg(h)\n"));
   Rewriter rewriter(*program, {});
   CHECK(fire_any(rewriter, book).value_or("").starts_with("`two` fires at"));

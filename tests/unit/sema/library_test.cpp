@@ -35,9 +35,9 @@ TEST_CASE("a declared op goes with the last library that declares it") {
   const char* text = "op \"mine::twice(Tensor x) -> Tensor\"\n";
   std::unique_ptr<Library> first = load(text);
   std::unique_ptr<Library> second = load(text);
-  REQUIRE(first->declared_ops.size() == 1);
-  CHECK(first->declared_ops == second->declared_ops);
-  const std::weak_ptr<const engine::Op> op = first->declared_ops[0]->owner;
+  REQUIRE(first->custom_ops.all().size() == 1);
+  CHECK(first->custom_ops.all() == second->custom_ops.all());
+  const std::weak_ptr<const engine::Op> op = first->custom_ops.all()[0]->owner;
   first.reset();
   CHECK(!op.expired());
   second.reset();

@@ -122,7 +122,7 @@ pattern p(x, n: int = 2,):
   for (const Declaration& declaration : file.declarations) kinds.push_back(declaration.kind);
   REQUIRE(kinds == std::vector{Apply, Import, Import, Ops, Symbol, Symbol, Op, Pattern});
   CHECK(file.comment == "About the file.");
-  CHECK(file.declarations[0].decorators.at(0).text == "cheaper");
+  CHECK(file.declarations[0].decorators.at(0).name.text == "cheaper");
   CHECK(outline(file.declarations[2].value) == "str:a/b.rules");
   CHECK(file.declarations[4].name.text == "s0");
   CHECK(outline(file.declarations[5].value) == "(call size (kw:min 2))");

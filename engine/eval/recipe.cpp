@@ -1,4 +1,4 @@
-#include "engine/passes/fold/recipe.h"
+#include "engine/eval/recipe.h"
 
 #include <algorithm>
 
@@ -18,6 +18,12 @@ Datum Recipe::copy(ValueId constant) {
     }
   }
   return cloner_.copies_of({&source_.value(constant), 1}).front();
+}
+
+std::optional<Contents> Recipe::compute(const Datum& value, Evaluator& evaluator) {
+  region_.nodes = builder_.nodes();
+  region_.wanted = {{value.id()}};
+  return std::move(evaluator.evaluate(graph_, region_).values.front());
 }
 
 std::vector<double> Recipe::elements(Arguments tensors, Evaluator& evaluator) {
@@ -48,6 +54,7 @@ bool Recipe::copy_input(ValueId input) {
       !is_ordinary(state->stored->dtype)) {
     return false;
   }
+  state_.push_back(outer);
   Datum copy = graph_.add_input(Graph::kMain, &source_.type(input));
   region_.given.push_back({copy.id(), Tensor(state->blob, *state->stored)});
   if (const DType wide = widened(state->stored->dtype); wide != state->stored->dtype)

@@ -24,8 +24,11 @@ class Recipe {
   /// The copies so far.
   const std::vector<Datum>& values() const { return values_; }
 
+  /// The inputs of the program that they are made from.
+  const std::vector<ValueId>& state() const { return state_; }
   GraphBuilder& builder() { return builder_; }
 
+  std::optional<Contents> compute(const Datum& value, Evaluator& evaluator);
   /// The elements of the tensors, one after another. Empty if one cannot be computed.
   std::vector<double> elements(Arguments tensors, Evaluator& evaluator);
 
@@ -42,6 +45,7 @@ class Recipe {
   Cloner cloner_{source_, builder_};
   Region region_;
   std::vector<Datum> values_;
+  std::vector<ValueId> state_;
 };
 
 }  // namespace reknit::engine

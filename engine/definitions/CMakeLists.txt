@@ -1,0 +1,1 @@
+reknit_component(definitions USES reknit_interpret HIDES reknit_precompile)

@@ -1,0 +1,89 @@
+#include "engine/rewrite/constant_value.h"
+
+#include <fmt/format.h>
+
+#include "engine/eval/recipe.h"
+#include "engine/graph/subgraphs.h"
+#include "engine/graph/traversal.h"
+#include "engine/ops/rounding.h"
+
+namespace reknit::engine {
+namespace {
+
+/// Why `fold` would not compute a value, as a clause; empty if it would.
+std::string obstacle_to(ValueId value, Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
+  const auto varies = [&](ValueId source) {
+    return graph.is_live(graph.producer(source)) && !rewriter.constants().is_constant(source);
+  };
+  // The walk ends at the first value that varies.
+  const auto is_followed = [&](UseId use) { return !varies(graph.use(use).value().id()); };
+  if (varies(value)) return label_of(graph.producer(value), graph) + " is not constant";
+
+  FlatSet<NodeId> inexact;
+  for (const NodeId node : Traversal(graph).upstream(graph.producer(value), is_followed)) {
+    const Op& op = graph.op(node);
+    const Arguments arguments = graph.arguments(node);
+    if (!graph.is_call(node)) continue;
+    bool reads_inexact = false;
+    for (const Use& operand : graph.operands(node)) {
+      const ValueId source = operand.value().id();
+      if (varies(source)) return label_of(graph.producer(source), graph) + " is not constant";
+      reads_inexact |= inexact.contains(graph.producer(source));
+    }
+    if (op.is(Trait::Declared) || !can_evaluate(op, arguments, rewriter.definitions()))
+      return fmt::format("`{}` has no kernel", op.name());
+    if (graph.is_live(node) && (rewriter.is_lowered(node) || is_autocast(graph, graph.block_of(node))))
+      return label_of(node, graph) + " does not mean what its op says";
+    const Type& type = graph.result(node).type();
+    if (reads_inexact && is_step_of_floats(op, arguments, type))
+      return "it depends on last bits that PyTorch may round differently";
+    if (reads_inexact || (category(type.dtype) >= Category::Floating && !is_reproducible(op, arguments)))
+      inexact.insert(node);
+  }
+  return {};
+}
+
+Datum nested_list(const Tensor& tensor, std::size_t dim, std::int64_t& next, Workspace& workspace) {
+  if (dim == tensor.sizes().size()) return tensor.get(next++);
+  const std::span<Datum> items = workspace.allocate(static_cast<std::size_t>(tensor.sizes()[dim]));
+  for (Datum& item : items) item = nested_list(tensor, dim + 1, next, workspace);
+  return Datum::list(items);
+}
+
+Datum computed(ValueId value, Rewriter& rewriter, Workspace& workspace, std::vector<ValueId>& consulted) {
+  workspace.refusal() = obstacle_to(value, rewriter);
+  if (!workspace.refusal().empty()) return Datum::unbound();
+  Recipe recipe(rewriter.program());
+  const Datum copy = recipe.copy(value);
+  Evaluator evaluator({.processor = Processor::Cpu, .definitions = &rewriter.definitions()});
+  const std::optional<Contents> contents = copy.is_value() ? recipe.compute(copy, evaluator) : std::nullopt;
+  if (!contents) {
+    workspace.refusal() = "its data cannot be read, or computing it fails";
+    return Datum::unbound();
+  }
+  std::ranges::copy(recipe.state(), std::back_inserter(consulted));
+  const Tensor* tensor = std::get_if<Tensor>(&*contents);
+  std::int64_t next = 0;
+  return tensor != nullptr ? nested_list(*tensor, 0, next, workspace) : std::get<Datum>(*contents);
+}
+
+}  // namespace
+
+[[gnu::noinline]] Datum constant_value(const Datum& constant, Rewriter& rewriter, Workspace& workspace,
+                     std::vector<ValueId>& consulted) {
+  if (constant.is_number()) return constant;
+  if (constant.is_value()) return computed(constant.id(), rewriter, workspace, consulted);
+  if (!constant.is_list()) {
+    workspace.refusal() = to_string(constant) + " is no constant number or tensor";
+    return Datum::unbound();
+  }
+  const std::span<Datum> items = workspace.arena().copy(constant.items());
+  for (Datum& item : items) {
+    item = constant_value(item, rewriter, workspace, consulted);
+    if (!item.is_bound()) return item;
+  }
+  return Datum::list(items);
+}
+
+}  // namespace reknit::engine

@@ -1,0 +1,14 @@
+#include "rules/shipped.h"
+
+#include <array>
+
+namespace reknit::engine {
+
+std::span<const ShippedFile> prelude_files() {
+  static constexpr auto kFiles = std::to_array<ShippedFile>({
+#include "prelude_files.inc"
+  });
+  return kFiles;
+}
+
+}  // namespace reknit::engine
