@@ -31,7 +31,7 @@ enum class Builtin : std::uint8_t {
   Item,
   Slice,
   Unpack,  // A list, if its length lies between two bounds.
-  OpOf,  // A node's op, or an op itself.
+  OpOf,    // A node's op, or an op itself.
 
   // What concerns the host's objects.
   IsObject,
@@ -86,6 +86,7 @@ enum class Builtin : std::uint8_t {
   // Attributes of values.
   Device,
   DeviceType,
+  DimOrder,
   DType,
   IsComplex,
   IsConstant,
@@ -131,6 +132,7 @@ inline constexpr auto kBuiltins = [] {
   constexpr T kInts = T::list_of(T::kInt);
   constexpr T kNumbers = T::list_of(T::kNumber);
   constexpr T kLists = T::list_of(T::kList);
+  constexpr T kOrdered = T::list_of(T::kNumber | T::kList);
   constexpr T kSome{T::kNumber | T::kList, T::kNumber};
   constexpr T kIntOrInts{T::kInt | T::kList, T::kInt};
   constexpr T kFloat{T::kFloat};
@@ -152,7 +154,7 @@ inline constexpr auto kBuiltins = [] {
       {"range", Range, kInt, kInts, "The integers from a start up to a stop.", Function, 1, 3},
       {"reversed", Reversed, kList, kList, "The items from the last to the first."},
       {"seam", Seam, kInts, kInt, "How many sizes add up to an offset.", Function, 2, 2},
-      {"sorted", Sorted, kInts, kInts, "The integers in rising order."},
+      {"sorted", Sorted, kOrdered, kOrdered, "Numbers, or lists of them, in rising order."},
       {"sum", Sum, kNumbers, kNumber, "The total of a list."},
       {"zip", Zip, kList, kLists, "The items of several lists, side by side.", Function, 1, 8},
       {"ceil", Ceil, kNumber, kInt, "The least integer that is not below a number."},
@@ -163,7 +165,7 @@ inline constexpr auto kBuiltins = [] {
       {"frexp", Frexp, kNumber, kNumbers, "The mantissa and the exponent of a number."},
       {"iinfo", IntInfo, kDType, T::from_host(), "The limits of an integer dtype."},
       {"int", ToInt, kNumber, kInt, "A number without its fraction."},
-      {"is_static", IsStatic, {}, kBool, "Whether a size is a plain integer."},
+      {"is_static", IsStatic, {}, kBool, "Whether a size, or each of several, is a plain integer."},
       {"log", Log, kNumber, kFloat, "The logarithm, natural or to a base.", Function, 1, 2},
       {"log2", Log2, kNumber, kFloat, "The logarithm to the base 2."},
       {"round", Round, kNumber, kNumber, "The nearest integer, or decimal.", Function, 1, 2},
@@ -171,10 +173,14 @@ inline constexpr auto kBuiltins = [] {
 
       {"matches", Matches, {}, kBool, "Whether a value fits a pattern.", Function, 2, 2},
       {"reduce", Reduce, {}, {}, "A left fold with an op or a helper.", Function, 2, 3},
-      {"value", Evaluate, {}, {T::kNumber | T::kList, T::kNumber | T::kList},
+      {"value",
+       Evaluate,
+       {},
+       {T::kNumber | T::kList, T::kNumber | T::kList},
        "The number or the nested list that a constant holds."},
 
       {"dim", Ndim, kTensor, kInt, "The rank."},
+      {"dim_order", DimOrder, kTensor, kInts, "The dimensions, by falling recorded stride."},
       {"is_complex", IsComplex, kTensor, kBool, "Whether the dtype is complex."},
       {"is_contiguous", IsContiguous, kTensor, kBool, "Whether the recorded layout is row-major."},
       {"is_floating_point", IsFloatingPoint, kTensor, kBool, "Whether the dtype is a float."},

@@ -1,14 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "dsl/ir/builtins.h"
 #include "dsl/source/source.h"
 #include "engine/ops/op.h"
-#include <memory>
-#include <algorithm>
 
 namespace reknit::dsl {
 
@@ -22,6 +22,16 @@ struct Overload {
   const engine::Op* op = nullptr;
   std::vector<int>
       sources;  // For each parameter, an operand of the call, or `Placement::kOmitted`.
+
+  /// The parameters that a `*rest` stands for: those between the positional arguments and a
+  /// keyword.
+  std::pair<std::uint32_t, std::uint32_t> gap() const {
+    const auto is_omitted = [](int source) { return source < 0; };
+    const auto first = std::ranges::find_if(sources, is_omitted);
+    const auto last = std::find_if_not(first, sources.end(), is_omitted);
+    return {static_cast<std::uint32_t>(first - sources.begin()),
+            static_cast<std::uint32_t>(last - sources.begin())};
+  }
 };
 
 /// A checked expression. Names are slots, options are constants and `def`s are inlined.

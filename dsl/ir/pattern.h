@@ -34,7 +34,8 @@ struct Pattern {
 struct Form {
   const engine::Op* op = nullptr;
   std::vector<Term> arguments;
-  bool commuted = false;  // The first two terms changed places.
+  bool commuted = false;     // The first two terms changed places.
+  std::size_t rest_to = -1;  // The end of the call's `rest`.
 };
 
 /// `result = op(...)`. The result is a value, a list of results, or the node itself if it has none.

@@ -120,6 +120,8 @@ StaticType type_of_argument(const engine::Op& op, std::size_t position) {
   // Exports pass numbers for tensors, though hardly ever first.
   if (type.may_be(StaticType::kTensor) && (position > 0 || op.is(engine::Trait::Commutative)))
     type.kinds |= StaticType::kNumber;
+  if (type.may_be(StaticType::kTensor) && position > 0 && op.is(engine::Trait::Registered))
+    type.kinds |= StaticType::kNone;
   return type;
 }
 

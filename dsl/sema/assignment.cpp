@@ -13,6 +13,28 @@ using Syntax = syntax::Expr;
 
 }  // namespace
 
+Expr check_tagging(const syntax::Statement& line, Scope& scope) {
+  constexpr unsigned kData =
+      StaticType::kAny & ~(StaticType::kTensor | StaticType::kNode | StaticType::kOp);
+  const auto check = [&](const Syntax& expr, StaticType expected) {
+    Typed typed = check_expression(expr, scope, Context::Rewrite);
+    scope.require(expr, typed.type, expected);
+    return std::move(typed.expr);
+  };
+  Expr owner =
+      check(line.target[0][0], {StaticType::kValue | StaticType::kList, StaticType::kValue});
+  Expr key = check(line.target[1], {StaticType::kString});
+  Typed value = check_expression(line.value, scope, Context::Rewrite);
+  if (!overlap(value.type, {kData, kData})) {
+    scope.error(line.value.span,
+                fmt::format("a tag holds data and no part of the graph, but `{}` is {}",
+                            scope.place(line.value.span).text(), describe(value.type)),
+                "type");
+  }
+  return make_expr(Expr::Kind::Tag, scope.place(line.span), std::move(owner), std::move(key),
+                   std::move(value.expr));
+}
+
 Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& scope,
                  Context context) {
   using Kind = syntax::Statement::Kind;
@@ -24,6 +46,13 @@ Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& sco
     const bool returns = statement.kind == Kind::Return && &statement == &body.back();
     if (!returns && statement.kind != Kind::Assign) {
       scope.error(statement.span, "only assignments can come before the `return`");
+      continue;
+    }
+    if (!returns && is_tag(statement.target)) {
+      if (context != Context::Rewrite || !scope.frame().may_tag)
+        scope.error(statement.target.span,
+                    "only a `rewrite`, or a helper that it calls, can set a tag");
+      result.expr.operands.push_back(check_tagging(statement, scope));
       continue;
     }
     Typed value = check_expression(statement.value, scope, context);

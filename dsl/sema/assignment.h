@@ -21,4 +21,7 @@ void bind_locals(const syntax::Expr& target, Typed value, Scope& scope, std::vec
 std::vector<Typed> unpack(const syntax::Expr& target, Typed value, Scope& scope,
                           std::vector<Expr>& steps);
 
+/// `value.meta[key] = tag`.
+Expr check_tagging(const syntax::Statement& line, Scope& scope);
+
 }  // namespace reknit::dsl

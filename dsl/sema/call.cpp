@@ -95,10 +95,17 @@ std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, cons
   for (const auto& [base, declared] : scope.module().ops) {
     if (declared.op->space == owner) known.push_back(base);
   }
-  for (const Op* op : engine::overloads_of("aten", owner)) known.emplace_back(op->overload);
+  if (path.size() < 3 || path[path.size() - 3] == "aten" || path[0] == "torch") {
+    for (const Op* op : engine::overloads_of("aten", owner)) known.emplace_back(op->overload);
+  }
+  if (path.size() == 1 && find_builtin(path[0], BuiltinName::Form::Attribute) != nullptr)
+    return fmt::format("; `.{}` is an attribute, and has no parentheses", path[0]);
+  if (path.size() == 1 && path[0] == "chain") return "; a pattern may have `chain(a | b)(x)`";
   if (known.empty() && scope.frame().host.registry)
     return "; PyTorch has none of this name registered, and no file declares it: op \"schema\"";
-  if (known.empty()) return "; an op from outside PyTorch needs a declaration: op \"schema\"";
+  if (known.empty())
+    return "; an op from outside PyTorch needs a declaration, op \"schema\", unless Python loads "
+           "the file";
   for (const std::string_view own : engine::op_names(engine::kOwnSpace)) known.push_back(own);
   for (const BuiltinName& builtin : kBuiltins) known.push_back(builtin.name);
   for (const auto& entry : scope.module().entities) known.emplace_back(entry.first);
@@ -131,7 +138,7 @@ bool resolve_name(const syntax::Expr& callee, Scope& scope, CallSite& site) {
   return site.builtin != nullptr || !site.ops.empty();
 }
 
-void resolve_callee(const syntax::Expr& callee, Scope& scope, CallSite& site) {
+void resolve_callee(const syntax::Expr& callee, Scope& scope, bool binds_names, CallSite& site) {
   const Path path = dotted_path(callee);
   const std::optional<Slot> variable = path.empty() ? std::nullopt : scope.find(path.front());
   site.name = scope.place(callee.span).text();
@@ -158,6 +165,11 @@ void resolve_callee(const syntax::Expr& callee, Scope& scope, CallSite& site) {
     if (const DeclaredOp* declared = site.ops.empty() ? nullptr : scope.module().find(*site.ops[0]))
       scope.refer(callee.span, declared->place);
     if (!site.ops.empty()) return;
+    // `mylib.conv2d` is no method if `mylib` cannot be a tensor.
+    if (!path.empty() && !variable && !binds_names &&
+        scope.module().find(path.front()) == nullptr && !scope.constant(callee[0]) &&
+        !is_variable_name(path.front(), scope))
+      return report_unknown_op(callee, true, scope);
     site.arguments.push_back(&callee[0]);
     if (!resolve_name(callee, scope, site))
       report_unknown_op(callee, !path.empty() && !variable, scope);
@@ -222,11 +234,13 @@ bool collect_arguments(const syntax::Expr& call, Scope& scope, CallSite& site) {
     if (problem != nullptr) return scope.error(argument.span, problem), false;
   }
   gather_loose_integers(site, scope);
-  if ((!site.ops.empty() || site.is_any_op) && site.keywords.empty() && !site.arguments.empty() &&
-      site.arguments.back()->is(SyntaxKind::Starred)) {
-    site.rest = &(*site.arguments.back())[0];
+  const auto last = site.arguments.begin() +
+                    std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(site.positional()) - 1, 0);
+  if ((!site.ops.empty() || site.is_any_op) && site.positional() > 0 &&
+      (*last)->is(SyntaxKind::Starred)) {
+    site.rest = &(**last)[0];
     site.open_ended = true;
-    site.arguments.pop_back();
+    site.arguments.erase(last);
   }
   return true;
 }
@@ -284,10 +298,11 @@ void add_copying_twins(Ops& ops) {
   }
 }
 
-std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope) {
+std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope, bool binds_names) {
   CallSite site{.span = call.span};
-  resolve_callee(call[0], scope, site);
-  const bool known = !site.ops.empty() || site.is_any_op || site.builtin != nullptr || site.helper != nullptr;
+  resolve_callee(call[0], scope, binds_names, site);
+  const bool known =
+      !site.ops.empty() || site.is_any_op || site.builtin != nullptr || site.helper != nullptr;
   if (!known || !collect_arguments(call, scope, site)) return std::nullopt;
   return site;
 }
@@ -295,9 +310,14 @@ std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope) {
 CallSite operator_call(const syntax::Expr& arithmetic) {
   // Where there are two, export records the second, and decomposition makes the first of it.
   static const std::multimap<std::string_view, std::string_view> kBinaryOps = {
-      {"+", "add"}, {"-", "sub"}, {"*", "mul"}, {"/", "div"}, {"**", "pow"}, {"//", "floor_divide"}, {"%", "remainder"},
-      {"&", "bitwise_and"}, {"&", "__and__"}, {"|", "bitwise_or"}, {"|", "__or__"},
-      {"<<", "bitwise_left_shift"}, {"<<", "__lshift__"}, {">>", "bitwise_right_shift"}, {">>", "__rshift__"},
+      {"+", "add"},         {"-", "sub"},
+      {"*", "mul"},         {"/", "div"},
+      {"**", "pow"},        {"//", "floor_divide"},
+      {"%", "remainder"},   {"&", "bitwise_and"},
+      {"&", "__and__"},     {"|", "bitwise_or"},
+      {"|", "__or__"},      {"<<", "bitwise_left_shift"},
+      {"<<", "__lshift__"}, {">>", "bitwise_right_shift"},
+      {">>", "__rshift__"},
   };
   CallSite site{.span = arithmetic.span, .is_operator = true};
   for (auto [entry, end] = kBinaryOps.equal_range(arithmetic.text); entry != end; ++entry) {

@@ -31,13 +31,14 @@ struct CallSite {
   std::vector<const syntax::Expr*> arguments;  // A method's receiver first; keyword values last.
   std::vector<std::string_view> keywords;
   bool open_ended = false;             // Ends in `...` or `*rest`.
-  const syntax::Expr* rest = nullptr;  // Stands for all the parameters that are left.
+  const syntax::Expr* rest = nullptr;  // Stands for the parameters that are left, up to a keyword.
 
   std::size_t positional() const { return arguments.size() - keywords.size(); }
 };
 
-/// Reports what is wrong, if there is no answer.
-std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope);
+/// Reports what is wrong, if there is no answer. In a pattern, a receiver may be a new name.
+std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope,
+                                     bool binds_names = true);
 
 /// The call that Python's arithmetic on a tensor makes. Without ops if there is none.
 CallSite operator_call(const syntax::Expr& arithmetic);

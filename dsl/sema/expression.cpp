@@ -6,16 +6,18 @@
 
 #include "dsl/sema/assignment.h"
 #include "dsl/sema/call.h"
+#include "dsl/sema/expression_checker.h"
 #include "engine/ops/op_table.h"
 #include "engine/support/spelling.h"
-#include "dsl/sema/expression_checker.h"
 
 namespace reknit::dsl {
 namespace {
 
 using engine::Datum;
 
-bool is_meta(const syntax::Expr& expr) { return expr.is(syntax::Expr::Kind::Attribute) && expr.text == "meta"; }
+bool is_meta(const syntax::Expr& expr) {
+  return expr.is(syntax::Expr::Kind::Attribute) && expr.text == "meta";
+}
 
 /// A value may have a million users, and comparing their number with `bound` need not count them.
 void limit_user_count(Expr& count, const Expr& bound) {
@@ -49,13 +51,13 @@ Typed ExpressionChecker::check(const Syntax& expr) {
     case Integer: return mistake(expr, "the integer does not fit in 64 bits");
     case Starred: return mistake(expr, "`*` can only stand before an item of a list");
     case Named: return mistake(expr, "`:=` can only name a part of a pattern");
-    case Ellipsis:
-      return mistake(expr, "`...` can only end the arguments of a call in a pattern");
+    case Ellipsis: return mistake(expr, "`...` can only end the arguments of a call in a pattern");
     default: return mistake(expr, "expected an expression");
   }
 }
 
-Typed ExpressionChecker::mistake(const Syntax& expr, std::string message, std::string_view code) const {
+Typed ExpressionChecker::mistake(const Syntax& expr, std::string message,
+                                 std::string_view code) const {
   scope_.error(expr.span, std::move(message), code);
   return unknown(expr);
 }
@@ -67,8 +69,8 @@ Typed ExpressionChecker::check(const Syntax& expr, StaticType expected) {
 }
 
 Expr ExpressionChecker::condition(const Syntax& expr) {
-  return check(expr, {StaticType::kNumber | StaticType::kList | StaticType::kNone |
-                      StaticType::kString})
+  return check(expr,
+               {StaticType::kNumber | StaticType::kList | StaticType::kNone | StaticType::kString})
       .expr;
 }
 
@@ -91,8 +93,7 @@ Typed ExpressionChecker::list(const Syntax& expr) {
     if (child.is(Syntax::Kind::Starred)) {
       Typed inner = check(child[0], {StaticType::kList});
       items |= inner.type.item_kinds;
-      result.operands.push_back(
-          make_expr(Expr::Kind::Splat, place(child), std::move(inner.expr)));
+      result.operands.push_back(make_expr(Expr::Kind::Splat, place(child), std::move(inner.expr)));
     } else {
       Typed item = check(child);
       items |= item.type.kinds;
@@ -137,8 +138,9 @@ Typed ExpressionChecker::attribute_of_object(const Syntax& expr, Typed object,
                       make_constant(Datum::string(scope_.frame().constants.copy(expr.text)), at));
   };
   if (object.expr.applies(Builtin::IntInfo) || object.expr.applies(Builtin::FloatInfo)) {
-    const auto known = std::span(kLimitNames).first(
-        object.expr.applies(Builtin::IntInfo) ? kIntegerLimits : kLimitNames.size());
+    const auto known =
+        std::span(kLimitNames)
+            .first(object.expr.applies(Builtin::IntInfo) ? kIntegerLimits : kLimitNames.size());
     if (std::ranges::count(known, expr.text) == 0) return unknown_attribute(expr, known);
     return {attribute_of(std::move(object.expr)), {StaticType::kInt | StaticType::kFloat}};
   }
@@ -152,8 +154,12 @@ Typed ExpressionChecker::attribute_of_object(const Syntax& expr, Typed object,
 }
 
 /// The tag, or with `presence` whether there is one.
-Typed ExpressionChecker::tag(const Syntax& meta, const Syntax& key, const Syntax& whole, bool presence) {
-  return {make_apply(Builtin::Meta, place(whole), check(meta[0], {StaticType::kValue | StaticType::kNode}).expr,
+Typed ExpressionChecker::tag(const Syntax& meta, const Syntax& key, const Syntax& whole,
+                             bool presence) {
+  return {make_apply(Builtin::Meta, place(whole),
+                     check(meta[0], {StaticType::kValue | StaticType::kNode | StaticType::kList,
+                                     StaticType::kValue})
+                         .expr,
                      check(key, {StaticType::kString}).expr,
                      make_constant(Datum::boolean(presence), place(whole))),
           presence ? StaticType{StaticType::kBool} : StaticType::from_host()};
@@ -168,9 +174,10 @@ Typed ExpressionChecker::subscript(const Syntax& expr) {
   if (!scope_.require(expr[0], object.type, {StaticType::kList})) return unknown(expr);
   if (!expr[1].is(Syntax::Kind::Slice)) {
     const bool takes_keys = object.type.may_be(StaticType::kObject);
-    return {make_apply(Builtin::Item, place(expr), std::move(object.expr),
-                       check(expr[1], takes_keys ? StaticType() : StaticType{StaticType::kInt}).expr),
-            object.type.item()};
+    return {
+        make_apply(Builtin::Item, place(expr), std::move(object.expr),
+                   check(expr[1], takes_keys ? StaticType() : StaticType{StaticType::kInt}).expr),
+        object.type.item()};
   }
   Expr slice = make_apply(Builtin::Slice, place(expr), std::move(object.expr));
   for (const Syntax& bound : expr[1].children) {
@@ -201,17 +208,19 @@ Typed ExpressionChecker::conditional(const Syntax& expr) {
 
 Typed ExpressionChecker::comparison(const Syntax& expr) {
   const std::string& op = expr.text;
-  const bool is_about_ops = op[0] != '<' && op[0] != '>' && holds_op(expr[0]) && names_ops(expr[1], scope_);
-  Typed result = is_about_ops                    ? membership_in_group(expr)
+  const bool is_about_ops =
+      op[0] != '<' && op[0] != '>' && holds_op(expr[0]) && names_ops(expr[1], scope_);
+  Typed result = is_about_ops                   ? membership_in_group(expr)
                  : op == "in" || op == "not in" ? membership(expr)
-                                                 : relation(expr);
+                                                : relation(expr);
   const bool negated = op == "!=" || op == "is not" || op == "not in";
   return negated ? negation(std::move(result.expr), expr) : result;
 }
 
 Typed ExpressionChecker::membership(const Syntax& expr) {
   if (is_meta(expr[1])) return tag(expr[1], expr[0], expr, true);
-  return {make_apply(Builtin::Contains, place(expr), check(expr[1], {StaticType::kList | StaticType::kString}).expr,
+  return {make_apply(Builtin::Contains, place(expr),
+                     check(expr[1], {StaticType::kList | StaticType::kString}).expr,
                      check(expr[0]).expr),
           {StaticType::kBool}};
 }
@@ -229,15 +238,19 @@ Typed ExpressionChecker::membership_in_group(const Syntax& expr) {
   add_copying_twins(ops);
   const std::span<Datum> items = scope_.frame().constants.allocate<Datum>(ops.size());
   std::ranges::transform(ops, items.begin(), [](const engine::Op* op) { return Datum::of(*op); });
-  return {make_apply(Builtin::Contains, place(expr),
-                     make_constant(Datum::list(items), place(expr[1])),
-                     make_apply(Builtin::OpOf, place(expr[0]), std::move(called))),
-          {StaticType::kBool}};
+  return {
+      make_apply(Builtin::Contains, place(expr), make_constant(Datum::list(items), place(expr[1])),
+                 make_apply(Builtin::OpOf, place(expr[0]), std::move(called))),
+      {StaticType::kBool}};
 }
 
 Typed ExpressionChecker::relation(const Syntax& expr) {
   const bool ordering = expr.text[0] == '<' || expr.text[0] == '>';
-  Typed left = check(expr[0], ordering ? StaticType{StaticType::kNumber} : StaticType{});
+  Typed left = check(expr[0]);
+  if (ordering && left.type.is(StaticType::kTensor))
+    return mistake(expr, "a sign compares only numbers; for tensors, call `lt`, `le`, `gt` or `ge`",
+                   "type");
+  if (ordering) scope_.require(expr[0], left.type, {StaticType::kNumber});
   StaticType comparable =
       ordering ? StaticType{StaticType::kNumber} : either(left.type, {StaticType::kNone});
   if (comparable.may_be(StaticType::kNumber)) comparable.kinds |= StaticType::kNumber;
@@ -258,7 +271,7 @@ Typed ExpressionChecker::arithmetic(const Syntax& expr) {
   static const std::map<std::string_view, Builtin> kOperators = {
       {"+", Builtin::Add},    {"-", Builtin::Subtract},     {"*", Builtin::Multiply},
       {"/", Builtin::Divide}, {"//", Builtin::FloorDivide}, {"%", Builtin::Modulo},
-      {"**", Builtin::Power}, {"<<", Builtin::ShiftLeft}, {">>", Builtin::ShiftRight},
+      {"**", Builtin::Power}, {"<<", Builtin::ShiftLeft},   {">>", Builtin::ShiftRight},
       {"&", Builtin::BitAnd}, {"|", Builtin::BitOr},
   };
   if (expr.text == "|" && context_ == Context::Pattern)
@@ -280,17 +293,16 @@ Typed ExpressionChecker::arithmetic(const Syntax& expr) {
   if (builtin == Builtin::Divide || builtin == Builtin::Power)
     result.type.kinds |= StaticType::kFloat;
   if (result.type.may_be(StaticType::kBool)) result.type.kinds |= StaticType::kInt;
-  if (result.type.may_be(StaticType::kTensor))
-    result.expr.overloads = tensor_operator(expr, types);
+  if (result.type.may_be(StaticType::kTensor)) result.expr.overloads = tensor_operator(expr, types);
   for (const StaticType type : types) {
-    if (type.is(StaticType::kTensor) || type.is(StaticType::kList))
-      result.type.kinds = type.kinds;
+    if (type.is(StaticType::kTensor) || type.is(StaticType::kList)) result.type.kinds = type.kinds;
   }
   return result;
 }
 
 /// As in PyTorch, a number on the left changes places with the tensor.
-std::vector<Overload> ExpressionChecker::tensor_operator(const Syntax& expr, std::vector<StaticType> types) const {
+std::vector<Overload> ExpressionChecker::tensor_operator(const Syntax& expr,
+                                                         std::vector<StaticType> types) const {
   CallSite site = operator_call(expr);
   std::vector<Overload> overloads = fitting_overloads(site, types, scope_, false);
   if (expr.is(Syntax::Kind::Binary) &&

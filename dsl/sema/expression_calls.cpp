@@ -18,11 +18,21 @@ bool holds_objects(StaticType type) {
   return ((type.kinds | type.item_kinds) & StaticType::kObject) != 0;
 }
 
+/// Whether it is `y.meta`, or an item or an attribute of that at any depth.
+bool reads_meta(const syntax::Expr& expr) {
+  const bool is_attribute = expr.is(syntax::Expr::Kind::Attribute);
+  return (is_attribute && expr.text == "meta") ||
+         ((is_attribute || expr.is(syntax::Expr::Kind::Subscript)) && reads_meta(expr[0]));
+}
+
 }  // namespace
 
 Typed ExpressionChecker::call(const Syntax& expr) {
   if (calls_a_value(expr[0])) return call_value(expr);
-  std::optional<CallSite> site = resolve_call(expr, scope_);
+  if (expr[0].is(Syntax::Kind::Attribute) && scope_.module().find(expr[0].text) == nullptr) {
+    if (std::optional<Typed> method = call_method_of_object(expr)) return std::move(*method);
+  }
+  std::optional<CallSite> site = resolve_call(expr, scope_, context_ == Context::Pattern);
   if (!site) return unknown(expr);
   if (site->is_any_op) return mistake(expr[0], "`_` stands for any op only in a pattern");
   if (site->op_variable) add_copying_twins(site->ops);
@@ -54,6 +64,31 @@ Typed ExpressionChecker::call(const Syntax& expr) {
   return call_builtin(*site, expr, types, std::move(result));
 }
 
+/// Only `get` can be called, since any other method could run any code.
+std::optional<Typed> ExpressionChecker::call_method_of_object(const Syntax& expr) {
+  const Syntax& method = expr[0];
+  const Syntax& object = method[0];
+  if (method.text != "get") {
+    if (!reads_meta(object) || find_builtin(method.text, BuiltinName::Form::Function) != nullptr)
+      return std::nullopt;
+    return mistake(method,
+                   "a rule cannot call the methods of an object; pass it to an `extern def`");
+  }
+  if (!reads_meta(object) && !(object.is(Syntax::Kind::Name) && scope_.find(object.text)))
+    return std::nullopt;
+  if (expr.children.size() != 2 && expr.children.size() != 3)
+    return mistake(expr, "`get` takes a key, and may take a default");
+  const auto made = [&](Syntax::Kind kind, std::string text, std::vector<Syntax> children) {
+    return Syntax{
+        .kind = kind, .span = expr.span, .text = std::move(text), .children = std::move(children)};
+  };
+  return check(scope_.frame().rewritten.emplace_back(
+      made(Syntax::Kind::Conditional, "",
+           {made(Syntax::Kind::Subscript, "", {object, expr[1]}),
+            made(Syntax::Kind::Comparison, "in", {expr[1], object}),
+            expr.children.size() == 3 ? expr[2] : made(Syntax::Kind::Name, "None", {})})));
+}
+
 /// Whether it is a variable that holds any op, or a chain. The parameter of a helper that is
 /// checked by itself may be either.
 bool ExpressionChecker::calls_a_value(const Syntax& callee) const {
@@ -68,7 +103,8 @@ bool ExpressionChecker::calls_a_value(const Syntax& callee) const {
 Typed ExpressionChecker::call_value(const Syntax& expr) {
   Typed callee = name(expr[0]);
   if (context_ != Context::Rewrite)
-    return mistake(expr, fmt::format("`{}` makes a node, which only `rewrite` can do", expr[0].text));
+    return mistake(expr,
+                   fmt::format("`{}` makes a node, which only `rewrite` can do", expr[0].text));
   Syntax& arguments =
       scope_.frame().rewritten.emplace_back(Syntax{.kind = Syntax::Kind::List, .span = expr.span});
   arguments.children.assign(expr.children.begin() + 1, expr.children.end());
@@ -77,8 +113,9 @@ Typed ExpressionChecker::call_value(const Syntax& expr) {
   const bool is_chain = callee.type.is(StaticType::kList);
   if (is_chain && arguments.children.size() != 1)
     return mistake(expr, fmt::format("the chain `{}` takes one tensor", expr[0].text));
-  return {make_expr(Expr::Kind::CallValue, place(expr), std::move(callee.expr), list(arguments).expr),
-          is_chain ? StaticType{StaticType::kTensor} : StaticType()};
+  return {
+      make_expr(Expr::Kind::CallValue, place(expr), std::move(callee.expr), list(arguments).expr),
+      is_chain ? StaticType{StaticType::kTensor} : StaticType()};
 }
 
 Typed ExpressionChecker::call_op(const CallSite& site, const Syntax& expr,
@@ -106,18 +143,27 @@ Typed ExpressionChecker::call_builtin(const CallSite& site, const Syntax& expr,
       types.size() > builtin.most) {
     return result.expr.overloads.empty() ? wrong_arity(builtin, expr) : result;
   }
+  const bool casts = builtin.builtin == Builtin::ToFloat || builtin.builtin == Builtin::ToInt;
+  if (casts && types[0].is(StaticType::kTensor))
+    return mistake(
+        expr,
+        fmt::format("`{}` takes a number; a tensor is converted by `to`, and read by `value`",
+                    builtin.name),
+        "type");
   scope_.require(*site.arguments[0], types[0], builtin.first);
   result.expr.kind = Expr::Kind::Apply;
   result.expr.builtin = builtin.builtin;
-  result.type = either(result.type, builtin.result);
+  result.type =
+      either(result.type,
+             builtin.builtin == Builtin::Sorted ? both(types[0], builtin.result) : builtin.result);
   if (builtin.result.item().may_be(StaticType::kList) && builtin.result.is(StaticType::kList) &&
       std::ranges::any_of(types, holds_objects))
     result.type.item_kinds = StaticType::from_host().kinds;
   return result;
 }
 
-void ExpressionChecker::add_overloads(const CallSite& site, std::span<const StaticType> types, Typed& call,
-                   bool report) {
+void ExpressionChecker::add_overloads(const CallSite& site, std::span<const StaticType> types,
+                                      Typed& call, bool report) {
   call.expr.overloads = fitting_overloads(site, types, scope_, report);
   for (const Overload& overload : call.expr.overloads) {
     call.type = either(call.type, type_of_result(*overload.op));
@@ -146,7 +192,9 @@ Typed ExpressionChecker::inline_def(const CallSite& site, const Syntax& expr) {
     const syntax::Parameter& parameter = def.parameters[i];
     Typed value = (*arguments)[i] != nullptr ? check(*(*arguments)[i])
                                              : check_expression(parameter.value, inside, context);
-    const Slot slot = inside.declare(parameter.name.text, parameter.name.span, value.type);
+    // The helper may test for None, and what it does otherwise is then never done.
+    const Slot slot = inside.declare(parameter.name.text, parameter.name.span,
+                                     value.type.is(StaticType::kNone) ? StaticType() : value.type);
     steps.operands.push_back(make_bind(slot, std::move(value.expr)));
   }
   const Expansion expansion(scope_, *site.helper, expr.span);
@@ -164,9 +212,10 @@ Typed ExpressionChecker::call_host(const CallSite& site, const Syntax& expr) {
   Scope inside(scope_.frame(), *site.helper->module);
   for (std::size_t i = 0; i < arguments->size(); ++i) {
     const Syntax* argument = (*arguments)[i];
-    Typed value = argument != nullptr ? check(*argument)
-                                      : check_expression(site.helper->declaration->parameters[i].value,
-                                                         inside, Context::Condition);
+    Typed value = argument != nullptr
+                      ? check(*argument)
+                      : check_expression(site.helper->declaration->parameters[i].value, inside,
+                                         Context::Condition);
     if (argument != nullptr &&
         value.type.is(StaticType::kTensor | StaticType::kNode | StaticType::kOp)) {
       scope_.error(argument->span,

@@ -51,6 +51,7 @@ class ExpressionChecker {
 
   // Calls; see expression_calls.cpp.
   Typed call(const Syntax& expr);
+  std::optional<Typed> call_method_of_object(const Syntax& expr);
   bool calls_a_value(const Syntax& callee) const;
   Typed call_value(const Syntax& expr);
   Typed call_op(const CallSite& site, const Syntax& expr, std::span<const StaticType> types,

@@ -8,12 +8,13 @@
 
 #include "dsl/sema/assignment.h"
 #include "dsl/sema/call.h"
+#include "dsl/sema/decorators.h"
 #include "dsl/sema/rule.h"
 #include "dsl/syntax/parser.h"
 #include "engine/ops/op_table.h"
 #include "engine/support/mapped_file.h"
+#include "engine/support/spelling.h"
 #include "reknit/error.h"
-#include "dsl/sema/decorators.h"
 
 namespace reknit::dsl {
 namespace {
@@ -30,8 +31,11 @@ std::optional<RuleFile> rule_file_at(const fs::path& path, const FileReader& rea
 
 class Loader {
  public:
-  Loader(std::span<const RuleFile> shipped, const Settings& settings, const FileReader& reader, Host host)
-      : shipped_(shipped), settings_(settings), reader_(reader) { library_->host = std::move(host); }
+  Loader(std::span<const RuleFile> shipped, const Settings& settings, const FileReader& reader,
+         Host host)
+      : shipped_(shipped), settings_(settings), reader_(reader) {
+    library_->host = std::move(host);
+  }
 
   std::unique_ptr<Library> load(std::span<const RuleFile> files) && {
     std::set<const Module*> done;
@@ -46,7 +50,8 @@ class Loader {
   /// Runs `check` in a frame of its own.
   template <class Check>
   void in_scope(const Module& module, const Declaration* declaration, const Check& check) {
-    Frame frame{diagnostics_, library_->constants, library_->references, library_->custom_ops, library_->host, declaration};
+    Frame frame{diagnostics_,         library_->constants, library_->references,
+                library_->custom_ops, library_->host,      declaration};
     Scope scope(frame, module);
     check(scope);
   }
@@ -152,10 +157,11 @@ class Loader {
     const auto& functions = library_->host.functions;
     if (const auto found = functions.find(name.text); found != functions.end())
       return engine::Datum::of(*found->second);
-    error(module, name.span,
-          fmt::format("the function `{}` is not supplied; pass it as `functions` from Python or C++",
-                      name.text),
-          "extern");
+    error(
+        module, name.span,
+        fmt::format("the function `{}` is not supplied; pass it as `functions` from Python or C++",
+                    name.text),
+        "extern");
     return {};
   }
 
@@ -190,7 +196,8 @@ class Loader {
     if (std::ranges::count(importing_, &imported) != 0) {
       return error(module, what.span, "the files import each other", "import");
     }
-    in_scope(module, nullptr, [&](Scope& scope) { scope.refer(what.span, {imported.file.source.get()}); });
+    in_scope(module, nullptr,
+             [&](Scope& scope) { scope.refer(what.span, {imported.file.source.get()}); });
     std::ranges::copy(imported.file.broken, std::back_inserter(module.file.broken));
     for (const auto& entry : imported.entities) add_entity(entry.second, module, what.span);
     for (const auto& entry : imported.ops) {
@@ -212,10 +219,21 @@ class Loader {
       return error(module, span,
                    fmt::format("`{}` is already declared with another schema", op->name()));
     }
+    warn_of_misspelling(*op, module, span);
     const engine::Op& known = library_->custom_ops.of(op->target);
     // The op joins the module after its body is checked, which rules out recursion.
     if (!declaration.body.empty()) define_op(known, *op, declaration, module);
     module.ops.emplace(known.base, DeclaredOp{&known, {module.file.source.get(), span}});
+  }
+
+  /// It may also be an op of a newer PyTorch.
+  void warn_of_misspelling(const engine::Op& op, const Module& module, Span span) {
+    if (!engine::overloads_of(op.space, op.base).empty()) return;
+    const std::string hint = engine::did_you_mean(op.base, engine::op_names(op.space));
+    if (hint.empty()) return;
+    library_->diagnostics.add({Diagnostic::Severity::Warning, module.file.source, span,
+                               fmt::format("reknit knows no `{}::{}`{}", op.space, op.base, hint),
+                               "unknown-name"});
   }
 
   void define_built_in(const engine::Op& op, const engine::Op& written,
@@ -245,6 +263,7 @@ class Loader {
       for (std::size_t i = 0; i < op.parameters.size(); ++i) {
         scope.declare(written.parameters[i].name, span, type_of_argument(op, i));
       }
+      scope.frame().may_tag = false;
       Typed body = check_body(declaration.body, span, scope, Context::Rewrite);
       StaticType expected = type_of_result(op);
       // PyTorch returns no tensor where it has not computed one.

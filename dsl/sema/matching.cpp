@@ -62,7 +62,9 @@ void PatternChecker::statements(const syntax::Section& match, std::optional<Slot
   for (const syntax::Statement& line : match.body) {
     if (subject && &line == &match.body.back()) {
       if (line.kind == syntax::Statement::Kind::Expression) {
-        constrain(line.value, *subject);
+        const bool names_it = line.value.is(Syntax::Kind::Named) && !scope_.find(line.value.text);
+        if (names_it) scope_.alias(line.value.text, *subject);
+        constrain(names_it ? line.value[0] : line.value, *subject);
       } else {
         scope_.error(line.span, "a named pattern ends with what it stands for, without `name =`");
       }

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "dsl/sema/expression.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
-#include <fmt/format.h>
 
 namespace reknit::dsl {
 namespace {
 
 void add_forms(const Overload& overload, std::span<const Term> terms, bool open_ended,
                CallOf& call) {
-  Form form{.op = overload.op};
+  Form form{.op = overload.op, .rest_to = overload.gap().second};
   for (std::size_t i = 0; i < overload.sources.size(); ++i) {
     const std::optional<engine::Datum>& default_value = overload.op->parameters[i].default_value;
     if (overload.sources[i] != engine::Placement::kOmitted) {
@@ -205,7 +206,7 @@ void PatternChecker::call_of(const CallSite& site, const Syntax& expr, Slot subj
   }
   CallOf call{.result = subject, .op = site.op_variable ? Term::of(*site.op_variable) : Term()};
   if (site.rest != nullptr) call.rest = term(*site.rest, {StaticType::kList});
-  call.rest_from = terms.size();
+  call.rest_from = site.positional();
   for (const Overload& overload : overloads) add_forms(overload, terms, site.open_ended, call);
   add(std::move(call), expr);
 }

@@ -52,19 +52,6 @@ class RewriteChecker {
     return typed;
   }
 
-  Expr tag_value(const Syntax& expr) {
-    constexpr unsigned kData =
-        StaticType::kAny & ~(StaticType::kTensor | StaticType::kNode | StaticType::kOp);
-    Typed typed = check(expr);
-    if (!overlap(typed.type, {kData, kData})) {
-      scope_.error(expr.span,
-                   fmt::format("a tag holds data and no part of the graph, but `{}` is {}",
-                               scope_.place(expr.span).text(), describe(typed.type)),
-                   "type");
-    }
-    return std::move(typed.expr);
-  }
-
   void statement(const syntax::Statement& line) {
     const Place place = scope_.place(line.span);
     const Syntax& target = line.target;
@@ -80,9 +67,7 @@ class RewriteChecker {
     } else if (!line.annotation.is(Syntax::Kind::Omitted)) {
       scope_.error(line.annotation.span, "a rewrite has no annotations; types are inferred");
     } else if (is_tag(target)) {
-      steps_.push_back(
-          make_expr(Expr::Kind::Tag, place, check(target[0][0], {StaticType::kValue}).expr,
-                    check(target[1], {StaticType::kString}).expr, tag_value(line.value)));
+      steps_.push_back(check_tagging(line, scope_));
     } else {
       Typed value = check(line.value);
       for (const auto& [name, slot] : hidden_) {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "dsl/ir/static_type.h"
+#include "dsl/sema/custom_ops.h"
 #include "dsl/sema/module.h"
 #include "dsl/source/diagnostics.h"
-#include "dsl/sema/custom_ops.h"
 
 namespace reknit::dsl {
 
@@ -41,6 +41,7 @@ struct Frame {
   std::vector<const Entity*> expanding;  // The helpers being inlined, outermost first.
   std::size_t expansions = 0;
   std::string* limit = nullptr;        // Within a condition: for the `@limit` option that it reads.
+  bool may_tag = true;                 // False where calls are only computed.
   std::deque<syntax::Expr> rewritten;  // Syntax that stands for a shorthand.
 
   bool checks(syntax::Declaration::Kind kind) const {

@@ -1,5 +1,7 @@
 // The part of the expression checker for `value`, `matches` and `reduce`.
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "dsl/sema/expression_checker.h"
@@ -34,8 +36,10 @@ Typed ExpressionChecker::special_form(const CallSite& site, const Syntax& expr) 
   }
   if (builtin.builtin == Builtin::Matches) return matches(site, expr);
   // The nodes that it makes are only computed.
+  const bool may_tag = std::exchange(scope_.frame().may_tag, false);
   Typed constant = ExpressionChecker(scope_, Context::Rewrite)
                        .check(*site.arguments[0], {StaticType::kValue | StaticType::kList});
+  scope_.frame().may_tag = may_tag;
   return {make_apply(Builtin::Evaluate, place(expr), std::move(constant.expr)), builtin.result};
 }
 
@@ -43,6 +47,10 @@ Typed ExpressionChecker::special_form(const CallSite& site, const Syntax& expr) 
 Typed ExpressionChecker::matches(const CallSite& site, const Syntax& expr) {
   Expr result = make_apply(Builtin::Matches, place(expr), check(*site.arguments[0]).expr);
   const Syntax& pattern = *site.arguments[1];
+  if (pattern.is(Syntax::Kind::Name) && !is_wildcard(pattern) && !scope_.find(pattern.text) &&
+      !scope_.constant(pattern))
+    return mistake(pattern, fmt::format("a new name fits anything; a call is written `{}(...)`",
+                                        pattern.text));
   std::vector<const Syntax*> captures;
   gather_captures(pattern, scope_, captures);
 

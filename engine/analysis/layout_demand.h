@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/analysis/alias_analysis.h"
+#include "engine/support/function_ref.h"
 
 namespace reknit::engine {
 
@@ -21,6 +22,8 @@ class LayoutDemand {
       : graph_(graph), aliases_(aliases) {}
 
   Demand of(ValueId value);
+  /// What would be left of it without some of the value's users.
+  Demand without(ValueId value, FunctionRef<bool(NodeId user)> goes);
 
   void forget() { is_known_ = false; }
   void placed(NodeId node) {
@@ -31,6 +34,7 @@ class LayoutDemand {
   }
 
  private:
+  Demand own_demand(NodeId node) const;
   void add_own_demand(NodeId node);
   void raise(ValueId value, Demand demand);
 

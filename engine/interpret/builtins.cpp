@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -7,9 +8,9 @@
 
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/interpreter.h"
-#include "engine/types/strides.h"
 #include "engine/interpret/numbers.h"
 #include "engine/interpret/queries.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {
@@ -142,13 +143,21 @@ Datum seam(const Datum& sizes, const Datum& offset) {
   return compare(k, equal) ? Datum::integer(static_cast<std::int64_t>(k)) : kFailure;
 }
 
+bool sorts_before(const Datum& a, const Datum& b) {
+  if (a.is_list() != b.is_list()) return b.is_list();
+  return a.is_list() ? std::ranges::lexicographical_compare(a.items(), b.items(), sorts_before)
+                     : proved(truth_of(calculate(Builtin::Less, a, b)));
+}
+
 Datum sorted(const Datum& list, Workspace& workspace) {
-  const Arguments items = list.items();
-  if (!std::ranges::all_of(items, [](const Datum& item) { return item.is(Datum::Kind::Int); })) {
-    return kFailure;
-  }
-  const std::span<Datum> copy = workspace.allocate(items.size());
-  std::ranges::partial_sort_copy(items, copy, {}, &Datum::as_int, &Datum::as_int);
+  bool is_ordered = true;
+  for_each_leaf(list.items(), [&](const Datum& leaf) {
+    is_ordered &= leaf.is_number() && !std::isnan(leaf.to_double());
+  });
+  if (!is_ordered) return kFailure;
+  const std::span<Datum> copy = workspace.allocate(list.items().size());
+  std::ranges::copy(list.items(), copy.begin());
+  std::ranges::stable_sort(copy, sorts_before);
   return Datum::list(copy);
 }
 
@@ -208,7 +217,7 @@ Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace&
     const auto of = [&](Builtin one) -> unsigned& { return kinds.at(static_cast<unsigned>(one)); };
     for (const dsl::BuiltinName& row : dsl::kBuiltins) of(row.builtin) = row.first.kinds;
     of(Contains) = of(Item) = of(Slice) = of(Unpack) = dsl::StaticType::kList;
-    of(IsContiguous) = of(Ndim) = of(Numel) = of(Shape) = of(Stride) = kRanked;
+    of(DimOrder) = of(IsContiguous) = of(Ndim) = of(Numel) = of(Shape) = of(Stride) = kRanked;
     of(UserCount) = of(Users);
     return kinds;
   }();
@@ -223,9 +232,11 @@ Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace&
 }
 
 /// An object may stand for a list, and a string for that of its substrings.
-[[gnu::noinline]] Datum apply_to_other(Builtin builtin, Arguments arguments, Environment& environment) {
+[[gnu::noinline]] Datum apply_to_other(Builtin builtin, Arguments arguments,
+                                       Environment& environment) {
   const Datum& first = arguments[0];
-  if (builtin == Builtin::Contains && first.is(Datum::Kind::String) && arguments[1].is(Datum::Kind::String))
+  if (builtin == Builtin::Contains && first.is(Datum::Kind::String) &&
+      arguments[1].is(Datum::Kind::String))
     return Datum::boolean(first.text().find(arguments[1].text()) != std::string_view::npos);
   if (builtin == Builtin::Item) return ask_object(builtin, arguments, environment);
   const Datum items = items_of_object(first, environment);
@@ -342,6 +353,11 @@ Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace&
     case Zip: return zip(arguments, workspace);
     case Device: return Datum::of(first.type().device);
     case DeviceType: return Datum::string(first.as_device().kind_name());
+    case DimOrder: {
+      const Dims order = dim_order(first.type());
+      return generate(order.size(), workspace,
+                      [&](std::size_t i) { return Datum::integer(order[i]); });
+    }
     case DType: return first.type().dtype_is_sure ? Datum::of(first.type().dtype) : kFailure;
     case IsComplex: return Datum::boolean(category(first.type().dtype) == Category::Complex);
     case IsConstant: return Datum::boolean(!first.is_value() || host.is_constant(first.id()));

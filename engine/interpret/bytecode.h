@@ -61,7 +61,9 @@ struct Routine {
 /// One op that a call may turn out to be.
 struct Callee {
   Register op = 0;
-  Ref<Register> arguments;  // For each parameter: an operand, or its default.
+  Ref<Register> arguments;      // For each parameter: an operand, or its default.
+  std::uint32_t rest_from = 0;  // The parameters that the site's `rest` fills.
+  std::uint32_t rest_to = 0;
 };
 
 struct CallSite {

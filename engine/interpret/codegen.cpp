@@ -4,9 +4,9 @@
 #include <ranges>
 #include <utility>
 
+#include "engine/interpret/simplify.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"
-#include "engine/interpret/simplify.h"
 
 namespace reknit::engine {
 
@@ -110,7 +110,8 @@ code::Register Codegen::compile(const Expr& expr, Register replaced) {
     case Call:
     case CallBound: return apply(expr, replaced);
     case CallValue:
-      return produce(expr, {.opcode = Opcode::CallValue, .detail = replaced}, compile_operands(expr));
+      return produce(expr, {.opcode = Opcode::CallValue, .detail = replaced},
+                     compile_operands(expr));
     case Replace: {
       const Register old_values = compile(expr.operands[0]);
       return produce(expr, {Opcode::Replace}, {old_values, compile(expr.operands[1], old_values)});
@@ -236,7 +237,8 @@ code::Callee Codegen::callee(const dsl::Overload& overload, const Registers& ope
                             ? operands[static_cast<std::size_t>(source)]
                             : constant(overload.op->parameters[i].default_value.value_or(Datum())));
   }
-  return {constant(Datum::of(*overload.op)), image_.add(arguments)};
+  const auto [rest_from, rest_to] = overload.gap();
+  return {constant(Datum::of(*overload.op)), image_.add(arguments), rest_from, rest_to};
 }
 
 std::vector<Image::Word> compile_definition(const dsl::Definition& definition, bool for_tools) {

@@ -31,7 +31,8 @@ std::string all_of_them(Arguments operands) {
 const Datum* first_dynamic(Arguments operands) {
   const Datum* found = nullptr;
   for_each_leaf(operands, [&](const Datum& leaf) {
-    const bool varies = leaf.is(Datum::Kind::Symbolic) || (leaf.is_value() && leaf.type().is_scalar());
+    const bool varies =
+        leaf.is(Datum::Kind::Symbolic) || (leaf.is_value() && leaf.type().is_scalar());
     if (found == nullptr && varies) found = &leaf;
   });
   return found;
@@ -41,7 +42,8 @@ std::string missing_item(const Datum& list, const Datum& index) {
   if (list.is(Datum::Kind::Object))
     return fmt::format("{} has no item {}", what_is(list), what_is(index));
   if (!list.is_list()) return fmt::format("{} is no list", what_is(list));
-  if (!index.is(Datum::Kind::Int)) return fmt::format("the index {} is no plain integer", what_is(index));
+  if (!index.is(Datum::Kind::Int))
+    return fmt::format("the index {} is no plain integer", what_is(index));
   return fmt::format("the index {} is out of range for {}", what_is(index), what_is(list));
 }
 
@@ -68,7 +70,8 @@ std::string of_builtin(Builtin builtin, Arguments operands) {
       return first.is_list() ? fmt::format("{} has another number of items", what_is(first)) : "";
     case Index: return fmt::format("{} is not proved to be in {}", what_is(last), what_is(first));
     case Seam:
-      return fmt::format("no first sizes of {} are proved to add up to {}", what_is(first), what_is(last));
+      return fmt::format("no first sizes of {} are proved to add up to {}", what_is(first),
+                         what_is(last));
     case Meta:
       return first.is_value() || first.is(Datum::Kind::Node)
                  ? fmt::format("there is no tag {}", what_is(operands[1]))
@@ -78,6 +81,7 @@ std::string of_builtin(Builtin builtin, Arguments operands) {
       return fmt::format("a function of the host takes no tensor and no dynamic size, but gets {}",
                          all_of_them(operands.subspan(1)));
     case Device:
+    case DimOrder:
     case DType:
     case IsComplex:
     case IsContiguous:
@@ -104,10 +108,13 @@ std::string of_builtin(Builtin builtin, Arguments operands) {
                        all_of_them(operands));
   }
   if (expr.kind == CallValue)
-    return fmt::format("{} cannot be called with {}", what_is(operands[0]), all_of_them(operands[1].items()));
-  if (expr.kind == Tag) return "only a value of the graph has tags, and no tag holds a tensor or a dynamic size";
+    return fmt::format("{} cannot be called with {}", what_is(operands[0]),
+                       all_of_them(operands[1].items()));
+  if (expr.kind == Tag)
+    return "only a value of the graph has tags, and no tag holds a tensor or a dynamic size";
   if (expr.kind == Erase) return fmt::format("{} is no assert", what_is(operands[0]));
-  const bool loops = expr.kind == Comprehension || expr.applies(Builtin::All) || expr.applies(Builtin::Any);
+  const bool loops =
+      expr.kind == Comprehension || expr.applies(Builtin::All) || expr.applies(Builtin::Any);
   if (expr.kind == Conditional || (loops && operands[0].is(Datum::Kind::Unknown)))
     return "its condition can be neither proved nor refuted for all the sizes that are allowed";
   if (expr.kind != Apply) return fmt::format("{} is no list", what_is(operands[0]));

@@ -5,10 +5,10 @@
 
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/codegen.h"
-#include "engine/ops/binding.h"
 #include "engine/interpret/failure.h"
-#include "engine/ops/op_table.h"
 #include "engine/interpret/queries.h"
+#include "engine/ops/binding.h"
+#include "engine/ops/op_table.h"
 
 namespace reknit::engine {
 namespace {
@@ -39,7 +39,9 @@ std::span<Datum> gather(const Frame& frame, std::span<const Register> operands,
 bool fill(const Op& op, std::span<Datum> arguments, std::size_t leading, Arguments rest) {
   const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
   if (leading + rest.size() > arguments.size() ||
-      !std::ranges::all_of(std::span(op.parameters).subspan(leading + rest.size()), has_default)) {
+      !std::ranges::all_of(
+          std::span(op.parameters).first(arguments.size()).subspan(leading + rest.size()),
+          has_default)) {
     return false;
   }
   std::ranges::copy(rest, arguments.subspan(leading).begin());
@@ -80,11 +82,13 @@ std::string Interpreter::cause() const {
   return refusal_.empty() ? why_no_value(*failure_, failed_on_) : refusal_;
 }
 
-[[gnu::noinline]] void Interpreter::note_failure(const Frame& frame, const Instruction& instruction) {
+[[gnu::noinline]] void Interpreter::note_failure(const Frame& frame,
+                                                 const Instruction& instruction) {
   failure_ = instruction.origin;
   refusal_ = std::exchange(environment_.workspace.refusal(), {});
   failed_on_.clear();
-  for (const Register operand : frame.image[instruction.operands]) failed_on_.push_back(frame[operand]);
+  for (const Register operand : frame.image[instruction.operands])
+    failed_on_.push_back(frame[operand]);
 }
 
 /// Control flow is here, and whatever gives a value is in `compute`.
@@ -153,7 +157,8 @@ Datum Interpreter::execute(const Frame& frame, const code::Routine& routine) {
     case Opcode::CallValue:
     case Opcode::Evaluate:
     case Opcode::Matches: return ask_host(frame, instruction);
-    case Opcode::Splat: return operand(0).is_list() ? operand(0) : items_of_object(operand(0), environment_);
+    case Opcode::Splat:
+      return operand(0).is_list() ? operand(0) : items_of_object(operand(0), environment_);
     case Opcode::Concat: return concatenate(frame, operands);
     case Opcode::Combine: {
       const Truth left = truth_of(operand(0));
@@ -193,32 +198,39 @@ Datum Interpreter::edit(const Frame& frame, const Instruction& instruction) {
     done = first.is(Datum::Kind::Node) && host.erase(first.as_node());
   } else {
     const Datum& key = frame[operands[1]];
-    done = first.is_value() && key.is(Datum::Kind::String) &&
-           host.tag(first.id(), key.text(), frame[operands[2]]);
+    const auto tag = [&](const Datum& value) {
+      return value.is_value() && host.tag(value.id(), key.text(), frame[operands[2]]);
+    };
+    done = key.is(Datum::Kind::String) &&
+           std::ranges::all_of(first.is_list() ? first.items() : Arguments(&first, 1), tag);
   }
   return done ? Datum::none() : kNoAnswer;
 }
 
 Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
   const auto& site = frame.image.at<code::CallSite>(instruction.detail);
-  const std::size_t leading = instruction.operands.count - 1;
   const code::Callee* chosen = nullptr;
   std::span<Datum> arguments;
   const auto choose_any = [&](const auto& is_eligible) {
     for (const code::Callee& callee : frame.image[site.callees]) {
       const Op& op = frame[callee.op].as_op();
-      if (!is_eligible(op)) continue;
+      if (!is_eligible(callee)) continue;
       arguments = gather(frame, frame.image[callee.arguments], environment_.workspace);
-      if (site.rest != code::kNoRegister && !fill(op, arguments, leading, frame[site.rest].items()))
+      if (site.rest != code::kNoRegister &&
+          !fill(op, arguments.first(callee.rest_to), callee.rest_from, frame[site.rest].items()))
         continue;
       if (fits(op, arguments)) return chosen = &callee, true;
     }
     return false;
   };
   // An overload that `*rest` fills comes before one that is left with defaults.
-  const auto choose = [&](const auto& is_eligible) {
-    const auto is_filled = [&](const Op& op) {
-      return op.parameters.size() == leading + frame[site.rest].items().size() && is_eligible(op);
+  const auto choose = [&](const auto& takes_op) {
+    const auto is_eligible = [&](const code::Callee& callee) {
+      return takes_op(frame[callee.op].as_op());
+    };
+    const auto is_filled = [&](const code::Callee& callee) {
+      return callee.rest_to == callee.rest_from + frame[site.rest].items().size() &&
+             is_eligible(callee);
     };
     return (site.rest != code::kNoRegister && choose_any(is_filled)) || choose_any(is_eligible);
   };
@@ -231,13 +243,15 @@ Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
       choose([&](const Op& op) { return op.space == matched.space && op.base == matched.base; });
   }
   if (chosen == nullptr) return kNoAnswer;
-  return environment_.host.emit(frame[chosen->op].as_op(), arguments,
-              site.replaced == code::kNoRegister ? kNoAnswer : frame[site.replaced]);
+  return environment_.host.emit(
+      frame[chosen->op].as_op(), arguments,
+      site.replaced == code::kNoRegister ? kNoAnswer : frame[site.replaced]);
 }
 
 [[gnu::noinline]] Datum Interpreter::ask_host(const Frame& frame, const Instruction& instruction) {
   RuleHost& host = environment_.host;
-  const Arguments operands = gather(frame, frame.image[instruction.operands], environment_.workspace);
+  const Arguments operands =
+      gather(frame, frame.image[instruction.operands], environment_.workspace);
   if (instruction.opcode == Opcode::Evaluate) {
     return host.value_of(
         [&] { return execute(frame, frame.image.at<code::Routine>(instruction.detail)); });
@@ -247,9 +261,11 @@ Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
     failure_ = nullptr;  // A condition of the pattern may have had no value.
     return answer;
   }
-  const Datum replaced = instruction.detail == code::kNoRegister ? kNoAnswer : frame[instruction.detail];
+  const Datum replaced =
+      instruction.detail == code::kNoRegister ? kNoAnswer : frame[instruction.detail];
   const Arguments arguments = operands[1].items();
-  if (operands[0].is(Datum::Kind::Operator)) return call_any(operands[0].as_op(), arguments, replaced);
+  if (operands[0].is(Datum::Kind::Operator))
+    return call_any(operands[0].as_op(), arguments, replaced);
   return operands[0].is_list() && arguments.size() == 1
              ? call_chain(operands[0].items(), arguments[0], replaced)
              : kNoAnswer;
@@ -264,7 +280,8 @@ Datum Interpreter::call_any(const Op& op, Arguments leading, const Datum& replac
   };
   if (const auto arguments = bind(op)) return environment_.host.emit(op, *arguments, replaced);
   for (const Op* other : overloads_of(op.space, op.base)) {
-    if (const auto arguments = bind(*other)) return environment_.host.emit(*other, *arguments, replaced);
+    if (const auto arguments = bind(*other))
+      return environment_.host.emit(*other, *arguments, replaced);
   }
   return kNoAnswer;
 }
@@ -278,8 +295,9 @@ Datum Interpreter::call_chain(Arguments nodes, Datum operand, const Datum& repla
     environment_.workspace.spend(1);
     const NodeId node = link.as_node();
     const Arguments matched = graph.resolved_arguments(node, arena);
-    const Arguments arguments = map_leaves(
-        matched, arena, [&](const Datum& leaf) { return leaf == matched.front() ? operand : leaf; });
+    const Arguments arguments = map_leaves(matched, arena, [&](const Datum& leaf) {
+      return leaf == matched.front() ? operand : leaf;
+    });
     // An op without inference gives the type that it gave, if it gets the type that it got.
     const Datum like = &operand.type() == &matched.front().type() ? graph.result(node)
                        : &link == &nodes.back()                   ? replaced

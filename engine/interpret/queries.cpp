@@ -4,7 +4,8 @@
 
 namespace reknit::engine {
 
-[[gnu::noinline]] Datum about_op(dsl::Builtin attribute, const Datum& called, Environment& environment) {
+[[gnu::noinline]] Datum about_op(dsl::Builtin attribute, const Datum& called,
+                                 Environment& environment) {
   const bool is_node = called.is(Datum::Kind::Node);
   if (!is_node && !called.is(Datum::Kind::Operator)) return Datum::unbound();
   const Op& op = is_node ? environment.program.graph.op(called.as_node()) : called.as_op();
@@ -13,9 +14,11 @@ namespace reknit::engine {
     case IsCore: return Datum::boolean(op.is(Trait::Aten) && is_core(op));
     case IsPointwise: return Datum::boolean(op.is(Trait::Pointwise));
     case IsView:
-      return Datum::boolean(op.is(Trait::ViewCopy) ||
-                            (!op.is(Trait::Mutating) && std::ranges::any_of(op.parameters, &Parameter::aliased)));
-    case OpName: return Datum::string(environment.workspace.arena().copy(std::string_view(op.name())));
+      return Datum::boolean(
+          op.is(Trait::ViewCopy) ||
+          (!op.is(Trait::Mutating) && std::ranges::any_of(op.parameters, &Parameter::aliased)));
+    case OpName:
+      return Datum::string(environment.workspace.arena().copy(std::string_view(op.name())));
     default: return Datum::of(op);
   }
 }
@@ -30,6 +33,7 @@ Datum metadata_of(Arguments arguments, Environment& environment) {
     if (results.empty()) return asks_presence ? Datum::boolean(false) : Datum::unbound();
     owner = results.front();
   }
+  if (owner.is_list() && !owner.items().empty()) owner = owner.items().front();
   if (!owner.is_value()) return Datum::unbound();
 
   environment.workspace.reads().values.push_back(owner.id());
@@ -40,9 +44,11 @@ Datum metadata_of(Arguments arguments, Environment& environment) {
   return asks_presence ? Datum::boolean(found.is_bound()) : found;
 }
 
-[[gnu::noinline]] Datum ask_object(dsl::Builtin question, Arguments arguments, Environment& environment) {
+[[gnu::noinline]] Datum ask_object(dsl::Builtin question, Arguments arguments,
+                                   Environment& environment) {
   const Arguments rest = arguments.subspan(1);
-  if (!arguments[0].is(Datum::Kind::Object) || !is_detached(Datum::list(rest))) return Datum::unbound();
+  if (!arguments[0].is(Datum::Kind::Object) || !is_detached(Datum::list(rest)))
+    return Datum::unbound();
   const Object& object = arguments[0].as_object();
   if (question == dsl::Builtin::CallHost) return object.call(rest, environment.heap());
   return question == dsl::Builtin::Item ? object.item(rest[0], environment.heap())
@@ -50,7 +56,8 @@ Datum metadata_of(Arguments arguments, Environment& environment) {
 }
 
 [[gnu::noinline]] Datum items_of_object(const Datum& object, Environment& environment) {
-  return object.is(Datum::Kind::Object) ? object.as_object().items(environment.heap()) : Datum::unbound();
+  return object.is(Datum::Kind::Object) ? object.as_object().items(environment.heap())
+                                        : Datum::unbound();
 }
 
 bool is_user_input(const Program& program, const Datum& datum) {

@@ -20,8 +20,8 @@ struct Step {
 
   Kind kind = Kind::Guard;
   Register subject = kNoRegister;  // A call's result, an item, a list or a computed value.
-  Register other = kNoRegister;    // The results that hold an item, a sibling, or a chain's operand.
-  std::uint32_t detail = 0;  // A record of its kind, or the index of an item.
+  Register other = kNoRegister;  // The results that hold an item, a sibling, or a chain's operand.
+  std::uint32_t detail = 0;      // A record of its kind, or the index of an item.
   const dsl::Constraint* constraint = nullptr;  // Only in code for the tools.
 };
 
@@ -36,6 +36,7 @@ struct Form {
   Flag commuted = 0;
   Flag is_last = 0;  // Of those with its op.
   Ref<Argument> arguments;
+  std::uint32_t rest_to = -1;
 };
 
 struct Call {

@@ -64,7 +64,8 @@ bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
          });
 }
 
-[[gnu::noinline]] bool Matcher::fits_probe(const Frame& frame, const code::Probe& probe, Arguments parameters) {
+[[gnu::noinline]] bool Matcher::fits_probe(const Frame& frame, const code::Probe& probe,
+                                           Arguments parameters) {
   const bool is_user = parameters.front().is(Datum::Kind::Node);
   if (is_user && !graph_.is_call(parameters.front().as_node())) return false;
   const Frame outer = std::exchange(frame_, frame);
@@ -72,13 +73,16 @@ bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
   const Mark start = mark();
   const auto fits = [&](const Datum& subject) {
     return tentatively([&] {
-      for (code::Register i = 0; i < parameters.size(); ++i) unify(probe.parameters + i, i == 0 ? subject : parameters[i]);
+      for (code::Register i = 0; i < parameters.size(); ++i)
+        unify(probe.parameters + i, i == 0 ? subject : parameters[i]);
       return run(frame_.image[probe.steps], [] { return true; });
     });
   };
-  const Datum subject = is_user ? outcome_of(graph_, parameters.front().as_node()) : parameters.front();
+  const Datum subject =
+      is_user ? outcome_of(graph_, parameters.front().as_node()) : parameters.front();
   if (const NodeId node = node_of(subject)) workspace_.reads().calls.push_back(node);
-  const bool found = fits(subject) || (is_user && subject.is_list() && std::ranges::any_of(subject.items(), fits));
+  const bool found =
+      fits(subject) || (is_user && subject.is_list() && std::ranges::any_of(subject.items(), fits));
   undo({start.bindings, is_user ? start.nodes : nodes_.size()});
   frame_ = outer;
   observer_ = observer;
@@ -119,7 +123,9 @@ bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
       return false;
   }
   return call.rest == code::kNoRegister ||
-         unify(call.rest, Datum::list(arguments.subspan(call.rest_from)));
+         unify(call.rest,
+               Datum::list(arguments.first(std::min<std::size_t>(form.rest_to, arguments.size()))
+                               .subspan(call.rest_from)));
 }
 
 /// A step that can succeed in several ways runs the steps after it for each. What a failure leaves
@@ -179,7 +185,8 @@ inline bool Matcher::is_met(const code::Step& step) {
 }
 
 bool Matcher::try_form(Steps steps, const code::Form& form, NodeId node, Accept accept) {
-  return tentatively([&] { return has_form(steps.front(), form, node) && run(steps.subspan(1), accept); });
+  return tentatively(
+      [&] { return has_form(steps.front(), form, node) && run(steps.subspan(1), accept); });
 }
 
 bool Matcher::call(Steps steps, NodeId node, Accept accept) {

@@ -18,6 +18,7 @@ struct Miss {
     Op,        // `found` comes from an op that the call does not allow.
     Argument,  // An argument of `node` is `found`, where `expected` was bound or written.
     Users,     // No user of `found` is the call.
+    Fork,      // A chain could go on to `node`, if `found` had only one user.
     List,      // The list `found` does not have the pattern's items.
     Value,     // The expression gives `found`, where `expected` was bound.
     Guard,     // The condition gives `found`.
@@ -50,8 +51,8 @@ class Matcher {
   /// it.
   bool match(const CompiledRule& rule, NodeId node, Accept accept);
 
-  /// Whether the first parameter fits the pattern of a `matches`, which runs in `frame`. If it does,
-  /// the calls that produce it are part of the match.
+  /// Whether the first parameter fits the pattern of a `matches`, which runs in `frame`. If it
+  /// does, the calls that produce it are part of the match.
   bool fits_probe(const Frame& frame, const code::Probe& probe, Arguments parameters);
 
   // Of the last attempt.
@@ -157,13 +158,15 @@ class Matcher {
   bool compute(const code::Step& step);
 
   // Calls of any op, and chains; see path_matching.cpp.
-  bool takes_any_op(const code::Call& call) const { return frame_.image[call.forms].front().op == code::kAnyOp; }
+  bool takes_any_op(const code::Call& call) const {
+    return frame_.image[call.forms].front().op == code::kAnyOp;
+  }
   bool start_anywhere(NodeId node, Accept accept);
   bool call_of_any_op(Steps steps, NodeId node, Accept accept);
   bool is_default(const Op& op, Arguments resolved, std::size_t position);
   bool chain(Steps steps, Accept accept);
-  NodeId link_above(const Datum& value, std::span<const code::OpId> ops);
-  NodeId link_below(const Datum& value, std::span<const code::OpId> ops);
+  bool follow_chain(Steps steps, NodeId link, Accept accept);
+  NodeId next_link(const code::Step& step, NodeId link, bool goes_up);
 
   // Users; see user_matching.cpp.
   bool users(Steps steps, Accept accept);

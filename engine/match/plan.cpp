@@ -27,7 +27,8 @@ bool is_produced(const Pattern& pattern, Slot slot) {
     const auto* call = constraint.as<dsl::CallOf>();
     const auto* result = constraint.as<dsl::ResultOf>();
     const auto* chain = constraint.as<dsl::ChainOf>();
-    return (call != nullptr && call->result == slot) || (result != nullptr && result->item == slot) ||
+    return (call != nullptr && call->result == slot) ||
+           (result != nullptr && result->item == slot) ||
            (chain != nullptr && chain->result == slot);
   });
 }
@@ -72,9 +73,13 @@ std::vector<Slot> sources_of(const Pattern& pattern, const dsl::CallOf& call) {
 /// the one that branches least comes next.
 class Planner {
  public:
-  /// `top` is false for a pattern inside another.
-  Planner(const Pattern& pattern, Known known, bool top)
-      : pattern_(pattern), known_(std::move(known)), top_(top) {
+  struct Mode {
+    bool top = false;            // False for a pattern inside another, unless that is a root.
+    bool seeks_choices = false;  // Whether each alternative may be sought among users.
+  };
+
+  Planner(const Pattern& pattern, Known known, Mode mode)
+      : pattern_(pattern), known_(std::move(known)), mode_(mode) {
     parts_.reserve(pattern.structure.size());
     plan_.reserve(pattern.structure.size() + pattern.conditions.size());
     for (const Constraint& constraint : pattern.structure) {
@@ -150,9 +155,9 @@ class Planner {
     return {boost::edges_are_unsorted_multi_pass, edges.begin(), edges.end(), start + 1};
   }
 
-  static int branching(Step::Kind kind) {
+  static int branching(const Step& step) {
     using enum Step::Kind;
-    switch (kind) {
+    switch (step.is_sought ? Each : step.kind) {
       case Value:
       case Guard:
       case Alike: return 0;
@@ -176,8 +181,8 @@ class Planner {
     for (auto vertex = waiting.begin(); vertex != waiting.end(); ++vertex) {
       if (*vertex >= parts_.size()) return vertex;
       const std::optional<Step> step = reach(parts_[*vertex], false);
-      if (!step || branching(step->kind) >= least) continue;
-      least = branching(step->kind);
+      if (!step || branching(*step) >= least) continue;
+      least = branching(*step);
       best = vertex;
     }
     return best;
@@ -203,7 +208,7 @@ class Planner {
     };
     if (const auto* call = constraint.as<dsl::CallOf>()) {
       if (known_[call->result]) return step(Step::Kind::Producer, true);
-      return step(top_ ? Step::Kind::Root : Step::Kind::User,
+      return step(mode_.top ? Step::Kind::Root : Step::Kind::User,
                   std::ranges::any_of(part.sources, known));
     }
     if (const auto* chain = constraint.as<dsl::ChainOf>())
@@ -214,7 +219,7 @@ class Planner {
                   known_[result->item] || (known_[result->results] && !is_sought(result->item)));
     }
     if (const auto* choice = constraint.as<dsl::OneOf>())
-      return step(Step::Kind::Choice, known_[choice->subject]);
+      return known_[choice->subject] ? step(Step::Kind::Choice, true) : seek(constraint, *choice);
     if (const auto* list = constraint.as<dsl::ListOf>()) {
       if (known_[list->list]) return step(Step::Kind::List, true);
       if (const auto via = known_result_in(*list))
@@ -224,6 +229,21 @@ class Planner {
     }
     return step(constraint.as<dsl::Guard>() != nullptr ? Step::Kind::Guard : Step::Kind::Value,
                 true);
+  }
+
+  std::optional<Step> seek(const Constraint& constraint, const dsl::OneOf& choice) const {
+    if (!mode_.seeks_choices) return std::nullopt;
+    Step step{Step::Kind::Choice, {}, &constraint};
+    step.is_sought = true;
+    for (const Pattern& alternative : choice.alternatives) {
+      std::optional<Plan> plan = Planner(alternative, known_, mode_).plan();
+      const auto binds_subject = [&](const Step& inner) {
+        return std::ranges::count(inner.binds, choice.subject) != 0;
+      };
+      if (!plan || std::ranges::none_of(*plan, binds_subject)) return std::nullopt;
+      step.inner.push_back(std::move(*plan));
+    }
+    return step;
   }
 
   /// A bound part of a list that a call of the pattern gives.
@@ -252,9 +272,10 @@ class Planner {
   void plan_inner(const Pattern& pattern, Slot start, Step& step) {
     Known known = known_;
     known[start] = true;
-    std::optional<Plan> plan = pattern.structure.empty() && pattern.conditions.empty()
-                                   ? Plan()
-                                   : Planner(pattern, std::move(known), false).plan();
+    std::optional<Plan> plan =
+        pattern.structure.empty() && pattern.conditions.empty()
+            ? Plan()
+            : Planner(pattern, std::move(known), {.seeks_choices = mode_.seeks_choices}).plan();
     failed_ = failed_ || !plan;
     step.inner.push_back(std::move(plan).value_or(Plan()));
   }
@@ -268,7 +289,8 @@ class Planner {
       plan_.push_back(step);
       step.kind = Step::Kind::List;
     }
-    if (const auto* choice = step.constraint->as<dsl::OneOf>()) {
+    if (const auto* choice = step.constraint->as<dsl::OneOf>();
+        choice != nullptr && !step.is_sought) {
       for (const Pattern& alternative : choice->alternatives)
         plan_inner(alternative, choice->subject, step);
     } else if (const auto* list = step.constraint->as<dsl::ListOf>()) {
@@ -284,7 +306,7 @@ class Planner {
 
   const Pattern& pattern_;
   Known known_;
-  bool top_;
+  Mode mode_;
   std::vector<Part> parts_;
   Plan plan_;
   std::size_t planned_ = 0;
@@ -358,12 +380,16 @@ bool has_open_calls(const Pattern& pattern) {
 }
 
 AnchoredPlan plan_of(const dsl::Rule& rule) {
-  for (const Slot anchor : anchors_of(rule)) {
-    if (!producer_ops(rule.pattern, anchor) && !has_open_calls(rule.pattern)) continue;
-    Known known(rule.variables.size());
-    known[anchor] = true;
-    if (std::optional<Plan> plan = Planner(rule.pattern, std::move(known), true).plan()) {
-      return {anchor, !is_produced(rule.pattern, anchor), std::move(*plan)};
+  // To seek a choice is to search for each of its alternatives, so any anchor that needs none is
+  // better.
+  for (const bool seeks_choices : {false, true}) {
+    for (const Slot anchor : anchors_of(rule)) {
+      if (!producer_ops(rule.pattern, anchor) && !has_open_calls(rule.pattern)) continue;
+      Known known(rule.variables.size());
+      known[anchor] = true;
+      if (std::optional<Plan> plan =
+              Planner(rule.pattern, std::move(known), {true, seeks_choices}).plan())
+        return {anchor, !is_produced(rule.pattern, anchor), std::move(*plan)};
     }
   }
   reject_pattern(rule.place);
@@ -372,7 +398,8 @@ AnchoredPlan plan_of(const dsl::Rule& rule) {
 Plan plan_of(const dsl::Probe& probe, std::size_t parameters, const dsl::Place& place) {
   Known known(probe.end);
   std::fill_n(known.begin() + probe.subject, parameters, true);
-  if (std::optional<Plan> plan = Planner(probe.pattern, std::move(known), false).plan())
+  if (std::optional<Plan> plan =
+          Planner(probe.pattern, std::move(known), {.seeks_choices = true}).plan())
     return std::move(*plan);
   reject_pattern(place);
 }

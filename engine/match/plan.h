@@ -37,6 +37,7 @@ struct Step {
   std::vector<Plan> inner;  // For each alternative or segment.
   std::vector<dsl::Slot> binds;
   const dsl::Expr* expr = nullptr;  // Of a Value or a Guard.
+  bool is_sought = false;           // Of a Choice whose subject is not bound.
 
   template <class T>
   const T& what() const {

@@ -69,11 +69,14 @@ class PlanAssembler {
       const bool is_last = std::ranges::find(form + 1, call.forms.end(), form->op,
                                              &dsl::Form::op) == call.forms.end();
       forms.push_back({form->op->id, static_cast<code::Flag>(form->commuted),
-                       static_cast<code::Flag>(is_last), arguments(form->op, form->arguments)});
+                       static_cast<code::Flag>(is_last), arguments(form->op, form->arguments),
+                       static_cast<std::uint32_t>(form->rest_to)});
     }
-    if (call.is_of_any_op()) forms.push_back({code::kAnyOp, 0, 1, arguments(nullptr, call.leading)});
+    if (call.is_of_any_op())
+      forms.push_back({code::kAnyOp, 0, 1, arguments(nullptr, call.leading)});
     return image_.add_one(code::Call{image_.add(forms), image_.add(step.via), term(call.op),
-                                     term(call.rest), static_cast<std::uint32_t>(call.rest_from), static_cast<code::Flag>(call.open_ended)});
+                                     term(call.rest), static_cast<std::uint32_t>(call.rest_from),
+                                     static_cast<code::Flag>(call.open_ended)});
   }
 
   /// `op` is null if it may be any.
@@ -98,7 +101,8 @@ class PlanAssembler {
     for (std::size_t i = 0; i < patterns.size(); ++i) {
       code::OpFilter& producers = alternatives[i].producers;
       // The tools hear of each alternative that fails.
-      if (const auto ops = for_tools_ ? std::nullopt : producer_ops(patterns[i], subject)) {
+      if (const auto ops =
+              for_tools_ || step.is_sought ? std::nullopt : producer_ops(patterns[i], subject)) {
         for (const Op* op : *ops) producers.add(op->id);
       } else {
         producers.bits.fill(-1);

@@ -30,7 +30,9 @@ void split_guards(Plan& plan, std::deque<dsl::Expr>& exprs) {
 /// Whether a step may look at any number of nodes or items.
 bool searches(const Step& step) {
   using enum Step::Kind;
-  if (step.kind != List) return step.kind == User || step.kind == Root || step.kind == Each || step.kind == Chain;
+  if (step.kind != List)
+    return step.kind == User || step.kind == Root || step.kind == Each || step.kind == Chain ||
+           step.is_sought;
   return std::ranges::any_of(step.what<dsl::ListOf>().segments, [](const dsl::Segment& segment) {
     return segment.kind != dsl::Segment::Kind::Item;
   });
@@ -85,7 +87,8 @@ void insert_when_bound(Plan& plan, std::vector<dsl::Slot> missing, const Step& c
 /// A rule that only forwards a matched value need not go on once that has the wrong type.
 void check_type_early(AnchoredPlan& plan, const dsl::Rule& rule) {
   const std::vector<dsl::Expr>& steps = rule.rewrite.operands;
-  if (rule.decorators.lowering || steps.size() != 1 || steps[0].kind != dsl::Expr::Kind::Replace) return;
+  if (rule.decorators.lowering || steps.size() != 1 || steps[0].kind != dsl::Expr::Kind::Replace)
+    return;
   Step check{.kind = Step::Kind::Alike};
   for (const dsl::Expr& side : steps[0].operands) {
     if (side.kind != dsl::Expr::Kind::Read) return;

@@ -118,6 +118,8 @@ bool fits(const Op& op, Arguments arguments) {
     const SchemaType& type = op.parameters[i].type;
     const bool takes_tensors = type.base == SchemaType::Base::Tensor;
     if (takes_tensors && !type.list && arguments[i].is_tensor()) continue;
+    // The dispatcher makes an undefined tensor of it, and the op's fake kernel may take that.
+    if (takes_tensors && !type.list && arguments[i].is_none() && op.is(Trait::Registered)) continue;
     if (!fits(type, arguments[i]) ||
         (takes_tensors && !op.is(Trait::TakesNumbers) && is_mere_number(arguments[i])))
       return false;

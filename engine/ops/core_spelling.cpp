@@ -44,6 +44,7 @@ CoreSpelling core_spelling(const Op& op, Arguments arguments) {
   switch (op.semantics->core_form) {
     case CoreForm::None: return {};
     case CoreForm::View: return {View};
+    case CoreForm::Subtraction: return {Subtraction};
     case CoreForm::Clone: return {Clone};
     case CoreForm::Flip: return {Permute, moved_order(rank, {0}, {static_cast<int>(rank) - 1})};
     case CoreForm::MoveDims:

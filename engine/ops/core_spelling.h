@@ -10,9 +10,9 @@ namespace reknit::engine {
 /// Whether a program in core ATen may call it. That says nothing of ops from elsewhere.
 bool is_core(const Op& op);
 
-/// The core op that does what a composite view does.
+/// The core op that does what a composite view does, or `rsub`.
 struct CoreSpelling {
-  enum class Kind : std::uint8_t { None, Permute, Clone, View };
+  enum class Kind : std::uint8_t { None, Permute, Clone, View, Subtraction };
 
   Kind kind = Kind::None;
   Dims order;  // Of a Permute.

@@ -46,7 +46,7 @@ enum class LayoutRule : std::uint8_t {
 enum class Check : std::uint8_t { None, Condition, Range, SizeRange, Metadata };
 
 /// How core ATen spells a composite view.
-enum class CoreForm : std::uint8_t { None, View, Clone, Flip, SwapDims, MoveDims };
+enum class CoreForm : std::uint8_t { None, View, Clone, Flip, SwapDims, MoveDims, Subtraction };
 
 /// A trait that PyTorch's tags or the op's name suggest wrongly.
 struct Lacks {

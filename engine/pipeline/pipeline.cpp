@@ -108,7 +108,8 @@ Pipeline::Pipeline(Catalog catalog)
     for (const CompiledRule& compiled : book.rules()) {
       if (!compiled.rule().decorators.lowering) continue;
       for (const Ref<char> key : compiled.image()[compiled.code().tag_keys])
-        lowering_keys_.try_emplace(std::string(compiled.image()[key]), compiled.rule().set);
+        lowering_keys_.try_emplace(std::string(compiled.image()[key]),
+                                   Lowering{compiled.rule().set, compiled.rule().decorators.phase});
     }
   }
 }

@@ -1,12 +1,12 @@
-// The part of the builder that finds the types of a call where inference does not: in the value that
-// it replaces, in the op's body, or from the host's fake kernel. Each leaves them in `types_`.
+// The part of the builder that finds the types of a call where inference does not: in the value
+// that it replaces, in the op's body, or from the host's fake kernel. Each leaves them in `types_`.
 
 #include <fmt/format.h>
 
 #include "engine/definitions/stager.h"
 #include "engine/ops/effects.h"
-#include "engine/rewrite/builder.h"
 #include "engine/ops/infer/doubts.h"
+#include "engine/rewrite/builder.h"
 
 namespace reknit::engine {
 
@@ -33,11 +33,18 @@ namespace reknit::engine {
   return give_up(NoInference, op);
 }
 
-[[gnu::noinline]] Inference Builder::infer_types(const Op& op, Arguments arguments, std::vector<const Type*>& types) {
-  if (has_inference(op)) return infer(op, arguments, program_.types, types, {.guesses_strides = true});
+[[gnu::noinline]] Inference Builder::infer_types(const Op& op, Arguments arguments,
+                                                 std::vector<const Type*>& types) {
   if (op.is_any(Trait::Opaque, Trait::Sealed)) return Inference::Unknown;
-  const bool has_type = definitions_.defines(op) && ask_body(op, arguments, Datum::unbound());
-  const Inference answer = has_type ? Inference::Known : ask_fake_kernel(op, arguments);
+  const Inference inferred = infer(op, arguments, program_.types, types);
+  if (inferred != Inference::Unknown) return inferred;
+  // A fake kernel knows the strides, where a body or a second inference would guess them.
+  Inference answer = ask_fake_kernel(op, arguments);
+  if (answer == Inference::Unknown && has_inference(op))
+    return infer(op, arguments, program_.types, types, {.guesses_strides = true});
+  if (answer == Inference::Unknown && definitions_.defines(op) &&
+      ask_body(op, arguments, Datum::unbound()))
+    answer = Inference::Known;
   if (answer == Inference::Known) types = borrowed_;
   return answer;
 }
@@ -49,7 +56,8 @@ bool Builder::borrow_for_built_in(const Op& op, Arguments arguments, const Datum
     return model.is_value() && interchangeable(*type, model.type());
   };
   const Arguments models = like.is_list() ? like.items() : Arguments(&like, 1);
-  if ((!has_type || std::ranges::equal(types_, models, is_alike)) && take_types_of(op, arguments, like))
+  if ((!has_type || std::ranges::equal(types_, models, is_alike)) &&
+      take_types_of(op, arguments, like))
     return true;
   const Inference answer = ask_fake_kernel(op, arguments);
   if (answer == Inference::Invalid) return give_up(Decline::Reason::Invalid, op);
@@ -80,12 +88,14 @@ bool Builder::ask_body(const Op& op, Arguments arguments, const Datum& like) {
 
 Inference Builder::ask_fake_kernel(const Op& op, Arguments arguments) {
   std::vector<const Type*> types;
-  const Inference answer =
-      fake_kernels_ == nullptr ? Inference::Unknown : fake_kernels_->infer(op, arguments, types, cause_);
+  const Inference answer = fake_kernels_ == nullptr
+                               ? Inference::Unknown
+                               : fake_kernels_->infer(op, arguments, types, cause_);
   if (answer != Inference::Known) return answer;
   borrowed_.clear();
   for (const Type* type : types) {
-    const Type doubted = type->is_tensor() ? with_doubts(op, arguments, borrowed_.size(), *type) : *type;
+    const Type doubted =
+        type->is_tensor() ? with_doubts(op, arguments, borrowed_.size(), *type) : *type;
     borrowed_.push_back(borrowed_type(op, arguments, doubted, Certainty::Recorded, program_));
   }
   types_ = borrowed_;

@@ -1,6 +1,7 @@
 #include "engine/rewrite/builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/binding.h"
@@ -41,7 +42,10 @@ bool computes(const Op& op, Arguments arguments) {
 Datum Builder::call(std::string_view name, std::initializer_list<Datum> leading) {
   if (!std::ranges::all_of(leading, &Datum::is_bound)) return Datum::unbound();
   const Op& op = builtin_op(name);
-  return call(op, with_defaults(op, leading, scratch_));
+  const bool was_own = std::exchange(is_own_call_, true);
+  const Datum outcome = call(op, with_defaults(op, leading, scratch_));
+  is_own_call_ = was_own;
+  return outcome;
 }
 
 Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
@@ -50,7 +54,8 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   if (!is_pure(op, arguments)) return fail(Reason::NewEffect, op);
   const BlockId block = graph_.block_of(firing_.matched.front());
   if (block != Graph::kMain) [[unlikely]] {
-    if (op.is(Trait::Literal) && !can_hold_constants(block)) return fail(Reason::ConstantInLoop, op);
+    if (op.is(Trait::Literal) && !can_hold_constants(block))
+      return fail(Reason::ConstantInLoop, op);
     if (is_autocast(graph_, block) && computes(op, arguments)) return fail(Reason::Autocast, op);
   }
   if (!infer_or_borrow(op, arguments, like)) return Datum::unbound();
@@ -67,8 +72,9 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
     }
     if (!is_view && may_raise(op, arguments)) return fail(Reason::UnknownStrides, op);
   }
-  if (!dialect_.allows(op)) {
-    if (const Datum spelled = spell_in_core(op, arguments); spelled.is_bound() || firing_.decline) return spelled;
+  if (!dialect_.allows(op) && !stays_as_written(op)) {
+    if (const Datum spelled = spell_in_core(op, arguments); spelled.is_bound() || firing_.decline)
+      return spelled;
     if (!is_allowed(op)) return fail(Reason::NotCore, op);
   }
   const Op* twin = dialect_.copying_views ? copying_twin(op) : nullptr;
@@ -80,6 +86,16 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   return firing_.policy.leaves_core || dialect_.preserves(op);
 }
 
+/// A rule that is only `@lowering` gets the core spelling of a view, unless it names the copying
+/// twin.
+[[gnu::noinline]] bool Builder::stays_as_written(const Op& op) const {
+  if (is_own_call_ || !firing_.policy.leaves_core) return false;
+  const bool is_missing_twin =
+      dialect_.copying_views && op.is(Trait::MayShare) && copying_twin(op) == nullptr;
+  return op.is(Trait::ViewCopy) ||
+         (firing_.policy.rule->decorators.leaves_core && !is_missing_twin);
+}
+
 [[gnu::noinline]] bool Builder::can_hold_constants(BlockId block) const {
   const NodeId holder = graph_.block(block).parent;
   if (!holder) return true;
@@ -87,7 +103,7 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   return call && call->control != Control::Loop && can_hold_constants(graph_.block_of(holder));
 }
 
-/// For a composite view, which no runtime of core programs has.
+/// For a composite view or a reflected operator, which a runtime of core programs may lack.
 [[gnu::noinline]] Datum Builder::spell_in_core(const Op& op, Arguments arguments) {
   using enum CoreSpelling::Kind;
   if (op.returns_many() || types_.empty() || arguments.empty()) return Datum::unbound();
@@ -96,6 +112,15 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   const auto [kind, order] = operand.is_tensor() ? core_spelling(op, arguments) : CoreSpelling();
   if (kind == None) return Datum::unbound();
   if (kind == Permute) return permute(operand, {order.data(), order.size()});
+  if (kind == Subtraction) {
+    // ExecuTorch's verifier wants a tensor there.
+    const Datum left =
+        dialect_.copying_views && !arguments[1].is_tensor()
+            ? call("aten.scalar_tensor.default",
+                   {arguments[1], Datum::of(result.dtype), Datum(), Datum::of(result.device)})
+            : arguments[1];
+    return call("aten.sub.Tensor", {left, operand, arguments[2]});
+  }
   if (kind == Clone) return call("aten.clone.default", {operand, arguments[1]});
   const Datum source =
       (dialect_.copying_views ? recorded_aliasing : aliasing)(op, arguments) == Aliasing::View

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "engine/analysis/alias_analysis.h"
+#include "engine/definitions/definitions.h"
 #include "engine/graph/program.h"
 #include "engine/ops/infer/inference_cache.h"
+#include "engine/rewrite/fake_kernels.h"
 #include "engine/rewrite/firing.h"
 #include "engine/support/function_ref.h"
-#include "engine/definitions/definitions.h"
-#include "engine/rewrite/fake_kernels.h"
 
 namespace reknit::engine {
 
@@ -19,13 +19,15 @@ namespace reknit::engine {
 /// Each function gives the call's outcome, or an unbound datum and the reason in `Firing::decline`.
 class Builder {
  public:
-  Builder(Program& program, const AliasAnalysis& aliases, Firing& firing, const Definitions& definitions, FakeKernels* fake_kernels)
+  Builder(Program& program, const AliasAnalysis& aliases, Firing& firing,
+          const Definitions& definitions, FakeKernels* fake_kernels)
       : program_(program),
         graph_(program.graph),
         aliases_(aliases),
         firing_(firing),
         dialect_(program.dialect),
- definitions_(definitions), fake_kernels_(fake_kernels),
+        definitions_(definitions),
+        fake_kernels_(fake_kernels),
         inferences_(program.types, {.guesses_strides = true}) {}
 
   /// Arguments may hold symbolic sizes. An op with neither inference nor a body takes the types
@@ -48,6 +50,7 @@ class Builder {
   Datum fail(Decline::Reason reason, const Op& op, const Datum& detail = {});
   bool infer_or_borrow(const Op& op, Arguments arguments, const Datum& like);
   bool is_allowed(const Op& op) const;
+  bool stays_as_written(const Op& op) const;
   bool can_hold_constants(BlockId block) const;
   Datum passed_through(const Op& op, Arguments arguments) const;
   bool is_matched_view(const Datum& source, const Type& type) const;
@@ -85,6 +88,7 @@ class Builder {
   std::span<const Type* const> types_;
   std::vector<const Type*> borrowed_;
   std::string cause_;
+  bool is_own_call_ = false;  // The engine asks for the call, and no rule has written it.
   std::unordered_map<BlockId, std::vector<ValueId>> symbolic_inputs_;
 };
 

@@ -29,7 +29,9 @@ Wording wording(Decline::Reason reason) {
     case Invalid: return {"invalid call", "PyTorch would raise on the new call of `{op}`"};
     case NoInference: return {"no inference", "the type of the new `{op}` cannot be inferred"};
     case NotCore:
-      return {"not in core ATen", "`{op}` is not in core ATen, which this program keeps to unless the rule is `@leaves_core`"};
+      return {"not in core ATen",
+              "`{op}` is not in core ATen, which this program keeps to unless the rule is "
+              "`@leaves_core`"};
     case NewEffect: return {"new effect", "the new `{op}` would have an effect"};
     case Autocast:
       return {"autocast", "the new `{op}` would run under autocast, in a dtype of its choice"};
@@ -61,7 +63,7 @@ Wording wording(Decline::Reason reason) {
       return {"may convert", "{node} converts its operand if a dtype is not as recorded"};
     case OtherDtype:
       return {"autocast", "{node} is recorded with another dtype than it gives outside autocast"};
-    case Closed: return {"lowered", "{node} has a tag of a lowering in another set"};
+    case Closed: return {"lowered", "{node} has a tag of a lowering in another set of this phase"};
     case TagsDiffer:
       return {"tags differ", "the tags of {node} would be lost, or spread to other calls"};
     case Quantized: return {"quantized", "back ends match {node} together with its neighbours"};
@@ -73,7 +75,8 @@ Wording wording(Decline::Reason reason) {
     case AssertNotProved: return {"assert not proved", "{node} cannot be proved to hold"};
     case WriteIsSeen: return {"write is seen", "what {node} writes can be seen outside the match"};
     case ReadBeforeFill:
-      return {"read before it is filled", "{node} reads the buffer before the matched call fills it"};
+      return {"read before it is filled",
+              "{node} reads the buffer before the matched call fills it"};
     case Order: return {"order", "{node} needs the result before the replacement's operands exist"};
     case ReadCrossesWrite:
       return {"read crosses a write",
@@ -89,7 +92,8 @@ Wording wording(Decline::Reason reason) {
               "an output that comes from {node} would share other memory than it did"};
     case Layout: return {"strides are needed", "{node} needs the strides that it has now"};
     case UserUntyped:
-      return {"user cannot be retyped", "{node} would get another type, and its own cannot be inferred"};
+      return {"user cannot be retyped",
+              "{node} would get another type, and its own cannot be inferred"};
     case Saved:
       return {"saved for backward",
               "{node} may be written to, and would be saved for the backward pass"};
@@ -107,9 +111,9 @@ Wording wording(Decline::Reason reason) {
 
 bool Decline::is_local() const {
   using enum Reason;
-  constexpr std::array kLocal = {Once, ConstantInLoop, NoAnswer,   Invalid,    NotCore,    NewEffect,
-                                 Autocast,   RankVaries, NotAValue,  Type,
-                                 InputCheck, Converts,   OtherDtype, AssertNotProved};
+  constexpr std::array kLocal = {Once,       ConstantInLoop, NoAnswer,   Invalid,        NotCore,
+                                 NewEffect,  Autocast,       RankVaries, NotAValue,      Type,
+                                 InputCheck, Converts,       OtherDtype, AssertNotProved};
   return std::ranges::count(kLocal, reason) != 0;
 }
 
@@ -126,6 +130,8 @@ std::string label_of(NodeId node, const Graph& graph) {
 std::string describe(const Decline& decline, const Graph& graph) {
   using fmt::arg;
   const Op* op = decline.op;
+  if (decline.reason == Decline::Reason::Invalid && op != nullptr && op->is(Trait::Literal))
+    return "the data of a new `tensor` is ragged, or does not fit its dtype";
   return fmt::format(fmt::runtime(wording(decline.reason).sentence),
                      arg("op", op != nullptr ? op->name() : ""),
                      arg("base", op != nullptr ? op->base : ""),

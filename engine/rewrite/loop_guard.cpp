@@ -41,8 +41,8 @@ void LoopGuard::note(const Changes& changes, NodeId anchor) {
 [[gnu::noinline]] void LoopGuard::fail(std::string_view symptom) const {
   std::set<std::string_view> names(latest_.begin(), latest_.end());
   names.erase("");
-  throw Error(
-      fmt::format("{}: these rules {}: `{}`", program_.path, symptom, fmt::join(names, "`, `")));
+  throw Error(fmt::format("{}{}these rules {}: `{}`", program_.path,
+                          program_.path.empty() ? "" : ": ", symptom, fmt::join(names, "`, `")));
 }
 
 }  // namespace reknit::engine

@@ -14,7 +14,7 @@ Rewriter::Rewriter(Program& program, const Options& options)
       demand_(graph_, aliases_),
       constants_(program, aliases_, options.constants),
       definitions_(*options.definitions),
- builder_(program, aliases_, firing_, definitions_, options.fake_kernels),
+      builder_(program, aliases_, firing_, definitions_, options.fake_kernels),
       gate_(program, {aliases_, demand_, constants_}, firing_, builder_, options.gate),
       fuel_(options.fuel),
       dry_run_(options.dry_run) {}
@@ -237,9 +237,13 @@ void Rewriter::inherit(const Replacement& replacement) {
     graph_.set_name(new_value, name);
   }
   if (program_.tags.empty()) return;
-  if (const auto tags = program_.tags.find(old_value); tags != program_.tags.end()) {
-    program_.tags[new_value] = Tags(tags->second);
-  }
+  const auto tags = program_.tags.find(old_value);
+  if (tags == program_.tags.end()) return;
+  // They speak of the call that the rule has made, and not of a copy behind it.
+  const auto* copied =
+      std::ranges::find(gate_.copied(), replacement.old_value, &Replacement::old_value);
+  const bool is_behind = copied != gate_.copied().end() && firing_.is_new(copied->new_value.id());
+  program_.tags[is_behind ? copied->new_value.id() : new_value] = Tags(tags->second);
 }
 
 bool Rewriter::is_dead(NodeId node, std::span<const NodeId> dropped_writers) const {

@@ -10,8 +10,8 @@
 #include "engine/match/user_index.h"
 #include "engine/rewrite/gate/gate.h"
 #include "engine/rewrite/limits.h"
-#include "engine/rewrite/tally.h"
 #include "engine/rewrite/once_log.h"
+#include "engine/rewrite/tally.h"
 
 namespace reknit::engine {
 
@@ -87,7 +87,7 @@ class Rewriter {
   Tally* tally() const { return tally_; }
   Limits& limits() { return limits_; }
   /// Whether a `@lowering` rule has tagged the call, so that it means what its back end says.
-  bool is_lowered(NodeId node) { return gate_.form().closing_set(node) != nullptr; }
+  bool is_lowered(NodeId node) { return gate_.form().lowering_of(node) != nullptr; }
   std::uint64_t fuel() const { return fuel_; }
   /// Grows with every edit.
   std::uint64_t revision() const { return revision_; }

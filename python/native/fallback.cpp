@@ -38,7 +38,7 @@ std::optional<std::vector<Contents>> PythonEvaluator::evaluate(const engine::Gra
   for (std::size_t i = 0; i < operands.size(); ++i) {
     by_index[nb::int_(graph.operands(node)[i].value().id().index())] = lend(operands[i]);
   }
-  const nb::object answer = evaluate_(list_call(mirror_, node), by_index);
+  const nb::object answer = host_.attr("evaluate")(list_call(mirror_, node), by_index);
   if (answer.is_none()) return std::nullopt;
   std::vector<Contents> results;
   for (const nb::handle result : answer) {

@@ -7,11 +7,11 @@ namespace reknit::python {
 
 /// Has Python compute the calls that reknit has no kernel for.
 ///
-/// `evaluate` takes a ListedCall and its operands by index, each a literal or `(bytes, layout)`. It
-/// gives None, or for each result a literal or `(Storage, tensor)`.
+/// The host's `evaluate` takes a ListedCall and its operands by index, each a literal or `(bytes,
+/// layout)`. It gives None, or for each result a literal or `(Storage, tensor)`.
 class PythonEvaluator final : public engine::FallbackEvaluator {
  public:
-  PythonEvaluator(Mirror& mirror, nb::handle evaluate) : mirror_(mirror), evaluate_(evaluate) {}
+  PythonEvaluator(Mirror& mirror, nb::handle host) : mirror_(mirror), host_(host) {}
 
   bool covers(const engine::Graph& /*graph*/, engine::NodeId /*node*/) override { return true; }
   std::optional<std::vector<engine::Contents>> evaluate(
@@ -23,7 +23,7 @@ class PythonEvaluator final : public engine::FallbackEvaluator {
   std::optional<engine::Contents> borrow(nb::handle result);
 
   Mirror& mirror_;
-  nb::handle evaluate_;
+  nb::handle host_;
 };
 
 }  // namespace reknit::python

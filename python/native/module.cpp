@@ -278,7 +278,7 @@ nb::dict fields_of(const Report& report) {
 
 /// `host` is a `reknit._host.Host`.
 nb::dict run(const Pipeline& pipeline, Mirror& mirror, nb::handle host) {
-  PythonEvaluator fallback(mirror, nb::borrow<nb::callable>(host.attr("evaluate")));
+  PythonEvaluator fallback(mirror, host);
   PythonFakeKernels fake_kernels(mirror, host);
   const auto keys = nb::cast<std::vector<std::string>>(host.attr("BOOKKEEPING"));
   Program& program = mirror.program;

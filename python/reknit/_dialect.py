@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
@@ -32,6 +32,8 @@ class Dialect:
     gradients: Gradients | None = None
     preserved: Sequence[Any] = ()
     """With `core`, the other ops that new calls may have."""
+    respelled: Collection[Any] = ()
+    """The targets of the calls that are written anew even if no rule touches them."""
 
     def verifiers(self, program: torch.export.ExportedProgram) -> list[Any]:
         """For the result of rewriting `program`."""

@@ -43,7 +43,9 @@ class Edge(Dialect):
     guarantee = Guarantee.ALL_STRIDES
     gradients = Gradients.NEVER
 
-    def __init__(self, program: ExportedProgram | fx.GraphModule) -> None:
+    def __init__(
+        self, program: ExportedProgram | fx.GraphModule, dim_order: bool | None = None
+    ) -> None:
         is_exported = isinstance(program, ExportedProgram)
         self._verifier = program.verifier() if is_exported else None
         targets = _targets_in(program.graph_module if is_exported else program)
@@ -53,6 +55,10 @@ class Edge(Dialect):
         self._by_dim_order = getattr(self._verifier, "use_dim_order", True) and targets.isdisjoint(
             dim_order_ops_registry.DimOrderOpsMap
         )
+        if dim_order is not None:
+            self._by_dim_order = dim_order
+            maps = dim_order_ops_registry.MemoryFormatOpsMap, dim_order_ops_registry.DimOrderOpsMap
+            self.respelled = targets.intersection(maps[dim_order])
         self.preserved = [
             *getattr(self._verifier, "_preserve_ops", ()),
             *getattr(self._verifier, "_core_aten_ops_exception_list", ()),
@@ -67,10 +73,10 @@ class Edge(Dialect):
             for op in self._emitted.difference(self.preserved)
             if op.namespace == "aten" and {torch.Tag.core, torch.Tag.view_copy}.isdisjoint(op.tags)
         ]
-        if not others or not getattr(verifier, "enable", False):
+        if not (others or self.respelled) or not getattr(verifier, "enable", False):
             return super().verifiers(program)
         config = EdgeCompileConfig(
-            _skip_dim_order=not verifier.use_dim_order,
+            _skip_dim_order=not (self._by_dim_order if self.respelled else verifier.use_dim_order),
             _core_aten_ops_exception_list=list(verifier._core_aten_ops_exception_list),
             preserve_ops=[*verifier._preserve_ops, *others],
         )

@@ -21,11 +21,14 @@ class ExecuTorchPass(ExportedProgramPassBase, ExportPass):
 
     It takes `Options` and reads its rules at once. Given a program, it folds weights as `optimize`
     does. Given a `GraphModule`, which holds no weights, it rewrites that in place.
+
+    `dim_order` says whether every call with a memory format is written as one of `dim_order_ops`,
+    or as ATen's. By default a new call is written as the program's others are.
     """
 
-    def __init__(self, **options: Unpack[Options]) -> None:
+    def __init__(self, *, dim_order: bool | None = None, **options: Unpack[Options]) -> None:
         ExportPass.__init__(self)
-        self._options = options
+        self._options, self._dim_order = options, dim_order
         self._optimizer = Optimizer(choose(options), options.get("on_report"))
 
     @functools.cached_property
@@ -34,11 +37,11 @@ class ExecuTorchPass(ExportedProgramPassBase, ExportPass):
 
     def call(self, program: ExportedProgram | fx.GraphModule) -> Any:
         if isinstance(program, fx.GraphModule):
-            modified = self._editor.edit(program, Edge(program))
+            modified = self._editor.edit(program, Edge(program, self._dim_order))
             program.recompile()
             return PassResult(program, modified)
         try:
-            result = self._optimizer.rewrite_program(program, Edge(program))
+            result = self._optimizer.rewrite_program(program, Edge(program, self._dim_order))
         except (InternalError, SpecViolationError) as error:
             raise Error(
                 f"the result is not valid Edge IR: {error}\nIf it is meant for one backend only, as"

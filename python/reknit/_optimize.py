@@ -132,7 +132,7 @@ class Optimizer:
         return result
 
     def edit(self, module: fx.GraphModule, dialect: Dialect) -> bool:
-        """Rewrites in place, and says whether anything fired. The caller recompiles.
+        """Rewrites in place, and says whether anything changed. The caller recompiles.
 
         It treats no weight as constant.
         """
@@ -142,11 +142,12 @@ class Optimizer:
             )
             reading.audit()
             report = self._run(reading)
-            if report["fired"]:
+            changes = bool(report["fired"] or dialect.respelled)
+            if changes:
                 written = write_graph(reading, lift_constants=False)
                 transplant(module.graph, written.graph, written.copies, written.attributes)
         deliver(report, self._on_report)
-        return bool(report["fired"])
+        return changes
 
     def _run(self, reading: Reading) -> dict[str, Any]:
         return self.pipeline.run(reading.mirror, Host(reading))

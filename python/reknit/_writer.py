@@ -186,7 +186,7 @@ class _BlockWriter:
     def _write_call(self, call: Call) -> None:
         substitutes = self._substitutes(call)
         source = call.source
-        if substitutes is None or source is None:
+        if substitutes is None or source is None or self._is_respelled(source):
             self._write_spelled(call, fresh=not call.was_read)
             return
         values = self._reading.values
@@ -201,6 +201,9 @@ class _BlockWriter:
             source, fx.map_arg(source.args, operand), fx.map_arg(source.kwargs, operand)
         )
         self._finish(call, node, renew=bool(substitutes))
+
+    def _is_respelled(self, source: fx.Node) -> bool:
+        return source.target in self._reading.dialect.respelled
 
     def _substitutes(self, call: Call) -> dict[int, int] | None:
         """For the call together with the earlier steps of its chain, if that is whole."""

@@ -76,3 +76,26 @@ def test_bookkeeping_is_no_tag():
     with config.patch(post_grad_custom_post_pass=look, fx_graph_cache=False), torch.no_grad():
         torch.compile(model)(x)
     assert found == [set()] * 4
+
+
+@pytest.mark.parametrize(
+    ("guard", "holds"),
+    [
+        ('y.meta["key"][0].factor == 2.0', True),
+        ('0 in y.meta["key"] and 1 not in y.meta["key"] and len(y.meta["key"]) == 2', True),
+        ('y.meta["key"]["sizes"][-1] == 3 and sum(y.meta["key"]["sizes"]) == 5', True),
+        ('y.meta["key"][1].factor == 2.0', False),
+        ('y.meta["key"][0].absent != 2.0', False),
+        ('"nn_module_stack" in y.meta and y.meta["val"].ndim == 1', True),
+    ],
+)
+def test_items_and_attributes_of_objects_are_read(guard, holds):
+    tag = {0: Scale(2.0), "sizes": (2, 3)}
+    assert ("sub" in calls(reknit.optimize(tagged(tag, tag), rules=rule(guard)))) == holds
+
+
+def test_an_object_is_copied_to_another_node():
+    scale = Scale(2.0)
+    copying = rule('"own" not in y.meta', 'y.meta["own"] = b.meta["key"][0]')
+    *_, add, _ = reknit.optimize(tagged(None, {0: scale}), rules=copying).graph.nodes
+    assert add.meta["own"] is scale

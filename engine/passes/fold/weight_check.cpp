@@ -3,9 +3,9 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "engine/eval/recipe.h"
 #include "engine/ops/rounding.h"
 #include "engine/passes/fold/calculator.h"
-#include "engine/eval/recipe.h"
 
 namespace reknit::engine {
 namespace {
@@ -33,7 +33,8 @@ std::vector<double> magnitudes_of(const Program& program, const Datum& constant,
 class NewWeights final : public WeightCheck {
  public:
   NewWeights(FoldSettings settings, const Definitions& definitions, FallbackEvaluator* fallback)
-      : settings_(std::move(settings)), calculator_(on_cpu(settings_.evaluator(definitions)), fallback) {}
+      : settings_(std::move(settings)),
+        calculator_(on_cpu(settings_.evaluator(definitions)), fallback) {}
 
   Decline check(const Program& program, const Firing& firing, std::span<const NodeId> constant,
                 std::span<const NodeId> others) override {
@@ -41,7 +42,8 @@ class NewWeights final : public WeightCheck {
     std::unordered_set<ValueId> computed;
     for (const NodeId node : constant) {
       const Op& op = graph.op(node);
-      if (firing.policy.expects_folding &&
+      // A dequantize is meant to stay.
+      if (firing.policy.expects_folding && !op.is(Trait::Quantization) &&
           (settings_.skips(op) || !calculator_.can_compute(graph, node))) {
         return {.reason = Decline::Reason::Unfoldable, .op = &op};
       }
@@ -114,7 +116,9 @@ class NewWeights final : public WeightCheck {
 
 }  // namespace
 
-std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, const Definitions& definitions, FallbackEvaluator* fallback) {
+std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings,
+                                               const Definitions& definitions,
+                                               FallbackEvaluator* fallback) {
   return std::make_shared<NewWeights>(std::move(settings), definitions, fallback);
 }
 

@@ -8,7 +8,11 @@ namespace reknit::engine {
 
 void FormCheck::note_lowering() {
   for (const Tagging& tagging : firing_.tags) {
-    if (lowering_keys_.try_emplace(tagging.key, firing_.policy.rule->set).second) forget();
+    if (lowering_keys_
+            .try_emplace(tagging.key,
+                         Lowering{firing_.policy.rule->set, firing_.policy.rule->decorators.phase})
+            .second)
+      forget();
   }
 }
 
@@ -62,8 +66,8 @@ FormCheck::Form FormCheck::find_form(NodeId node) const {
     const auto tags = program_.tags.find(result.id());
     if (tags == program_.tags.end() || tags->second.empty()) continue;
     if (!form.tagged) form.tagged = result.id();
-    for (const auto& [key, set] : lowering_keys_) {
-      if (form.closing_set == nullptr && tags->second.contains(key)) form.closing_set = &set;
+    for (const auto& [key, lowering] : lowering_keys_) {
+      if (form.lowering_of == nullptr && tags->second.contains(key)) form.lowering_of = &lowering;
     }
   }
   if (graph_.op(node).is(Trait::Quantization)) form.quantizer = node;
@@ -88,11 +92,16 @@ const Tags* FormCheck::tags_of(NodeId node) const {
     const Tags* tags = tags_of(node);
     return tags != first && (tags == nullptr || first == nullptr || *tags != *first);
   };
+  // The phases of a user's rules are written to work together.
+  const auto is_open = [&](const Lowering& lowering) {
+    return rule->set == lowering.set ||
+           (firing_.policy.is_users() && rule->decorators.phase != lowering.phase);
+  };
   NodeId previous;
   for (const NodeId node : firing_.matched) {
     if (std::exchange(previous, node) == node) continue;
-    const std::string* set = closing_set(node);
-    if (set != nullptr && rule != nullptr && rule->set != *set)
+    if (const Lowering* lowering = lowering_of(node);
+        lowering != nullptr && rule != nullptr && !is_open(*lowering))
       return {.reason = Decline::Reason::Closed, .node = node};
     if (minds_tags && differs(node)) {
       return {.reason = Decline::Reason::TagsDiffer,

@@ -11,8 +11,13 @@
 
 namespace reknit::engine {
 
-/// For each key under which a `@lowering` rule tags, the set of that rule.
-using LoweringKeys = std::map<std::string, std::string, std::less<>>;
+/// Where a `@lowering` rule that tags belongs.
+struct Lowering {
+  std::string set;
+  int phase = 0;
+};
+/// By the key of the tag.
+using LoweringKeys = std::map<std::string, Lowering, std::less<>>;
 
 /// The part of the gate that keeps the form on which the next tool relies: checks of inputs, tags,
 /// the neighbours of a quantize or a dequantize, and dim orders.
@@ -30,9 +35,9 @@ class FormCheck {
   /// are fixed.
   Decline check_dim_orders(std::span<const NodeId> calls) const;
 
-  /// The set of the lowering that has tagged a call; null if none has.
-  const std::string* closing_set(NodeId node) const {
-    return lowering_keys_.empty() ? nullptr : form_of(node).closing_set;
+  /// The lowering that has tagged a call; null if none has.
+  const Lowering* lowering_of(NodeId node) const {
+    return lowering_keys_.empty() ? nullptr : form_of(node).lowering_of;
   }
   /// The firing is that of a lowering, and is being made.
   void note_lowering();
@@ -45,7 +50,7 @@ class FormCheck {
  private:
   struct Form {
     ValueId tagged;  // The first result that has tags.
-    const std::string* closing_set = nullptr;
+    const Lowering* lowering_of = nullptr;
     NodeId quantizer;  // The call itself, or the producer of an operand.
   };
 

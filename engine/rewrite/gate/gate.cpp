@@ -226,7 +226,8 @@ Decline Gate::check_asserts() const {
     if (!graph_.op(node).is(Trait::Mutating)) continue;
     const bool fills = fills_buffers(graph_, node);
     if (!fills && !is_in_place(graph_, node)) continue;
-    if (Decline decline = fills ? memory_.check_filled(node) : memory_.check_private(node)) return decline;
+    if (Decline decline = fills ? memory_.check_filled(node) : memory_.check_private(node))
+      return decline;
     dropped_writers_.push_back(node);
   }
   for (const Replacement& replacement : firing_.replacements) {
@@ -283,7 +284,7 @@ Datum Gate::copy_for(const Replacement& replacement, const Decline& fault) {
 bool Gate::repair_with_copy(Replacement& replacement, const Decline& fault) {
   constexpr std::size_t kMostCopies = 16;  // Each has the whole firing looked at again.
   const auto& [old_value, new_value] = replacement;
-  if (std::ranges::count(copied_, old_value.id()) != 0) return false;
+  if (std::ranges::count(copied_, old_value, &Replacement::old_value) != 0) return false;
   if (copied_.size() == kMostCopies) {
     firing_.limit = "on the copies that repair one firing";
     return false;
@@ -291,8 +292,8 @@ bool Gate::repair_with_copy(Replacement& replacement, const Decline& fault) {
   if (!old_value.is_tensor() || !interchangeable(old_value.type(), new_value.type())) return false;
   const Datum copy = copy_for(replacement, fault);
   if (!copy.is_bound() || copy == old_value) return false;
+  copied_.push_back(replacement);
   replacement.new_value = copy;
-  copied_.push_back(old_value.id());
   if (!repaired_) repaired_ = fault;
   return !check_dataflow();
 }
@@ -305,8 +306,8 @@ bool Gate::repair_with_copy(Replacement& replacement, const Decline& fault) {
   // A lowering must happen whatever it costs.
   if (repaired_ && firing_.policy.lowering && !firing_.policy.cheaper) return {};
   if (repaired_) {
-    if (copies_no_more &&
-        (firing_.has_open_strides || added.nodes < removed.nodes || added.join_operands < removed.join_operands))
+    if (copies_no_more && (firing_.has_open_strides || added.nodes < removed.nodes ||
+                           added.join_operands < removed.join_operands))
       return {};
     repaired_.repair_costs_more = true;
     return repaired_;

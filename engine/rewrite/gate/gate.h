@@ -81,6 +81,8 @@ class Gate {
   const std::vector<NodeId>& postponed() const { return order_.postponed(); }
   /// The matched writers, which go although they have an effect.
   const PlainVector<NodeId>& dropped_writers() const { return dropped_writers_; }
+  /// The replacements that the gate has put a copy behind, as they were.
+  const PlainVector<Replacement>& copied() const { return copied_; }
   const LayoutCheck& layout() const { return layout_; }
   FormCheck& form() { return form_; }
 
@@ -124,8 +126,8 @@ class Gate {
   PlainVector<NodeId> dropped_writers_;
   PlainVector<NodeId> constant_;  // The added nodes that read only constants,
   PlainVector<NodeId> varying_;   // and the others.
-  PlainVector<ValueId> copied_;   // The old values whose replacement is a copy that the gate added.
-  Decline repaired_;              // What the first of those copies is for.
+  PlainVector<Replacement> copied_;
+  Decline repaired_;  // What the first of those copies is for.
 };
 
 }  // namespace reknit::engine

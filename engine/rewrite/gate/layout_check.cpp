@@ -53,9 +53,11 @@ bool same_layout(const Type& a, const Type& b) {
 
 std::optional<LayoutCheck::LayoutConflict> LayoutCheck::run(const Firing& firing,
                                                             NodeDelta& delta) {
+  // Where dim orders are fixed, it is for lowerings to choose them.
+  if (program_.dialect.fixed_dim_orders && firing.policy.lowering) return follow(firing, delta);
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
-    if (program_.dialect.fixed_dim_orders && !firing.policy.lowering && interchangeable(old_value.type(), new_value.type()) &&
+    if (program_.dialect.fixed_dim_orders && interchangeable(old_value.type(), new_value.type()) &&
         dim_order(old_value.type()) != dim_order(new_value.type())) {
       return LayoutConflict{graph_.user(*graph_.uses(old_value.id()).begin()), i};
     }
@@ -72,7 +74,10 @@ NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const
       std::max(old_value.type().stride_certainty, new_value.type().stride_certainty);
   if (certainty == Certainty::Sure || !interchangeable(old_value.type(), new_value.type()))
     return {};
-  auto [user, output] = demand_.of(old_value.id());
+  LayoutDemand::Demand demand = demand_.of(old_value.id());
+  if (demand.call && delta.is_removed(demand.call))
+    demand = demand_.without(old_value.id(), [&](NodeId node) { return delta.is_removed(node); });
+  auto [user, output] = demand;
   if (!user && certainty == Certainty::Guessed && !relax_strides_) user = output;
   // A value stands for itself where only a layout is tried.
   const bool is_same = user && old_value != new_value &&
@@ -159,7 +164,8 @@ bool LayoutCheck::suits_output(UseId use, const Type& before, const Type& after)
   if (graph_.block_of(graph_.user(use)) != Graph::kMain)
     return interchangeable(before, after) && meets_need(LayoutNeed::Strides, before, after);
   if (is_lowering_) {
-    const auto position = static_cast<std::size_t>(graph_.use(use).argument - graph_.outputs(Graph::kMain).data());
+    const auto position =
+        static_cast<std::size_t>(graph_.use(use).argument - graph_.outputs(Graph::kMain).data());
     const bool is_users = program_.signature.outputs[position].kind == Output::Kind::User;
     if (!interchangeable(before, after)) return is_users;
     if (is_users && program_.dialect.fixed_dim_orders) return true;
@@ -192,7 +198,8 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
     const auto found = leaf.is_value() ? changes_.find(leaf.id()) : changes_.end();
     return found == changes_.end() ? leaf : Datum::value(leaf.id(), found->second.type);
   });
-  if (!is_alike) return retype(user, after, blame, delta);
+  if (!is_alike || (is_lowering_ && program_.dialect.fixed_dim_orders))
+    return retype(user, after, is_alike, blame, delta);
   // A `reshape` that began or ceased to copy would change who shares memory, and the cost.
   const Aliasing sharing = recorded_aliasing(op, after);
   if (sharing != recorded_aliasing(op, before) || (sharing == Aliasing::Maybe && !needs_met) ||
@@ -221,19 +228,23 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
 }
 
 /// A call that PyTorch would now reject has no type to get wrong. It awaits a lowering of its own.
-[[gnu::noinline]] bool LayoutCheck::retype(NodeId user, Arguments after, std::size_t replacement, NodeDelta& delta) {
+[[gnu::noinline]] bool LayoutCheck::retype(NodeId user, Arguments after, bool only_strides,
+                                           std::size_t replacement, NodeDelta& delta) {
   const Op& op = graph_.op(user);
   const Arguments results = graph_.results(user);
   if (op.returns.empty() && !op.is(Trait::Opaque)) return true;
   const Inference inference = builder_.infer_types(op, after, inferred_);
-  if (inference == Inference::Invalid) return true;
+  if (inference == Inference::Invalid || (inference == Inference::Unknown && only_strides))
+    return true;
   const bool shares_alike = aliasing(op, after) == aliasing(op, graph_.arguments(user));
   if (inference == Inference::Unknown || inferred_.size() != results.size() ||
       (!shares_alike && !may_share_anew(user, after)))
     return object(user, replacement);
   for (std::size_t i = 0; i < results.size(); ++i) {
     Type type = *inferred_[i];
-    type.requires_grad = results[i].type().requires_grad && category(type.dtype) >= Category::Floating;
+    if (only_strides && !interchangeable(type, results[i].type())) continue;
+    type.requires_grad =
+        results[i].type().requires_grad && category(type.dtype) >= Category::Floating;
     const Type* updated = program_.types.intern(type);
     if (updated == &results[i].type() || results[i].type().kind == Type::Kind::None) continue;
     retypings_.push_back({results[i].id(), updated});
@@ -244,7 +255,8 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
 
 /// Whether it does no harm if a conversion begins or ceases to copy.
 bool LayoutCheck::may_share_anew(NodeId user, Arguments after) {
-  const unsigned facts = aliases_.facts(graph_.result(user).id()) | aliases_.facts(after.front().id());
+  const unsigned facts =
+      aliases_.facts(graph_.result(user).id()) | aliases_.facts(after.front().id());
   open_views_.push_back(user);
   return (facts & (AliasAnalysis::kWritten | AliasAnalysis::kObserved)) == 0;
 }

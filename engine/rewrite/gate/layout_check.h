@@ -6,9 +6,9 @@
 #include "engine/analysis/alias_analysis.h"
 #include "engine/analysis/layout_demand.h"
 #include "engine/graph/program.h"
+#include "engine/rewrite/builder.h"
 #include "engine/rewrite/gate/node_delta.h"
 #include "engine/support/flat_hash.h"
-#include "engine/rewrite/builder.h"
 
 namespace reknit::engine {
 
@@ -30,12 +30,13 @@ class LayoutCheck {
     const Type* type = nullptr;
   };
 
-  LayoutCheck(Program& program, const AliasAnalysis& aliases, LayoutDemand& demand, Builder& builder,
-              bool relax_strides)
+  LayoutCheck(Program& program, const AliasAnalysis& aliases, LayoutDemand& demand,
+              Builder& builder, bool relax_strides)
       : program_(program),
         graph_(program.graph),
         aliases_(aliases),
-        demand_(demand), builder_(builder),
+        demand_(demand),
+        builder_(builder),
         relax_strides_(relax_strides) {}
 
   std::optional<LayoutConflict> run(const Firing& firing, NodeDelta& delta);
@@ -75,7 +76,8 @@ class LayoutCheck {
   bool change(const Datum& value, Change change, NodeDelta& delta);
   bool suits_output(UseId use, const Type& before, const Type& after) const;
   bool revisit(NodeId user, NodeDelta& delta);
-  bool retype(NodeId user, Arguments after, std::size_t replacement, NodeDelta& delta);
+  bool retype(NodeId user, Arguments after, bool only_strides, std::size_t replacement,
+              NodeDelta& delta);
   bool adopt_results(NodeId user, std::size_t replacement, NodeDelta& delta);
   bool object(NodeId user, std::size_t replacement);
 

@@ -220,9 +220,11 @@ Decline MemoryCheck::check_sharing(const Replacement& replacement) {
     const bool taken =
         !firing_.is_new(new_value.id()) &&
         (!graph_.is_call(graph_.producer(new_value.id())) || is_output(graph_, new_value.id()));
-    if (taken || !interchangeable(old_value.type(), new_value.type())) {
+    // Whether a lowering may give this tensor another type is for the layout check to say.
+    const bool is_retyped =
+        firing_.policy.lowering && old_value.is_tensor() && new_value.is_tensor();
+    if (taken || (!is_retyped && !interchangeable(old_value.type(), new_value.type())))
       return {.reason = Reason::OutputAlias, .node = producer};
-    }
   }
   if (!new_value.is_tensor()) return {};
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "engine/ops/binding.h"
+#include "engine/ops/infer/doubts.h"
 #include "engine/ops/infer/inference.h"
 #include "engine/tools/check/complex.h"
 #include "engine/tools/check/guards.h"
-#include "engine/ops/infer/doubts.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -53,7 +53,7 @@ Construction::Construction(const Definitions& definitions, const dsl::Rule& rule
       choices_(choices),
       generator_(program, choices, pool),
       stager_(program, definitions),
- interpreter_(program, stager_, workspace_),
+      interpreter_(program, stager_, workspace_),
       slots_(rule.variables.size(), Datum::unbound()),
       previous_(slots_) {
   workspace_.reset(0);
@@ -218,7 +218,8 @@ bool Construction::realize(const dsl::Constraint& constraint, dsl::Slot wanted,
     return realize(*list, wanted == list->list ? purpose : Purpose());
   }
   if (const auto* call = constraint.as<dsl::CallOf>()) {
-    return call->is_of_any_op() ? realize_any(*call, subject, purpose.type) : realize(*call, subject, purpose.type);
+    return call->is_of_any_op() ? realize_any(*call, subject, purpose.type)
+                                : realize(*call, subject, purpose.type);
   }
   if (const auto* chain = constraint.as<dsl::ChainOf>()) return realize(*chain, purpose);
   if (const auto* result = constraint.as<dsl::ResultOf>()) return realize(*result, purpose);
@@ -341,7 +342,8 @@ bool Construction::realize(const dsl::CallOf& call, const Choices::Subject& subj
     if (form->arguments[i].is_variable()) slots_[form->arguments[i].slot] = arguments[i];
   }
   bind(call.op, Datum::of(op));
-  bind(call.rest, Datum::list(arguments.subspan(std::min(call.rest_from, arguments.size()))));
+  const std::size_t rest_to = std::min(form->rest_to, arguments.size());
+  bind(call.rest, Datum::list(arguments.first(rest_to).subspan(std::min(call.rest_from, rest_to))));
   bind(dsl::Term::of(call.result), outcome_of(graph_, node));
   return true;
 }

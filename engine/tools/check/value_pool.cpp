@@ -4,9 +4,9 @@
 #include <limits>
 #include <set>
 
-#include "engine/tools/check/guards.h"
 #include "engine/ops/op_table.h"
 #include "engine/support/spelling.h"
+#include "engine/tools/check/guards.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -55,13 +55,16 @@ std::vector<const Op*> ops_among(std::span<const Datum> constants) {
   std::vector<const Op*> ops;
   for (const Datum& constant : constants) {
     if (constant.is(Datum::Kind::Operator)) ops.push_back(&constant.as_op());
-    if (const Op* op = constant.is(Datum::Kind::String) ? find_op(constant.text()) : nullptr) ops.push_back(op);
+    if (const Op* op = constant.is(Datum::Kind::String) ? find_op(constant.text()) : nullptr)
+      ops.push_back(op);
   }
-  for (const std::string_view name : words_of(
-           "neg.default relu.default add.Tensor mul.Tensor sub.Tensor sigmoid.default clamp.default "
-           "eq.Scalar where.self clone.default _to_copy.default view.default permute.default "
-           "slice.Tensor select.int unsqueeze.default expand.default flip.default cat.default "
-           "sum.dim_IntList amax.default cumsum.default softmax.int mm.default"))
+  for (const std::string_view name :
+       words_of("neg.default relu.default add.Tensor mul.Tensor sub.Tensor sigmoid.default "
+                "clamp.default "
+                "eq.Scalar where.self clone.default _to_copy.default view.default permute.default "
+                "slice.Tensor select.int unsqueeze.default expand.default flip.default cat.default "
+                "sum.dim_IntList amax.default cumsum.default softmax.int mm.default tril.default "
+                "t.default"))
     ops.push_back(&builtin_op("aten." + std::string(name)));
   return ops;
 }

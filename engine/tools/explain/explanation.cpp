@@ -51,9 +51,10 @@ Explanation wrong_op(const Miss& miss, const dsl::Constraint& demand, Wording& w
   Explanation explanation{
       .place = demand.place, .node = miss.node, .location = wording.locate("found", miss.node)};
   if (const auto* call = demand.as<dsl::CallOf>(); call != nullptr && call->is_of_any_op()) {
-    explanation.message =
-        graph.is_call(miss.node) ? fmt::format("{} has other arguments; `...` allows further ones", alternatives_of({&found, 1}, false))
-                                 : "this needs a call, but finds an input";
+    explanation.message = graph.is_call(miss.node)
+                              ? fmt::format("{} has other arguments; `...` allows further ones",
+                                            alternatives_of({&found, 1}, false))
+                              : "this needs a call, but finds an input";
     return explanation;
   }
   if (wanted.empty() || std::ranges::count(wanted, found) != 0) {
@@ -143,6 +144,9 @@ Explanation explanation_of(const Miss& miss, const dsl::Rule& rule, RuleRunner& 
       return wrong_op(miss, widest_choice(miss, rule, runner.matcher().slots()), wording);
     case Miss::Kind::Argument: return wrong_argument(miss, wording);
     case Miss::Kind::Users: return missing_user(miss, wording);
+    case Miss::Kind::Fork:
+      return {place, fmt::format("the chain ends at `{}`, which has another user",
+                                 wording.spell(miss.found))};
     case Miss::Kind::List:
       return {place, "the list does not fit this", {"it is " + wording.spell(miss.found)}};
     case Miss::Kind::Value:
@@ -160,7 +164,8 @@ Explanation explanation_of(const Decline& decline, const dsl::Rule& rule, RuleRu
                           "the gate declines this: " + describe(decline, graph)};
   if (const dsl::Expr* failure = runner.interpreter().failure()) {
     explanation.place = failure->place;
-    if (decline.reason == Decline::Reason::NoAnswer) explanation.message = "this has no value: " + runner.interpreter().cause();
+    if (decline.reason == Decline::Reason::NoAnswer)
+      explanation.message = "this has no value: " + runner.interpreter().cause();
     note_names(*failure, rule, runner.matcher().slots(), wording, explanation.details);
   }
   explanation.node = decline.node;

@@ -54,7 +54,8 @@ class Surveyor {
     using enum Miss::Kind;
     const bool is_there = miss.kind == Argument || miss.kind == Value || miss.kind == Guard;
     const Arguments slots = runner_.matcher().slots();
-    return {Attempt::Stage::Pattern, std::min(runner_.matcher().nodes().size(), slots.size()),
+    return {Attempt::Stage::Pattern,
+            std::min(runner_.matcher().nodes().size(), slots.size()) + (miss.kind == Fork ? 1 : 0),
             is_there || hidden_call(miss, rewriter_.graph()),
             static_cast<std::size_t>(std::ranges::count_if(slots, &Datum::is_bound))};
   }
@@ -91,7 +92,8 @@ std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule) {
   std::vector<NodeId> anchors;
   for (const BlockId block : graph.live_blocks()) {
     for (const NodeId node : graph.nodes(block)) {
-      if (ops.empty() ? graph.is_call(node) : std::ranges::count(ops, &graph.op(node)) != 0) anchors.push_back(node);
+      if (ops.empty() ? graph.is_call(node) : std::ranges::count(ops, &graph.op(node)) != 0)
+        anchors.push_back(node);
     }
   }
   return anchors;

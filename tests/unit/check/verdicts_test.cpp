@@ -122,6 +122,40 @@ TEST_CASE("only @approx allows rounding, and it allows nothing more") {
   check_refuted(verdict_on("@approx\n" + rule_of("y = gelu(x)", "", "y = x * sigmoid(x * 1.702)")));
 }
 
+TEST_CASE("a rule may state its tolerance") {
+  const std::string rough =
+      rule_of("y = gelu(x)", "x.dtype == float32", "y = x * sigmoid(x * 1.702)");
+  check_passed(verdict_on("@approx(3e-2)\n" + rough));
+  check_refuted(verdict_on("@approx(1e-3)\n" + rough));
+}
+
+TEST_CASE("@finite keeps NaN and infinities away, and nothing else") {
+  const std::string zero = rule_of("y = sub(x, x)", "not x.is_complex()", "y = zeros_like(x)");
+  check_refuted(verdict_on(zero));
+  check_passed(verdict_on("@finite\n" + zero));
+  check_refuted(verdict_on("@finite\n" + rule_of("y = add(x, 0)", "", "y = x")), "-0.0");
+}
+
+TEST_CASE("any op and chains get instances") {
+  const std::string any = "y = flip((f := _)(x), dims)";
+  check_passed(
+      verdict_on(rule_of(any, "f.is_pointwise and x.dtype == int64", "y = f(flip(x, dims))")));
+  check_refuted(verdict_on(rule_of(any, "x.dtype == int64", "y = f(flip(x, dims))"), {}));
+  const std::string real = "not x.is_complex()";
+  check_passed(
+      verdict_on(rule_of("y = neg((path := chain(flip | permute))(neg(x)))", real, "y = path(x)")));
+  const std::string long_one = "y = neg((path := chain(flip | relu))(neg(x)))";
+  check_refuted(verdict_on(rule_of(long_one, real + " and len(path) == 3", "y = path(x)")));
+}
+
+TEST_CASE("guards on patterns and on data get instances") {
+  check_passed(verdict_on(rule_of("y = abs(x)", "matches(x, abs(_))", "y = x")));
+  check_refuted(verdict_on(rule_of("y = abs(x)", "matches(x, neg(_))", "y = x")));
+  const std::string choice = "y = where(mask, a, _)";
+  check_passed(verdict_on(rule_of(choice, "value(all(mask))", "y = a")));
+  check_refuted(verdict_on(rule_of(choice, "value(any(mask))", "y = a")));
+}
+
 TEST_CASE("a narrow guard is aimed at") {
   const std::string narrow =
       "x.ndim == 5 and x.shape[1] == 11 and x.shape[3] == x.shape[4] and x.dtype == int8";
@@ -196,6 +230,9 @@ TEST_CASE("what cannot be checked is never passed") {
   check_unchecked(rule_of("y = neg(x)", "x.ndim < 0", "y = x"), "none satisfied `x.ndim < 0`");
   check_unchecked(op + rule_of("y = neg(x)", "", "y = my.f(x)"), "has no body");
   check_unchecked(op + rule_of("y = my.f(x)", "", "y = x"), "has no body");
+  check_unchecked("op \"my::f(Tensor x) -> Tensor\":\n    return fake(x.shape, x.dtype)\n" +
+                      rule_of("y = neg(x)", "", "y = neg(my.f(x))"),
+                  "my.f");
   check_unchecked(rule_of("y = lgamma(x)", "", "y = x"), "lgamma");
   check_unchecked(rule_of("y = (alias | lgamma)(x)", "", "y = x"), "lgamma");
   check_unchecked(rule_of("y = (alias | fft_fft)(x)", "", "y = x"), "fft_fft");
@@ -214,6 +251,16 @@ TEST_CASE("an example must fire, and keep its values") {
   check_refuted(with_example("x.shape[0] % 7 == 1 and x.shape[0] // 9 != 0 or x.shape[0] == 1",
                              "float32[15]"),
                 "on its example");
+}
+
+TEST_CASE("a lowering is judged by its example, and warned of if it loops") {
+  const std::string lowering =
+      "@lowering\n" + rule_of("y = cat(xs, dim)", "", "y = concat(xs, dim)");
+  const std::string example = "    example:\n        x: float32[2]\n        return ";
+  const Verdict looping = verdict_on(lowering + example + "cat([x, x])\n");
+  CHECK(looping.kind == Passed);
+  CHECK(looping.warnings == std::vector<std::string>{"`r` loops with `concat_is_cat`"});
+  CHECK(verdict_on(lowering + example + "stack([x, x])\n").kind == Wrong);
 }
 
 TEST_CASE("shadows and loops are warned of") {

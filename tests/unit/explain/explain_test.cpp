@@ -75,6 +75,34 @@ TEST_CASE("arguments that differ are named with both values") {
         Contains("`other` of `a` is z, but this needs x"));
 }
 
+TEST_CASE("a condition without a value says which part has none, and why") {
+  const std::string graph = graph_text({"return neg(x)"});
+  const auto said_of = [&](const std::string& condition) {
+    return Workbench(rule_text("neg(x)", condition), graph).rule();
+  };
+  CHECK(said_of("x.ndim + x.shape[2] > 0") ==
+        Contains("mine:3:21: this has no value: the index 2 is out of range for [4, 6]"));
+  CHECK(said_of("x.meta[\"key\"] == 1") == Contains("there is no tag \"key\""));
+  CHECK(said_of("value(sum(x)) > 0") == Contains("`x` is not constant"));
+}
+
+TEST_CASE("a chain that ends early says where") {
+  const std::string graph = graph_text({"a = flip(neg(x), [0])", "return neg(flip(a, [1])), a"});
+  CHECK(Workbench(rule_text("neg(chain(flip)(neg(x)))"), graph).rule() ==
+        Contains("the chain ends at `a`, which has another user"));
+}
+
+TEST_CASE("phases and @once are given as reasons") {
+  const std::string graph = graph_text({"return neg(x)"});
+  const std::string early = rule_text("mul(x, -1)", "True", "rsub(x, 0)");
+  const std::string late =
+      "@phase(2)\nrule late:\n    match: y = neg(x)\n    rewrite: y = x * -1\n";
+  CHECK(Workbench(early + late, graph).rule("late") == Contains("fires once in phase 2"));
+  CHECK(Workbench(early + late, graph).rule() == Contains("only once its phase 0 is over"));
+  CHECK(Workbench("@once\n" + rule_text("neg(x)", "True", "neg(neg(neg(x)))"), graph).rule() ==
+        Contains("`@once`"));
+}
+
 TEST_CASE("all the alternatives of a choice are named, where the rule asks for it") {
   const std::string pattern = "pattern signed(x):\n    match: abs(x)\n    match: neg(x)\n";
   CHECK(Workbench(rule_text("relu(signed(x))") + pattern, graph_text({"return relu(exp(x))"}))

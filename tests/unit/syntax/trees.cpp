@@ -137,7 +137,7 @@ pattern p(x, n: int = 2,):
 
 TEST_CASE("the tour of the language parses") {
   const syntax::File rules = parsed(fixture("tour.rules"));
-  REQUIRE(rules.declarations.size() == 11);
+  REQUIRE(rules.declarations.size() == 12);
   CHECK(rules.comment.empty());
   CHECK(rules.declarations[0].comment == "Negating twice changes nothing.");
   CHECK(rules.declarations[9].body.size() == 1);
