@@ -5,11 +5,21 @@
 
 #include <fmt/core.h>
 
+#include "dsl/sema/expression_checker.h"
+
 namespace reknit::dsl {
 namespace {
 
 using engine::Datum;
 using Syntax = syntax::Expr;
+
+/// It has no value unless its condition is proved, and so neither has the body.
+Expr check_assert(const Syntax& condition, Scope& scope, Context context) {
+  const Place place = scope.place(condition.span);
+  return make_expr(Expr::Kind::Conditional, place,
+                   ExpressionChecker(scope, context).condition(condition),
+                   make_constant(Datum::none(), place), make_constant(Datum::unbound(), place));
+}
 
 }  // namespace
 
@@ -21,9 +31,13 @@ Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& sco
     scope.error(owner, "the body must end with `return`");
   }
   for (const syntax::Statement& statement : body) {
+    if (statement.kind == Kind::Assert) {
+      result.expr.operands.push_back(check_assert(statement.value, scope, context));
+      continue;
+    }
     const bool returns = statement.kind == Kind::Return && &statement == &body.back();
     if (!returns && statement.kind != Kind::Assign) {
-      scope.error(statement.span, "only assignments can come before the `return`");
+      scope.error(statement.span, "only assignments and `assert` can come before the `return`");
       continue;
     }
     Typed value = check_expression(statement.value, scope, context);

@@ -310,7 +310,13 @@ std::vector<Overload> ExpressionChecker::tensor_operator(const Syntax& expr, std
 }
 
 Typed ExpressionChecker::comprehension(const Syntax& expr) {
-  Typed source = check(expr[2], {StaticType::kList});
+  Typed source = check(expr[2]);
+  constexpr StaticType kList{StaticType::kList};
+  if (source.type.kinds == StaticType::kString) {
+    source.type = StaticType::list_of(StaticType::kString);
+  } else {
+    source.type = scope_.require(expr[2], source.type, kList) ? both(source.type, kList) : kList;
+  }
   Scope inside(&scope_);
   ExpressionChecker checker(inside, context_);
   const Slot item = scope_.temporary(source.type.item());

@@ -19,6 +19,7 @@ class ExpressionChecker {
   ExpressionChecker(Scope& scope, Context context) : scope_(scope), context_(context) {}
 
   Typed check(const Syntax& expr);
+  Expr condition(const Syntax& expr);
 
  private:
   Place place(const Syntax& expr) const { return scope_.place(expr.span); }
@@ -28,7 +29,6 @@ class ExpressionChecker {
   }
   Typed mistake(const Syntax& expr, std::string message, std::string_view code = "invalid") const;
   Typed check(const Syntax& expr, StaticType expected);
-  Expr condition(const Syntax& expr);
 
   Typed name(const Syntax& expr);
   Typed list(const Syntax& expr);

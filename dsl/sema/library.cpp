@@ -229,7 +229,8 @@ class Loader {
     } else if (!std::ranges::equal(op.parameters, written.parameters, is_alike) ||
                op.returns.size() != written.returns.size()) {
       problem = fmt::format("is built in with another schema: {}", engine::signature_of(op));
-    } else if (op.is_any(engine::Trait::Mutating, engine::Trait::ScalarOp) || op.returns.empty()) {
+    } else if (std::ranges::any_of(op.parameters, &engine::Parameter::written) ||
+               op.is(engine::Trait::ScalarOp) || op.returns.empty()) {
       problem = "cannot have a body, which only says what tensors a call returns";
     }
     if (problem.empty()) return define_op(op, written, declaration, module);

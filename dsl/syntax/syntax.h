@@ -70,6 +70,7 @@ struct Statement {
     Assign,      // target = value, or target: annotation = value
     Delete,      // del target
     Return,      // return value
+    Assert,      // assert value
   };
 
   Kind kind = Kind::Expression;

@@ -43,7 +43,6 @@ constexpr std::array kLacksAtLineStart = {
     Lack{" for while ", "the language has no `{}` statement; use a comprehension"},
     Lack{" from ",
          "the language has no `from ... import`; `import name` brings in a file's definitions"},
-    Lack{" assert ", "the language has no `assert`; write the condition under `where:`"},
     Lack{" class with try except finally raise pass break continue global nonlocal ",
          "the language has no `{}` statement"},
     Lack{" def import ", "`{}` belongs at the top level, without indentation"},

@@ -5,10 +5,11 @@
 
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/codegen.h"
-#include "engine/ops/binding.h"
 #include "engine/interpret/failure.h"
-#include "engine/ops/op_table.h"
 #include "engine/interpret/queries.h"
+#include "engine/ops/binding.h"
+#include "engine/ops/op_table.h"
+#include "engine/support/utf8.h"
 
 namespace reknit::engine {
 namespace {
@@ -33,6 +34,20 @@ std::span<Datum> gather(const Frame& frame, std::span<const Register> operands,
   const std::span<Datum> values = workspace.allocate(operands.size());
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = frame[operands[i]];
   return values;
+}
+
+/// What a loop runs over in place of a list: a string's characters, or an object's items.
+[[gnu::noinline]] Datum items_of(const Datum& source, Environment& environment) {
+  if (!source.is(Datum::Kind::String)) return items_of_object(source, environment);
+  std::string_view text = source.text();
+  const std::span<Datum> characters =
+      environment.workspace.allocate(std::ranges::count_if(text, starts_character));
+  for (Datum& character : characters) {
+    const auto length = std::ranges::find_if(text.substr(1), starts_character) - text.begin();
+    character = Datum::string(text.substr(0, length));
+    text.remove_prefix(length);
+  }
+  return Datum::list(characters);
 }
 
 /// Puts a call's `*rest` after its `leading` arguments, unless the op takes fewer or needs more.
@@ -153,7 +168,8 @@ Datum Interpreter::execute(const Frame& frame, const code::Routine& routine) {
     case Opcode::CallValue:
     case Opcode::Evaluate:
     case Opcode::Matches: return ask_host(frame, instruction);
-    case Opcode::Splat: return operand(0).is_list() ? operand(0) : items_of_object(operand(0), environment_);
+    case Opcode::Splat:
+      return operand(0).is_list() ? operand(0) : items_of(operand(0), environment_);
     case Opcode::Concat: return concatenate(frame, operands);
     case Opcode::Combine: {
       const Truth left = truth_of(operand(0));

@@ -110,6 +110,8 @@ void BodyReader::perform(const Statement& statement) {
   if (statement.kind == Statement::Kind::Return) return set_outputs(statement.value);
   if (statement.kind == Statement::Kind::Delete)
     throw Mistake(statement.span, "a graph has no `del`");
+  if (statement.kind == Statement::Kind::Assert)
+    throw Mistake(statement.span, "a graph has no `assert`; call `_assert_scalar`");
   if (statement.kind == Statement::Kind::Expression) {
     if (!statement.value.is(Expr::Kind::Call))
       throw Mistake(statement.span, "expected a call or an assignment");

@@ -33,7 +33,7 @@ TEST_CASE("Python that the language lacks is named") {
       {"f(a ^ b)", "2:6: the language has no `^` operator"},
       {"f(**k)", "2:4: the language has no `**` unpacking"},
       {"a; b", "2:3: the language has no `;`"},
-      {"assert a", "2:2: the language has no `assert`"},
+      {"assert a, b", "2:10: expected the end of the line"},
       {"def g(): a", "2:2: `def` belongs at the top level"},
       {"a = b = c", "2:8: `=` cannot stand here"},
       {"[a for a in b for c in d]", "2:16: a comprehension has one `for`"},

@@ -81,6 +81,7 @@ TEST_CASE("statements") {
   CHECK(tree("x: t = a, b") == "(tuple a b)");
   CHECK(statement("del a").target.text == "a");
   CHECK(statement("return").kind == Statement::Kind::Return);
+  CHECK(statement("assert a").kind == Statement::Kind::Assert);
   CHECK(tree("rule = graph(op, match)") == "(call graph op match)");
 }
 
