@@ -5,7 +5,6 @@
 
 #include "engine/ops/semantics.h"
 #include "engine/support/flat_hash.h"
-#include "engine/support/spelling.h"
 
 namespace reknit::engine {
 namespace {
@@ -23,7 +22,10 @@ const OpRecord* record_named(const std::string& name) {
          {view_records, join_records, pointwise_records, factory_records, reduction_records,
           indexing_records, layer_records, window_records, scalar_records, own_records, other_records}) {
       for (const OpRecord& record : family()) {
-        for (const std::string_view op : words_of(record.names)) {
+        // Every run pays for this, so it makes no list of the names.
+        for (std::string_view names = record.names; !names.empty();) {
+          const std::string_view op = names.substr(0, names.find(' '));
+          names.remove_prefix(std::min(op.size() + 1, names.size()));
           [[maybe_unused]] const bool is_new = all.emplace(op, &record).second;
           assert(is_new);
         }
