@@ -70,7 +70,8 @@ void run_functional(const Context& context, const Route& route, const BoundCall&
     return route.kernel->run(call);
   }
   // A recorded view holds only for the recorded strides, and never for the copying twin.
-  support_only(is_inferred || (bound.is_as_recorded && &op == &bound.op),
+  const bool needs_record = !is_inferred || op.is(Trait::SeesStorage);
+  support_only(!needs_record || (bound.is_as_recorded && (is_inferred || &op == &bound.op)),
                "the layout of its result is not known");
   while (call.wants_more()) call.give_view(call.self());
 }

@@ -81,7 +81,7 @@ void Interpreter::plan(const Region& region) {
     }
     const Op& op = graph_->op(node);
     if (op.is(Trait::Mutating) || op.is(Trait::Opaque)) writes_end_ = time;
-    sees_storage_ |= op.is(Trait::SeesStorage);
+    sees_storage_ |= op.is_any(Trait::SeesStorage, Trait::SeesStrides);
   }
   for (std::uint32_t index = 0; index < region.wanted.size(); ++index) {
     Slot& wanted = slot(region.wanted[index].value);

@@ -81,7 +81,7 @@ void choose_inference(const Op& op, Semantics& semantics) {
   if (op.is(Trait::Reshaping) || takes_out(op)) semantics.infer = nullptr;
   semantics.in_place =
       semantics.infer != nullptr && op.is(Trait::Mutating) && functional_base(op) != op.base;
-  if (semantics.infer != nullptr && op.is(Trait::ViewCopy))
+  if (semantics.infer != nullptr && op.is(Trait::ViewCopy) && !op.is(Trait::SeesStorage))
     semantics.layout_need = LayoutNeed::Nothing;
   if (semantics.in_place || takes_out(op)) semantics.layout_need = LayoutNeed::Strides;
   if (semantics.layout_rule == LayoutRule::Other && op.is(Trait::Pointwise))

@@ -1,5 +1,6 @@
 // Answers tests/pytorch/test_inference.py: a line of JSON for each call that it reads. With
-// --list it prints instead the ops that have inference, and what they need of layouts.
+// --list it prints instead the ops that have inference, and what they need of layouts. With
+// --prelude it prints the ops that the prelude defines, and whether their bodies compute.
 
 #include <array>
 #include <exception>
@@ -7,10 +8,12 @@
 
 #include <fmt/format.h>
 
+#include "engine/definitions/stager.h"
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/inference.h"
 #include "engine/ops/op_table.h"
+#include "engine/precompile/precompiled.h"
 #include "tests/probe/call_decoder.h"
 
 namespace reknit::probe {
@@ -37,9 +40,7 @@ std::string json_of(const Type& type) {
                      examples(type.sizes), examples(type.strides), example(type.offset));
 }
 
-std::string inferred(const Op& op, Arguments arguments, Types& types) {
-  std::vector<const Type*> results;
-  const Inference status = infer(op, arguments, types, results);
+std::string json_of(Inference status, const std::vector<const Type*>& results) {
   std::vector<std::string> texts;
   texts.reserve(results.size());
   for (const Type* result : results) texts.push_back(json_of(*result));
@@ -47,8 +48,27 @@ std::string inferred(const Op& op, Arguments arguments, Types& types) {
                      word(status, {"known", "unknown", "invalid"}), fmt::join(texts, ","));
 }
 
+std::string inferred(const Op& op, Arguments arguments, Types& types) {
+  std::vector<const Type*> results;
+  const Inference status = infer(op, arguments, types, results);
+  return json_of(status, results);
+}
+
+/// The types that the prelude gives.
+std::string defined(const Op& op, Arguments arguments, Program& scratch) {
+  Arena arena;
+  const Arguments inputs = map_leaves(arguments, arena, [&](const Datum& leaf) {
+    return leaf.is_value() ? scratch.graph.add_input(Graph::kMain, &leaf.type()) : leaf;
+  });
+  std::vector<const Type*> results;
+  const bool is_known =
+      Stager(scratch, Definitions::prelude()).infer(op, inputs, Datum::unbound(), results);
+  return json_of(is_known ? Inference::Known : Inference::Unknown, results);
+}
+
 /// The call is inferred as it is spelled, and again after each way of respelling it.
-void answer(const std::string& line, Types& types) {
+void answer(const std::string& line, Program& scratch) {
+  Types& types = scratch.types;
   DecodedCall call(line, types);
   const Op& op = call.op();
   const std::span<Datum> arguments = call.arguments();
@@ -56,6 +76,8 @@ void answer(const std::string& line, Types& types) {
   fmt::print(R"({{"aliasing":"{}","copies":{},"writes_first":{},)",
              word(aliasing(op, arguments), {"fresh", "view", "maybe"}),
              word(copies(op, arguments), {"false", "true", "null"}), writes(op, arguments, 0));
+  if (Definitions::prelude().defines(op))
+    fmt::print("\"body\":{},", defined(op, arguments, scratch));
   normalize(op, arguments, call.arena());
   spellings.push_back(inferred(op, arguments, types));
   resolve(op, arguments, call.arena());
@@ -76,12 +98,22 @@ void list_ops() {
   }
 }
 
+void list_prelude() {
+  const Op* last = nullptr;
+  for (const PrecompiledDefinition& definition : precompiled_prelude()) {
+    const Op& op = op_with_id(definition.op);
+    if (std::exchange(last, &op) == &op) continue;
+    fmt::print("{} {}\n", op.name(), Definitions::prelude().computes(op) ? "values" : "types");
+  }
+}
+
 void answer_all() {
-  Types types;
+  Program scratch;
+  Types& types = scratch.types;
   // One size for each range that exports declare. Results are printed for the hint.
   types.symbols().declare({.name = "s0", .min = 0, .hint = 7});
   types.symbols().declare({.name = "s2", .min = 2, .hint = 7});
-  for (std::string line; std::getline(std::cin, line);) answer(line, types);
+  for (std::string line; std::getline(std::cin, line);) answer(line, scratch);
 }
 
 }  // namespace
@@ -90,6 +122,8 @@ void answer_all() {
 int main(int argc, char** argv) try {
   if (argc > 1 && std::string_view(argv[1]) == "--list") {
     reknit::probe::list_ops();
+  } else if (argc > 1 && std::string_view(argv[1]) == "--prelude") {
+    reknit::probe::list_prelude();
   } else {
     reknit::probe::answer_all();
   }

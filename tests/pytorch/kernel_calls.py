@@ -132,7 +132,7 @@ def adaptive_pool(s, op):
     return [image(s, rank), [s.randint(1, 4) for _ in range(rank)]]
 
 
-@generates("upsample_nearest1d upsample_nearest3d upsample_linear1d")
+@generates("upsample_nearest1d upsample_nearest3d upsample_linear1d upsample_trilinear3d")
 def upsample(s, op):
     rank = spatial_rank(op)
     name, choices = s.choice([("output_size", range(1, 8)), ("scale_factors", [2.0, 1.5, 3.3])])
@@ -207,9 +207,21 @@ WHOLE = [0, 1, -1, 2, 63, 64, 127, -128, 255, 300, 2**24 + 1, 2**31 - 1, 2**53 +
 ACCUMULATING = {
     *["sum", "prod", "mean", "var", "std", "var_mean", "cumsum", "cumprod", "linalg_vector_norm"],
     *["mm", "bmm", "matmul", "mv", "dot", "addmm", "baddbmm", "linear", "col2im", "index_add"],
-    *["index_put", "scatter_add", "scatter_reduce"],
+    *[
+        "index_put",
+        "scatter_add",
+        "scatter_reduce",
+        "index_reduce",
+        "nansum",
+        "nanmean",
+        "std_mean",
+    ],
+    *["addmv", "addr", "addbmm", "vdot", "inner", "tensordot", "einsum", "bilinear", "trace"],
+    *["cross", "linalg_cross", "linalg_vecdot", "linalg_matrix_power", "sum_to_size", "kl_div"],
+    *["cosine_similarity", "addcmul", "addcdiv", "lerp"],
 }
-LAYERS = ("conv", "norm", "avg_pool", "linear1d", "linear2d", "attention")
+LAYERS = ("conv", "norm", "avg_pool", "linear1d", "linear2d", "linear3d", "attention")
+LAYERS += ("loss", "entropy", "dist", "bicubic", "grid_sampler")
 
 
 def base_of(name):
@@ -276,6 +288,7 @@ class Case:
     line: str  # For the probe.
     expected: list | Exception
     call: Call | None = None
+    is_rough: bool = False  # Whether it is a valid call with other elements.
 
 
 def describe_with_data(tensor):
@@ -305,17 +318,21 @@ def case_of(call, recorded=None):
     results = recorded if isinstance(expected, Exception) else expected
     if isinstance(results, list):
         line["results"] = [describe(x) if isinstance(x, torch.Tensor) else 0 for x in results]
-    return Case(json.dumps(line, separators=(",", ":")), expected, call)
+    return Case(json.dumps(line, separators=(",", ":")), expected, call, recorded is not None)
 
 
-def tensor_cases(name, count, seed):
+def tensor_cases(name, count, seed, table=GENERATORS):
     s = Source(f"{name} values {seed}")
-    for call in generators.calls_of(name, count, seed, GENERATORS):
+    for call in generators.calls_of(name, count, seed, table):
         if name == "aten.view.dtype":
             call.arguments[1] = s.choice([torch.int32, torch.int16, torch.float32, torch.uint8])
         for position, parameter in enumerate(call.op._schema.arguments):
             # A tiny one would magnify rounding errors wherever the variance is 0.
-            if parameter.name == "eps" and call.arguments[position] is not None:
+            if (
+                parameter.name == "eps"
+                and call.arguments[position] is not None
+                and accumulates(name)
+            ):
                 call.arguments[position] = 0.25
         tame = case_of(call)
         yield tame

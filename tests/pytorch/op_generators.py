@@ -227,6 +227,15 @@ def diagonal(s, op):
     return [x, s.randint(-3, 3), s.dim(x.ndim), s.dim(x.ndim)]
 
 
+@generates("as_strided")
+def as_strided(s, op):
+    """It stays inside the storage, of which inference says nothing."""
+    x = torch.zeros(6, 6, dtype=s.dtype())[s.choice([0, 2]) :, : s.randint(1, 4)]
+    shape = [s.randint(0, 3) for _ in range(s.randint(0, 3))]
+    strides = s.spoiled([s.choice([0, 1, 1, 2, 3, 3, -1]) for _ in shape])
+    return [x, shape, strides, s.maybe(s.randint(0, 4))]
+
+
 @generates("unfold")
 def unfold(s, op):
     x, dim, size = along(s)
@@ -653,6 +662,19 @@ def quantization(s, op):
         for position, (value, dtype) in enumerate(values, 1)
     ]
     return [x, *parameters, stored], {"out_dtype": s.maybe(torch.float16)}
+
+
+@generates("quantize_per_channel dequantize_per_channel")
+def channel_quantization(s, op):
+    stored = s.choice([torch.int8, torch.uint8, torch.int32])
+    undoes = op._opname.startswith("de")
+    shape = [s.choice([1, 2, 2, 3, 3, 4, 5, 5]) for _ in range(s.randint(1, 3))]
+    x, axis = s.tensor(shape, s.near(stored) if undoes else s.floating()), s.dim(len(shape))
+    channels = s.spoiled([shape[axis % len(shape)]])
+    scales, zero_points = s.tensor(channels, s.floating()), s.tensor(channels, torch.int64)
+    return [x, scales, s.maybe(zero_points) if undoes else zero_points, axis, 0, 127, stored], {
+        "out_dtype": s.maybe(torch.float16)
+    }
 
 
 # Assertions

@@ -16,21 +16,30 @@ TWINS = """
     add_.Tensor mul_.Tensor div_.Tensor clamp_.default relu_.default fill_.Tensor fill_.Scalar
     zero_.default copy_.default masked_fill_.Scalar index_put_.default tril_.default eq_.Tensor
     __iand__.Tensor view_copy.default permute_copy.default slice_copy.Tensor select_copy.int
-    expand_copy.default split_with_sizes_copy.default unsqueeze_copy.default
+    expand_copy.default split_with_sizes_copy.default unsqueeze_copy.default as_strided_copy.default
+    silu_.default
 """
 
 # Libraries round these differently. Everything else must be the same to the bit.
 ROUNDED = """
     acos acosh asin asinh atan atan2 atanh cos cosh erf erfc exp exp2 expm1 hypot log log10 log1p
     log2 pow rsqrt sqrt sigmoid sin sinh tan tanh elu gelu silu softplus hardswish hardsigmoid
-    arange linspace softmax _softmax log_softmax _log_softmax
+    arange linspace softmax _softmax log_softmax _log_softmax _safe_softmax
+    arccos arcsin arctan arctan2 celu selu mish glu log_sigmoid softshrink float_power ldexp
+    logaddexp logaddexp2 logsumexp logcumsumexp logit sinc xlogy special_xlog1py special_entr
+    special_erf special_erfc special_exp2 special_expit special_expm1 special_log1p logspace
+    special_ndtr hann_window hamming_window
 """
-CANCELLING = "arange linspace gelu log_softmax _log_softmax"
+CANCELLING = """
+    arange linspace gelu log_softmax _log_softmax logaddexp logaddexp2 logsumexp logcumsumexp logit
+    sinc special_ndtr hann_window hamming_window
+"""
 
 # Between 0.0 and -0.0, PyTorch's vector loops and its scalar ones choose differently.
 EITHER_ZERO = """
     amax amin max min maximum minimum fmax fmin clamp clamp_min clamp_max clip relu relu6 hardtanh
     max_pool1d max_pool2d max_pool3d max_pool2d_with_indices max_pool3d_with_indices
+    aminmax median
 """
 
 # What the evaluator declines although PyTorch has an answer.
@@ -78,7 +87,9 @@ def tolerance(name, call, expected):
     if base not in ROUNDED.split():
         return None
     scale = magnitudes(expected) + (base in CANCELLING.split())
-    floor = 2e-7 if base == "erf" and is_half else limits.smallest_normal  # PyTorch's formula.
+    floor = (
+        2e-7 if base.endswith("erf") and is_half else limits.smallest_normal
+    )  # PyTorch's formula.
     roundings = 1.01 if is_half else 32 if "softmax" in base else 4  # A softmax divides by a sum.
     return roundings * limits.eps * scale + floor
 

@@ -1,8 +1,7 @@
-#include <numbers>
-
 #include "engine/eval/kernels/kernels.h"
 
-// Pointwise ops that are formulas. Halves are computed in float32 and rounded once.
+// The activations that clamp or choose. In the prelude they would choose by ATen's `where`, which
+// keeps every bit and so is slower. Halves are computed in float32 and rounded once.
 
 namespace reknit::engine::eval {
 namespace {
@@ -35,29 +34,6 @@ void elu(Call& call) {
   call.give(where(x < 0, below, x * scale));
 }
 
-void gelu(Call& call) {
-  using std::numbers::inv_sqrtpi;
-  using std::numbers::sqrt2;
-  const Array x = widened_real(call.self());
-  const std::string_view mode = call.text("approximate");
-  require(mode == "none" || mode == "tanh", "the approximation is unknown");
-  const Array gate = mode == "tanh" ? map(Tanh, (x + x * x * x * 0.044715) * (sqrt2 * inv_sqrtpi))
-                                    : map(Erf, x * (1 / sqrt2));
-  call.give(x * 0.5 * (gate + 1));
-}
-
-void silu(Call& call) {
-  const Array x = widened_real(call.self());
-  call.give(x / (map(Exp, map(Negate, x)) + 1));
-}
-
-void hardsigmoid(Call& call) { call.give(clamped(widened_real(call.self()) + 3, 0, 6) / 6); }
-
-void hardswish(Call& call) {
-  const Array x = widened_real(call.self());
-  call.give(x * clamped(x + 3, 0, 6) / 6);
-}
-
 void softplus(Call& call) {
   const Array x = widened_real(call.self());
   const Array scaled = x * call.real("beta");
@@ -70,10 +46,6 @@ constexpr std::array kActivations = std::to_array<Kernel>({
     {"hardtanh relu6", hardtanh},
     {"leaky_relu", leaky_relu},
     {"elu", elu},
-    {"gelu", gelu},
-    {"silu", silu},
-    {"hardsigmoid", hardsigmoid},
-    {"hardswish", hardswish},
     {"softplus", softplus},
 });
 

@@ -26,7 +26,6 @@ std::span<const Kernel> indexing_kernels();
 std::span<const Kernel> movement_kernels();
 std::span<const Kernel> normalization_kernels();
 std::span<const Kernel> product_kernels();
-std::span<const Kernel> quantization_kernels();
 std::span<const Kernel> reduction_kernels();
 std::span<const Kernel> resampling_kernels();
 std::span<const Kernel> scalar_kernels();

@@ -43,13 +43,6 @@ void linear(Call& call) {
   call.give(std::move(sum));
 }
 
-void outer(Call& call) {
-  const Array a = call.self();
-  const Array b = call.array("vec2");
-  const DType dtype = common_dtype({&a, &b});
-  map_into(call.output(), Function::Multiply, dtype, cast(a, dtype).followed_by(1), cast(b, dtype));
-}
-
 /// Repeats each head of keys or values for the query heads that share it.
 Array for_each_head(const Array& shared, std::int64_t heads) {
   require(shared.size(-3) > 0 && heads % shared.size(-3) == 0, "the heads do not divide");
@@ -86,7 +79,6 @@ constexpr std::array kProducts = std::to_array<Kernel>({
     {"mm bmm matmul mv dot", plain_product},
     {"addmm baddbmm", product_plus},
     {"linear", linear},
-    {"outer", outer},
     {"scaled_dot_product_attention", attention},
 });
 

@@ -121,7 +121,8 @@ constexpr std::array kResampling = std::to_array<Kernel>({
      pad},
     {"upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec upsample_nearest2d",
      upsample_nearest},
-    {"upsample_linear1d.vec upsample_bilinear2d.vec upsample_bilinear2d", upsample_linear},
+    {"upsample_linear1d.vec upsample_bilinear2d.vec upsample_bilinear2d upsample_trilinear3d.vec",
+     upsample_linear},
 });
 
 }  // namespace

@@ -13,9 +13,7 @@ namespace {
 using KernelTable = std::map<std::string, Route, std::less<>>;
 
 std::string full_name(std::string_view name) {
-  if (name.starts_with("operator.") || name.starts_with("quantized_decomposed.") ||
-      name.starts_with(kOwnSpace))
-    return std::string(name);
+  if (name.starts_with("operator.") || name.starts_with(kOwnSpace)) return std::string(name);
   return "aten." + std::string(name) + (name.find('.') == std::string_view::npos ? ".default" : "");
 }
 
@@ -34,8 +32,8 @@ const KernelTable& kernel_table() {
     KernelTable all;
     for (const auto family :
          {activation_kernels, arithmetic_kernels, factory_kernels, indexing_kernels,
-          movement_kernels, normalization_kernels, quantization_kernels, reduction_kernels,
-          resampling_kernels, scalar_kernels, sorting_kernels, window_kernels}) {
+          movement_kernels, normalization_kernels, reduction_kernels, resampling_kernels,
+          scalar_kernels, sorting_kernels, window_kernels}) {
       add_family(all, family());
     }
     add_family(all, product_kernels(), true);

@@ -266,31 +266,50 @@ void infer_attention(Call& call) {
                 fused ? MemoryFormat::Preserve : MemoryFormat::Contiguous);
 }
 
+/// Whether the scales and the zero points are vectors, which it then checks.
+bool is_per_channel(Call& call, const Type& input) {
+  if (!call.op().position_of("axis")) return false;
+  require(input.rank() > 0);
+  const Size channels = input.sizes[dim_of(call[3], input.rank())];
+  for (const Type* vector : {&call.tensor(1), call.optional_tensor(2)}) {
+    assume(vector == nullptr || (vector->rank() == 1 && proved(equal(vector->sizes[0], channels))),
+           "each channel has one scale and one zero point");
+  }
+  return true;
+}
+
 /// Both directions are chains of pointwise ops, the first few of which settle the layout.
 void add_requantized(Call& call, const Type& input, DType dtype) {
-  if (is_pristine(input)) return call.like(input, dtype);
   const auto is_tiny = [](Size size) { return size == 0 || size == 1; };
-  assume(std::ranges::none_of(input.sizes, is_tiny),
-         "an input that is not contiguous has no size of 0 or 1");
+  const bool has_tiny = std::ranges::any_of(input.sizes, is_tiny);
+  if (is_per_channel(call, input)) {
+    call.assume_for_strides(!has_tiny, "an input with channels has no size of 0 or 1");
+  }
+  if (is_pristine(input)) return call.like(input, dtype);
+  assume(!has_tiny, "an input that is not contiguous has no size of 0 or 1");
   assume(!may_overlap(input), "the input's elements do not overlap");
   add_patterned(call, input, dtype);
 }
 
+template <std::size_t DTypeAt>
 void infer_quantize(Call& call) {
   const Type& input = call.numeric(0);
+  const Datum& stored = call[DTypeAt];
   assume(is_floating(input.dtype) && input.dtype != DType::Float64,
          "the input has a floating dtype other than float64");
-  assume(call[5].is(Datum::Kind::DType) && category(call[5].as_dtype()) == Category::Integer,
+  assume(stored.is(Datum::Kind::DType) && category(stored.as_dtype()) == Category::Integer,
          "the quantized dtype is an integer one");
-  add_requantized(call, input, call[5].as_dtype());
+  add_requantized(call, input, stored.as_dtype());
 }
 
+template <std::size_t DTypeAt>
 void infer_dequantize(Call& call) {
   const Type& input = call.tensor(0);
-  assume(call[5] == Datum::of(input.dtype), "`dtype` is the input's");
+  const Datum& wanted = call[DTypeAt + 1];
+  assume(call[DTypeAt] == Datum::of(input.dtype), "`dtype` is the input's");
   assume(category(input.dtype) == Category::Integer, "the input has an integer dtype");
-  assume(call[6].is_none() || call[6].is(Datum::Kind::DType), "`out_dtype` is a dtype or None");
-  add_requantized(call, input, call[6].is_none() ? DType::Float32 : call[6].as_dtype());
+  assume(wanted.is_none() || wanted.is(Datum::Kind::DType), "`out_dtype` is a dtype or None");
+  add_requantized(call, input, wanted.is_none() ? DType::Float32 : wanted.as_dtype());
 }
 
 }  // namespace
@@ -322,8 +341,12 @@ std::span<const OpRecord> layer_records() {
       OpRecord{"_weight_norm", infer_weight_norm, NeedsPacked},
       OpRecord{"scaled_dot_product_attention", infer_attention, Sharing::Never, SavesResult,
                RandomInTraining, Shapes{"*le,*se,*se,ls->*le"}},
-      OpRecord{"quantized_decomposed::quantize_per_tensor", infer_quantize},
-      OpRecord{"quantized_decomposed::dequantize_per_tensor", infer_dequantize},
+      OpRecord{"quantized_decomposed::quantize_per_tensor", infer_quantize<5>},
+      OpRecord{"quantized_decomposed::dequantize_per_tensor", infer_dequantize<5>},
+      OpRecord{"quantized_decomposed::dequantize_per_tensor.tensor", RoundsOnce, Grows},
+      OpRecord{"quantized_decomposed::quantize_per_channel", infer_quantize<6>},
+      OpRecord{"quantized_decomposed::dequantize_per_channel", infer_dequantize<6>, RoundsOnce,
+               Grows},
   };
   return kRecords;
 }

@@ -34,12 +34,24 @@ std::span<const OpRecord> other_records() {
       OpRecord{"set_data", Reshaping, SeesIdentity},
       OpRecord{"_resize_output_ resize_as_sparse_ sparse_resize_ sparse_resize_and_clear_",
                Reshaping},
-      OpRecord{"higher_order::auto_functionalized higher_order::auto_functionalized_v2", Functionalizes},
+      OpRecord{"higher_order::auto_functionalized higher_order::auto_functionalized_v2",
+               Functionalizes},
       OpRecord{"higher_order::associative_scan", ReturnsTuple},
       OpRecord{"sym_stride", Role::Dim, ReadsNoData, SeesStrides},
       OpRecord{"index_copy", Role::Dim, RoundsOnce, Lacks{ViewCopy}},
       OpRecord{"aminmax glu index_add index_fill logcumsumexp median", Role::Dim},
       OpRecord{"masked_scatter masked_select", RoundsOnce},
+      OpRecord{"broadcast_tensors channel_shuffle diag_embed im2col meshgrid pixel_shuffle "
+               "kthvalue pixel_unshuffle rot90 take",
+               RoundsOnce},
+      OpRecord{"fake_quantize_per_channel_affine fake_quantize_per_tensor_affine "
+               "quantized_decomposed::dequantize_per_channel_group "
+               "quantized_decomposed::dequantize_per_token",
+               Sharing::Never, RoundsOnce, Grows},
+      OpRecord{"fliplr flipud take_along_dim", Sharing::Never, RoundsOnce},
+      OpRecord{"cdist cross_entropy_loss isclose kron l1_loss linalg_norm log_sigmoid nll_loss_nd "
+               "pairwise_distance tensordot",
+               Sharing::Never},
       OpRecord{"requires_grad_ retain_grad", SeesIdentity},
       OpRecord{"sym_storage_offset", SeesStorage, ReadsNoData, SeesStrides},
       OpRecord{"_reshape_alias as_strided as_strided_scatter storage_offset", SeesStorage,

@@ -370,7 +370,7 @@ std::span<const OpRecord> pointwise_records() {
                "softplus softshrink",
                infer_promoting<1, kFloats>},
       OpRecord{"celu_ elu_ leaky_relu_ selu_ pow.Scalar pow.Tensor_Tensor", SavesResult},
-      OpRecord{"frac", infer_promoting<1, kFloats>, Steps},
+      OpRecord{"frac", infer_promoting<1, kFloats>, Steps, RoundsOnce},
       OpRecord{"hardswish", infer_promoting<1, kFloats>, Pointwise},
       OpRecord{"bitwise_not", infer_promoting<1, kBits>},
       OpRecord{"acos acosh angle arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan "
@@ -430,7 +430,7 @@ std::span<const OpRecord> pointwise_records() {
       OpRecord{"__xor__ bitwise_and bitwise_or bitwise_xor", infer_promoting<2, kBits>},
       OpRecord{"__lshift__ __rshift__ bitwise_left_shift bitwise_right_shift gcd lcm",
                infer_promoting<2, kIntegers>},
-      OpRecord{"heaviside", infer_uniform<2, kReals>, Steps},
+      OpRecord{"heaviside", infer_uniform<2, kReals>, Steps, RoundsOnce},
       OpRecord{"arctan2 atan2 xlogy", infer_floating<2>},
       OpRecord{"copysign", infer_floating<2>, SavesResult, RoundsOnce},
       OpRecord{"true_divide", infer_floating<2>, Pointwise, RoundsOnce, TakesNumbers, Grows},

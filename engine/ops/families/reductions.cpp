@@ -183,7 +183,7 @@ std::span<const OpRecord> reduction_records() {
       OpRecord{"count_nonzero", infer_count, Role::Dim},
       OpRecord{"cumprod", infer_scan, LayoutNeed::Nothing, Role::Dim, SavesResult},
       OpRecord{"cumsum", infer_scan, LayoutNeed::Nothing, Role::Dim},
-      OpRecord{"cummax cummin", infer_running_extremum, LayoutNeed::Nothing, Role::Dim},
+      OpRecord{"cummax cummin", infer_running_extremum, LayoutNeed::Nothing, Role::Dim, RoundsOnce},
       OpRecord{"_safe_softmax", infer_softmax, SavesResult},
       OpRecord{"log_softmax softmax", infer_softmax, LayoutNeed::Nothing, Role::Dim, SavesResult},
       OpRecord{"_log_softmax _softmax", infer_softmax_kernel, LayoutNeed::Nothing, Role::Dim,

@@ -234,6 +234,19 @@ void infer_unfold(Call& call) {
   call.view(self, geometry);
 }
 
+/// A type does not say how long its storage is, so the view is taken to lie inside that.
+void infer_as_strided(Call& call) {
+  const Type& self = call.tensor(0);
+  const Sizes sizes = call.sizes(1);
+  Geometry geometry(shape_of(sizes), call.sizes(2));
+  geometry.offset = call[3].is_none() ? self.offset : call.size(3);
+  require(sizes.size() == geometry.strides.size());
+  require(at_most(0, geometry.offset));
+  for (std::size_t dim = 0; dim < sizes.size(); ++dim)
+    require(at_most(0, sizes[dim]) & at_most(0, geometry.strides[dim]));
+  call.view(self, geometry);
+}
+
 }  // namespace
 
 std::span<const OpRecord> view_records() {
@@ -273,6 +286,7 @@ std::span<const OpRecord> view_records() {
       OpRecord{"narrow.Tensor", Lacks{ReadsNoData}},
       OpRecord{"narrow.default", infer_narrow},
       OpRecord{"diagonal", infer_diagonal, Role::Dim, ClampsSizes},
+      OpRecord{"as_strided.default", infer_as_strided, NeedsPacked},
       OpRecord{"unfold", infer_unfold, Role::Dim},
   };
   return kRecords;

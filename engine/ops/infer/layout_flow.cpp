@@ -103,7 +103,7 @@ KeptLayout kept_layout(const Op& op, Arguments arguments, const Type& result) {
   KeptLayout kept;
   const LayoutRule rule = op.semantics->layout_rule;
   if (const Aliasing sharing = aliasing(op, arguments); sharing == Aliasing::View) {
-    if (!may_overlap(result)) kept = {arguments.front()};
+    if (!may_overlap(result) && !op.is(Trait::SeesStorage)) kept = {arguments.front()};
   } else if (sharing == Aliasing::Maybe || has_open_format(result)) {
     return {};
   } else if (rule == LayoutRule::KeepsFormat) {
