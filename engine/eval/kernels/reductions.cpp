@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "engine/eval/kernels/kernels.h"
 
@@ -83,7 +84,11 @@ void spread(Call& call) {
   const double correction = call.real("correction", call.flag("unbiased", true) ? 1 : 0);
   const double freedom = std::max(0.0, static_cast<double>(input.count()) - correction);
   call.give(map(call.function(), reduce(Add, deviation * deviation, input.dims) / freedom));
-  if (call.wants_more()) call.give(std::move(center));
+  if (!call.wants_more()) return;
+  // PyTorch's running mean keeps an infinity only if that comes last.
+  support_only(!any(equals(map(Abs, center), std::numeric_limits<double>::infinity())),
+               "a mean is infinite");
+  call.give(std::move(center));
 }
 
 void vector_norm(Call& call) {
