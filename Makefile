@@ -76,8 +76,8 @@ test-slow: python
 	.venv/bin/python -m pytest --numprocesses 2 -m slow
 
 refresh: configure
-	cmake --build --preset $(PRESET) -j $(JOBS) --target test_regression
-	build/tests/regression/test_regression --refresh
+	cmake --build --preset $(PRESET) -j $(JOBS) --target reknit
+	build/reknit test --refresh tests/regression/cases
 
 sanitize:
 	@$(MAKE) --no-print-directory everything PRESET=sanitize

@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #include "bench/workloads.h"
+#include "engine/graph/integrity.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/pipeline/pipeline.h"
 #include "reknit/error.h"
-#include "tests/support/integrity.h"
 
 namespace reknit::bench {
 namespace {

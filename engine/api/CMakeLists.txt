@@ -1,1 +1,1 @@
-reknit_component(api HIDES reknit_check reknit_format reknit_pt2 reknit_view)
+reknit_component(api HIDES reknit_cases reknit_check reknit_format reknit_pt2 reknit_view)

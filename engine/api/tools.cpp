@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "dsl/format/format.h"
+#include "engine/tools/cases/cutting.h"
+#include "engine/tools/cases/suite.h"
 #include "engine/tools/check/check.h"
 #include "engine/tools/explain/explain.h"
 #include "engine/tools/explain/trace.h"
@@ -10,18 +12,6 @@
 #include "reknit/optimizer.h"
 
 namespace reknit {
-namespace {
-
-const dsl::Rule& loaded(const Stage::Rule& wanted, const engine::Pipeline& pipeline) {
-  for (const dsl::Rule& rule : pipeline.catalog().library().rules) {
-    if (rule.name == wanted.name && rule.set == wanted.set && rule.shipped == wanted.shipped)
-      return rule;
-  }
-  throw Error(
-      fmt::format("the rule `{}.{}` is not loaded; `enable` loads it", wanted.set, wanted.name));
-}
-
-}  // namespace
 
 Report Optimizer::run(Program& program, const Listener& listener) const {
   if (!listener) return run(program);
@@ -41,10 +31,14 @@ Report Optimizer::run(Program& program, const Listener& listener) const {
 }
 
 std::vector<Match> Optimizer::match(Program& program, const std::vector<Stage::Rule>& rules) const {
-  std::vector<const dsl::Rule*> wanted;
-  wanted.reserve(rules.size());
-  for (const Stage::Rule& rule : rules) wanted.push_back(&loaded(rule, pipeline_->for_tools()));
-  return list_matches(*program.program_, pipeline_->for_tools(), wanted);
+  const engine::Pipeline& pipeline = pipeline_->for_tools();
+  return list_matches(*program.program_, pipeline, pipeline.catalog().find(rules));
+}
+
+std::vector<std::string> Optimizer::cut_cases(Program& program,
+                                              const std::vector<Stage::Rule>& rules) const {
+  const engine::Pipeline& pipeline = pipeline_->for_tools();
+  return engine::cases::cut_cases(*program.program_, pipeline, pipeline.catalog().find(rules));
 }
 
 Explanation Optimizer::explain_rule(Program& program, const std::string& rule,
@@ -67,14 +61,26 @@ std::string Optimizer::draw_run(Program& program) const {
 }
 
 Verdict Optimizer::check(const Stage::Rule& rule, const Bounds& bounds) const {
-  const engine::Pipeline& pipeline = pipeline_->for_tools();
-  const engine::Catalog& catalog = pipeline.catalog();
-  const Options& options = catalog.options();
-  const engine::check::Checker checker(catalog.library(),
-                                       {options.settings.begin(), options.settings.end()},
-                                       engine::check::reloader(options), bounds);
-  const dsl::Rule& subject = loaded(rule, pipeline);
-  return checker.check(subject, catalog.runs(subject) ? &pipeline.book(subject.decorators.phase) : nullptr);
+  return engine::check::check_rule(pipeline_->for_tools(), rule, bounds);
+}
+
+TestReport run_cases(const std::vector<std::filesystem::path>& paths, const TestOptions& options,
+                     const CaseListener& listener) {
+  return engine::cases::run_suite(paths, options, {}, listener);
+}
+
+std::string to_string(const Stage::Rule& rule, const Verdict& verdict) {
+  const auto located = [&at = rule.location](std::string_view severity, std::string_view message) {
+    return fmt::format("{}:{}:{}: {}: {}\n", at.file, at.line, at.column, severity, message);
+  };
+  const std::string_view word = verdict.kind == Verdict::Kind::Passed ? "passed" : "unchecked";
+  std::string text =
+      verdict.kind == Verdict::Kind::Wrong
+          ? located("error", fmt::format("`{}` is wrong: {}", rule.name, verdict.text))
+          : fmt::format("{}: {}: {}\n", rule.name, word, verdict.text);
+  if (!verdict.counterexample.empty()) text += fmt::format("\n{}\n", verdict.counterexample);
+  for (const std::string& warning : verdict.warnings) text += located("warning", warning);
+  return text;
 }
 
 std::string to_string(const std::vector<Match>& matches) {

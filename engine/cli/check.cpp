@@ -47,24 +47,6 @@ bool is_to_be_checked(const Stage::Rule& rule, const CheckCommand& command) {
          !is_named(rule, options.disable);
 }
 
-std::string located(const Stage::Rule& rule, std::string_view severity, std::string_view message) {
-  const Location& at = rule.location;
-  return fmt::format("{}:{}:{}: {}: {}\n", at.file, at.line, at.column, severity, message);
-}
-
-void print_verdict(const Stage::Rule& rule, const Verdict& verdict) {
-  if (verdict.kind == Verdict::Kind::Wrong) {
-    print(located(rule, "error", fmt::format("`{}` is wrong: {}", rule.name, verdict.text)),
-          Style::Marked);
-    if (!verdict.counterexample.empty()) print(fmt::format("\n{}\n", verdict.counterexample));
-  } else {
-    const bool passed = verdict.kind == Verdict::Kind::Passed;
-    print(fmt::format("{}: {}: {}\n", rule.name, passed ? "passed" : "unchecked", verdict.text));
-  }
-  for (const std::string& warning : verdict.warnings)
-    print(located(rule, "warning", warning), Style::Marked);
-}
-
 }  // namespace
 
 ExitStatus run(const CheckCommand& command) {
@@ -75,10 +57,14 @@ ExitStatus run(const CheckCommand& command) {
   std::atomic<int> done = 0;
   const Progress progress(command.quiet, "checking",
                           [&] { return done / std::max(static_cast<double>(rules.size()), 1.0); });
+  if (!command.cases.empty())
+    add_cases(command.cases, {});  // A bad file is then found before the work.
+  std::vector<std::string> counterexamples;
   std::array<std::size_t, 3> counts{};
   for (const Stage::Rule& rule : rules) {
     const Verdict verdict = optimizer.check(rule, command.bounds);
-    print_verdict(rule, verdict);
+    print(to_string(rule, verdict), Style::Marked);
+    if (!verdict.counterexample.empty()) counterexamples.push_back(verdict.counterexample);
     ++done;
     ++counts.at(static_cast<std::size_t>(verdict.kind));
   }
@@ -86,6 +72,7 @@ ExitStatus run(const CheckCommand& command) {
   if (passed + unchecked + wrong == 0 && !(options.only.empty() && options.disable.empty()))
     throw Error("`--only` and `--disable` leave no rule to check");
   print(fmt::format("{} passed, {} unchecked, {} wrong\n", passed, unchecked, wrong));
+  if (!command.cases.empty()) save_cases(command.cases, counterexamples);
   return wrong > 0 || (command.strict && unchecked > 0) ? kFaultFound : kDone;
 }
 

@@ -32,7 +32,9 @@ struct ShowCommand : ProgramCommand {
   bool has_pipeline_flags = false;
 };
 
-struct MatchCommand : ProgramCommand {};
+struct MatchCommand : ProgramCommand {
+  std::filesystem::path cases;
+};
 
 struct ExplainCommand : ProgramCommand {
   std::string rule;
@@ -43,7 +45,15 @@ struct CheckCommand {
   std::vector<std::string> targets;  // Rule files, and names of sets and rules.
   Options options;
   Bounds bounds;
+  std::filesystem::path cases;
   bool strict = false;
+  bool quiet = false;
+};
+
+struct TestCommand {
+  std::vector<std::filesystem::path> paths;
+  TestOptions options;
+  std::filesystem::path junit;
   bool quiet = false;
 };
 
@@ -66,8 +76,12 @@ ExitStatus run(const ShowCommand& command);
 ExitStatus run(const MatchCommand& command);
 ExitStatus run(const ExplainCommand& command);
 ExitStatus run(const CheckCommand& command);
+ExitStatus run(const TestCommand& command);
 ExitStatus run(const FmtCommand& command);
 ExitStatus run(const SplitConstCommand& command);
 ExitStatus run(const ListCommand& command);
+
+/// Adds cases to the file of `--cases`, and says so.
+void save_cases(const std::filesystem::path& file, const std::vector<std::string>& cases);
 
 }  // namespace reknit::cli

@@ -141,7 +141,11 @@ void add_match(CLI::App& app, Action& action) {
   add_input(match, command.input);
   add_choice_flags(match, command.options);
   add_keep_flag(match, command.options);
-  add_examples(match, {"match model.pt2 --rules mine.rules", "match model.pt2 --only split_cat"});
+  match.add_option("--cases", command.cases, "Add a regression case for each distinct match")
+      ->option_text("FILE");
+  add_examples(match, {"match model.pt2 --rules mine.rules",
+                       "match model.pt2 --rules mine.rules --cases mine.cases",
+                       "match model.pt2 --only split_cat"});
 }
 
 void add_explain(CLI::App& app, Action& action) {
@@ -181,10 +185,30 @@ void add_check(CLI::App& app, Action& action) {
       ->option_text("N");
   add_bound("--max-rank", command.bounds.max_rank, 1, 8, "The greatest rank of an input");
   add_bound("--max-size", command.bounds.max_size, 1, 256, "The greatest size of a dimension");
+  check.add_option("--cases", command.cases, "Add each counterexample as a regression case")
+      ->option_text("FILE");
   add_choice_flags(check, command.options);
   add_quiet(check, command.quiet);
   add_examples(check, {"check mine.rules", "check mine.rules --only my_rule --tries 100000",
                        "check split_cat cleanup --strict"});
+}
+
+void add_test(CLI::App& app, Action& action) {
+  CLI::App& test = *app.add_subcommand("test", "Run regression cases");
+  auto& command = add_command<TestCommand>(test, action);
+  test.add_option("paths", command.paths, ".cases files, or folders of them")
+      ->required()
+      ->option_text("...");
+  test.add_flag("--refresh", command.options.refresh,
+                "Write the endings of cases with no other fault");
+  add_repeatable(test, "--filter", command.options.filters, "Run only the cases with such a name")
+      ->option_text("GLOB");
+  test.add_flag("--coverage", command.options.coverage,
+                "Fail unless each rule fires, and each guard has a near miss");
+  test.add_option("--junit", command.junit, "Write the results as JUnit XML")->option_text("FILE");
+  add_quiet(test, command.quiet);
+  add_examples(test, {"test mine.cases --refresh", "test tests --coverage --junit results.xml",
+                      "test tests --filter '*transposed*'"});
 }
 
 void add_fmt(CLI::App& app, Action& action) {
@@ -234,6 +258,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"match", add_match},
     {"explain", add_explain},
     {"check", add_check},
+    {"test", add_test},
     {"fmt", add_fmt},
     {"split-const", add_split_const},
     {"list", add_list},
@@ -260,7 +285,7 @@ int parse_and_run(int argc, char** argv) {
   if (argc > 1) add_subcommands(app, action, argv[1]);
   // Set last, since a subcommand inherits the footer that is there when it is added.
   app.footer(
-      "Exit status: 0 done, 1 a check found a fault, 2 bad usage, bad input or a failed "
+      "Exit status: 0 done, 1 a check or a case found a fault, 2 bad usage, bad input or a failed "
       "write.\n\n");
   add_examples(app, {"opt model.pt2 -o out.pt2", "show model.pt2 -o changes.html", "opt --help"});
   try {

@@ -14,9 +14,12 @@ ExitStatus run(const MatchCommand& command) {
   std::vector<Stage::Rule> rules = optimizer.rules();
   std::erase_if(
       rules, [&](const Stage::Rule& rule) { return !rule.enabled || (only_own && rule.shipped); });
+  if (!command.cases.empty())
+    add_cases(command.cases, {});  // A bad file is then found before the work.
   const Input input(command.input);
   Program program = input.load();
   input.print_result(to_string(optimizer.match(program, rules)));
+  if (!command.cases.empty()) save_cases(command.cases, optimizer.cut_cases(program, rules));
   return kDone;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/cli/report.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -62,6 +63,18 @@ std::string to_json(const Report& report, const Seconds& seconds) {
   json.key("copied_bytes_saved").integer(report.copied_bytes_saved);
   sentences("notes", report.notes);
   sentences("warnings", report.warnings);
+  json.key("declined").begin_list();
+  for (const auto& [rule, set, node, reason] : report.declined)
+    json.begin("rule")
+        .text(rule)
+        .key("set")
+        .text(set)
+        .key("node")
+        .text(node)
+        .key("reason")
+        .text(reason)
+        .end_object();
+  json.end_list();
   json.key("seconds").begin("rules").number(seconds.rules).key("read").number(seconds.read);
   json.key("rewrite").number(seconds.rewrite).key("write").number(seconds.write).end_object();
   if (!report.profile.empty()) {
@@ -83,6 +96,12 @@ std::string summary(const Report& report, const std::filesystem::path& output) {
   for (const auto& [name, count] : most_first(report.fired))
     text += fmt::format("{:>7}  {}\n", count, name);
   for (const std::string& note : report.notes) text += fmt::format("note: {}\n", note);
+  std::set<std::string> told;
+  for (const auto& [rule, set, node, reason] : report.declined) {
+    if (!report.fired.contains(rule) && told.insert(rule).second)
+      text +=
+          fmt::format("note: `{}` never fired; at `{}` it is declined: {}\n", rule, node, reason);
+  }
   return text;
 }
 

@@ -93,6 +93,8 @@ class Matcher {
   struct Registers {
     std::uint64_t serial = 0;
     std::vector<Datum> values;
+    /// So many matches of the wrong type go on to the gate, for the report to name them.
+    std::size_t spare_mismatches = 0;
   };
 
   /// A point to which backtracking returns.
@@ -203,6 +205,7 @@ class Matcher {
   std::vector<Registers> frames_{64};  // By the low bits of a rule's serial.
   std::size_t frame_mask_ = frames_.size() - 1;
   std::size_t evictions_ = 0;
+  Registers* registers_ = nullptr;  // Of the rule that is being matched.
   Frame frame_;
   const code::Rule* code_ = nullptr;
   PlainVector<Datum*> trail_;  // What matching has bound, oldest first.

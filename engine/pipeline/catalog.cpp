@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "dsl/sema/module.h"
+#include "engine/pipeline/host_functions.h"
 #include "engine/precompile/precompiled.h"
 #include "engine/support/spelling.h"
 #include "reknit/error.h"
 #include "reknit/pass.h"
 #include "rules/shipped.h"
-#include "engine/pipeline/host_functions.h"
 
 namespace reknit::engine {
 namespace {
@@ -87,7 +87,8 @@ std::vector<dsl::RuleFile> read_own_files(const Options& options) {
 Catalog::Catalog(const Options& options, Extent extent, dsl::Host host)
     : Catalog(options, read_own_files(options), extent, std::move(host)) {}
 
-Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent, dsl::Host host)
+Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent extent,
+                 dsl::Host host)
     : options_(std::move(options)), own_files_(std::move(own_files)), host_(std::move(host)) {
   for (const auto& [name, function] : options_.functions) {
     if (function) host_.functions.try_emplace(name, as_object(name, function));
@@ -164,7 +165,7 @@ void Catalog::add_precompiled(std::size_t file, const dsl::SourcePtr& source) {
                                .description = std::string(rule.description),
                                .place = {source.get(), {rule.begin, rule.end}},
                                .decorators = rule.decorators,
-.shipped = true});
+                               .shipped = true});
     precompiled_[&library_->rules.back()] = rule.words;
   }
 }
@@ -212,7 +213,8 @@ void Catalog::choose() {
     if (wanted && !named_in(options_.disable) && (rule.decorators.is_exact() || !options_.exact))
       chosen_rules_.push_back(&rule);
   }
-  std::ranges::stable_sort(chosen_rules_, {}, [](const dsl::Rule* rule) { return rule->decorators.phase; });
+  std::ranges::stable_sort(chosen_rules_, {},
+                           [](const dsl::Rule* rule) { return rule->decorators.phase; });
   for (const PassInfo& pass : passes_) {
     if (is_chosen(pass.name, true, options_)) chosen_passes_.push_back(&pass);
   }
@@ -222,10 +224,37 @@ bool Catalog::runs(std::string_view pass) const {
   return std::ranges::count(chosen_passes_, pass, &PassInfo::name) != 0;
 }
 
+Catalog Catalog::with_settings(const dsl::Settings& settings) const {
+  Options changed = options_;
+  changed.settings = {settings.begin(), settings.end()};
+  return {std::move(changed), own_files_, Extent::Needed, host_};
+}
+
+const dsl::Rule& Catalog::find(const Stage::Rule& described) const {
+  for (const dsl::Rule& rule : library_->rules) {
+    if (rule.name == described.name && rule.set == described.set &&
+        rule.shipped == described.shipped)
+      return rule;
+  }
+  throw Error(fmt::format("the rule `{}.{}` is not loaded; `enable` loads it", described.set,
+                          described.name));
+}
+
+std::vector<const dsl::Rule*> Catalog::find(std::span<const Stage::Rule> described) const {
+  std::vector<const dsl::Rule*> rules;
+  rules.reserve(described.size());
+  for (const Stage::Rule& rule : described) rules.push_back(&find(rule));
+  return rules;
+}
+
 Stage::Rule Catalog::describe(const dsl::Rule& rule) const {
-  return {rule.name,    headline(rule.description),
-          runs(rule),   rule.set,
-          rule.shipped, rule.place.source->locate(rule.place.span), rule.decorators.phase};
+  return {rule.name,
+          headline(rule.description),
+          runs(rule),
+          rule.set,
+          rule.shipped,
+          rule.place.source->locate(rule.place.span),
+          rule.decorators.phase};
 }
 
 std::vector<Stage> Catalog::stages() const {

@@ -43,8 +43,14 @@ class Catalog {
   /// The same choice, from the same text.
   Catalog reloaded(Extent extent) const { return {options_, own_files_, extent, host_}; }
   Catalog whole() const { return reloaded(Extent::Whole); }
+  /// The same with other settings.
+  Catalog with_settings(const dsl::Settings& settings) const;
   std::vector<Stage> stages() const;
   Stage::Rule describe(const dsl::Rule& rule) const;
+  /// The inverse. Throws Error if the rule is not loaded.
+  const dsl::Rule& find(const Stage::Rule& described) const;
+  std::vector<const dsl::Rule*> find(std::span<const Stage::Rule> described) const;
+  const dsl::Host& host() const { return host_; }
   const Options& options() const { return options_; }
 
  private:

@@ -145,11 +145,11 @@ std::vector<std::string> Pipeline::idle_globs(const Program& program) const {
   return warnings;
 }
 
-std::string Pipeline::why_not_folded(Program& program, NodeId node) const {
+std::string Pipeline::why_not_folded(Program& program, NodeId node, HostKernels kernels) const {
   if (!catalog_.runs("fold")) return "`fold` is not enabled";
-  Rewriter rewriter(program, rewriter_options());
+  Rewriter rewriter(program, rewriter_options(kernels));
   const FoldSettings on_cpu(catalog_.pass_settings(), {.device = FoldDevice::Cpu});
-  return engine::why_not_folded(rewriter, on_cpu, node);
+  return engine::why_not_folded(rewriter, on_cpu, node, kernels.real);
 }
 
 void Pipeline::run_phases(const PassContext& context, RewriteListener* listener) const {
@@ -190,6 +190,8 @@ Report Pipeline::run(Program& program, RewriteListener* listener, HostKernels ke
   const std::vector<std::string> notes = state_dict.finish();
   report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
   std::ranges::move(rewriter.limits().notes(program.graph), std::back_inserter(report.notes));
+
+  report.declined = rewriter.declines().list(catalog_.chosen_rules(), report, program.graph);
 
   const bool lowered = std::ranges::any_of(catalog_.chosen_rules(), [&](const dsl::Rule* rule) {
     return rule->decorators.lowering && report.fired.contains(rule->name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -9,7 +10,6 @@
 #include "engine/passes/fold/settings.h"
 #include "engine/pipeline/catalog.h"
 #include "engine/rewrite/rule_book.h"
-#include <map>
 
 namespace reknit::engine {
 
@@ -30,6 +30,7 @@ class Pipeline {
   const Pipeline& for_tools() const;
 
   const Catalog& catalog() const { return catalog_; }
+  const Definitions& definitions() const { return definitions_; }
   /// The rules of phase 0, or of another that has some.
   const RuleBook& book(int phase) const { return books_.at(phase); }
   bool has_phases() const { return books_.size() > 1; }
@@ -39,11 +40,10 @@ class Pipeline {
   std::vector<std::string> idle_globs(const Program& program) const;
 
   /// Why `fold` leaves a call in the graph, as a clause; empty if it would not. It edits nothing.
-  std::string why_not_folded(Program& program, NodeId node) const;
+  std::string why_not_folded(Program& program, NodeId node, HostKernels kernels = {}) const;
 
   /// `listener`, if there is one, hears of every edit.
-  Report run(Program& program, RewriteListener* listener = nullptr,
-             HostKernels kernels = {}) const;
+  Report run(Program& program, RewriteListener* listener = nullptr, HostKernels kernels = {}) const;
 
  private:
   void run_phases(const PassContext& context, RewriteListener* listener) const;

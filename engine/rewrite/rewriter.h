@@ -8,6 +8,7 @@
 
 #include "engine/analysis/constants.h"
 #include "engine/match/user_index.h"
+#include "engine/rewrite/decline_log.h"
 #include "engine/rewrite/gate/gate.h"
 #include "engine/rewrite/limits.h"
 #include "engine/rewrite/once_log.h"
@@ -85,6 +86,7 @@ class Rewriter {
   UserIndex& users() { return users_; }
   /// Null unless a Measurement has one.
   Tally* tally() const { return tally_; }
+  DeclineLog& declines() { return declines_; }
   Limits& limits() { return limits_; }
   /// Whether a `@lowering` rule has tagged the call, so that it means what its back end says.
   bool is_lowered(NodeId node) { return gate_.form().lowering_of(node) != nullptr; }
@@ -169,6 +171,7 @@ class Rewriter {
   OnceLog once_{graph_};
   FlatSet<ValueId> decisive_state_;
   Limits limits_;
+  DeclineLog declines_;
   Changes changes_;
   Tally* tally_ = nullptr;
   std::vector<ChangeObserver*> observers_;

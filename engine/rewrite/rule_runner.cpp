@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "reknit/error.h"
 #include "engine/definitions/stager.h"
 #include "engine/match/plan_assembler.h"
 #include "engine/rewrite/constant_value.h"
+#include "reknit/error.h"
 
 namespace reknit::engine {
 
@@ -84,9 +84,13 @@ bool RuleRunner::conclude(const dsl::Rule& rule, bool built, std::size_t count) 
   is_building_ = false;
   if (!decline) {
     if (!consulted_.empty()) note_consulted();
+    if (!rewriter_.declines().empty()) [[unlikely]]
+      rewriter_.declines().forget(rule, rewriter_.firing().matched.front());
     return true;
   }
   wasted_ += (end.uses - start.uses) + (end.values - start.values);
+  if (!rule.shipped)
+    rewriter_.declines().note(rule, rewriter_.firing().matched.front(), decline, rewriter_.graph());
   note_decline(decline);
   return false;
 }
@@ -140,7 +144,8 @@ Datum RuleRunner::value_of(FunctionRef<Datum()> build) {
   const std::unique_ptr<RuleRunner, decltype(restore)> guard(this, restore);
   has_doubt_ = true;
   const Datum constant = build();
-  return constant.is_bound() ? constant_value(constant, rewriter_, workspace_, consulted_) : constant;
+  return constant.is_bound() ? constant_value(constant, rewriter_, workspace_, consulted_)
+                             : constant;
 }
 
 Datum RuleRunner::matches(const Frame& frame, std::uint32_t probe, Arguments parameters) {

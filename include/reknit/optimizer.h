@@ -50,6 +50,8 @@ class Optimizer {
   /// Where the rules match in the program as it is. The gate is not asked, and nothing is
   /// rewritten.
   std::vector<Match> match(Program& program, const std::vector<Stage::Rule>& rules) const;
+  /// A small regression case, without its ending, for each distinct match.
+  std::vector<std::string> cut_cases(Program& program, const std::vector<Stage::Rule>& rules) const;
   /// Runs on the program, and says whether the rule of this name fires, at `node` if that is given.
   Explanation explain_rule(Program& program, const std::string& rule,
                            const std::string& node = "") const;

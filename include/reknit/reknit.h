@@ -6,6 +6,7 @@
 //     reknit::Report report = reknit::Optimizer().run(program);
 //     program.save("out.pt2");
 
+#include "reknit/cases.h"
 #include "reknit/diagnostic.h"  // IWYU pragma: export
 #include "reknit/error.h"       // IWYU pragma: export
 #include "reknit/graph.h"       // IWYU pragma: export

@@ -23,6 +23,14 @@ struct Report {
     double seconds = 0;
   };
 
+  /// A match of one of your own rules that the gate did not let fire.
+  struct Declined {
+    std::string rule;
+    std::string set;
+    std::string node;  // The name of the call where the match starts, or else its op.
+    std::string reason;
+  };
+
   std::size_t nodes_before = 0;
   std::size_t nodes_after = 0;
   /// How often each rule and pass fired; those that did not are absent.
@@ -35,6 +43,8 @@ struct Report {
   std::vector<std::string> warnings;
   /// For each rule and pass that ran, in their order, if `Options::profile` asks for it.
   std::vector<Profile> profile;
+  /// At the calls that are still there: up to 100 for each rule.
+  std::vector<Declined> declined;
 };
 
 /// A rule set or a pass, as `reknit list` shows it.

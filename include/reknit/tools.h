@@ -8,6 +8,7 @@
 
 #include "reknit/diagnostic.h"
 #include "reknit/graph.h"
+#include "reknit/report.h"
 
 // What the tools for rule authors take and give.
 
@@ -67,6 +68,9 @@ struct Verdict {
   std::vector<std::string> warnings;
   std::size_t instances = 0;  // That were compared.
 };
+
+/// As `reknit check` prints it.
+std::string to_string(const Stage::Rule& rule, const Verdict& verdict);
 
 /// Rules or graph text as `reknit fmt` leaves them. Throws Error, calling it `name`, if it does not
 /// parse.

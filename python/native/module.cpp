@@ -16,12 +16,11 @@
 #include "engine/ops/op_table.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/pipeline/split_const.h"
-#include "python/native/fake_kernels.h"
-#include "python/native/fallback.h"
 #include "python/native/listing.h"
-#include "python/native/objects.h"
 #include "python/native/reader.h"
+#include "python/native/session.h"
 #include "python/native/storage.h"
+#include "python/native/tools.h"
 #include "reknit/error.h"
 
 namespace reknit::python {
@@ -261,69 +260,10 @@ void bind_options(nb::module_& module) {
       .def_rw("fuel", &Options::fuel, nb::arg().none());
 }
 
-nb::dict fields_of(const Report& report) {
-  nb::dict fields;
-  fields["nodes_before"] = report.nodes_before;
-  fields["nodes_after"] = report.nodes_after;
-  fields["fired"] = report.fired;
-  fields["copied_bytes_saved"] = report.copied_bytes_saved;
-  fields["notes"] = report.notes;
-  fields["warnings"] = report.warnings;
-  nb::list profile;
-  for (const auto& [name, set, attempts, matches, declines, firings, seconds] : report.profile)
-    profile.append(nb::make_tuple(name, set, attempts, matches, declines, firings, seconds));
-  fields["profile"] = profile;
-  return fields;
-}
-
-/// `host` is a `reknit._host.Host`.
 nb::dict run(const Pipeline& pipeline, Mirror& mirror, nb::handle host) {
-  PythonEvaluator fallback(mirror, host);
-  PythonFakeKernels fake_kernels(mirror, host);
-  const auto keys = nb::cast<std::vector<std::string>>(host.attr("BOOKKEEPING"));
-  Program& program = mirror.program;
-  program.host_metadata = [&](ValueId value, std::string_view key, Object::Heap heap) {
-    const NodeId node = program.graph.producer(value);
-    if (std::ranges::count(keys, key) == 0) return Datum::unbound();
-    const nb::gil_scoped_acquire lock;
-    const Mirror::Reading* reading = mirror.reading_of(node);
-    const nb::object found =
-        host.attr("metadata")(value.index(), reading != nullptr ? reading->source : nb::none(),
-                              reading != nullptr && reading->node == node, key);
-    return nb::len(found) == 0 ? Datum::unbound() : from_python(found[0], heap);
-  };
-  const std::unique_ptr<Program, void (*)(Program*)> detach(
-      &program, [](Program* self) { self->host_metadata = nullptr; });
-  const Report report = [&] {
-    const nb::gil_scoped_release unlocked;
-    return pipeline.run(program, nullptr, {&fallback, &fake_kernels});
-  }();
-  return fields_of(report);
-}
-
-/// `registry` gives the schema of each overload, and whether it is pointwise, random or has
-/// effects.
-dsl::Host host_of(const nb::dict& functions, nb::handle registry) {
-  dsl::Host host;
-  for (const auto [name, function] : functions)
-    host.functions[nb::cast<std::string>(name)] = wrap(function);
-  host.registry = [lookup = wrap(registry)](std::string_view space, std::string_view base) {
-    Arena arena;
-    Objects objects;
-    std::vector<dsl::Host::Registration> overloads;
-    const Datum rows =
-        lookup->call(std::array{Datum::string(space), Datum::string(base)}, {arena, objects});
-    for (const Datum& row : rows.items()) {
-      const auto trait_at = [&](std::size_t i, Trait trait) {
-        return row.items()[i].as_bool() ? bit_of(trait) : 0;
-      };
-      overloads.push_back({std::string(row.items()[0].text()),
-                           trait_at(1, Trait::Pointwise) | trait_at(2, Trait::Random) |
-                               trait_at(3, Trait::HiddenEffect)});
-    }
-    return overloads;
-  };
-  return host;
+  return fields_of(Session(mirror, host).run([&](Program& program, HostKernels kernels) {
+    return pipeline.run(program, nullptr, kernels);
+  }));
 }
 
 /// The constant state, the calls that the constant part runs, and those that only it runs.
@@ -395,4 +335,5 @@ NB_MODULE(_native, module) {
   bind_reader(module);
   bind_options(module);
   bind_pipeline(module);
+  bind_tools(module);
 }

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING
 
 from reknit._native import VERSION as _VERSION
 from reknit._native import Error
-from reknit._options import Options, Profile, Report
+from reknit._options import Declined, Options, Profile, Report
+from reknit._results import CaseResult, Diagnostic, Explanation, Firing, Match, Verdict
+from reknit._rule_tools import check, test
 
 if TYPE_CHECKING:
     from reknit._executorch import ExecuTorchPass as ExecuTorchPass
     from reknit._inductor import InductorPass
     from reknit._optimize import optimize
+    from reknit._program_tools import explain, match, show, trace
     from reknit._split import split_const
     from reknit._split_module import SplitModule
 
@@ -23,22 +26,39 @@ __version__: str = _VERSION
 
 # Without ExecuTorchPass, so that `import *` does not need ExecuTorch.
 __all__ = [
+    "CaseResult",
+    "Declined",
+    "Diagnostic",
     "Error",
+    "Explanation",
+    "Firing",
     "InductorPass",
+    "Match",
     "Options",
     "Profile",
     "Report",
     "SplitModule",
+    "Verdict",
+    "check",
+    "explain",
+    "match",
     "optimize",
+    "show",
     "split_const",
+    "test",
+    "trace",
 ]
 
 _LAZY = {
     "ExecuTorchPass": "_executorch",
     "InductorPass": "_inductor",
     "SplitModule": "_split_module",
+    "explain": "_program_tools",
+    "match": "_program_tools",
     "optimize": "_optimize",
+    "show": "_program_tools",
     "split_const": "_split",
+    "trace": "_program_tools",
 }
 
 

@@ -70,6 +70,12 @@ def dialect_of(program: ExportedProgram | fx.GraphModule) -> Dialect:
     return Dialect()
 
 
+def _is_checked(reading: Reading) -> bool:
+    """What Dynamo, `torch.export` and ExecuTorch have traced, they check themselves."""
+    is_exported = "range_constraints" in vars(reading.module)
+    return reading.examples.guarded or is_exported or reading.dialect.core
+
+
 def _module_calls(module: fx.GraphModule) -> Counter[str]:
     return Counter(node.target for node in module.graph.find_nodes(op="call_module"))
 
@@ -97,6 +103,18 @@ class Optimizer:
     def __deepcopy__(self, memo: object) -> "Optimizer":
         return self
 
+    def read(
+        self, program: ExportedProgram | fx.GraphModule, inputs: Sequence[Any] | None
+    ) -> Reading:
+        if isinstance(program, ExportedProgram):
+            return read_program(program, dialect_of(program), self._writing_ops)
+        examples = Examples(program, None if inputs is None else trace_examples(program, inputs))
+        if not examples.cover_inputs:
+            raise Error("the graph records no sizes or dtypes: pass example_inputs")
+        reading = Reading(program, examples, dialect_of(program), writing_ops=self._writing_ops)
+        reading.audit(checks_dtypes=inputs is not None or not _is_checked(reading))
+        return reading
+
     def rewrite_program(self, program: ExportedProgram, dialect: Dialect) -> ExportedProgram:
         with unset_fake_temporarily():
             reading = read_program(program, dialect, self._writing_ops)
@@ -110,19 +128,12 @@ class Optimizer:
         self, module: fx.GraphModule, inputs: Sequence[Any] | None
     ) -> fx.GraphModule:
         with unset_fake_temporarily():
-            examples = Examples(module, None if inputs is None else trace_examples(module, inputs))
-            if not examples.cover_inputs:
-                raise Error("the graph records no sizes or dtypes: pass example_inputs")
-            # What Dynamo, `torch.export` and ExecuTorch have traced, they check themselves.
-            dialect = dialect_of(module)
-            checked = examples.guarded or "range_constraints" in vars(module) or dialect.core
-            reading = Reading(module, examples, dialect, writing_ops=self._writing_ops)
-            reading.audit(checks_dtypes=inputs is not None or not checked)
+            reading = self.read(module, inputs)
             report = self._run(reading)
             written = write_graph(reading, lift_constants=False)
             result = assemble(module, written.graph, written.attributes)
-        specialised = inputs is not None or (bool(report["fired"]) and not checked)
-        checks = input_checks(module.graph, examples) if specialised else []
+        specialised = inputs is not None or (bool(report["fired"]) and not _is_checked(reading))
+        checks = input_checks(module.graph, reading.examples) if specialised else []
         lost = _module_calls(module) - _module_calls(result)
         checks += mode_checks(module, lost.__contains__)
         guard(result, checks, weights=specialised)

@@ -3,6 +3,7 @@
 import difflib
 import functools
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,9 +12,9 @@ from typing import Any, Literal, TypedDict
 from reknit import _native
 from reknit._native import Error
 
-_Path = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 Names = str | Iterable[str]
-Rules = _Path | Iterable[_Path] | Mapping[str, str]
+Rules = FilePath | Iterable[FilePath] | Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,20 @@ class Profile:
 
 
 @dataclass(frozen=True)
+class Declined:
+    """A match of one of your own rules that the gate did not let fire."""
+
+    rule: str
+    set: str
+    node: str
+    """The name of the call where the match starts, or else its op."""
+    reason: str
+
+    def __str__(self) -> str:
+        return f"`{self.rule}` is declined at `{self.node}`: {self.reason}"
+
+
+@dataclass(frozen=True)
 class Report:
     """What one run did. Counts include subgraphs, and leave out `getitem` on a call's results."""
 
@@ -47,6 +62,8 @@ class Report:
     warnings: list[str]
     profile: list[Profile] = field(default_factory=list)
     """For each rule and pass that ran, if the option `profile` asks for it."""
+    declined: list[Declined] = field(default_factory=list)
+    """At the calls that are still there, up to 100 for each rule. `explain` tells of other misses."""
 
 
 class Options(TypedDict, total=False):
@@ -135,7 +152,7 @@ def choose(options: Options) -> Choice:
     )
 
 
-def _rule_file(path: _Path) -> str:
+def _rule_file(path: FilePath) -> str:
     if "\n" in os.fspath(path):
         raise Error('rules: expected the path of a file; pass text as rules={"name": text}')
     return os.fspath(path)
@@ -160,9 +177,16 @@ def load_pipeline(choice: Choice) -> _native.Pipeline:
     return _load(choice) if is_own else _load_once(choice)
 
 
-def _load(choice: Choice) -> _native.Pipeline:
-    from reknit._dialect import registered_overloads  # It imports PyTorch.
+def registry(space: str, base: str) -> list[tuple[str, bool, bool, bool]]:
+    """No op is registered unless PyTorch is imported."""
+    if "torch" not in sys.modules:
+        return []
+    from reknit._dialect import registered_overloads
 
+    return registered_overloads(space, base)
+
+
+def _load(choice: Choice) -> _native.Pipeline:
     options = _native.Options()
     options.rule_files = choice.rule_files
     for name, text in choice.rule_texts:
@@ -172,7 +196,7 @@ def _load(choice: Choice) -> _native.Pipeline:
     options.exact, options.relax_strides = choice.exact, choice.relax_strides
     options.keep, options.fuel, options.profile = choice.keep, choice.fuel, choice.profile
     options.device = _native.FoldDevice[choice.device]
-    pipeline = _native.Pipeline(options, dict(choice.functions), registered_overloads)
+    pipeline = _native.Pipeline(options, dict(choice.functions), registry)
     _warn(pipeline.warnings())
     return pipeline
 
@@ -180,11 +204,14 @@ def _load(choice: Choice) -> _native.Pipeline:
 _load_once = functools.lru_cache(maxsize=16)(_load)
 
 
-def deliver(fields: dict[str, Any], on_report: Callable[[Report], object] | None) -> None:
-    report = Report(**{**fields, "profile": [Profile(*row) for row in fields["profile"]]})
+def deliver(fields: dict[str, Any], on_report: Callable[[Report], object] | None) -> Report:
+    profile = [Profile(*row) for row in fields["profile"]]
+    declined = [Declined(*row) for row in fields["declined"]]
+    report = Report(**{**fields, "profile": profile, "declined": declined})
     _warn(report.warnings)
     if on_report is not None:
         on_report(report)
+    return report
 
 
 def _warn(messages: Iterable[str]) -> None:

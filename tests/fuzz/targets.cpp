@@ -11,6 +11,7 @@
 #include "dsl/format/format.h"
 #include "dsl/sema/library.h"
 #include "dsl/syntax/parser.h"
+#include "engine/graph/integrity.h"
 #include "engine/io/pt2/pt2.h"
 #include "engine/io/text/text.h"
 #include "engine/io/zip/reader.h"
@@ -19,7 +20,6 @@
 #include "rules/shipped.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/support/files.h"
-#include "tests/support/integrity.h"
 
 namespace reknit::fuzz {
 namespace {

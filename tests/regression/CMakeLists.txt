@@ -1,1 +1,1 @@
-reknit_test(regression reknit_api reknit_pipeline reknit_text)
+reknit_test(regression reknit_api reknit_cases reknit_text)

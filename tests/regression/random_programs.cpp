@@ -8,12 +8,12 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include "engine/graph/integrity.h"
 #include "engine/io/text/text.h"
 #include "engine/pipeline/pipeline.h"
-#include "tests/regression/behaviour.h"
-#include "tests/support/integrity.h"
+#include "engine/tools/cases/behaviour.h"
 
-namespace reknit::regression {
+namespace reknit::engine::cases {
 namespace {
 
 constexpr std::string_view kTowardsViews = R"(
@@ -109,8 +109,8 @@ constexpr auto kRandomSteps = std::to_array<std::string_view>({
     "= expand(add_(select({0}, 0, {2}), 3), [2, 2])",
 });
 
-std::unique_ptr<engine::Program> read_text(const std::string& text) {
-  return engine::read_graph(std::make_shared<dsl::Source>("random", text));
+std::unique_ptr<Program> read_text(const std::string& text) {
+  return read_graph(std::make_shared<dsl::Source>("random", text));
 }
 
 /// Writes one graph, and the subgraphs that it calls.
@@ -156,7 +156,7 @@ class RandomGraph {
   }
 
   static std::string type_of_output(const std::string& text) {
-    return engine::print_type(read_text(text)->graph.outputs(engine::Graph::kMain).front().type());
+    return print_type(read_text(text)->graph.outputs(Graph::kMain).front().type());
   }
 
   bool add_step(const std::string& value) {
@@ -220,9 +220,9 @@ std::string random_program(unsigned seed) {
 /// Tallies the firings of one set of rules, so that none goes untested.
 void check_random_programs(std::string_view rules, bool relax_strides) {
   constexpr unsigned kPrograms = 1000;
-  const engine::Pipeline pipeline({.rule_texts = {{"rules", std::string(rules)}},
-                                   .only = {"rules", "cse"},
-                                   .relax_strides = relax_strides});
+  const Pipeline pipeline({.rule_texts = {{"rules", std::string(rules)}},
+                           .only = {"rules", "cse"},
+                           .relax_strides = relax_strides});
   std::map<std::string, std::size_t> fired;
   unsigned compared = 0;
   for (unsigned i = 0; i < kPrograms; ++i) {
@@ -233,9 +233,9 @@ void check_random_programs(std::string_view rules, bool relax_strides) {
     if (report.fired.empty()) continue;
     for (const auto& [name, count] : report.fired) fired[name] += count;
 
-    const Comparison comparison =
-        compare_behaviour(*read_text(text), *program, {.strides = relax_strides});
-    compared += comparison.complete ? 1 : 0;
+    const Comparison comparison = compare_behaviour(
+        *read_text(text), *program, Definitions::prelude(), {.strides = relax_strides});
+    compared += comparison.obstacle.empty() ? 1 : 0;
     std::vector<std::string> faults = verify_thoroughly(*program);
     faults.insert(faults.end(), comparison.differences.begin(), comparison.differences.end());
     const std::string result = print_graph(*program);
@@ -260,25 +260,26 @@ std::string random_constant_program(unsigned seed) {
 }
 
 /// A write to a new constant would show only in the next call.
-bool writes_folded_constant(const engine::Program& program) {
-  const engine::AliasAnalysis storages(program);
+bool writes_folded_constant(const Program& program) {
+  const AliasAnalysis storages(program);
   return std::ranges::any_of(program.signature.state, [&](const auto& entry) {
     return entry.second.path.starts_with("folded_") &&
-           (storages.facts(entry.first) & engine::AliasAnalysis::kWritten) != 0;
+           (storages.facts(entry.first) & AliasAnalysis::kWritten) != 0;
   });
 }
 
 void check_random_folding(const Options& options) {
   constexpr unsigned kPrograms = 250;
-  const engine::Pipeline pipeline(options);
+  const Pipeline pipeline(options);
   unsigned compared = 0;
   for (unsigned i = 0; i < kPrograms; ++i) {
     const std::string text =
         random_constant_program((doctest::getContextOptions()->rand_seed * kPrograms) + i);
     const auto program = read_text(text);
     const bool stored = pipeline.run(*program).fired.contains("fold");
-    const Comparison comparison = compare_behaviour(*read_text(text), *program, {});
-    compared += stored && comparison.complete ? 1 : 0;
+    const Comparison comparison =
+        compare_behaviour(*read_text(text), *program, Definitions::prelude(), {});
+    compared += stored && comparison.obstacle.empty() ? 1 : 0;
     std::vector<std::string> faults = verify_thoroughly(*program);
     faults.insert(faults.end(), comparison.differences.begin(), comparison.differences.end());
     if (writes_folded_constant(*program)) faults.emplace_back("a folded constant is written");
@@ -305,4 +306,4 @@ TEST_CASE("random programs behave as they did") {
 }
 
 }  // namespace
-}  // namespace reknit::regression
+}  // namespace reknit::engine::cases

@@ -2,16 +2,18 @@
 
 #include <doctest/doctest.h>
 
-#include "tests/regression/coverage.h"
+#include "engine/tools/cases/coverage.h"
 
-namespace reknit::regression {
+namespace reknit::engine::cases {
 namespace {
 
 /// A case of one rule, with `claims`, on a graph that returns `result`.
 Case case_of(const std::string& rule, const std::string& claims, const std::string& result) {
   const std::string text = "== a case\nonly: rules\nrules:\n" + rule + claims +
                            "\ngraph main(x: float32[4], i: int32[4]):\n    return " + result + '\n';
-  return parse_cases("test.cases", text).cases.front();
+  Case item = parse_cases("test.cases", text).cases.front();
+  item.ending = refreshed_ending(item, judge(item));
+  return item;
 }
 
 constexpr const char* kGuardedRule = R"(    rule twice:
@@ -26,9 +28,10 @@ constexpr const char* kGuardedRule = R"(    rule twice:
 std::vector<std::string> gaps_left_by(const std::vector<Case>& cases) {
   Coverage coverage;
   for (const Case& item : cases) coverage.add(item, judge(item));
-  const std::string text = case_of(kGuardedRule, "", "x").options.rule_texts.front().text;
-  const dsl::RuleFile file{std::make_shared<dsl::Source>("rules", text), "rules"};
-  return coverage.gaps(*dsl::load_rules({&file, 1}));
+  std::vector<std::string> gaps;
+  for (const Diagnostic& gap : coverage.gaps())
+    gaps.push_back(std::to_string(gap.location.line) + ": " + gap.message);
+  return gaps;
 }
 
 TEST_CASE("coverage names each rule without a case and each guard without a near miss") {
@@ -40,10 +43,8 @@ TEST_CASE("coverage names each rule without a case and each guard without a near
   using Gaps = std::vector<std::string>;
 
   CHECK(gaps_left_by({hit, matrix, integers}).empty());
-  CHECK(gaps_left_by({matrix, integers}) ==
-        Gaps{"rules:1:6: no case with comparable values says `fires: twice`"});
-  CHECK(gaps_left_by({hit, integers}) ==
-        Gaps{"rules:5:9: no case says `misses: twice because rank == 1`"});
+  CHECK(gaps_left_by({matrix, integers}) == Gaps{"4: `twice` fires in no case that passes"});
+  CHECK(gaps_left_by({hit, integers}) == Gaps{"8: no case says `misses: twice because rank == 1`"});
   CHECK(gaps_left_by({hit, matrix, unexplained}).size() == 1);
 }
 
@@ -53,9 +54,8 @@ TEST_CASE("a rule that changes values is a fault, which a refresh does not accep
         rewrite: y = relu(x)
 )",
                             "fires: wrong", "abs(x)");
-  const Verdict verdict = judge(item);
-  CHECK(!verdict.faults.empty());
-  CHECK(refreshed_ending(item, verdict) == item.ending);
+  CHECK(!judge(item).faults.empty());
+  CHECK(item.ending.kind == Ending::Kind::Unwritten);
 }
 
 TEST_CASE("a false claim is a fault") {
@@ -68,4 +68,4 @@ TEST_CASE("a false claim is a fault") {
 }
 
 }  // namespace
-}  // namespace reknit::regression
+}  // namespace reknit::engine::cases

@@ -80,6 +80,7 @@ void tally_declines(const FoldPlan& plan, Tally& tally);
 
 /// Why `fold` leaves a call in the graph, as a clause; empty if it would not. It edits nothing, but
 /// surveys the whole program, and computes what would fold.
-std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, NodeId node);
+std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, NodeId node,
+                           FallbackEvaluator* fallback);
 
 }  // namespace reknit::engine

@@ -137,8 +137,9 @@ std::vector<std::string> notes_on(const FoldPlan& plan) {
   return notes;
 }
 
-std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, NodeId node) {
-  Calculator calculator(settings.evaluator(rewriter.definitions()), nullptr);
+std::string why_not_folded(Rewriter& rewriter, const FoldSettings& settings, NodeId node,
+                           FallbackEvaluator* fallback) {
+  Calculator calculator(settings.evaluator(rewriter.definitions()), fallback);
   LastBits last_bits(rewriter);
   FoldPlan plan(rewriter, whole_scope(rewriter.graph()), settings, calculator, last_bits);
   plan.settle(settings.small_bytes(rewriter.program(), rewriter.constants()));

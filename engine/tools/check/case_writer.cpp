@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "engine/io/text/text.h"
+#include "engine/tools/check/case_heading.h"
 #include "engine/tools/check/firings.h"
 #include "engine/tools/check/search.h"
-#include "rules/shipped.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -93,14 +93,7 @@ std::string write_case(const dsl::Rule& rule, const Definitions& definitions,
   if (!would_fire(CompiledRule(rule), program, definitions)) copy_outputs(program);
 
   std::string text = fmt::format("== {} keeps the values\n", rule.name);
-  const dsl::Source& source = *rule.place.source;
-  const auto is_source = [&](const ShippedFile& file) {
-    return file.set == rule.set && file.text == source.text();
-  };
-  if (std::ranges::none_of(shipped_files(), is_source))
-    text += fmt::format("load: {}\n", source.path());
-  text += fmt::format("only: {}.{}\n", rule.set, rule.name);
-  for (const auto& [name, value] : settings) text += fmt::format("set: {}={}\n", name, value);
+  text += case_heading(rule, settings);
   text += "# The rule rewrites:\n";
   for (const std::string& line : outcome.replacement) text += fmt::format("#     {}\n", line);
   text += unstored;

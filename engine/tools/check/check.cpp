@@ -176,13 +176,21 @@ std::vector<std::string> warn_of_company(const dsl::Rule& rule, const dsl::Libra
 
 }  // namespace
 
-Reload reloader(Options options) {
-  return [unchanged = std::move(options)](const dsl::Settings& settings) {
-    Options changed = unchanged;
-    changed.settings = {settings.begin(), settings.end()};
-    const auto catalog = std::make_shared<Catalog>(changed);
-    return std::shared_ptr<const dsl::Library>(catalog, &catalog->library());
+Reload reloader(const Catalog& catalog) {
+  return [&catalog](const dsl::Settings& settings) {
+    const auto changed = std::make_shared<Catalog>(catalog.with_settings(settings));
+    return std::shared_ptr<const dsl::Library>(changed, &changed->library());
   };
+}
+
+Verdict check_rule(const Pipeline& pipeline, const Stage::Rule& rule, const Bounds& bounds) {
+  const Catalog& catalog = pipeline.catalog();
+  const Options& options = catalog.options();
+  const Checker checker(catalog.library(), {options.settings.begin(), options.settings.end()},
+                        reloader(catalog), bounds);
+  const dsl::Rule& subject = catalog.find(rule);
+  return checker.check(subject,
+                       catalog.runs(subject) ? &pipeline.book(subject.decorators.phase) : nullptr);
 }
 
 /// The same rule, loaded with `lowered` in place of the settings that the user gave.

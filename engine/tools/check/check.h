@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "dsl/sema/library.h"
-#include "engine/rewrite/rule_book.h"
+#include "engine/pipeline/pipeline.h"
 #include "reknit/options.h"
 #include "reknit/tools.h"
 
@@ -17,8 +17,11 @@ namespace reknit::engine::check {
 /// Loads the same rules again, with some options set.
 using Reload = std::function<std::shared_ptr<const dsl::Library>(const dsl::Settings& settings)>;
 
-/// For the rules of a Catalog that was made with `options`.
-Reload reloader(Options options);
+/// `catalog` must outlive it.
+Reload reloader(const Catalog& catalog);
+
+/// Checks the rule that `Catalog::describe` gives as `rule`, in the company of its phase.
+Verdict check_rule(const Pipeline& pipeline, const Stage::Rule& rule, const Bounds& bounds);
 
 class Checker {
  public:

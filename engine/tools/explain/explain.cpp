@@ -62,8 +62,9 @@ void excuse(Attempt& attempt) {
   const dsl::Decorators& decorators = attempt.rule->decorators;
   if (!attempt.fires()) return;
   attempt.explanation.message =
-      decorators.once ? "it matches, but is `@once` and has made or matched these nodes, or its phase is over"
-                      : fmt::format("it matches only once its phase {} is over", decorators.phase);
+      decorators.once
+          ? "it matches, but is `@once` and has made or matched these nodes, or its phase is over"
+          : fmt::format("it matches only once its phase {} is over", decorators.phase);
 }
 
 /// What a run has done. Rules are told apart by the address of their name, since two sets may each
@@ -135,7 +136,8 @@ class RuleExplainer {
 
   std::string verdict() const {
     const std::string_view where = focus_ ? " there" : "";
-    const std::string when = pipeline_.has_phases() ? fmt::format(" in phase {}", rule_.decorators.phase) : "";
+    const std::string when =
+        pipeline_.has_phases() ? fmt::format(" in phase {}", rule_.decorators.phase) : "";
     if (!pipeline_.catalog().runs(rule_)) {
       return fmt::format("`{0}` is switched off; `--enable {0}` switches it on{1}.\n", rule_.name,
                          !rule_.decorators.is_exact() ? ", but not with `--exact`" : "");
@@ -147,7 +149,8 @@ class RuleExplainer {
 
   std::string nothing_to_start_from() const {
     const std::vector<const Op*> wanted = anchor_ops(compiled_);
-    if (wanted.empty()) return "Its pattern may start from any call, and there is none to start from.\n";
+    if (wanted.empty())
+      return "Its pattern may start from any call, and there is none to start from.\n";
     const std::string start = "Its pattern starts from " + alternatives_of(wanted, false);
     if (focus_) return start + ", and reaches that node from no such call.\n";
     std::vector<const Op*> similar;
@@ -179,17 +182,17 @@ class RuleExplainer {
 
 std::vector<reknit::Explanation> explain_rules(Program& program, const Pipeline& pipeline,
                                                std::span<const std::string> names,
-                                               const std::string& node) {
+                                               const std::string& node, HostKernels kernels) {
   // The pipeline may not have loaded a rule that is switched off.
   const Catalog whole = pipeline.catalog().whole();
   const std::vector<CompiledRule> rules = rules_named(names, pipeline.catalog(), whole);
-  Tracer tracer(program, pipeline);
+  Tracer tracer(program, pipeline, kernels);
   History history{node.empty() ? NodeId() : node_named(program, tracer.printer(), node)};
   const auto look = [&] {
     std::vector<std::vector<Attempt>> attempts(rules.size());
-    survey(
-        program, pipeline, rules, history.focus, tracer.printer(),
-        [&](std::size_t rule, Attempt attempt) { attempts[rule].push_back(std::move(attempt)); });
+    survey(tracer, rules, history.focus, [&](std::size_t rule, Attempt attempt) {
+      attempts[rule].push_back(std::move(attempt));
+    });
     return attempts;
   };
 
@@ -211,8 +214,8 @@ std::vector<reknit::Explanation> explain_rules(Program& program, const Pipeline&
 }
 
 reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
-                                 const std::string& name) {
-  Tracer tracer(program, pipeline);
+                                 const std::string& name, HostKernels kernels) {
+  Tracer tracer(program, pipeline, kernels);
   const NodeId node = node_named(program, tracer.printer(), name);
   std::string text;
   tracer.run([&](const Edit& edit) {
@@ -223,15 +226,13 @@ reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
   std::vector<CompiledRule> rules;
   for (const dsl::Rule* rule : pipeline.catalog().chosen_rules()) rules.emplace_back(*rule);
   std::vector<Attempt> attempts;
-  survey(program, pipeline, rules, node, tracer.printer(),
-         [&](std::size_t /*rule*/, Attempt attempt) {
-           if (attempt.anchor == node) attempt.location.clear();
-           if (attempt.rule->decorators.once || pipeline.has_phases()) excuse(attempt);
-           if (attempt.progress.stage != Attempt::Stage::Pattern)
-             attempts.push_back(std::move(attempt));
-         });
+  survey(tracer, rules, node, [&](std::size_t /*rule*/, Attempt attempt) {
+    if (attempt.anchor == node) attempt.location.clear();
+    if (attempt.rule->decorators.once || pipeline.has_phases()) excuse(attempt);
+    if (attempt.progress.stage != Attempt::Stage::Pattern) attempts.push_back(std::move(attempt));
+  });
   const std::string reason =
-      program.graph.is_call(node) ? pipeline.why_not_folded(program, node) : "";
+      program.graph.is_call(node) ? pipeline.why_not_folded(program, node, kernels) : "";
   reknit::Explanation answer;
   answer.text = fmt::format("`{}` stays{}.\n{}", name,
                             reason.empty() ? "" : ". It is not folded, because " + reason,

@@ -16,14 +16,14 @@ namespace reknit::engine {
 /// whose producer the answer is narrowed.
 std::vector<reknit::Explanation> explain_rules(Program& program, const Pipeline& pipeline,
                                                std::span<const std::string> names,
-                                               const std::string& node);
+                                               const std::string& node, HostKernels kernels = {});
 
 /// What becomes of the producer of the value `name`, and why it is not folded.
 reknit::Explanation explain_node(Program& program, const Pipeline& pipeline,
-                                 const std::string& name);
+                                 const std::string& name, HostKernels kernels = {});
 
 /// Every match of `rules` whose conditions hold. The gate is not asked.
 std::vector<Match> list_matches(Program& program, const Pipeline& pipeline,
-                                std::span<const dsl::Rule* const> rules);
+                                std::span<const dsl::Rule* const> rules, HostKernels kernels = {});
 
 }  // namespace reknit::engine

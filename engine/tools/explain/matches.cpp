@@ -5,10 +5,10 @@
 namespace reknit::engine {
 
 std::vector<Match> list_matches(Program& program, const Pipeline& pipeline,
-                                std::span<const dsl::Rule* const> rules) {
-  Tracer tracer(program, pipeline);
+                                std::span<const dsl::Rule* const> rules, HostKernels kernels) {
+  Tracer tracer(program, pipeline, kernels);
   Wording wording(program, tracer.printer());
-  Rewriter rewriter(program, dry_run_options(pipeline));
+  Rewriter rewriter(program, dry_run_options(pipeline, kernels));
   RuleRunner runner(rewriter);
   std::vector<Match> matches;
   for (const dsl::Rule* rule : rules) {

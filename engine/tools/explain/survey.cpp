@@ -80,8 +80,8 @@ class Surveyor {
 
 }  // namespace
 
-Rewriter::Options dry_run_options(const Pipeline& pipeline) {
-  Rewriter::Options options = pipeline.rewriter_options();
+Rewriter::Options dry_run_options(const Pipeline& pipeline, HostKernels kernels) {
+  Rewriter::Options options = pipeline.rewriter_options(kernels);
   options.fuel = Rewriter::Options().fuel;
   options.dry_run = true;
   return options;
@@ -103,10 +103,11 @@ std::vector<const Op*> anchor_ops(const CompiledRule& rule) {
   return producer_ops(rule.rule().pattern, rule.code().anchor).value_or(std::vector<const Op*>());
 }
 
-void survey(Program& program, const Pipeline& pipeline, std::span<const CompiledRule> rules,
-            NodeId focus, NodePrinter& printer, FunctionRef<void(std::size_t, Attempt)> take) {
-  Rewriter rewriter(program, dry_run_options(pipeline));
-  Wording wording(program, printer);
+void survey(Tracer& tracer, std::span<const CompiledRule> rules, NodeId focus,
+            FunctionRef<void(std::size_t, Attempt)> take) {
+  Program& program = tracer.program();
+  Rewriter rewriter(program, dry_run_options(tracer.pipeline(), tracer.kernels()));
+  Wording wording(program, tracer.printer());
   Surveyor surveyor(rewriter, focus, wording);
   for (std::size_t i = 0; i < rules.size(); ++i) {
     for (const NodeId anchor : anchors_in(program.graph, rules[i])) {

@@ -6,6 +6,7 @@
 
 #include "engine/pipeline/pipeline.h"
 #include "engine/tools/explain/explanation.h"
+#include "engine/tools/explain/trace.h"
 #include "reknit/tools.h"
 
 namespace reknit::engine {
@@ -38,7 +39,7 @@ struct Attempt {
 };
 
 /// A rewriter's options for looking at a program as `pipeline` would, without changing it.
-Rewriter::Options dry_run_options(const Pipeline& pipeline);
+Rewriter::Options dry_run_options(const Pipeline& pipeline, HostKernels kernels = {});
 
 /// The ops that `rule` starts from, and the nodes that have one.
 std::vector<const Op*> anchor_ops(const CompiledRule& rule);
@@ -46,8 +47,8 @@ std::vector<NodeId> anchors_in(const Graph& graph, const CompiledRule& rule);
 
 /// Tries each rule at each of its anchors, and changes nothing. If `focus` is a node, only the
 /// attempts that reach it count. `take` gets each, with the position of its rule.
-void survey(Program& program, const Pipeline& pipeline, std::span<const CompiledRule> rules,
-            NodeId focus, NodePrinter& printer, FunctionRef<void(std::size_t, Attempt)> take);
+void survey(Tracer& tracer, std::span<const CompiledRule> rules, NodeId focus,
+            FunctionRef<void(std::size_t, Attempt)> take);
 
 /// What was asked about. The answer names the other: the nodes of a rule, or the rules of a node.
 enum class Subject : std::uint8_t { Rule, Node };

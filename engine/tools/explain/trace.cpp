@@ -16,12 +16,16 @@ bool Edit::touches(NodeId node, const Graph& graph) const {
                              [](const Replacement& change) { return change.old_value.id(); });
 }
 
-Tracer::Tracer(Program& program, const Pipeline& pipeline)
-    : program_(program), declared_calls_(program, pipeline.catalog().library().custom_ops.all()), pipeline_(pipeline), printer_(program_) {}
+Tracer::Tracer(Program& program, const Pipeline& pipeline, HostKernels kernels)
+    : program_(program),
+      declared_calls_(program, pipeline.catalog().library().custom_ops.all()),
+      pipeline_(pipeline),
+      kernels_(kernels),
+      printer_(program_) {}
 
 Report Tracer::run(Observer observer) {
   observer_ = std::move(observer);
-  return pipeline_.run(program_, this);
+  return pipeline_.run(program_, this, kernels_);
 }
 
 void Tracer::fired(std::string_view name, std::size_t count) {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "engine/io/text/text.h"
-#include "engine/pipeline/pipeline.h"
 #include "engine/pipeline/declared_ops.h"
+#include "engine/pipeline/pipeline.h"
 
 namespace reknit::engine {
 
@@ -31,8 +31,11 @@ class Tracer final : private RewriteListener {
  public:
   using Observer = std::function<void(const Edit&)>;
 
-  Tracer(Program& program, const Pipeline& pipeline);
+  Tracer(Program& program, const Pipeline& pipeline, HostKernels kernels = {});
 
+  Program& program() const { return program_; }
+  const Pipeline& pipeline() const { return pipeline_; }
+  HostKernels kernels() const { return kernels_; }
   NodePrinter& printer() { return printer_; }
   /// `observer` is called after each edit, with the program as that left it.
   Report run(Observer observer);
@@ -51,6 +54,7 @@ class Tracer final : private RewriteListener {
   Program& program_;
   DeclaredCalls declared_calls_;  // The pipeline would renew nodes behind the back of any listener.
   const Pipeline& pipeline_;
+  HostKernels kernels_;
   NodePrinter printer_;
   Observer observer_;
   Edit edit_{.first = 1};

@@ -12,12 +12,13 @@ void check_set(const std::string& set) {
   const Options options{.enable = {set}};
   const Catalog catalog(options);
   const RuleBook company(catalog.chosen_rules());
-  const Checker checker(catalog.library(), {}, reloader(options), {});
+  const Checker checker(catalog.library(), {}, reloader(catalog), {});
   for (const dsl::Rule& rule : catalog.library().rules) {
     if (rule.set != set) continue;
     const Verdict verdict = checker.check(rule, &company);
     INFO(rule.name, ": ", verdict.text, "\n", verdict.counterexample);
-    CHECK(verdict.kind == (rule.decorators.lowering ? Verdict::Kind::Unchecked : Verdict::Kind::Passed));
+    CHECK(verdict.kind ==
+          (rule.decorators.lowering ? Verdict::Kind::Unchecked : Verdict::Kind::Passed));
     for (const std::string& warning : verdict.warnings) FAIL_CHECK(warning);
   }
 }

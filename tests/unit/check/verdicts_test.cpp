@@ -17,7 +17,7 @@ Verdict verdict_on(const std::string& text, Bounds bounds = {.tries = 1000}) {
   const RuleBook company(catalog.chosen_rules());
   const dsl::Rule* last = nullptr;
   for (const dsl::Rule& rule : catalog.library().rules) last = rule.set == "mine" ? &rule : last;
-  return Checker(catalog.library(), {}, reloader(options), bounds).check(*last, &company);
+  return Checker(catalog.library(), {}, reloader(catalog), bounds).check(*last, &company);
 }
 
 std::string rule_of(const std::string& match, const std::string& where,

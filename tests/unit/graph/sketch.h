@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/graph/integrity.h"
 #include "engine/graph/program.h"
 #include "engine/ops/op_table.h"
-#include "tests/support/integrity.h"
 
 namespace reknit::engine {
 

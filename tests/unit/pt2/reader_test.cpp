@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "engine/graph/integrity.h"
 #include "engine/io/pt2/json.h"
-#include "tests/support/integrity.h"
 #include "tests/unit/pt2/fixtures.h"
 
 namespace reknit::engine::testing {

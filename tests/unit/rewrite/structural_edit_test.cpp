@@ -2,8 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "engine/graph/integrity.h"
 #include "engine/io/text/text.h"
-#include "tests/support/integrity.h"
 
 namespace reknit::engine {
 namespace {

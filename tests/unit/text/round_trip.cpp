@@ -8,9 +8,9 @@
 
 #include "dsl/syntax/line_parser.h"
 #include "dsl/syntax/parser.h"
+#include "engine/graph/integrity.h"
 #include "engine/ops/op_table.h"
 #include "reknit/error.h"
-#include "tests/support/integrity.h"
 #include "tests/unit/text/reading.h"
 
 namespace reknit::engine::testing {

@@ -3,9 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "engine/definitions/definitions.h"
 #include "engine/graph/program.h"
 
-namespace reknit::regression {
+namespace reknit::engine::cases {
 
 /// What may differ.
 struct Leeway {
@@ -16,12 +17,12 @@ struct Leeway {
 
 struct Comparison {
   std::vector<std::string> differences;
-  bool complete = true;  // Whether there were kernels for every value.
+  std::string obstacle;  // Why some value was not compared; empty if all were.
 };
 
 /// Compares what a caller can see of two programs: the types of the outputs and the memory that
 /// they share, and on seeded inputs the values of outputs, inputs and state after the call.
-Comparison compare_behaviour(const engine::Program& before, const engine::Program& after,
-                             Leeway leeway);
+Comparison compare_behaviour(const Program& before, const Program& after,
+                             const Definitions& definitions, Leeway leeway);
 
-}  // namespace reknit::regression
+}  // namespace reknit::engine::cases

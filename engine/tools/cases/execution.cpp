@@ -1,6 +1,7 @@
-#include "tests/regression/execution.h"
+#include "engine/tools/cases/execution.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <unordered_map>
 
@@ -9,46 +10,56 @@
 #include "engine/graph/subgraphs.h"
 #include "reknit/error.h"
 
-namespace reknit::regression {
+namespace reknit::engine::cases {
 namespace {
 
-using engine::BlockId;
-using engine::Contents;
-using engine::Datum;
-using engine::Graph;
-using engine::NodeId;
-using engine::Size;
-using engine::Tensor;
-using engine::Type;
-using engine::ValueId;
-
 /// The first round takes the example's sizes, and the second the least.
-std::int64_t symbol_value(const engine::Symbol& symbol, int round) {
+std::int64_t symbol_value(const Symbol& symbol, int round) {
   const std::int64_t least = symbol.min.value_or(2);
   if (round != 0) return least;
   return symbol.hint.value_or(std::min(least + 3, symbol.max.value_or(least + 3)));
 }
 
-Datum random_element(engine::DType dtype, std::mt19937& random) {
+Datum random_element(DType dtype, std::mt19937& random) {
   const auto drawn = static_cast<std::int64_t>(random() % 4096);
-  if (category(dtype) == engine::Category::Bool) return Datum::boolean(drawn % 2 == 0);
+  if (category(dtype) == Category::Bool) return Datum::boolean(drawn % 2 == 0);
   // Small enough to serve as an index.
-  if (dtype == engine::DType::Int64) return Datum::integer(drawn % 3);
-  if (category(dtype) == engine::Category::Integer) return Datum::integer(drawn % 100);
+  if (dtype == DType::Int64) return Datum::integer(drawn % 3);
+  if (category(dtype) == Category::Integer) return Datum::integer(drawn % 100);
   if (drawn % 8 == 0) return Datum::real(drawn % 16 == 0 ? 0.0 : -0.0);
   return Datum::real(static_cast<double>(drawn - 2048) / 1001);
+}
+
+constexpr std::int64_t kMostSeeded = std::int64_t{1} << 26U;
+
+std::mt19937 generator_for(const std::string& name) {
+  std::seed_seq seed(name.begin(), name.end());
+  return std::mt19937(seed);
+}
+
+/// A vector may be a variance, so it is positive.
+Datum random_weight(const Type& type, std::mt19937& random) {
+  if (category(type.dtype) != Category::Floating) return random_element(type.dtype, random);
+  const double unit = static_cast<double>(random() % 4096) / 4096;
+  if (type.rank() < 2) return Datum::real(0.5 + unit);
+  const auto fan_in =
+      static_cast<double>(type.numel().value()) / static_cast<double>(type.sizes.front().value());
+  return Datum::real(((2 * unit) - 1) / std::sqrt(fan_in));
 }
 
 /// The evaluator takes no subgraphs, so this copies the calls that run into one flat graph.
 class Execution {
  public:
-  Execution(const engine::Program& program, int round)
-      : program_(program), graph_(program.graph), round_(round) {}
+  Execution(const Program& program, const Definitions& definitions, int round)
+      : program_(program),
+        graph_(program.graph),
+        round_(round),
+        evaluator_({.processor = Processor::Cpu, .threads = 1, .definitions = &definitions}) {}
 
   Observation run() {
     std::map<std::string, Datum> watched;
     for (const ValueId input : graph_.block(Graph::kMain).inputs) {
-      const engine::State* state = program_.state_of(input);
+      const State* state = program_.state_of(input);
       const std::string name = state != nullptr ? state->path : std::string(graph_.name(input));
       const Datum copy = copies_[input] = flat_.add_input(Graph::kMain, &graph_.type(input));
       if (const auto contents = contents_of(input, name)) {
@@ -63,12 +74,15 @@ class Execution {
 
     region_.wanted.clear();
     for (const auto& [name, value] : watched) region_.wanted.push_back({value.id(), {}});
-    const engine::Evaluation evaluation = evaluator_.evaluate(flat_, region_);
+    const Evaluation evaluation = evaluator_.evaluate(flat_, region_);
     Observation observation;
     auto value = evaluation.values.begin();
     for (const auto& entry : watched) observation.values[entry.first] = *value++;
-    for (const engine::EvalFailure& failure : evaluation.failures) {
-      if (failure.kind == engine::EvalFailure::Kind::Raises) observation.raises = failure.reason;
+    for (const EvalFailure& failure : evaluation.failures) {
+      if (failure.kind == EvalFailure::Kind::Raises) observation.raises = failure.reason;
+      if (observation.obstacle.empty())
+        observation.obstacle =
+            fmt::format("`{}`: {}", flat_.op(failure.node).short_name(), failure.reason);
     }
     return observation;
   }
@@ -76,12 +90,12 @@ class Execution {
  private:
   std::int64_t value_of(Size size) const {
     if (size.is_static()) return size.value();
-    const engine::Term term = decompose(size);
-    for (const engine::Symbol* symbol : program_.types.symbols().declared()) {
+    const Term term = decompose(size);
+    for (const Symbol* symbol : program_.types.symbols().declared()) {
       if (term.text == symbol->name) return symbol_value(*symbol, round_);
     }
-    const bool is_sum = term.kind == engine::Term::Kind::Sum;
-    if (!is_sum && term.kind != engine::Term::Kind::Product) {
+    const bool is_sum = term.kind == Term::Kind::Sum;
+    if (!is_sum && term.kind != Term::Kind::Product) {
       throw Error("the size " + to_string(size) + " is no polynomial");
     }
     std::int64_t total = is_sum ? 0 : 1;
@@ -91,8 +105,8 @@ class Execution {
     return total;
   }
 
-  engine::Extents values_of(std::span<const Size> sizes) const {
-    engine::Extents values;
+  Extents values_of(std::span<const Size> sizes) const {
+    Extents values;
     for (const Size size : sizes) values.push_back(value_of(size));
     return values;
   }
@@ -102,19 +116,19 @@ class Execution {
     const Type& type = graph_.type(input);
     if (type.kind == Type::Kind::Int) return Datum::integer(value_of(type.scalar));
     if (!type.is_tensor()) return std::nullopt;
-    const engine::State* state = program_.state_of(input);
+    const State* state = program_.state_of(input);
     if (state != nullptr && state->blob && state->stored != nullptr) {
       return Tensor(state->blob, *state->stored);
     }
+    if (value_of(type.numel()) > kMostSeeded) return std::nullopt;
     Tensor tensor = Tensor::zeros(type.dtype, values_of(type.sizes), values_of(type.strides),
                                   value_of(type.offset));
-    std::seed_seq seed(name.begin(), name.end());
-    std::mt19937 random(seed);
+    std::mt19937 random = generator_for(name);
     random.discard(round_);
     for (std::int64_t i = 0; i < tensor.numel(); ++i) {
       tensor.set(i, random_element(type.dtype, random));
     }
-    const bool is_flag = type.dtype == engine::DType::Bool && tensor.numel() == 1;
+    const bool is_flag = type.dtype == DType::Bool && tensor.numel() == 1;
     if (is_flag) tensor.set(0, Datum::boolean(round_ == 0));
     return tensor;
   } catch (const Error&) {
@@ -139,7 +153,7 @@ class Execution {
         copies_[graph_.results(node)[i].id()] = results[i];
       }
     }
-    const engine::Arguments outputs = copy_of(Datum::list(graph_.outputs(block))).items();
+    const Arguments outputs = copy_of(Datum::list(graph_.outputs(block))).items();
     return {outputs.begin(), outputs.end()};
   }
 
@@ -153,15 +167,15 @@ class Execution {
     }
     std::vector<const Type*> types;
     for (const Datum& result : graph_.results(node)) types.push_back(&result.type());
-    const engine::Arguments arguments = copy_of(Datum::list(graph_.arguments(node))).items();
+    const Arguments arguments = copy_of(Datum::list(graph_.arguments(node))).items();
     region_.nodes.push_back(flat_.append(Graph::kMain, graph_.op(node), arguments, types));
-    const engine::Arguments results = flat_.results(region_.nodes.back());
+    const Arguments results = flat_.results(region_.nodes.back());
     return {results.begin(), results.end()};
   }
 
-  BlockId block_that_runs(NodeId node, const engine::SubgraphCall& call) {
-    if (call.control == engine::Control::GradMode) return call.blocks.front();
-    if (call.control != engine::Control::Cond) return {};
+  BlockId block_that_runs(NodeId node, const SubgraphCall& call) {
+    if (call.control == Control::GradMode) return call.blocks.front();
+    if (call.control != Control::Cond) return {};
     Datum predicate = copy_of(graph_.arguments(node).front());
     if (predicate.is_value()) {
       region_.wanted = {{predicate.id(), {}}};
@@ -173,20 +187,34 @@ class Execution {
     return call.blocks[predicate.to_double() != 0 ? 0 : 1];
   }
 
-  const engine::Program& program_;
+  const Program& program_;
   const Graph& graph_;
   int round_;
-  engine::Evaluator evaluator_{{.processor = engine::Processor::Cpu, .threads = 1}};
+  Evaluator evaluator_;
   Graph flat_;
-  engine::Region region_;
+  Region region_;
   std::unordered_map<ValueId, Datum> copies_;
-  engine::Arena lists_;
+  Arena lists_;
 };
 
 }  // namespace
 
-Observation execute(const engine::Program& program, int round) {
-  return Execution(program, round).run();
+Observation execute(const Program& program, const Definitions& definitions, int round) {
+  return Execution(program, definitions, round).run();
 }
 
-}  // namespace reknit::regression
+void seed_weights(Program& program) {
+  for (auto& [input, state] : program.signature.state) {
+    const Type& type = program.graph.type(input);
+    if (state.blob || !type.is_tensor() || !type.is_static() || !is_ordinary(type.dtype) ||
+        type.numel().value() > kMostSeeded)
+      continue;
+    Tensor tensor = Tensor::zeros(type);
+    std::mt19937 random = generator_for(state.path);
+    for (std::int64_t i = 0; i < tensor.numel(); ++i) tensor.set(i, random_weight(type, random));
+    state.blob = tensor.blob();
+    state.stored = &type;
+  }
+}
+
+}  // namespace reknit::engine::cases

@@ -1,27 +1,26 @@
-#include "tests/regression/judge.h"
+#include "engine/tools/cases/judge.h"
 
 #include <algorithm>
-#include <map>
+#include <functional>
+#include <set>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "engine/graph/integrity.h"
 #include "engine/io/text/text.h"
+#include "engine/pipeline/declared_ops.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/rule_runner.h"
+#include "engine/tools/cases/behaviour.h"
+#include "engine/tools/cases/execution.h"
+#include "engine/tools/explain/survey.h"
 #include "reknit/error.h"
-#include "tests/regression/behaviour.h"
-#include "tests/support/integrity.h"
-#include <functional>
 
-namespace reknit::regression {
+namespace reknit::engine::cases {
 namespace {
 
 using Kind = Ending::Kind;
-
-std::unique_ptr<engine::Program> parse_graph(const std::string& text) {
-  return engine::read_graph(std::make_shared<dsl::Source>("graph", text));
-}
 
 std::string as_lines(const std::string& text) { return text.ends_with('\n') ? text : text + '\n'; }
 
@@ -41,36 +40,40 @@ std::string listed(const Texts& texts) {
 /// One run of one case.
 class Trial {
  public:
-  Trial(const Case& item, Verdict& verdict)
-      : case_(item), verdict_(verdict), pipeline_(item.options) {}
+  Trial(const Case& item, Judgement& judgement)
+      : case_(item), judgement_(judgement), pipeline_(*judgement.pipeline) {}
 
-  void run() {
+  /// `original` is null if the case has no graph.
+  void run(Program* original) {
     std::string warnings;
     for (const dsl::Diagnostic& warning : pipeline_.catalog().library().diagnostics.all()) {
       warnings += as_lines(dsl::render(warning));
     }
-    if (!case_.graph.empty() || warnings.empty()) rewrite();
-    if (!warnings.empty()) verdict_.ending = {Kind::Warning, warnings};
+    if (!case_.graph.empty() || warnings.empty()) rewrite(original);
+    if (!warnings.empty()) judgement_.ending = {Kind::Warning, warnings};
   }
 
  private:
-  void fault(std::string text) { verdict_.faults.push_back(std::move(text)); }
+  void fault(std::string text) { judgement_.faults.push_back(std::move(text)); }
 
-  void rewrite() {
-    if (case_.graph.empty()) return fault("the rules load, and there is no graph to run them on");
-    const auto original = parse_graph(case_.graph);
+  void rewrite(Program* original) {
+    if (original == nullptr) return fault("the rules load, and there is no graph to run them on");
     for (const std::string& flaw : verify_thoroughly(*original))
       fault("the input is faulty: " + flaw);
-    if (!verdict_.faults.empty()) return;
+    if (!judgement_.faults.empty()) return;
 
-    program_ = parse_graph(case_.graph);
+    // The last bits of what is folded from seeded weights may differ between machines.
+    const PrintOptions style =
+        case_.seeds_weights ? PrintOptions{.max_elements = 0} : PrintOptions();
+    program_ = program_of(case_);
     report_ = pipeline_.run(*program_);
-    const std::string text = print_graph(*program_);
-    verdict_.ending =
+    judgement_.fired = report_.fired;
+    const std::string text = print_graph(*program_, style);
+    judgement_.ending =
         report_.fired.empty() ? Ending{Kind::Unchanged} : Ending{Kind::Becomes, as_lines(text)};
-    if (report_.fired.empty() && text != print_graph(*original)) {
+    adopt_declared_ops(*original, pipeline_.catalog().library().custom_ops.all());
+    if (report_.fired.empty() && text != print_graph(*original, style))
       fault("nothing fired, and yet the graph changed:\n" + text);
-    }
     if (!fired_any(&dsl::Decorators::lowering)) check_promise(*original);
     if (!fired_any(std::not_fn(&dsl::Decorators::comes_to_rest))) {
       for (const auto& [name, count] : pipeline_.run(*program_).fired)
@@ -93,15 +96,16 @@ class Trial {
     return most;
   }
 
-  void check_promise(const engine::Program& original) {
+  void check_promise(const Program& original) {
     for (const std::string& flaw : verify_thoroughly(*program_))
       fault("the result is faulty: " + flaw);
     const Comparison comparison = compare_behaviour(
-        original, *program_,
+        original, *program_, pipeline_.definitions(),
         {.rounding = fired_any(&dsl::Decorators::approx) || report_.fired.contains("fold"),
-         .strides = case_.options.relax_strides, .tolerance = stated_tolerance()});
+         .strides = case_.options.relax_strides,
+         .tolerance = stated_tolerance()});
     for (const std::string& each : comparison.differences) fault(each);
-    verdict_.values = comparison.complete ? Verdict::Values::Compared : Verdict::Values::Incomplete;
+    judgement_.uncompared = comparison.obstacle;
   }
 
   void check_claims() {
@@ -113,7 +117,7 @@ class Trial {
       fault(fmt::format("`{}` did not fire; fired:{}\nit is stopped by:{}", name, listed(fired),
                         listed(obstacles(name).reasons)));
     }
-    for (const Miss& miss : case_.misses) check_miss(miss);
+    for (const Abstention& miss : case_.misses) check_miss(miss);
 
     std::vector<std::string> said = report_.notes;
     said.insert(said.end(), report_.warnings.begin(), report_.warnings.end());
@@ -123,7 +127,7 @@ class Trial {
     }
   }
 
-  void check_miss(const Miss& miss) {
+  void check_miss(const Abstention& miss) {
     if (report_.fired.contains(miss.name)) return fault(fmt::format("`{}` fired", miss.name));
     if (std::ranges::count(pipeline_.catalog().chosen_rules(), miss.name, &dsl::Rule::name) == 0 &&
         !pipeline_.catalog().runs(miss.name)) {
@@ -136,14 +140,14 @@ class Trial {
                         miss.because, listed(found.reasons)));
     }
     for (const auto& [place, line] : found.guards) {
-      if (line.find(miss.because) != std::string::npos) verdict_.failed_guards.insert(place);
+      if (line.find(miss.because) != std::string::npos) judgement_.failed_guards.push_back(place);
     }
   }
 
   /// What keeps a rule from firing on the result.
   struct Obstacles {
-    std::set<std::string> reasons;              // The text of a condition, or the gate's words.
-    std::map<std::string, std::string> guards;  // The lines of the conditions, by place.
+    std::set<std::string> reasons;  // The text of a condition, or the gate's words.
+    std::vector<std::pair<dsl::Place, std::string>> guards;  // Each with its line.
   };
 
   Obstacles obstacles(const std::string& name) {
@@ -151,28 +155,31 @@ class Trial {
     const std::vector<const dsl::Rule*>& rules = pipeline_.catalog().chosen_rules();
     const auto named = std::ranges::find(rules, name, &dsl::Rule::name);
     if (named == rules.end()) return found;
-    const engine::CompiledRule rule(**named);
-    const engine::Graph& graph = program_->graph;
-    const auto note_miss = [&](const engine::Miss& miss) {
-      if (miss.kind != engine::Miss::Kind::Guard && miss.kind != engine::Miss::Kind::Value) return;
+    const CompiledRule rule(**named);
+    const Graph& graph = program_->graph;
+    const auto note_miss = [&](const Miss& miss) {
+      if (miss.kind != Miss::Kind::Guard && miss.kind != Miss::Kind::Value) return;
       const auto& [source, span] = miss.constraint->place;
       const std::string line(source->text(source->line_around(span)));
       found.reasons.insert(line);
-      found.guards[source->place(span)] = line;
+      found.guards.emplace_back(miss.constraint->place, line);
     };
-    const auto note_decline = [&](const engine::Decline& decline) {
+    const auto note_decline = [&](const Decline& decline) {
       found.reasons.insert(describe(decline, graph));
     };
-    const engine::Matcher::MissObserver on_miss = note_miss;
-    const engine::RuleRunner::DeclineObserver on_decline = note_decline;
-    engine::Rewriter rewriter(*program_, pipeline_.rewriter_options());
-    engine::RuleRunner runner(rewriter);
+    const Matcher::MissObserver on_miss = note_miss;
+    const RuleRunner::DeclineObserver on_decline = note_decline;
+    const DeclaredCalls declared_calls(*program_, pipeline_.catalog().library().custom_ops.all());
+    Rewriter rewriter(*program_, dry_run_options(pipeline_));
+    RuleRunner runner(rewriter);
     runner.matcher().observe_misses(&on_miss);
     runner.observe_declines(&on_decline);
     // The index and the worklist play no part here, so this checks them too.
-    for (const engine::BlockId block : graph.live_blocks()) {
-      for (const engine::NodeId node : graph.nodes(block)) {
+    for (const BlockId block : graph.live_blocks()) {
+      for (const NodeId node : graph.nodes(block)) {
         if (!graph.is_call(node) || !runner.fire(rule, node)) continue;
+        // Its phase may be over, or it may have had its one turn.
+        if (pipeline_.has_phases() || rule.rule().decorators.once) return found;
         fault(fmt::format("`{}` can still fire on the result", name));
         return found;
       }
@@ -181,59 +188,46 @@ class Trial {
   }
 
   const Case& case_;
-  Verdict& verdict_;
-  engine::Pipeline pipeline_;
-  std::unique_ptr<engine::Program> program_;
+  Judgement& judgement_;
+  const Pipeline& pipeline_;
+  std::unique_ptr<Program> program_;
   Report report_;
 };
 
 }  // namespace
 
-Verdict judge(const Case& item) {
-  Verdict verdict;
-  try {
-    Trial(item, verdict).run();
-  } catch (const Error& error) {
-    verdict.ending = {Kind::Error, as_lines(error.what())};
-    if (!item.fires.empty() || !item.misses.empty() || !item.says.empty()) {
-      verdict.faults.emplace_back("an error kept the case's claims from being checked");
-    }
-  }
-  return verdict;
+std::unique_ptr<Program> program_of(const Case& item) {
+  std::unique_ptr<Program> program =
+      read_graph(std::make_shared<dsl::Source>(std::string(kGraphName), item.graph));
+  if (item.seeds_weights) seed_weights(*program);
+  return program;
 }
 
-Ending refreshed_ending(const Case& item, const Verdict& verdict) {
+Judgement judge(const Case& item, const dsl::Host& host) {
+  Judgement judgement;
+  bool is_loaded = false;
+  try {
+    judgement.pipeline =
+        std::make_shared<Pipeline>(Catalog(item.options, Catalog::Extent::Needed, host));
+    const std::unique_ptr<Program> original = item.graph.empty() ? nullptr : program_of(item);
+    is_loaded = true;
+    Trial(item, judgement).run(original.get());
+  } catch (const Error& error) {
+    judgement.ending = {Kind::Error, as_lines(error.what())};
+    if (!is_loaded) judgement.mistake = error;
+    if (!item.fires.empty() || !item.misses.empty() || !item.says.empty())
+      judgement.faults.emplace_back("an error kept the case's claims from being checked");
+  }
+  return judgement;
+}
+
+Ending refreshed_ending(const Case& item, const Judgement& judgement) {
   const Ending& written = item.ending;
-  const Kind found = verdict.ending.kind;
+  const Kind found = judgement.ending.kind;
   const bool is_graph = found == Kind::Becomes || found == Kind::Unchanged;
   const bool allowed = written.kind == found ? found == Kind::Becomes || written.text.empty()
                                              : written.kind == Kind::Unwritten && is_graph;
-  return allowed && verdict.faults.empty() ? verdict.ending : written;
+  return allowed && judgement.faults.empty() ? judgement.ending : written;
 }
 
-std::string difference(const std::string& expected, const std::string& found) {
-  const std::vector<std::string> a = lines_of(expected);
-  const std::vector<std::string> b = lines_of(found);
-  // The length of the longest common subsequence of each two tails.
-  std::vector common(a.size() + 1, std::vector<int>(b.size() + 1));
-  for (std::size_t i = a.size(); i-- > 0;) {
-    for (std::size_t j = b.size(); j-- > 0;) {
-      common[i][j] =
-          a[i] == b[j] ? common[i + 1][j + 1] + 1 : std::max(common[i + 1][j], common[i][j + 1]);
-    }
-  }
-  std::string text;
-  for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
-    if (i < a.size() && j < b.size() && a[i] == b[j]) {
-      text += "  " + a[i++] + '\n';
-      ++j;
-    } else if (j == b.size() || (i < a.size() && common[i + 1][j] >= common[i][j + 1])) {
-      text += "- " + a[i++] + '\n';
-    } else {
-      text += "+ " + b[j++] + '\n';
-    }
-  }
-  return text;
-}
-
-}  // namespace reknit::regression
+}  // namespace reknit::engine::cases

@@ -1,4 +1,4 @@
-#include "tests/support/integrity.h"
+#include "engine/graph/integrity.h"
 
 #include <algorithm>
 

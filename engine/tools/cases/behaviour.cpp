@@ -1,4 +1,4 @@
-#include "tests/regression/behaviour.h"
+#include "engine/tools/cases/behaviour.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,20 +8,11 @@
 #include "engine/graph/subgraphs.h"
 #include "engine/io/text/text.h"
 #include "engine/ops/effects.h"
+#include "engine/tools/cases/execution.h"
 #include "engine/types/strides.h"
-#include "tests/regression/execution.h"
 
-namespace reknit::regression {
+namespace reknit::engine::cases {
 namespace {
-
-using engine::Contents;
-using engine::Datum;
-using engine::DType;
-using engine::Graph;
-using engine::Program;
-using engine::Tensor;
-using engine::Type;
-using engine::ValueId;
 
 double tolerance_of(DType dtype) {
   if (dtype == DType::Float16 || dtype == DType::BFloat16) return 5e-2;
@@ -49,7 +40,9 @@ std::string disagreement(const Contents& before, const Contents& after, Leeway l
     return "has another type";
   }
   for (std::int64_t i = 0; i < a->numel(); ++i) {
-    if (agree(a->get(i), b->get(i), rounding ? std::max(tolerance_of(a->dtype()), leeway.tolerance) : 0)) continue;
+    if (agree(a->get(i), b->get(i),
+              rounding ? std::max(tolerance_of(a->dtype()), leeway.tolerance) : 0))
+      continue;
     return fmt::format("has {} at position {}, and had {}", to_string(b->get(i)), i,
                        to_string(a->get(i)));
   }
@@ -61,16 +54,16 @@ void compare_values(const Observation& before, const Observation& after, Leeway 
   if (before.raises.empty() != after.raises.empty()) {
     // An unused op that raises may go, but none may come.
     if (before.raises.empty()) comparison.differences.push_back("it raises: " + after.raises);
-    comparison.complete = false;
+    comparison.obstacle = "the graph raises: " + before.raises;
     return;
   }
   for (const auto& [name, value] : before.values) {
     const auto other = after.values.find(name);
     if (other == after.values.end()) continue;  // State that nothing reads any more.
     if (!value || !other->second) {
-      comparison.complete = false;
-    } else if (const auto how = disagreement(*value, *other->second, leeway);
-               !how.empty()) {
+      const std::string& cause = value ? after.obstacle : before.obstacle;
+      comparison.obstacle = cause.empty() ? name + " cannot be held" : cause;
+    } else if (const auto how = disagreement(*value, *other->second, leeway); !how.empty()) {
       comparison.differences.push_back(fmt::format("{} {}", name, how));
     }
   }
@@ -81,9 +74,9 @@ ValueId owner_of(const Graph& graph, ValueId value);
 /// The operand whose memory every subgraph of a call hands back as a result, if there is one.
 ValueId operand_behind(const Graph& graph, ValueId result) {
   const auto call = subgraph_call(graph, graph.producer(result));
-  if (!call || call->control == engine::Control::Loop) return {};
+  if (!call || call->control == Control::Loop) return {};
   for (std::size_t i = 0; i < call->operands.size(); ++i) {
-    const auto hands_back = [&](engine::BlockId block) {
+    const auto hands_back = [&](BlockId block) {
       const Datum& output = graph.outputs(block)[graph.position(result)];
       return output.is_tensor() && owner_of(graph, output.id()) == graph.block(block).inputs[i];
     };
@@ -95,17 +88,17 @@ ValueId operand_behind(const Graph& graph, ValueId result) {
 /// The value that certainly holds an output's memory.
 ValueId owner_of(const Graph& graph, ValueId value) {
   for (;;) {
-    const engine::NodeId node = graph.producer(value);
+    const NodeId node = graph.producer(value);
     if (!graph.is_call(node)) return value;
     if (const ValueId operand = operand_behind(graph, value)) return owner_of(graph, operand);
-    if (aliasing(graph.op(node), graph.arguments(node)) != engine::Aliasing::View) return value;
+    if (aliasing(graph.op(node), graph.arguments(node)) != Aliasing::View) return value;
     value = graph.arguments(node).front().id();
   }
 }
 
 /// Whether an output shares memory with an input, state or an earlier output.
 bool is_shared(const Graph& graph, std::size_t position) {
-  const engine::Arguments outputs = graph.outputs(Graph::kMain);
+  const Arguments outputs = graph.outputs(Graph::kMain);
   const ValueId owner = owner_of(graph, outputs[position].id());
   return !graph.is_call(graph.producer(owner)) ||
          std::ranges::any_of(outputs.first(position), [&](const Datum& earlier) {
@@ -127,8 +120,8 @@ std::string steps_of(const Type& type) {
 void compare_outputs(const Graph& before, const Program& result, Leeway leeway,
                      Comparison& comparison) {
   const Graph& after = result.graph;
-  const engine::Arguments old_outputs = before.outputs(Graph::kMain);
-  const engine::Arguments new_outputs = after.outputs(Graph::kMain);
+  const Arguments old_outputs = before.outputs(Graph::kMain);
+  const Arguments new_outputs = after.outputs(Graph::kMain);
   if (old_outputs.size() != new_outputs.size()) {
     comparison.differences.emplace_back("the number of outputs changed");
     return;
@@ -141,8 +134,8 @@ void compare_outputs(const Graph& before, const Program& result, Leeway leeway,
       a.device = after.type(mutated).device;
     const Type& b = new_outputs[i].type();
     if (describe(a) != describe(b) || (!leeway.strides && steps_of(a) != steps_of(b))) {
-      comparison.differences.push_back(fmt::format("output {} is {}, and was {}", i,
-                                                   engine::print_type(b), engine::print_type(a)));
+      comparison.differences.push_back(
+          fmt::format("output {} is {}, and was {}", i, print_type(b), print_type(a)));
     }
     if (is_shared(after, i) && !is_shared(before, i)) {
       comparison.differences.push_back(fmt::format("output {} newly shares its memory", i));
@@ -152,13 +145,15 @@ void compare_outputs(const Graph& before, const Program& result, Leeway leeway,
 
 }  // namespace
 
-Comparison compare_behaviour(const Program& before, const Program& after, Leeway leeway) {
+Comparison compare_behaviour(const Program& before, const Program& after,
+                             const Definitions& definitions, Leeway leeway) {
   Comparison comparison;
   compare_outputs(before.graph, after, leeway, comparison);
   for (int round = 0; round < kRounds && comparison.differences.empty(); ++round) {
-    compare_values(execute(before, round), execute(after, round), leeway, comparison);
+    compare_values(execute(before, definitions, round), execute(after, definitions, round), leeway,
+                   comparison);
   }
   return comparison;
 }
 
-}  // namespace reknit::regression
+}  // namespace reknit::engine::cases

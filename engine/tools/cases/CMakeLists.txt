@@ -1,0 +1,1 @@
+reknit_component(cases USES reknit_pipeline reknit_eval HIDES reknit_check reknit_explain)
