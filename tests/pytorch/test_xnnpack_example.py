@@ -11,7 +11,6 @@ from unittest import mock
 
 import pytest
 import torch
-import torchvision
 from executorch.backends.xnnpack import xnnpack_preprocess
 from executorch.backends.xnnpack._passes import XNNPACKPassManager
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
@@ -21,6 +20,7 @@ from executorch.runtime import Runtime
 from torch import nn
 from torch.nn import functional
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+from torchvision.models import mobilenetv3
 
 from python_checks import Function
 
@@ -33,6 +33,14 @@ pytestmark = pytest.mark.usefixtures("rare_collections")
 PER_TENSOR = {"is_per_channel": False}
 PER_CHANNEL = {"is_per_channel": True}
 DYNAMIC = {"is_per_channel": True, "is_dynamic": True}
+
+
+class Quantizer(xnnpack_quantizer.XNNPACKQuantizer):
+    """Without the patterns for training, which take seconds to trace and match nothing here."""
+
+    SUPPORTED_PATTERNS = tuple(
+        each for each in xnnpack_quantizer.XNNPACKQuantizer.SUPPORTED_PATTERNS if not each.is_qat
+    )
 
 
 @dataclass
@@ -57,7 +65,7 @@ def export(model, inputs, quantization=None, dynamic_shapes=None):
     if quantization is None:
         return program
     config = xnnpack_quantizer.get_symmetric_quantization_config(**quantization)
-    observed = prepare_pt2e(program.module(), xnnpack_quantizer.XNNPACKQuantizer().set_global(config))
+    observed = prepare_pt2e(program.module(), Quantizer().set_global(config))
     observed(*inputs)
     return torch.export.export(convert_pt2e(observed), inputs, dynamic_shapes=dynamic_shapes)
 
@@ -119,14 +127,15 @@ def seed():
 
 
 def mobilenet():
-    """Every kind of block of MobileNet V3, without the repeats."""
-    model = torchvision.models.mobilenet_v3_small(num_classes=10)
+    """MobileNet V3 Small up to its fourth block, which covers all its ops."""
+    blocks, width = mobilenetv3._mobilenet_v3_conf("mobilenet_v3_small")
+    model = mobilenetv3.MobileNetV3(blocks[:4], width, num_classes=10)
     return model, (torch.randn(1, 3, 64, 64),)
 
 
 def transformer():
     layer = nn.TransformerEncoderLayer(32, 4, 64, batch_first=True)
-    return nn.TransformerEncoder(layer, 2), (torch.randn(2, 8, 32),)
+    return nn.TransformerEncoder(layer, 1), (torch.randn(2, 8, 32),)
 
 
 @pytest.mark.parametrize("quantization", [None, PER_CHANNEL], ids=["float", "quantized"])
