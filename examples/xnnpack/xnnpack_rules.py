@@ -17,6 +17,7 @@ def installed() -> AbstractContextManager[object]:
     rewrite = reknit.ExecuTorchPass(
         rules=RULES,
         only=[*(file.stem for file in RULES), "fold", "dce"],
+        dim_order=False,
         functions={"output_range": OutputMinMax},
         # A linear layer is known by its transpose, and a convolution's weight must be stored.
         settings={"fold.transposes": False, "fold.small_bytes": 2**62},

@@ -16,6 +16,8 @@ from executorch.backends.xnnpack._passes import XNNPACKPassManager
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
 from executorch.exir import EdgeCompileConfig, to_edge, to_edge_transform_and_lower
+from executorch.exir.backend.backend_api import to_backend
+from executorch.exir.passes.external_constants_pass import delegate_external_constants_pass_unlifted
 from executorch.runtime import Runtime
 from torch import nn
 from torch.nn import functional
@@ -185,6 +187,8 @@ SMALL = {
     "two outputs": (two_outputs, IMAGE, None),
     "two outputs quantized": (two_outputs, IMAGE, PER_CHANNEL),
     "dynamic quantization": (lambda: nn.Sequential(conv(), nn.ReLU(), conv(), nn.Flatten(), nn.Linear(120, 3)), IMAGE, DYNAMIC),
+    "dynamic quantization of an input": (lambda: Function(lambda m, x: m.a(x).relu(), a=conv()), IMAGE, DYNAMIC),
+    "integers between delegates": (lambda: around_convs(lambda m, x: m.b(m.a(x).flip(2))), IMAGE, PER_TENSOR),
     "attention": (lambda: Function(lambda x: functional.scaled_dot_product_attention(x, x, x, torch.ones(6, 6).tril())), IMAGE, None),
     "mixed layouts": (lambda: Function(lambda m, x: (m.a(x).permute(0, 1, 3, 2)[:, 1:] * 2, x - m.a(x), m.a(x) * m.s), a=conv(), s=torch.randn(1, 4, 1, 1)), IMAGE, None),
     "copies": (lambda: around_convs(lambda m, x: m.b(m.a(x.to(memory_format=torch.channels_last)).to(memory_format=torch.contiguous_format))), IMAGE, None),
@@ -212,6 +216,33 @@ def test_decomposed_linear(quantization):
     inputs = (torch.randn(SIGNAL),)
     ours = compare(export(model, inputs, quantization), inputs, partition_decomposed)
     assert ours.nodes["XNNFullyConnected"] == 2
+
+
+def test_pool_with_indices():
+    """Only a program that is delegated whole, with no partitioner, has one."""
+
+    def delegate(program):
+        lowered = to_backend("XnnpackBackend", to_edge(program).exported_program(), [])
+        return to_edge(torch.export.export(lowered, inputs))
+
+    inputs = (torch.randn(IMAGE),)
+    compare(export(nn.MaxPool2d(2), inputs), inputs, delegate)
+
+
+@pytest.mark.parametrize("quantization", [None, PER_CHANNEL], ids=["float", "quantized"])
+def test_weights_go_to_their_file(quantization):
+    def external_weights():
+        module = program.module()
+        delegate_external_constants_pass_unlifted(module, lambda node: "weights")
+        pte = partition(torch.export.export(module, inputs)).to_executorch()
+        return {name: sorted(held) for name, held in pte._named_data.external_data.items()}
+
+    inputs = (torch.randn(SIGNAL),)
+    program = export(nn.Sequential(nn.Conv1d(4, 4, 1), nn.Linear(7, 3)), inputs, quantization)
+    stock = external_weights()
+    with xnnpack_rules.installed():
+        assert external_weights() == stock
+    assert stock["weights"]
 
 
 def test_channels_last_input():
