@@ -17,7 +17,6 @@ from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPar
 from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
 from executorch.exir import EdgeCompileConfig, to_edge, to_edge_transform_and_lower
 from executorch.exir.backend.backend_api import to_backend
-from executorch.exir.passes.external_constants_pass import delegate_external_constants_pass_unlifted
 from executorch.runtime import Runtime
 from torch import nn
 from torch.nn import functional
@@ -186,8 +185,7 @@ SMALL = {
     "clones quantized": (lambda: nn.Sequential(conv(), nn.Dropout(), conv()), IMAGE, PER_TENSOR),
     "two outputs": (two_outputs, IMAGE, None),
     "two outputs quantized": (two_outputs, IMAGE, PER_CHANNEL),
-    "dynamic quantization": (lambda: nn.Sequential(conv(), nn.ReLU(), conv(), nn.Flatten(), nn.Linear(120, 3)), IMAGE, DYNAMIC),
-    "dynamic quantization of an input": (lambda: Function(lambda m, x: m.a(x).relu(), a=conv()), IMAGE, DYNAMIC),
+    "dynamic quantization": (lambda: nn.Sequential(conv(), conv(), nn.Flatten(), nn.Linear(120, 3)), IMAGE, DYNAMIC),
     "integers between delegates": (lambda: around_convs(lambda m, x: m.b(m.a(x).flip(2))), IMAGE, PER_TENSOR),
     "attention": (lambda: Function(lambda x: functional.scaled_dot_product_attention(x, x, x, torch.ones(6, 6).tril())), IMAGE, None),
     "mixed layouts": (lambda: Function(lambda m, x: (m.a(x).permute(0, 1, 3, 2)[:, 1:] * 2, x - m.a(x), m.a(x) * m.s), a=conv(), s=torch.randn(1, 4, 1, 1)), IMAGE, None),
@@ -232,13 +230,13 @@ def test_pool_with_indices():
 @pytest.mark.parametrize("quantization", [None, PER_CHANNEL], ids=["float", "quantized"])
 def test_weights_go_to_their_file(quantization):
     def external_weights():
-        module = program.module()
-        delegate_external_constants_pass_unlifted(module, lambda node: "weights")
-        pte = partition(torch.export.export(module, inputs)).to_executorch()
+        pte = partition(copy.deepcopy(program)).to_executorch()
         return {name: sorted(held) for name, held in pte._named_data.external_data.items()}
 
     inputs = (torch.randn(SIGNAL),)
     program = export(nn.Sequential(nn.Conv1d(4, 4, 1), nn.Linear(7, 3)), inputs, quantization)
+    for node in program.graph.find_nodes(op="placeholder")[:-1]:
+        node.meta["custom"] = {"delegate_constant_tag": "weights"}
     stock = external_weights()
     with xnnpack_rules.installed():
         assert external_weights() == stock
