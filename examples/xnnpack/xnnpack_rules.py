@@ -23,5 +23,7 @@ def installed() -> AbstractContextManager[object]:
         settings={"fold.transposes": False, "fold.small_bytes": 2**62},
     )
     return mock.patch.object(
-        XNNPACKPassManager, "transform", lambda self: rewrite(self.exported_program).exported_program
+        XNNPACKPassManager,
+        "transform",
+        lambda self: rewrite(self.exported_program).exported_program,
     )

@@ -4,7 +4,7 @@ import copy
 import importlib
 import sys
 from collections import Counter
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -20,6 +20,7 @@ from executorch.exir.backend.backend_api import to_backend
 from executorch.runtime import Runtime
 from torch import nn
 from torch.nn import functional
+from torchao.quantization import Int8DynamicActivationIntxWeightConfig, PerGroup, quantize_
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from torchvision.models import mobilenetv3
 
@@ -73,7 +74,9 @@ def export(model, inputs, quantization=None, dynamic_shapes=None):
 
 def partition(program):
     config = EdgeCompileConfig(_check_ir_validity=False)
-    return to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()], compile_config=config)
+    return to_edge_transform_and_lower(
+        program, partitioner=[XnnpackPartitioner()], compile_config=config
+    )
 
 
 def partition_decomposed(program):
@@ -96,14 +99,19 @@ def lower(program, inputs, delegate=partition):
     )
 
 
-def lower_by_rules(program, inputs, delegate=partition):
-    """Fails if the delegate so much as makes one of its own passes."""
+@contextmanager
+def stock_passes_forbidden(program):
     passes = XNNPACKPassManager(program).passes
     assert len(passes) == 17
-    with xnnpack_rules.installed(), ExitStack() as stack:
+    with ExitStack() as stack:
         for each in passes:
             ran = AssertionError(f"{each.__name__} ran")
             stack.enter_context(mock.patch.object(each, "call", side_effect=ran))
+        yield
+
+
+def lower_by_rules(program, inputs, delegate=partition):
+    with xnnpack_rules.installed(), stock_passes_forbidden(program):
         return lower(program, inputs, delegate)
 
 
@@ -146,8 +154,25 @@ def test_model(make, quantization):
     compare(export(model, inputs, quantization), inputs)
 
 
+def test_the_stock_passes_come_back():
+    with xnnpack_rules.installed():
+        program = export(nn.Tanh(), (torch.randn(3),))
+    with stock_passes_forbidden(program), pytest.raises(Exception, match="RemoveCloneOps"):
+        partition(program)
+
+
+def test_the_rules_are_formatted_and_true(run):
+    run("fmt", "--check", *xnnpack_rules.RULES)
+    # The command cannot supply the host's function that `activations` calls.
+    files = [file for file in xnnpack_rules.RULES if file.stem != "activations"]
+    done = run("check", *files, "--tries=1000")
+    assert "warning" not in done.stdout + done.stderr
+
+
 def conv(channels=4, kernel=3, **settings):
-    return nn.Conv2d(4, channels, kernel, **{"padding": "same" if kernel % 2 == 0 else 1} | settings)
+    return nn.Conv2d(
+        4, channels, kernel, **{"padding": "same" if kernel % 2 == 0 else 1} | settings
+    )
 
 
 def around_convs(body):
@@ -158,7 +183,9 @@ IMAGE, SIGNAL, ROWS = (2, 4, 6, 5), (2, 4, 7), (3, 4)
 
 
 def signal_layers():
-    return nn.Sequential(nn.Conv1d(4, 6, 3, 2, 1), nn.BatchNorm1d(6), nn.ReLU(), nn.Conv1d(6, 6, 2, groups=6))
+    return nn.Sequential(
+        nn.Conv1d(4, 6, 3, 2, 1), nn.BatchNorm1d(6), nn.ReLU(), nn.Conv1d(6, 6, 2, groups=6)
+    )
 
 
 def wide_cat():
@@ -174,22 +201,77 @@ SMALL = {
     "conv1d": (signal_layers, SIGNAL, None),
     "conv1d per tensor": (signal_layers, SIGNAL, PER_TENSOR),
     "conv1d per channel": (signal_layers, SIGNAL, PER_CHANNEL),
-    "transposed with norm": (lambda: nn.Sequential(nn.ConvTranspose2d(4, 6, 2, 2), nn.BatchNorm2d(6)), IMAGE, None),
+    "transposed with norm": (
+        lambda: nn.Sequential(nn.ConvTranspose2d(4, 6, 2, 2), nn.BatchNorm2d(6)),
+        IMAGE,
+        None,
+    ),
     "wide cat": (wide_cat, IMAGE, None),
     "wide cat quantized": (wide_cat, IMAGE, PER_TENSOR),
-    "pad quantized": (lambda: nn.Sequential(conv(kernel=2), nn.ReLU(), conv(kernel=2)), IMAGE, PER_CHANNEL),
+    "pad quantized": (
+        lambda: nn.Sequential(conv(kernel=2), nn.ReLU(), conv(kernel=2)),
+        IMAGE,
+        PER_CHANNEL,
+    ),
     "prelu": (lambda: nn.Sequential(nn.PReLU(), conv(), nn.PReLU(4)), IMAGE, None),
-    "resize and pool": (lambda: nn.Sequential(nn.Upsample(scale_factor=2, mode="bilinear"), nn.MaxPool2d(2), nn.AvgPool2d(2)), IMAGE, None),
-    "max": (lambda: around_convs(lambda m, x: (m.a(x).max(2, True)[0], m.b(x).max(3, True)[0])), IMAGE, None),
-    "clones": (lambda: around_convs(lambda m, x: (m.b(m.a(x).clone()).clone(), x.clone())), IMAGE, None),
+    "resize and pool": (
+        lambda: nn.Sequential(
+            nn.Upsample(scale_factor=2, mode="bilinear"), nn.MaxPool2d(2), nn.AvgPool2d(2)
+        ),
+        IMAGE,
+        None,
+    ),
+    "max": (
+        lambda: around_convs(lambda m, x: (m.a(x).max(2, True)[0], m.b(x).max(3, True)[0])),
+        IMAGE,
+        None,
+    ),
+    "clones": (
+        lambda: around_convs(lambda m, x: (m.b(m.a(x).clone()).clone(), x.clone())),
+        IMAGE,
+        None,
+    ),
     "clones quantized": (lambda: nn.Sequential(conv(), nn.Dropout(), conv()), IMAGE, PER_TENSOR),
     "two outputs": (two_outputs, IMAGE, None),
     "two outputs quantized": (two_outputs, IMAGE, PER_CHANNEL),
-    "dynamic quantization": (lambda: nn.Sequential(conv(), conv(), nn.Flatten(), nn.Linear(120, 3)), IMAGE, DYNAMIC),
-    "integers between delegates": (lambda: around_convs(lambda m, x: m.b(m.a(x).flip(2))), IMAGE, PER_TENSOR),
-    "attention": (lambda: Function(lambda x: functional.scaled_dot_product_attention(x, x, x, torch.ones(6, 6).tril())), IMAGE, None),
-    "mixed layouts": (lambda: Function(lambda m, x: (m.a(x).permute(0, 1, 3, 2)[:, 1:] * 2, x - m.a(x), m.a(x) * m.s), a=conv(), s=torch.randn(1, 4, 1, 1)), IMAGE, None),
-    "copies": (lambda: around_convs(lambda m, x: m.b(m.a(x.to(memory_format=torch.channels_last)).to(memory_format=torch.contiguous_format))), IMAGE, None),
+    "dynamic quantization": (
+        lambda: nn.Sequential(conv(), conv(), nn.Flatten(), nn.Linear(120, 3)),
+        IMAGE,
+        DYNAMIC,
+    ),
+    "integers between delegates": (
+        lambda: around_convs(lambda m, x: m.b(m.a(x).flip(2))),
+        IMAGE,
+        PER_TENSOR,
+    ),
+    "attention": (
+        lambda: Function(
+            lambda x: functional.scaled_dot_product_attention(x, x, x, torch.ones(6, 6).tril())
+        ),
+        IMAGE,
+        None,
+    ),
+    "activated sum": (lambda: around_convs(lambda m, x: functional.relu6(m.a(x) + x)), IMAGE, None),
+    "mixed layouts": (
+        lambda: Function(
+            lambda m, x: (m.a(x).permute(0, 1, 3, 2)[:, 1:] * 2, x - m.a(x), m.a(x) * m.s),
+            a=conv(),
+            s=torch.randn(1, 4, 1, 1),
+        ),
+        IMAGE,
+        None,
+    ),
+    "copies": (
+        lambda: around_convs(
+            lambda m, x: m.b(
+                m.a(x.to(memory_format=torch.channels_last)).to(
+                    memory_format=torch.contiguous_format
+                )
+            )
+        ),
+        IMAGE,
+        None,
+    ),
 }
 
 
@@ -208,7 +290,9 @@ def test_batch_norm_alone(shape):
     compare(export(nn.Sequential(nn.Tanh(), norm), inputs), inputs, tolerance=1e-6)
 
 
-@pytest.mark.parametrize("quantization", [None, PER_CHANNEL, DYNAMIC], ids=["float", "static", "dynamic"])
+@pytest.mark.parametrize(
+    "quantization", [None, PER_CHANNEL, DYNAMIC], ids=["float", "static", "dynamic"]
+)
 def test_decomposed_linear(quantization):
     model = nn.Sequential(nn.Linear(7, 8), nn.ReLU(), nn.Linear(8, 3, bias=False))
     inputs = (torch.randn(SIGNAL),)
@@ -260,7 +344,10 @@ def test_dynamic_batch():
 BEYOND_STOCK = {
     "softmax of an image": (lambda: nn.Sequential(conv(), nn.Softmax(-1)), IMAGE),
     "two activations": (lambda: nn.Sequential(conv(), nn.Hardtanh(-1, 0.2), nn.ReLU()), IMAGE),
-    "prelu of a signal": (lambda: Function(lambda m, x: functional.prelu(x, m.w), w=torch.randn(4)), SIGNAL),
+    "prelu of a signal": (
+        lambda: Function(lambda m, x: functional.prelu(x, m.w), w=torch.randn(4)),
+        SIGNAL,
+    ),
 }
 
 
@@ -270,3 +357,13 @@ def test_against_pytorch(name):
     model, inputs = make(), (torch.randn(shape),)
     ours = lower_by_rules(export(model, inputs), inputs)
     torch.testing.assert_close(ours.outputs, [model(*inputs)])
+
+
+def test_four_bit_groups():
+    model = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 8))
+    config = Int8DynamicActivationIntxWeightConfig(
+        weight_dtype=torch.int4, weight_granularity=PerGroup(32)
+    )
+    quantize_(model, config)
+    inputs = (torch.randn(2, 3, 32),)
+    compare(export(model, inputs), inputs)
