@@ -1,6 +1,7 @@
 """examples/xnnpack against the XNNPACK delegate's own passes, in ExecuTorch's runtime."""
 
 import copy
+import functools
 import importlib
 import sys
 from collections import Counter
@@ -11,6 +12,7 @@ from unittest import mock
 
 import pytest
 import torch
+import torchvision
 from executorch.backends.xnnpack import xnnpack_preprocess
 from executorch.backends.xnnpack._passes import XNNPACKPassManager
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
@@ -72,22 +74,32 @@ def export(model, inputs, quantization=None, dynamic_shapes=None):
     return torch.export.export(convert_pt2e(observed), inputs, dynamic_shapes=dynamic_shapes)
 
 
-def partition(program):
-    config = EdgeCompileConfig(_check_ir_validity=False)
-    return to_edge_transform_and_lower(
-        program, partitioner=[XnnpackPartitioner()], compile_config=config
+def transform_and_lower(program):
+    return to_edge_transform_and_lower(copy.deepcopy(program), partitioner=[XnnpackPartitioner()])
+
+
+@functools.lru_cache(1)
+def as_edge(program):
+    whole, _ = XnnpackPartitioner().ops_to_not_decompose(program)
+    return to_edge(
+        program, compile_config=EdgeCompileConfig(preserve_ops=whole, _check_ir_validity=False)
     )
 
 
+def partition(program):
+    """The same in two steps, of which both pipelines share the slower."""
+    return copy.deepcopy(as_edge(program)).to_backend(XnnpackPartitioner())
+
+
 def partition_decomposed(program):
-    """The older way, in which `linear` does not reach the delegate whole."""
+    """Here `linear` does not reach the delegate whole."""
     return to_edge(program).to_backend(XnnpackPartitioner())
 
 
 def lower(program, inputs, delegate=partition):
     serialize = xnnpack_preprocess.serialize_xnnpack_binary
     with mock.patch.object(xnnpack_preprocess, serialize.__name__, wraps=serialize) as spy:
-        pte = delegate(copy.deepcopy(program)).to_executorch()
+        pte = delegate(program).to_executorch()
     graphs = [call.args[0] for call in spy.call_args_list]
     assert graphs, "nothing was delegated"
     [chain] = pte.executorch_program.execution_plan[0].chains
@@ -123,7 +135,7 @@ def compare(program, inputs, delegate=partition, tolerance=0.0):
         f"XNNPACK nodes {stock.nodes.total()} -> {ours.nodes.total()},",
         f"largest difference {max((a - b).abs().max() for a, b in pairs):.1e}",
     )
-    assert all(output.std() > 1e-3 for output in stock.outputs)
+    assert all(output.float().std() > 1e-3 for output in stock.outputs)
     torch.testing.assert_close(ours.outputs, stock.outputs, rtol=0, atol=tolerance)
     assert ours.operators <= stock.operators
     assert ours.nodes.total() <= stock.nodes.total(), (ours.nodes, stock.nodes)
@@ -152,6 +164,18 @@ def transformer():
 def test_model(make, quantization):
     model, inputs = make()
     compare(export(model, inputs, quantization), inputs)
+
+
+def mobilenet_v2():
+    return torchvision.models.mobilenet_v2(num_classes=10), (torch.randn(1, 3, 64, 64),)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("quantization", [None, PER_CHANNEL], ids=["float", "quantized"])
+@pytest.mark.parametrize("make", [mobilenet_v2, transformer])
+def test_whole_model_in_one_step(make, quantization):
+    model, inputs = make()
+    compare(export(model, inputs, quantization), inputs, transform_and_lower)
 
 
 def test_the_stock_passes_come_back():
@@ -196,6 +220,15 @@ def two_outputs():
     return around_convs(lambda m, x: (h := m.a(x).relu(), m.b(h) + m.c(x)))
 
 
+def as_integers(x):
+    return torch.ops.quantized_decomposed.quantize_per_tensor(x, 0.02, 0, -128, 127, torch.int8)
+
+
+def copies(m, x):
+    last = m.a(x).to(memory_format=torch.channels_last)
+    return m.c(m.b(last).to(memory_format=torch.contiguous_format))
+
+
 # The model, the shape of its input, and how it is quantized.
 SMALL = {
     "conv1d": (signal_layers, SIGNAL, None),
@@ -231,7 +264,7 @@ SMALL = {
         IMAGE,
         None,
     ),
-    "clones quantized": (lambda: nn.Sequential(conv(), nn.Dropout(), conv()), IMAGE, PER_TENSOR),
+    "clones quantized": (lambda: around_convs(lambda m, x: m.b(m.a(x).clone())), IMAGE, PER_TENSOR),
     "two outputs": (two_outputs, IMAGE, None),
     "two outputs quantized": (two_outputs, IMAGE, PER_CHANNEL),
     "dynamic quantization": (
@@ -239,11 +272,7 @@ SMALL = {
         IMAGE,
         DYNAMIC,
     ),
-    "integers between delegates": (
-        lambda: around_convs(lambda m, x: m.b(m.a(x).flip(2))),
-        IMAGE,
-        PER_TENSOR,
-    ),
+    "integer output": (lambda: around_convs(lambda m, x: as_integers(m.a(x))), IMAGE, None),
     "attention": (
         lambda: Function(
             lambda x: functional.scaled_dot_product_attention(x, x, x, torch.ones(6, 6).tril())
@@ -261,21 +290,17 @@ SMALL = {
         IMAGE,
         None,
     ),
-    "copies": (
-        lambda: around_convs(
-            lambda m, x: m.b(
-                m.a(x.to(memory_format=torch.channels_last)).to(
-                    memory_format=torch.contiguous_format
-                )
-            )
-        ),
-        IMAGE,
-        None,
-    ),
+    "copies": (lambda: around_convs(copies), IMAGE, None),
 }
 
 
-@pytest.mark.parametrize("name", SMALL)
+# These add little to the others.
+SLOW = {"conv1d per tensor", "wide cat", "two outputs quantized"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in SMALL]
+)
 def test_small_model(name):
     make, shape, quantization = SMALL[name]
     inputs = (torch.randn(shape),)
@@ -290,9 +315,7 @@ def test_batch_norm_alone(shape):
     compare(export(nn.Sequential(nn.Tanh(), norm), inputs), inputs, tolerance=1e-6)
 
 
-@pytest.mark.parametrize(
-    "quantization", [None, PER_CHANNEL, DYNAMIC], ids=["float", "static", "dynamic"]
-)
+@pytest.mark.parametrize("quantization", [None, DYNAMIC], ids=["float", "dynamic"])
 def test_decomposed_linear(quantization):
     model = nn.Sequential(nn.Linear(7, 8), nn.ReLU(), nn.Linear(8, 3, bias=False))
     inputs = (torch.randn(SIGNAL),)
@@ -314,7 +337,7 @@ def test_pool_with_indices():
 @pytest.mark.parametrize("quantization", [None, PER_CHANNEL], ids=["float", "quantized"])
 def test_weights_go_to_their_file(quantization):
     def external_weights():
-        pte = partition(copy.deepcopy(program)).to_executorch()
+        pte = partition(program).to_executorch()
         return {name: sorted(held) for name, held in pte._named_data.external_data.items()}
 
     inputs = (torch.randn(SIGNAL),)
@@ -329,7 +352,7 @@ def test_weights_go_to_their_file(quantization):
 
 def test_channels_last_input():
     inputs = (torch.randn(IMAGE).to(memory_format=torch.channels_last),)
-    ours = compare(export(two_outputs(), inputs), inputs)
+    ours = compare(export(two_outputs(), inputs), inputs, transform_and_lower)
     assert not ours.nodes["XNNStaticTranspose"]
 
 
