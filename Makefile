@@ -64,7 +64,7 @@ wheel: python-needs
 	  --config-settings build-dir=build-wheel .
 
 test: python-needs everything
-	@scripts/install-missing pictures
+	@scripts/install-missing pictures editor
 	ctest --preset $(PRESET) -j $(JOBS)
 	.venv/bin/python -m pytest --numprocesses 2
 

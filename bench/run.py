@@ -12,7 +12,17 @@ from pathlib import Path
 from figure import HEADER, Figure, row
 
 # Each is a module with `figures(build, quick)`.
-PARTS = ["peephole", "many_rules", "scaling", "growth", "split_cat", "in_process", "fold", "files"]
+PARTS = [
+    "peephole",
+    "many_rules",
+    "scaling",
+    "growth",
+    "split_cat",
+    "in_process",
+    "fold",
+    "files",
+    "editor",
+]
 
 
 def parse_options() -> argparse.Namespace:

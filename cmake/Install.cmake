@@ -25,6 +25,7 @@ install(TARGETS reknit)
 install(TARGETS reknit_shared EXPORT reknit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/reknit TYPE INCLUDE)
 install(DIRECTORY rules DESTINATION ${CMAKE_INSTALL_DATADIR}/reknit FILES_MATCHING PATTERN *.rules)
+install(DIRECTORY editors DESTINATION ${CMAKE_INSTALL_DATADIR}/reknit)
 install(DIRECTORY docs TYPE DOC)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/reknit)

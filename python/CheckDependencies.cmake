@@ -2,7 +2,8 @@
 
 set(missing "")
 foreach(dependency IN ITEMS Boost:libboost-dev fmt:libfmt-dev pegtl:tao-pegtl-dev
-    simdjson:libsimdjson-dev Eigen3:libeigen3-dev tsl-robin-map:robin-map-dev)
+    simdjson:libsimdjson-dev Eigen3:libeigen3-dev tsl-robin-map:robin-map-dev
+    nlohmann_json:nlohmann-json3-dev)
   string(REPLACE ":" ";" names ${dependency})
   list(GET names 0 name)
   find_package(${name} QUIET)

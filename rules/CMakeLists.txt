@@ -25,6 +25,6 @@ endforeach()
 file(CONFIGURE OUTPUT prelude_files.inc CONTENT "@entries@" @ONLY)
 
 reknit_component(rules)
-# Only the build reads the prelude's text, so that stays out of the programs.
+# Only the build and the language server read the prelude's text, so that stays out of the rest.
 set_source_files_properties(prelude.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(reknit_rules PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -77,17 +77,6 @@ Ops one_overload(const Scope& scope, std::string_view space, std::string_view ba
   return ops;
 }
 
-/// `add`, `add.Tensor`, `mylib.op` or `mylib.op.overload`, each also after `torch.ops.` or
-/// `torch.`.
-Ops ops_at(std::span<const std::string_view> path, const Scope& scope) {
-  if (path.size() > 1 && path[0] == "torch") path = path.subspan(path[1] == "ops" ? 2 : 1);
-  if (path.size() == 1) return ops_named(scope, "aten", path[0]);
-  if (path.size() == 3) return one_overload(scope, path[0], path[1], path[2]);
-  if (path.size() != 2) return {};
-  const Ops ops = ops_named(scope, path[0], path[1]);
-  return ops.empty() ? one_overload(scope, "aten", path[0], path[1]) : ops;
-}
-
 std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, const Scope& scope) {
   const Path path = qualified ? dotted_path(callee) : Path{callee.text};
   const std::string_view owner = path.size() > 1 ? path[path.size() - 2] : "aten";
@@ -246,6 +235,15 @@ bool collect_arguments(const syntax::Expr& call, Scope& scope, CallSite& site) {
 }
 
 }  // namespace
+
+Ops ops_at(std::span<const std::string_view> path, const Scope& scope) {
+  if (path.size() > 1 && path[0] == "torch") path = path.subspan(path[1] == "ops" ? 2 : 1);
+  if (path.size() == 1) return ops_named(scope, "aten", path[0]);
+  if (path.size() == 3) return one_overload(scope, path[0], path[1], path[2]);
+  if (path.size() != 2) return {};
+  const Ops ops = ops_named(scope, path[0], path[1]);
+  return ops.empty() ? one_overload(scope, "aten", path[0], path[1]) : ops;
+}
 
 Ops resolve_group(const syntax::Expr& group, Scope& scope) {
   if (is_union(group)) {

@@ -43,6 +43,10 @@ std::optional<CallSite> resolve_call(const syntax::Expr& call, Scope& scope,
 /// The call that Python's arithmetic on a tensor makes. Without ops if there is none.
 CallSite operator_call(const syntax::Expr& arithmetic);
 
+/// `add`, `add.Tensor`, `mylib.op` or `mylib.op.overload`, each also after `torch.ops.` or
+/// `torch.`.
+std::vector<const engine::Op*> ops_at(std::span<const std::string_view> path, const Scope& scope);
+
 /// The ops of a callee such as `view | reshape`.
 std::vector<const engine::Op*> resolve_group(const syntax::Expr& group, Scope& scope);
 

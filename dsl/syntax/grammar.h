@@ -158,8 +158,7 @@ struct NamedExpression : seq<Expression, opt<Naming>> {};
 
 struct Returning : StatementOf<StatementKind::Return, REKNIT_WORD("return"), sor<Items, Omitted>> {};
 struct Deletion : StatementOf<StatementKind::Delete, REKNIT_WORD("del"), must<Items>> {};
-/// `assert` may also be a name.
-struct Assertion : StatementOf<StatementKind::Assert, REKNIT_WORD("assert"), not_at<one<'=', '.', ','>>, must<Expression>> {};
+struct Assertion : StatementOf<StatementKind::Assert, REKNIT_WORD("assert"), must<Expression>> {};
 struct Assignment : sor<seq<Colon, must<Expression>, OptionalAfter<Equals, Items>>,
                         seq<Equals, Omitted, must<Items>>> {};
 struct Simple : StatementOf<StatementKind::Expression, Items, opt<Assignment>> {};

@@ -9,6 +9,7 @@
 #include <new>
 
 #include <CLI/CLI.hpp>
+#include <unistd.h>
 
 #include "engine/cli/commands.h"
 #include "engine/cli/terminal.h"
@@ -247,6 +248,18 @@ void add_list(CLI::App& app, Action& action) {
   add_examples(list, {"list", "list --rules mine.rules --exact"});
 }
 
+void add_lsp(CLI::App& app, Action& action) {
+  CLI::App& lsp = *app.add_subcommand("lsp", "Serve an editor, by the Language Server Protocol");
+  lsp.add_flag("--stdio")->description("Speak on standard input and output, as it does anyway");
+  lsp.callback([&action] {
+    action = [] {
+      static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+      return static_cast<ExitStatus>(serve_language(STDIN_FILENO, STDOUT_FILENO));
+    };
+  });
+  add_examples(lsp, {"lsp"});
+}
+
 struct Subcommand {
   std::string_view name;
   void (*add)(CLI::App&, Action&);
@@ -262,6 +275,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"fmt", add_fmt},
     {"split-const", add_split_const},
     {"list", add_list},
+    {"lsp", add_lsp},
 });
 
 /// Only the one that `word` names, since all together take longer to set up than a small program

@@ -1,4 +1,5 @@
 add_subdirectory(explain)
 add_subdirectory(check)
 add_subdirectory(cases)
+add_subdirectory(lsp)
 add_subdirectory(view)

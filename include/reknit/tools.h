@@ -72,6 +72,10 @@ struct Verdict {
 /// As `reknit check` prints it.
 std::string to_string(const Stage::Rule& rule, const Verdict& verdict);
 
+/// Speaks the Language Server Protocol on two file descriptors, as `reknit lsp` does, until the
+/// client ends it. Gives the status to exit with.
+int serve_language(int input, int output);
+
 /// Rules or graph text as `reknit fmt` leaves them. Throws Error, calling it `name`, if it does not
 /// parse.
 std::string format_text(std::string text, std::string name = "<text>");

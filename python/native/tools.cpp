@@ -46,6 +46,17 @@ nb::tuple row_of(const Explanation& each) {
   return nb::make_tuple(each.firings, rows_of(each.misses), text_of(each.text));
 }
 
+/// Only the weights themselves say which of them are trained, and text has that in their types.
+std::string listing_of(Mirror& mirror) {
+  engine::Program& program = mirror.program;
+  for (const auto& [input, state] : program.signature.state) {
+    engine::Type type = program.graph.type(input);
+    type.requires_grad = state.stored != nullptr && state.stored->requires_grad;
+    program.graph.retype(input, program.types.intern(type));
+  }
+  return print_graph(program);
+}
+
 Rules rules_of(const Pipeline& pipeline) {
   const engine::Catalog& catalog = pipeline.catalog();
   Rules rules;
@@ -145,7 +156,7 @@ void bind_tools(nb::module_& module) {
       .def(nb::init<std::uint64_t, std::size_t, std::size_t, std::int64_t>());
   nb::class_<TestOptions>(module, "TestOptions")
       .def(nb::init<bool, bool, std::vector<std::string>>());
-  module.def("graph_text", [](const Mirror& mirror) { return print_graph(mirror.program); });
+  module.def("graph_text", &listing_of);
   module.def("graph_dot", [](const Mirror& mirror) { return print_dot(mirror.program); });
   module.def("graph_svg", [](const Mirror& mirror) { return draw_svg(mirror.program); });
   module.def("rules_of", &rules_of);

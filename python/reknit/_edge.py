@@ -37,6 +37,19 @@ def _wrapped(op: torch._ops.OpOverload) -> Any:
     return aten_to_edge(op)
 
 
+def _taking_numbers(op: torch._ops.OpOverload, args: tuple[Any, ...]) -> Any:
+    """`mul.Scalar` for `mul.Tensor(x, 2)`, which export emits and Edge's verifier rejects."""
+    is_number = [
+        not isinstance(each.meta.get("val") if isinstance(each, fx.Node) else each, torch.Tensor)
+        for each in args[:2]
+    ]
+    overload = op._overloadname.replace("Tensor", "Scalar", 1)
+    takes_tensors = all(str(each.type) == "Tensor" for each in op._schema.arguments[:2])
+    if not takes_tensors or overload not in op.overloadpacket.overloads():
+        return op
+    return getattr(op.overloadpacket, overload) if is_number == [False, True] else op
+
+
 class Edge(Dialect):
     core = True
     copying_views = True
@@ -101,6 +114,8 @@ class Edge(Dialect):
     def write(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Spelled:
         if not should_lower_to_edge(target):
             return target, args, kwargs
+        if getattr(self._verifier, "enable", False):
+            target = _taking_numbers(target, args)
         self._emitted.add(target)
         edge = self._wrappers.get(target) or _wrapped(target)
         if not self._by_dim_order or edge not in dim_order_ops_registry.DimOrderOpsMap:

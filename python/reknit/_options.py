@@ -63,7 +63,7 @@ class Report:
     profile: list[Profile] = field(default_factory=list)
     """For each rule and pass that ran, if the option `profile` asks for it."""
     declined: list[Declined] = field(default_factory=list)
-    """At the calls that are still there, up to 100 for each rule. `explain` tells of other misses."""
+    """At the calls that are still there: up to 100 for each rule."""
 
 
 class Options(TypedDict, total=False):

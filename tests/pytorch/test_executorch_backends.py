@@ -82,7 +82,7 @@ def test_a_lowering_chooses_dim_orders_and_its_users_follow():
     program = edge_of(model, _check_ir_validity=False).exported_program()
     relaid = rule("relu(x)", "relu(_to_copy(x, memory_format=channels_last))", "@lowering\n@once")
     result = reknit.optimize(program, rules=relaid)
-    assert calls(result) == ["view_copy", "_to_dim_order_copy", "relu", "lgamma", "cumsum"]
+    assert calls(result) == ["view_copy", "dim_order_ops", "relu", "lgamma", "cumsum"]
     assert_examples_true(result.graph_module, [X])
 
 

@@ -96,6 +96,10 @@ def test_tutorial(follow, zoo_archive, tmp_path):
     follow(TUTORIAL)
 
 
+def test_cases(follow):
+    follow((ROOT / "docs/cases.md").read_text())
+
+
 def test_command_line(follow, tmp_path):
     shutil.copy(ROOT / "examples/demo.pt2", tmp_path)
     follow(COMMANDS)

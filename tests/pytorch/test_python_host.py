@@ -77,8 +77,10 @@ def test_a_function_that_is_missing_or_raises_is_an_error():
 
 @pytest.mark.parametrize(
     "dtype",
-    [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.float8_e4m3fn]
-    + [torch.float8_e5m2, torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64],
+    [
+        *(torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.float8_e4m3fn),
+        *(torch.float8_e5m2, torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64),
+    ],
     ids=str,
 )
 def test_limits_are_pytorchs(dtype):

@@ -43,6 +43,15 @@ assert reports[0].nodes_after == 1
 """
 
 
+SPOILABLE = """
+rule one_slice:
+    match:
+        parts = split(x, sizes, dim)
+        y = cat([*parts[i:j]], dim)
+    rewrite: y = slice(x, dim, sum(sizes[:i]), sum(sizes[:j]))
+"""
+
+
 def test_wheel(build_directory, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
@@ -63,7 +72,29 @@ def test_wheel(build_directory, tmp_path, monkeypatch):
     run(command, "opt", ROOT / "examples/demo.pt2", "-o", "out.pt2")
     assert "graph" in run(command, "show", "out.pt2")
 
+    # From a model to a rule under regression test.
+    Path("mine.rules").write_text(SPOILABLE)
+    run(command, "opt", ROOT / "examples/demo.pt2", "-o", "model.pt2", "--only", "normalize")
+    assert "2 cases added" in run(
+        command, "match", "model.pt2", "--rules", "mine.rules", "--cases", "mine.cases"
+    )
+    assert "2 passed, 0 failed; 2 refreshed" in run(command, "test", "mine.cases", "--refresh")
+    run(
+        python,
+        "-c",
+        "import reknit, sys; assert reknit.test('.').ok and 'torch' not in sys.modules",
+    )
+    Path("mine.rules").write_text(SPOILABLE.replace("= slice(x,", "= slice(flip(x, [dim]),"))
+    spoiled = subprocess.run(
+        [command, "test", "mine.cases", "--refresh"], capture_output=True, text=True
+    )
+    assert (spoiled.returncode, "mine.cases:1:1: error" in spoiled.stdout) == (1, True)
+
     # PyTorch is gigabytes, so the new environment borrows this one's.
     (site,) = Path("fresh").glob("lib/*/site-packages")
     (site / "torch.pth").write_text(sysconfig.get_path("platlib"))
     run(python, "-c", WITH_TORCH)
+    collected = subprocess.run(
+        [python, "-m", "pytest", "mine.cases"], capture_output=True, text=True
+    )
+    assert "2 failed" in collected.stdout

@@ -68,7 +68,8 @@ std::string tidied(const std::string& line) {
 
 class CaseReader {
  public:
-  CaseReader(CaseFile& file, dsl::SourcePtr source) : file_(file), source_(std::move(source)) {
+  CaseReader(CaseFile& file, dsl::SourcePtr source, dsl::Diagnostics& diagnostics)
+      : file_(file), source_(std::move(source)), diagnostics_(diagnostics) {
     for (std::uint32_t start = 0; const std::string& line : file.lines)
       starts_.push_back(std::exchange(start, start + static_cast<std::uint32_t>(line.size()) + 1));
   }
@@ -79,7 +80,6 @@ class CaseReader {
     if (at_ < end_) report("a case starts with `== name`");
     while ((at_ = next_case(at_)) < file_.lines.size())
       file_.cases.push_back(read_case(file_.defaults));
-    diagnostics_.throw_if_errors();
   }
 
  private:
@@ -205,7 +205,7 @@ class CaseReader {
 
   CaseFile& file_;
   dsl::SourcePtr source_;
-  dsl::Diagnostics diagnostics_;
+  dsl::Diagnostics& diagnostics_;
   std::vector<std::uint32_t> starts_;
   std::set<std::string> names_;
   std::size_t at_ = 0;
@@ -236,12 +236,23 @@ Location Case::in_file(Location place) const {
 
 std::vector<std::string> lines_of(const std::string& text) { return split(text, '\n'); }
 
-CaseFile parse_cases(const std::string& path, std::string text) {
-  const auto source = std::make_shared<dsl::Source>(path, std::move(text));
-  CaseFile file{.path = path, .lines = lines_of(source->text()), .defaults = {.path = path}};
-  CaseReader(file, source).read();
+CaseFile parse_cases(const dsl::SourcePtr& source, dsl::Diagnostics& diagnostics) {
+  CaseFile file{.path = source->path(),
+                .lines = lines_of(source->text()),
+                .defaults = {.path = source->path()}};
+  CaseReader(file, source, diagnostics).read();
   return file;
 }
+
+CaseFile parse_cases(const std::string& path, std::string text) {
+  dsl::Diagnostics diagnostics;
+  CaseFile file = parse_cases(std::make_shared<dsl::Source>(path, std::move(text)), diagnostics);
+  diagnostics.throw_if_errors();
+  return file;
+}
+
+std::span<const std::string_view> setting_keys() { return kKeys; }
+std::span<const std::string_view> setting_flags() { return kFlags; }
 
 std::vector<std::filesystem::path> case_files_at(const std::filesystem::path& path) {
   std::error_code error;

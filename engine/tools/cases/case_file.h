@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dsl/source/source.h"
+#include "dsl/source/diagnostics.h"
 #include "reknit/options.h"
 
 // The text of regression cases. docs/cases.md describes the format.
@@ -74,6 +74,12 @@ struct CaseFile {
 
 /// Throws Error with all the mistakes, each at its place.
 CaseFile parse_cases(const std::string& path, std::string text);
+/// The same, but it reads what it can and leaves the mistakes in `diagnostics`.
+CaseFile parse_cases(const dsl::SourcePtr& source, dsl::Diagnostics& diagnostics);
+
+/// What may start a line ahead of the graph: those that take a value, and those that do not.
+std::span<const std::string_view> setting_keys();
+std::span<const std::string_view> setting_flags();
 
 /// The file itself, or all the `.cases` files under a directory.
 std::vector<std::filesystem::path> case_files_at(const std::filesystem::path& path);
