@@ -40,25 +40,30 @@ def _receive(pipe: IO[bytes]) -> Any:
     return json.loads(pipe.read(length))
 
 
+def _diagnose(server: "subprocess.Popen[bytes]", method: str, params: Any, mistakes: int) -> float:
+    assert server.stdin and server.stdout
+    start = time.perf_counter()
+    _send(server.stdin, f"textDocument/{method}", params)
+    found = _receive(server.stdout)["params"]["diagnostics"]
+    if len(found) != mistakes:
+        raise AssertionError(f"expected {mistakes} diagnostics, and got {found}")
+    return 1000 * (time.perf_counter() - start)
+
+
 def figures(build: Path, quick: bool) -> Iterator[Figure]:
-    text, times = _large_file(), []
+    text, opens, edits = _large_file(), [], []
     command: list[str | Path] = [build / "reknit", "lsp"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         assert server.stdin and server.stdout
         _send(server.stdin, "initialize", {"capabilities": {}}, id=1)
         _receive(server.stdout)
-        _send(server.stdin, "textDocument/didOpen", {"textDocument": {"uri": URI, "text": text}})
-        if found := _receive(server.stdout)["params"]["diagnostics"]:
-            raise AssertionError(f"the file has a mistake: {found[0]}")
-        for version in range(6 if quick else 50):
-            op = "rellu" if version % 2 else "relu"
-            edit = {"text": f"{text}\nrule last:\n    match: y = {op}(x)\n    rewrite: y = x\n"}
-            change = {"textDocument": {"uri": URI, "version": version}, "contentChanges": [edit]}
-            start = time.perf_counter()
-            _send(server.stdin, "textDocument/didChange", change)
-            found = _receive(server.stdout)["params"]["diagnostics"]
-            times.append(1000 * (time.perf_counter() - start))
-            if len(found) != version % 2:
-                raise AssertionError(f"expected {version % 2} diagnostics, and got {found}")
-    work = f"Diagnostics of a {text.count(chr(10)):,}-line file"
-    yield Figure(work, "ms", statistics.median(times), "the limit", MOST_MS, 1)
+        for _ in range(3 if quick else 25):
+            opens.append(
+                _diagnose(server, "didOpen", {"textDocument": {"uri": URI, "text": text}}, 0)
+            )
+            edit = {"text": f"{text}\nrule last:\n    match: y = rellu(x)\n    rewrite: y = x\n"}
+            change = {"textDocument": {"uri": URI}, "contentChanges": [edit]}
+            edits.append(_diagnose(server, "didChange", change, 1))
+    for when, times in ("when it is opened", opens), ("after an edit of a rule", edits):
+        work = f"Diagnostics of a {text.count(chr(10)):,}-line file, {when}"
+        yield Figure(work, "ms", statistics.median(times), "the limit", MOST_MS, 1)

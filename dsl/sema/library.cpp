@@ -37,11 +37,11 @@ class Loader {
     library_->host = std::move(host);
   }
 
-  std::unique_ptr<Library> load(std::span<const RuleFile> files) && {
+  std::unique_ptr<Library> load(std::span<const RuleFile> files, const RuleFilter& skips) && {
     std::set<const Module*> done;
     for (const RuleFile& file : files) {
       const Module& module = define(file);
-      if (done.insert(&module).second) check_rules(module);
+      if (done.insert(&module).second) check_rules(module, skips);
     }
     return std::move(library_);
   }
@@ -291,7 +291,7 @@ class Loader {
     });
   }
 
-  void check_rules(const Module& module) {
+  void check_rules(const Module& module, const RuleFilter& skips) {
     const std::vector<Declaration>& declarations = module.file.declarations;
     Decorators for_all;
     for (const Declaration& declaration : declarations) {
@@ -300,7 +300,9 @@ class Loader {
                [&](Scope& scope) { decorate(declaration.decorators, scope, for_all); });
     }
     for (const Declaration& declaration : declarations) {
-      if (declaration.kind != Declaration::Kind::Rule) continue;
+      if (declaration.kind != Declaration::Kind::Rule ||
+          (skips && skips(*library_, module, declaration)))
+        continue;
       in_scope(module, &declaration, [&](Scope& scope) {
         Rule& rule = library_->rules.emplace_back(check_rule(declaration, scope));
         rule.shipped = module.is_shipped;
@@ -338,8 +340,8 @@ RuleFile read_rule_file(const std::string& path, const FileReader& reader) {
 
 std::unique_ptr<Library> load_rules(std::span<const RuleFile> files,
                                     std::span<const RuleFile> shipped, const Settings& settings,
-                                    const FileReader& reader, Host host) {
-  return Loader(shipped, settings, reader, std::move(host)).load(files);
+                                    const FileReader& reader, Host host, const RuleFilter& skips) {
+  return Loader(shipped, settings, reader, std::move(host)).load(files, skips);
 }
 
 }  // namespace reknit::dsl

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -8,10 +9,10 @@
 #include <vector>
 
 #include "dsl/ir/rule.h"
+#include "dsl/sema/custom_ops.h"
 #include "dsl/sema/module.h"
 #include "dsl/source/diagnostics.h"
 #include "reknit/options.h"
-#include "dsl/sema/custom_ops.h"
 
 namespace reknit::dsl {
 
@@ -55,11 +56,17 @@ using Settings = std::map<std::string, std::string, std::less<>>;
 /// Reads a rule file, whose set is named by its stem. Throws Error if it cannot be read.
 RuleFile read_rule_file(const std::string& path, const FileReader& reader = {});
 
+/// Whether a rule may be left out, unchecked. All that its file declares and imports is known by
+/// then.
+using RuleFilter = std::function<bool(const Library& library, const Module& module,
+                                      const syntax::Declaration& rule)>;
+
 /// Parses and checks `files`. An import is sought beside the importing file and then among
 /// `shipped`. Settings that name no option are ignored. Mistakes in the text are left in the
 /// library's diagnostics.
 std::unique_ptr<Library> load_rules(std::span<const RuleFile> files,
                                     std::span<const RuleFile> shipped = {},
-                                    const Settings& settings = {}, const FileReader& reader = {}, Host host = {});
+                                    const Settings& settings = {}, const FileReader& reader = {},
+                                    Host host = {}, const RuleFilter& skips = {});
 
 }  // namespace reknit::dsl

@@ -257,6 +257,11 @@ const Op* find_target(std::string_view target) {
 }
 
 std::vector<const Op*> overloads_of(std::string_view space, std::string_view base) {
+  // A named pattern asks again wherever it is used.
+  thread_local std::map<std::string, std::vector<const Op*>, std::less<>> in_aten;
+  if (const auto known = space == "aten" ? in_aten.find(base) : in_aten.end();
+      known != in_aten.end())
+    return known->second;
   std::vector<const Op*> ops;
   const auto gather = [&](std::string_view name) {
     for (const SchemaRow& row : rows_starting(std::string(space) + '.' + std::string(name) + '.')) {
@@ -269,6 +274,7 @@ std::vector<const Op*> overloads_of(std::string_view space, std::string_view bas
   if (base == "split") gather("split_with_sizes");
   if (base == "split_copy") gather("split_with_sizes_copy");
   std::ranges::stable_sort(ops, {}, preference);
+  if (space == "aten" && !ops.empty()) in_aten.emplace(base, ops);
   return ops;
 }
 

@@ -90,6 +90,14 @@ def test_the_life_cycle_is_the_specifications(bare):
     assert bare.process.wait() == 0
 
 
+def test_a_client_that_does_not_wait_gets_its_diagnostics(bare):
+    item = {"uri": bare.uri("a.rules"), "version": 1, "text": "rule"}
+    opening = {"method": "textDocument/didOpen", "params": {"textDocument": item}}
+    bare.send({"id": 1, "method": "initialize"}, opening, {"id": 2, "method": "shutdown"})
+    bare.versions["a.rules"] = 1
+    assert bare.diagnostics("a.rules")
+
+
 def test_an_exit_without_shutdown_gives_status_1(bare):
     bare.start()
     bare.notify("exit")
@@ -128,6 +136,12 @@ def test_unsaved_text_reaches_the_files_that_import_it(client):
     assert within(RULES, found["range"]) == "lib" and "lib.rules:3:" in found["message"]
     client.notify("textDocument/didClose", client.document("lib.rules"))
     assert client.diagnostics("mine.rules") == []
+
+
+def test_an_edit_of_a_helper_has_its_users_checked_again(client):
+    start = RULES.index("Tensor x, int")
+    client.change("mine.rules", start, start + len("Tensor x, int times"), "Tensor x, int n")
+    assert "has no argument `times`" in client.diagnostics("mine.rules")[-1]["message"]
 
 
 def test_a_save_marks_a_wrong_rule_until_the_next_edit(client):
@@ -385,8 +399,13 @@ def test_random_edits_crash_nothing(client, source):
         new = generator.choice([generator.choice(SNIPPETS), "", original[piece : piece + 40]])
         client.change(name, start, end, new)
         text = client.texts[name]
-        for found in client.diagnostics(name):
-            within(text, found["range"])
+        found = client.diagnostics(name)
+        for each in found:
+            within(text, each["range"])
+        if step % 5 == 0:  # What is remembered between edits changes nothing.
+            client.open(f"new_{name}", text)
+            fresh = client.diagnostics(f"new_{name}")
+            assert [each["range"] for each in fresh] == [each["range"] for each in found]
         for method in generator.sample(AT_A_POSITION, 3):
             answer = client.ask(method, name, start + len(new), newName="fresh", context={})
             assert not isinstance(answer, dict) or answer.get("code", -32803) == -32803, answer

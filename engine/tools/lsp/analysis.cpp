@@ -76,8 +76,9 @@ FileReader reader_of(OpenTexts texts) {
       };
 }
 
-Analysis::Analysis(Document document, const OpenTexts& texts)
+Analysis::Analysis(Document document, const OpenTexts& texts, SoundRules* sound)
     : document_(std::move(document)),
+      sound_(document_.language == Language::Rules ? sound : nullptr),
       reader_(reader_of(texts)),
       source_(std::make_shared<dsl::Source>(document_.path, text().bytes())) {
   switch (document_.language) {
@@ -101,7 +102,8 @@ const Part& Analysis::add_rules(dsl::SourcePtr source, Embedding::Origins origin
           {std::make_shared<dsl::Source>(normal(path), std::move(*bytes)), path.stem()});
   }
   std::unique_ptr<dsl::Library> library = dsl::load_rules(
-      files, shipped_sources(), {}, [&](const std::filesystem::path& path) { return read(path); });
+      files, shipped_sources(), {}, [&](const std::filesystem::path& path) { return read(path); },
+      {}, sound_ != nullptr ? sound_->filter() : nullptr);
   const dsl::Module* module = library->modules.front().get();
   Embedding embedding(*source, document_.text, std::move(origins));
   return parts_.emplace_back(

@@ -11,6 +11,7 @@
 #include "dsl/sema/library.h"
 #include "engine/tools/cases/case_file.h"
 #include "engine/tools/lsp/names.h"
+#include "engine/tools/lsp/sound_rules.h"
 #include "engine/tools/lsp/text.h"
 #include "reknit/error.h"
 
@@ -71,7 +72,9 @@ Json to_diagnostic(Range range, Diagnostic::Severity severity, std::string_view 
 /// All that the server knows of one version of a document.
 class Analysis {
  public:
-  Analysis(Document document, const OpenTexts& texts);
+  /// Of a rule file, it checks only the rules that are not among the `sound` ones, and updates
+  /// those.
+  Analysis(Document document, const OpenTexts& texts, SoundRules* sound = nullptr);
 
   const Document& document() const { return document_; }
   const Text& text() const { return *document_.text; }
@@ -108,6 +111,8 @@ class Analysis {
   void find_names_in_settings(std::size_t line);
 
   Document document_;
+  SoundRules* sound_;
+  std::vector<dsl::Span> faulty_;  // Where it has findings, apart from syntax errors.
   FileReader reader_;
   std::set<std::string> sought_;
   dsl::SourcePtr source_;

@@ -37,14 +37,17 @@ dsl::Host host_for(const Analysis& analysis) {
   return host;
 }
 
-/// Null if the rules do not load, which the analysis has told.
-std::unique_ptr<Pipeline> pipeline_for(const Snapshot& snapshot, const dsl::Host& host) try {
+/// Null if the rules do not load for a reason that the analysis has told.
+std::unique_ptr<Pipeline> pipeline_for(const Snapshot& snapshot, const Analysis& analysis) {
+  const auto is_mistake = [](const dsl::Diagnostic& each) {
+    return each.severity == Severity::Error && each.code != "extern";
+  };
+  if (std::ranges::any_of(analysis.parts().front().library->diagnostics.all(), is_mistake))
+    return nullptr;
   const Options options{.rule_files = {snapshot.document.path},
                         .device = FoldDevice::Cpu,
                         .read_file = reader_of(snapshot.texts)};
-  return std::make_unique<Pipeline>(Catalog(options, Catalog::Extent::Needed, host));
-} catch (const Error&) {
-  return nullptr;
+  return std::make_unique<Pipeline>(Catalog(options, Catalog::Extent::Needed, host_for(analysis)));
 }
 
 std::vector<Stage::Rule> own_rules(const Pipeline& pipeline) {
@@ -63,7 +66,7 @@ Range range_of(const Analysis& analysis, const Location& location) {
 void check_rules(const Snapshot& snapshot, const Analysis& analysis, const std::stop_token& stop,
                  const std::function<void(Json)>& add) {
   const dsl::Host host = host_for(analysis);
-  const std::unique_ptr<Pipeline> pipeline = pipeline_for(snapshot, host);
+  const std::unique_ptr<Pipeline> pipeline = pipeline_for(snapshot, analysis);
   for (const Stage::Rule& rule : pipeline ? own_rules(*pipeline) : std::vector<Stage::Rule>()) {
     if (stop.stop_requested()) return;
     const Range range = range_of(analysis, rule.location);
@@ -111,13 +114,21 @@ void verify(const Snapshot& snapshot, const std::stop_token& stop,
     diagnostics.push_back(std::move(diagnostic));
     tell(diagnostics);
   };
-  if (snapshot.document.language == Language::Rules) check_rules(snapshot, analysis, stop, add);
-  if (snapshot.document.language == Language::Cases) run_cases(snapshot, analysis, stop, add);
+  try {
+    if (snapshot.document.language == Language::Rules) check_rules(snapshot, analysis, stop, add);
+    if (snapshot.document.language == Language::Cases) run_cases(snapshot, analysis, stop, add);
+  } catch (const Error& error) {
+    const std::vector<Diagnostic> mistakes = error.diagnostics();
+    const bool is_here =
+        !mistakes.empty() && mistakes.front().location.file == snapshot.document.path;
+    add(to_diagnostic(is_here ? range_of(analysis, mistakes.front().location) : Range(),
+                      Severity::Error, "check", error.what()));
+  }
 }
 
 Outcome try_on_model(const Snapshot& snapshot) {
   const Analysis analysis(snapshot.document, snapshot.texts);
-  const std::unique_ptr<Pipeline> pipeline = pipeline_for(snapshot, host_for(analysis));
+  const std::unique_ptr<Pipeline> pipeline = pipeline_for(snapshot, analysis);
   if (!pipeline) return {};
   const std::vector<Stage::Rule> rules = own_rules(*pipeline);
   std::vector<std::string> names(rules.size());

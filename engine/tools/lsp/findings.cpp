@@ -1,6 +1,7 @@
 // The part of the analysis that finds what is wrong, and what may have been meant.
 
 #include <algorithm>
+#include <limits>
 
 #include <fmt/format.h>
 
@@ -35,6 +36,20 @@ std::optional<std::pair<std::string_view, std::string_view>> suggestion_in(
            meant.substr(0, meant.size() - 2)}};
 }
 
+/// One root reaches all the rest, and planning is the dearest step of all.
+bool may_have_several_roots(const dsl::Pattern& pattern) {
+  std::vector<dsl::Slot> roots;
+  std::vector<dsl::Slot> bound;
+  for (const dsl::Constraint& constraint : pattern.structure) {
+    if (const auto* call = constraint.as<dsl::CallOf>()) roots.push_back(call->result);
+    if (const auto* choice = constraint.as<dsl::OneOf>()) roots.push_back(choice->subject);
+    if (const auto* chain = constraint.as<dsl::ChainOf>()) roots.push_back(chain->result);
+    std::ranges::copy(footprint(constraint).binds, std::back_inserter(bound));
+  }
+  return std::ranges::count_if(
+             roots, [&](dsl::Slot slot) { return std::ranges::count(bound, slot) == 1; }) != 1;
+}
+
 }  // namespace
 
 Json to_diagnostic(Range range, Diagnostic::Severity severity, std::string_view code,
@@ -49,6 +64,7 @@ Json to_diagnostic(Range range, Diagnostic::Severity severity, std::string_view 
 void Analysis::add_finding(const dsl::Diagnostic& diagnostic, const Embedding& embedding) {
   // Python may supply what the text lacks.
   if (diagnostic.code == "extern") return;
+  if (diagnostic.code != "syntax") faulty_.push_back(diagnostic.span);
   const bool is_open = diagnostic.message.ends_with("unless Python loads the file");
   const Range range = embedding.range(diagnostic.span);
   Finding finding{
@@ -100,7 +116,7 @@ void Analysis::find_late_mistakes(const Part& part) {
   for (const dsl::Rule& rule : part.library->rules) {
     if (rule.place.source != part.source.get() || rule.variables.empty()) continue;
     try {
-      plan_of(rule);
+      if (may_have_several_roots(rule.pattern)) plan_of(rule);
       if (rule.example != nullptr)
         read_graph(part.source, *rule.example, part.library->custom_ops.all());
     } catch (const Error& error) {
@@ -125,6 +141,7 @@ void Analysis::find_mistakes(const Part& part) {
     if (diagnostic.source == part.source) {
       add_finding(diagnostic, part.embedding);
     } else if (is_error && told.insert(diagnostic.source.get()).second) {
+      faulty_.push_back({std::numeric_limits<std::uint32_t>::max()});
       const Range range = range_for_other_file(part, *diagnostic.source);
       findings_.push_back(
           {to_diagnostic(range, diagnostic.severity, "import",
@@ -133,7 +150,8 @@ void Analysis::find_mistakes(const Part& part) {
            range});
     }
   }
-  if (part.library->diagnostics.error_count() == 0) find_late_mistakes(part);
+  find_late_mistakes(part);
+  if (sound_ != nullptr) sound_->update(*part.module, faulty_);
 }
 
 const std::vector<Finding>& Analysis::findings() {

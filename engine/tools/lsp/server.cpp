@@ -54,11 +54,14 @@ class Server {
   int run() {
     while (const std::optional<std::string> text = connection_.receive()) {
       const std::scoped_lock lock(mutex_);
-      if (!handle(Json::parse(*text, nullptr, false))) break;
+      const Json message = Json::parse(*text, nullptr, false);
       // While keystrokes keep coming, their diagnostics would be out of date at once.
+      if (member(message, {"method"}) != "textDocument/didChange") publish_all();
+      if (!handle(message)) break;
       if (!connection_.has_input()) publish_all();
     }
     const std::scoped_lock lock(mutex_);
+    publish_all();
     return std::exchange(state_, State::ShutDown) == State::ShutDown ? 0 : 1;
   }
 

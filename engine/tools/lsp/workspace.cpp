@@ -103,7 +103,8 @@ Workspace::Entry& Workspace::at(const std::string& uri) {
 }
 
 Analysis& Workspace::analysis_of(Entry& entry) {
-  if (!entry.analysis) entry.analysis = std::make_unique<Analysis>(entry.document, texts());
+  if (!entry.analysis)
+    entry.analysis = std::make_unique<Analysis>(entry.document, texts(), &entry.sound_rules);
   return *entry.analysis;
 }
 

@@ -19,6 +19,7 @@ class Workspace {
     Json version;
     std::uint64_t revision = 0;          // Changes with its text, and with the files that it reads.
     std::unique_ptr<Analysis> analysis;  // Null until it is asked for.
+    SoundRules sound_rules;
     bool is_published = false;
     /// The diagnostics of the work in the background, by its kind.
     std::map<int, Json> marks;

@@ -168,7 +168,7 @@ TEST_CASE("an option that asks for large sizes is lowered") {
   const Verdict verdict = verdict_on("option least = 1000000\n" +
                                      rule_of("y = neg(x)", "x.shape[0] >= least", "y = x"));
   check_refuted(verdict);
-  CHECK(verdict.counterexample.c_str() == Contains("set: mine.least=3"));
+  CHECK(verdict.counterexample.c_str() == Contains("set: rules.least=3"));
 }
 
 TEST_CASE("what the gate would decline for its cost or its memory hides no fault") {
