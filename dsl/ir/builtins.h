@@ -78,6 +78,7 @@ enum class Builtin : std::uint8_t {
   Sum,
   Zip,
   // Attributes of ops.
+  Results,
   IsCore,
   IsPointwise,
   IsView,
@@ -200,6 +201,7 @@ inline constexpr auto kBuiltins = [] {
       {"is_stored", IsStored, {}, kBool, "Whether it is a weight that can fold.", Attribute},
       {"ndim", Ndim, kTensor, kInt, "The rank.", Attribute},
       {"shape", Shape, kTensor, kInts, "The sizes.", Attribute},
+      {"results", Results, {T::kNode}, T::list_of(T::kValue), "What a user gives.", Attribute},
       {"type", DeviceType, {T::kDevice}, {T::kString}, "The kind of a device.", Attribute},
       {"users", Users, {T::kValue}, T::list_of(T::kNode), "The nodes that read it.", Attribute},
   });

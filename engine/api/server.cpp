@@ -4,6 +4,6 @@
 
 namespace reknit {
 
-int serve_language(int input, int output) { return engine::lsp::serve(input, output); }
+void serve_language(int input, int output) { engine::lsp::serve(input, output); }
 
 }  // namespace reknit

@@ -252,9 +252,9 @@ void add_lsp(CLI::App& app, Action& action) {
   CLI::App& lsp = *app.add_subcommand("lsp", "Serve an editor, by the Language Server Protocol");
   lsp.add_flag("--stdio")->description("Speak on standard input and output, as it does anyway");
   lsp.callback([&action] {
-    action = [] {
+    action = []() -> ExitStatus {
       static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-      return static_cast<ExitStatus>(serve_language(STDIN_FILENO, STDOUT_FILENO));
+      serve_language(STDIN_FILENO, STDOUT_FILENO);
     };
   });
   add_examples(lsp, {"lsp"});

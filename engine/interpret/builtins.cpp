@@ -286,6 +286,7 @@ Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace&
                  ? first
                  : kFailure;
     case OpOf:
+    case Results:
     case IsCore:
     case IsPointwise:
     case IsView:

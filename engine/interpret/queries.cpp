@@ -11,6 +11,10 @@ namespace reknit::engine {
   const Op& op = is_node ? environment.program.graph.op(called.as_node()) : called.as_op();
   using enum dsl::Builtin;
   switch (attribute) {
+    case Results:
+      return is_node && environment.program.graph.is_call(called.as_node())
+                 ? Datum::list(environment.program.graph.results(called.as_node()))
+                 : Datum::unbound();
     case IsCore: return Datum::boolean(op.is(Trait::Aten) && is_core(op));
     case IsPointwise: return Datum::boolean(op.is(Trait::Pointwise));
     case IsView:

@@ -204,12 +204,21 @@ std::string Catalog::unknown_name() const {
 }
 
 void Catalog::choose() {
+  // In `only`, a name of the user's own hides a shipped one, so that new sets change no old run.
+  Options for_shipped = options_;
+  for (std::string& name : for_shipped.only) {
+    const auto has_name = [&](const dsl::Rule& rule) {
+      return !rule.shipped && (rule.name == name || rule.set == name);
+    };
+    if (std::ranges::any_of(library_->rules, has_name)) name.clear();
+  }
   for (const dsl::Rule& rule : library_->rules) {
+    const Options& options = rule.shipped ? for_shipped : options_;
     const auto named_in = [&](const Names& list) {
       return !list.empty() && (names(list, rule.name) || names(list, rule.set + "." + rule.name));
     };
-    const bool wanted = named_in(options_.only) || named_in(options_.enable) ||
-                        is_chosen(rule.set, !rule.shipped || is_default_set(rule.set), options_);
+    const bool wanted = named_in(options.only) || named_in(options.enable) ||
+                        is_chosen(rule.set, !rule.shipped || is_default_set(rule.set), options);
     if (wanted && !named_in(options_.disable) && (rule.decorators.is_exact() || !options_.exact))
       chosen_rules_.push_back(&rule);
   }

@@ -72,9 +72,9 @@ struct Verdict {
 /// As `reknit check` prints it.
 std::string to_string(const Stage::Rule& rule, const Verdict& verdict);
 
-/// Speaks the Language Server Protocol on two file descriptors, as `reknit lsp` does, until the
-/// client ends it. Gives the status to exit with.
-int serve_language(int input, int output);
+/// Speaks the Language Server Protocol on two file descriptors, as `reknit lsp` does, and ends
+/// the process at once when the client says `exit` or goes away, with the protocol's status.
+[[noreturn]] void serve_language(int input, int output);
 
 /// Rules or graph text as `reknit fmt` leaves them. Throws Error, calling it `name`, if it does not
 /// parse.

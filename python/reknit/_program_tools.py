@@ -67,7 +67,7 @@ def explain(
     example_inputs: _Inputs = None,
     *,
     rule: str | None = None,
-    node: str | None = None,
+    node: str | fx.Node | None = None,
     **options: Unpack[Options],
 ) -> Results[Explanation]:
     """Says whether a rule fires and where it comes nearest, or what becomes of a node.
@@ -81,7 +81,7 @@ def explain(
             asked = {f"{each.set}.{each.name}": each.name for each in own}
         if not asked and not node:
             raise Error("`explain` needs `rule`, `node` or rules of your own")
-        rows = _native.explain(*loaded, list(asked), node or "")
+        rows = _native.explain(*loaded, list(asked), str(node or ""))
     explanations = [
         Explanation(name, firings, diagnostics(misses), text)
         for name, (firings, misses, text) in zip(asked.values() or [None], rows, strict=True)

@@ -51,6 +51,46 @@ def test_a_refresh_accepts_no_wrong_value(run, suite, refreshed):
     assert suite.read_text() == before
 
 
+@pytest.mark.parametrize(
+    ("inputs", "result", "right", "wrong"),
+    [
+        ("x: int8[8]", "abs(x)", "abs(x)", "clone(x)"),
+        ("x: float32[64]", "hardtanh(x, 0, 6)", "hardtanh(x, 0, 6)", "relu(x)"),
+        ("x: float32[64]", "sum(log(x))", "log(x)", "log2(x)"),
+        ("x: int64[9], k: int64[9]", "x // k", "x // k", 'div(x, k, rounding_mode="trunc")'),
+        ("x: float32[1, 3], k: int64[9]", "embedding(x, k)", "embedding(x, k)", "index(-x, [k])"),
+    ],
+    ids=["negative", "large", "nan", "divisor", "index"],
+)
+def test_the_seeds_reach_past_ordinary_numbers(run, suite, inputs, result, right, wrong):
+    rule = f"rule r:\n    match:   y = {right}\n    rewrite: y = {wrong}\n"
+    suite.with_suffix(".rules").write_text(rule)
+    suite.write_text(f"{HEAD}== a\nfires: r\ngraph main({inputs}):\n    return {result}\n")
+    assert "and had" in run("test", suite, "--refresh", status=1).stdout
+
+
+def test_a_refresh_keeps_comments_and_the_way_that_the_file_is_saved(run, suite):
+    stale = HIT.replace("twice", "twice  # Why.") + "-- becomes\n# One.\nreturn x  # Two.\n"
+    suite.write_bytes(b"\xef\xbb\xbf" + (HEAD + stale).replace("\n", "\r\n").encode())
+    run("test", suite, "--refresh")
+    saved = suite.read_bytes()
+    assert saved.startswith(b"\xef\xbb\xbf") and saved.count(b"\n") == saved.count(b"\r\n")
+    assert b"-- becomes\r\n# One.\r\n# Two.\r\ngraph" in saved
+    assert run("test", suite, "--refresh").stdout == "1 passed, 0 failed\n"
+
+
+def test_a_warning_in_a_loaded_file_fails_no_case(run, suite):
+    idle = "rule other:\n    match:   y = sin(unsqueeze(x, d))\n    rewrite: y = x\n"
+    suite.with_suffix(".rules").write_text(RULES + idle)
+    assert run("test", suite, "--refresh").stdout.startswith("2 passed")
+
+
+def test_only_takes_a_set_of_ones_own_for_a_shipped_one(run, suite):
+    suite.with_name("cleanup.rules").write_text(RULES)
+    suite.write_text(HEAD.replace("mine", "cleanup") + MISS)
+    assert run("test", suite).stdout.startswith("1 passed")
+
+
 def test_the_body_of_a_declared_op_is_compared(run, suite):
     op = 'op "my::same(Tensor x) -> Tensor":\n    return x * {}\n'
     rules = RULES.replace("y = x", "y = my.same(x)")

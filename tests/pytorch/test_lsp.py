@@ -265,6 +265,8 @@ def test_a_rename_keeps_everything_loading(client, tmp_path, run):
         ("add(^t", "y", "is taken"),
         ("dou^bled", "negated", "is taken"),
         ("dou^bled", "add", "is taken"),
+        ("permuted(^x", "len", "is taken"),
+        ("rule tur^ned", "cse", "is taken by a pass"),
         ("add(^t", "int64", "cannot be a name"),
         ("add(^t", "a b", "cannot be a name"),
         ("perm^uted", "mine", "no name of your own"),

@@ -74,7 +74,7 @@ std::size_t add_cases(const std::filesystem::path& file, const std::vector<std::
     known.cases.push_back(std::move(item));
   }
   if (known.cases.size() == count) return 0;
-  output.write(text);
+  output.write(engine::cases::saved_like(before, text));
   output.commit();
   return known.cases.size() - count;
 }

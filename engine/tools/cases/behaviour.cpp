@@ -19,55 +19,100 @@ double tolerance_of(DType dtype) {
   return dtype == DType::Float32 ? 1e-4 : 1e-10;
 }
 
-bool agree(const Datum& a, const Datum& b, double tolerance) {
-  if (a == b) return true;
-  if (!a.is(Datum::Kind::Float) || !b.is(Datum::Kind::Float)) return false;
-  const double x = a.as_float();
-  const double y = b.as_float();
-  return (std::isnan(x) && std::isnan(y)) || std::abs(x - y) < tolerance * (1 + std::abs(x));
+bool is_nan(const Datum& number) {
+  return number.is(Datum::Kind::Float) && std::isnan(number.as_float());
 }
 
-/// Empty if they agree.
-std::string disagreement(const Contents& before, const Contents& after, Leeway leeway) {
-  const bool rounding = leeway.rounding;
-  const auto* a = std::get_if<Tensor>(&before);
-  const auto* b = std::get_if<Tensor>(&after);
-  if (a == nullptr && b == nullptr) {
-    const bool same = agree(std::get<Datum>(before), std::get<Datum>(after), rounding ? 1e-4 : 0);
-    return same ? "" : "has another value";
-  }
-  if (a == nullptr || b == nullptr || a->dtype() != b->dtype() || a->sizes() != b->sizes()) {
-    return "has another type";
-  }
-  for (std::int64_t i = 0; i < a->numel(); ++i) {
-    if (agree(a->get(i), b->get(i),
-              rounding ? std::max(tolerance_of(a->dtype()), leeway.tolerance) : 0))
-      continue;
-    return fmt::format("has {} at position {}, and had {}", to_string(b->get(i)), i,
-                       to_string(a->get(i)));
-  }
-  return {};
-}
+/// Compares the values of two programs, over several rounds.
+class ValueComparer {
+ public:
+  ValueComparer(Leeway leeway, Comparison& comparison) : leeway_(leeway), comparison_(comparison) {}
 
-void compare_values(const Observation& before, const Observation& after, Leeway leeway,
-                    Comparison& comparison) {
-  if (before.raises.empty() != after.raises.empty()) {
-    // An unused op that raises may go, but none may come.
-    if (before.raises.empty()) comparison.differences.push_back("it raises: " + after.raises);
-    comparison.obstacle = "the graph raises: " + before.raises;
-    return;
-  }
-  for (const auto& [name, value] : before.values) {
-    const auto other = after.values.find(name);
-    if (other == after.values.end()) continue;  // State that nothing reads any more.
-    if (!value || !other->second) {
-      const std::string& cause = value ? after.obstacle : before.obstacle;
-      comparison.obstacle = cause.empty() ? name + " cannot be held" : cause;
-    } else if (const auto how = disagreement(*value, *other->second, leeway); !how.empty()) {
-      comparison.differences.push_back(fmt::format("{} {}", name, how));
+  void add(Round round, const Observation& before, const Observation& after) {
+    round_ = round;
+    if (!before.raises.empty()) raises_ = before.raises;
+    if (before.raises.empty() != after.raises.empty()) {
+      // An unused op that raises may go, but none may come.
+      if (before.raises.empty()) comparison_.differences.push_back("it raises: " + after.raises);
+      return;
+    }
+    has_run_ |= before.raises.empty();
+    for (const auto& [name, value] : before.values) {
+      const auto other = after.values.find(name);
+      if (other == after.values.end()) continue;  // State that nothing reads any more.
+      if (value && other->second) {
+        compare(name, *value, *other->second);
+      } else if (before.raises.empty() && round <= Round::Least) {
+        const std::string& cause = value ? after.obstacle : before.obstacle;
+        comparison_.obstacle = cause.empty() ? name + " cannot be held" : cause;
+      }
     }
   }
-}
+
+  /// What the rounds so far have left open. Empty if nothing.
+  std::string gap() const {
+    if (!has_run_) return "the graph raises: " + raises_;
+    for (const auto& [name, has_number] : has_numbers_) {
+      if (!has_number) return name + " is all NaN";
+    }
+    return {};
+  }
+
+ private:
+  /// `allowance` is beside the share of `a` that rounding may change.
+  bool agree(const Datum& a, const Datum& b, double tolerance, double allowance) const {
+    if (a == b || (is_nan(a) && is_nan(b))) return true;
+    if (!a.is(Datum::Kind::Float) || !b.is(Datum::Kind::Float) || !leeway_.rounding) return false;
+    const double distance = std::abs(a.as_float() - b.as_float());
+    // One order of operations may overflow where another does not.
+    if (round_ == Round::Wide && !std::isfinite(distance)) return true;
+    return distance < (tolerance * (1 + std::abs(a.as_float()))) + allowance;
+  }
+
+  /// Large operands magnify roundings, so among those only a gross error counts.
+  double allowance_for(const Tensor& tensor, double tolerance) const {
+    constexpr double kGross = 1e-2;
+    double largest = 0;
+    for (std::int64_t i = 0; round_ == Round::Wide && leeway_.rounding && i < tensor.numel(); ++i) {
+      const Datum element = tensor.get(i);
+      if (element.is(Datum::Kind::Float) && std::isfinite(element.as_float()))
+        largest = std::max(largest, std::abs(element.as_float()));
+    }
+    return largest * std::max(kGross, tolerance);
+  }
+
+  void compare(const std::string& name, const Contents& before, const Contents& after) {
+    const auto differs = [&](const std::string& how) {
+      comparison_.differences.push_back(fmt::format("{} {}", name, how));
+    };
+    const auto* a = std::get_if<Tensor>(&before);
+    const auto* b = std::get_if<Tensor>(&after);
+    if (a == nullptr && b == nullptr) {
+      if (!agree(std::get<Datum>(before), std::get<Datum>(after), tolerance_of(DType::Float32), 0))
+        differs("has another value");
+      return;
+    }
+    if (a == nullptr || b == nullptr || a->dtype() != b->dtype() || a->sizes() != b->sizes())
+      return differs("has another type");
+    const double tolerance = std::max(tolerance_of(a->dtype()), leeway_.tolerance);
+    const double allowance = allowance_for(*a, tolerance);
+    bool& has_number = has_numbers_[name];
+    has_number |= a->numel() == 0;
+    for (std::int64_t i = 0; i < a->numel(); ++i) {
+      has_number |= !is_nan(a->get(i));
+      if (agree(a->get(i), b->get(i), tolerance, allowance)) continue;
+      return differs(fmt::format("has {} at position {}, and had {}", to_string(b->get(i)), i,
+                                 to_string(a->get(i))));
+    }
+  }
+
+  Leeway leeway_;
+  Comparison& comparison_;
+  Round round_ = Round::Ordinary;
+  bool has_run_ = false;
+  std::string raises_;
+  std::map<std::string, bool> has_numbers_;
+};
 
 ValueId owner_of(const Graph& graph, ValueId value);
 
@@ -149,10 +194,14 @@ Comparison compare_behaviour(const Program& before, const Program& after,
                              const Definitions& definitions, Leeway leeway) {
   Comparison comparison;
   compare_outputs(before.graph, after, leeway, comparison);
-  for (int round = 0; round < kRounds && comparison.differences.empty(); ++round) {
-    compare_values(execute(before, definitions, round), execute(after, definitions, round), leeway,
-                   comparison);
+  ValueComparer comparer(leeway, comparison);
+  using enum Round;
+  for (const Round round : {Ordinary, Least, Wide, Positive, Zeros}) {
+    if (!comparison.differences.empty() || (round == Zeros && comparer.gap().empty())) break;
+    comparer.add(round, execute(before, definitions, round), execute(after, definitions, round));
   }
+  if (comparison.obstacle.empty() && comparison.differences.empty())
+    comparison.obstacle = comparer.gap();
   return comparison;
 }
 

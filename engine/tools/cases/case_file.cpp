@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "dsl/source/diagnostics.h"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::string_view kCaseMark = "==";
 constexpr std::string_view kEndingMark = "--";
+constexpr std::string_view kBecause = " because ";
 constexpr std::string_view kBlanks = " \t";
 /// By `Ending::Kind`.
 constexpr std::array<std::string_view, 5> kHeadings = {"", "unchanged", "becomes", "error",
@@ -57,6 +59,20 @@ bool starts_graph(const std::string& line) {
          line.starts_with('@');
 }
 
+/// Where the comment of a line starts, or else its end.
+std::size_t comment_start(std::string_view line) {
+  char quote = 0;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (quote == 0 && line[at] == '#') return at;
+    if (quote != 0 && line[at] == '\\') {
+      ++at;
+    } else if (line[at] == '"' || line[at] == '\'') {
+      if (quote == 0 || quote == line[at]) quote = quote == 0 ? line[at] : '\0';
+    }
+  }
+  return line.size();
+}
+
 /// With four spaces for each tab of its indentation, and nothing blank at its end.
 std::string tidied(const std::string& line) {
   const std::string_view indent = std::string_view(line).substr(0, indent_of(line));
@@ -64,6 +80,34 @@ std::string tidied(const std::string& line) {
   return text.empty()
              ? text
              : std::string(indent.size() + (3 * std::ranges::count(indent, '\t')), ' ') + text;
+}
+
+/// Free text and paths may hold a `#`, so there it starts no comment.
+std::string without_comment(const std::string& setting) {
+  const std::string bare = setting.substr(0, comment_start(setting));
+  const bool is_free = bare.starts_with("says") || bare.find(kBecause) != std::string::npos ||
+                       (bare.starts_with("load") && !bare.ends_with(' '));
+  return is_free ? setting : bare;
+}
+
+/// What counts of an ending's text.
+std::vector<std::string> substance_of(const Ending& ending) {
+  std::vector<std::string> lines;
+  const bool is_message =
+      ending.kind == Ending::Kind::Error || ending.kind == Ending::Kind::Warning;
+  for (const std::string& line : lines_of(ending.text)) {
+    std::string kept = tidied(is_message ? line : line.substr(0, comment_start(line)));
+    if (is_message || !kept.empty()) lines.push_back(std::move(kept));
+  }
+  return lines;
+}
+
+std::string comments_in(const Ending& ending) {
+  std::string comments;
+  for (const std::string& line : lines_of(ending.text)) {
+    if (comment_start(line) < line.size()) comments += line.substr(comment_start(line)) + '\n';
+  }
+  return comments;
 }
 
 class CaseReader {
@@ -126,9 +170,10 @@ class CaseReader {
   void read_settings(Case& item) {
     for (; at_ < end_ && !starts_graph(line()) && !line().starts_with(kEndingMark); ++at_) {
       if (is_filler(trimmed(line()))) continue;
-      const std::size_t colon = std::min(line().find(':'), line().size());
-      const std::string key = trimmed(line().substr(0, colon));
-      const std::string value = trimmed(line().substr(std::min(colon + 1, line().size())));
+      const std::string setting = without_comment(line());
+      const std::size_t colon = std::min(setting.find(':'), setting.size());
+      const std::string key = trimmed(setting.substr(0, colon));
+      const std::string value = trimmed(setting.substr(std::min(colon + 1, setting.size())));
       if (std::ranges::count(kFlags, key) != 0) {
         value.empty() ? read_flag(item, key)
                       : report(fmt::format("nothing follows `{}` on its line", key));
@@ -193,7 +238,6 @@ class CaseReader {
   }
 
   static void read_claim(Case& item, const std::string& key, const std::string& value) {
-    constexpr std::string_view kBecause = " because ";
     if (key == "fires") return append_names(item.fires, value);
     if (key == "says") return item.says.push_back(value);
     const std::size_t cut = std::min(value.find(kBecause), value.size());
@@ -215,8 +259,7 @@ class CaseReader {
 }  // namespace
 
 bool Ending::operator==(const Ending& other) const {
-  return kind == other.kind &&
-         std::ranges::equal(lines_of(text), lines_of(other.text), {}, tidied, tidied);
+  return kind == other.kind && substance_of(*this) == substance_of(other);
 }
 
 Location Case::in_file(Location place) const {
@@ -275,6 +318,12 @@ std::string spell(const Ending& ending) {
                      ending.text);
 }
 
+std::string saved_like(std::string_view original, std::string text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (original.find("\r\n") != std::string_view::npos) boost::replace_all(text, "\n", "\r\n");
+  return original.starts_with(kByteOrderMark) ? std::string(kByteOrderMark) + text : text;
+}
+
 std::string with_endings(const CaseFile& file, std::span<const Ending> endings) {
   std::string text;
   std::size_t at = 0;
@@ -284,7 +333,7 @@ std::string with_endings(const CaseFile& file, std::span<const Ending> endings) 
   for (std::size_t i = 0; i < file.cases.size(); ++i) {
     if (endings[i] == file.cases[i].ending) continue;
     copy_up_to(file.cases[i].ending_line);
-    text += spell(endings[i]);
+    text += spell({endings[i].kind, comments_in(file.cases[i].ending) + endings[i].text});
     at = file.cases[i].end_line;
   }
   copy_up_to(file.lines.size());

@@ -32,7 +32,7 @@ struct Ending {
   Kind kind = Kind::Unwritten;
   std::string text;
 
-  /// Tabs for spaces, and spaces at the end of a line, make no difference.
+  /// Tabs for spaces, spaces at the end of a line and comments in a graph make no difference.
   bool operator==(const Ending& other) const;
 };
 
@@ -84,8 +84,12 @@ std::span<const std::string_view> setting_flags();
 /// The file itself, or all the `.cases` files under a directory.
 std::vector<std::filesystem::path> case_files_at(const std::filesystem::path& path);
 
-/// The file's text with one new ending for each case.
+/// The file's text with one new ending for each case. The comments of an old graph go above the
+/// new.
 std::string with_endings(const CaseFile& file, std::span<const Ending> endings);
+
+/// `text` as `original` was saved: with its byte-order mark, and its kind of line break.
+std::string saved_like(std::string_view original, std::string text);
 
 /// As a case file has it, heading included.
 std::string spell(const Ending& ending);

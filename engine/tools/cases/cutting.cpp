@@ -52,7 +52,8 @@ class Cutter {
     std::unique_ptr<Program> plain = bare.make({});
     if (!plain || !seen_.insert(text_of(*plain, {})).second) return {};
     const Excerpt::Scaling scaling = bare.find_scaling();
-    std::vector<Excerpt::Style> styles = {{}, {.is_dynamic = false}, {.has_data = true}};
+    std::vector<Excerpt::Style> styles = {
+        {}, {.is_dynamic = false}, {.has_data = true}, {.has_weights = false}};
     if (!scaling.empty()) styles.insert(styles.begin(), {.scaling = scaling});
     for (const Excerpt::Style& style : styles) {
       for (const Excerpt* excerpt : {&bare, &with_users}) {

@@ -43,7 +43,7 @@ class Excerpt::Maker {
   std::unique_ptr<Program> make() && {
     to_->dialect = from_.dialect;
     for (std::size_t i = 0; i < excerpt_.inputs_.size(); ++i)
-      add_input(excerpt_.inputs_[i], excerpt_.is_constant_[i]);
+      add_input(excerpt_.inputs_[i], style_.has_weights && excerpt_.is_constant_[i]);
     for (const NodeId call : excerpt_.calls_) add_call(call);
     std::vector<Datum> outputs;
     outputs.reserve(excerpt_.outputs_.size());
@@ -174,6 +174,9 @@ Excerpt::Excerpt(const Program& program, Constants& constants, std::vector<NodeI
       if (std::ranges::any_of(graph.uses(result.id()), is_outside)) outputs_.push_back(result.id());
     }
   }
+  // Calls that are dead in the model would be dropped before a rule saw them.
+  if (!outputs_.empty() || calls_.empty()) return;
+  for (const Datum& result : graph.results(calls_.back())) outputs_.push_back(result.id());
 }
 
 std::unique_ptr<Program> Excerpt::make(const Style& style) const try {

@@ -20,7 +20,8 @@ class Excerpt {
   using Scaling = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
   struct Style {
-    bool is_dynamic = true;  // Otherwise sizes are as in the example inputs.
+    bool is_dynamic = true;   // Otherwise sizes are as in the example inputs.
+    bool has_weights = true;  // Otherwise constants are inputs too.
     bool has_data = false;
     Scaling scaling;
   };

@@ -13,21 +13,28 @@
 namespace reknit::engine::cases {
 namespace {
 
-/// The first round takes the example's sizes, and the second the least.
-std::int64_t symbol_value(const Symbol& symbol, int round) {
+std::int64_t symbol_value(const Symbol& symbol, Round round) {
   const std::int64_t least = symbol.min.value_or(2);
-  if (round != 0) return least;
+  if (round == Round::Least) return least;
   return symbol.hint.value_or(std::min(least + 3, symbol.max.value_or(least + 3)));
 }
 
-Datum random_element(DType dtype, std::mt19937& random) {
+Datum random_integer(DType dtype, Round round, std::int64_t drawn) {
+  if (round == Round::Zeros) return Datum::integer(0);
+  if (round == Round::Positive) return Datum::integer(drawn % 2);
+  const std::int64_t sign = dtype != DType::UInt8 && drawn % 2 == 0 ? -1 : 1;
+  if (round == Round::Wide) return Datum::integer(sign * (1 + (drawn / 2 % 127)));
+  // Small enough to serve as an index.
+  return Datum::integer(drawn % (dtype == DType::Int64 ? 3 : 100));
+}
+
+Datum random_element(DType dtype, Round round, std::mt19937& random) {
   const auto drawn = static_cast<std::int64_t>(random() % 4096);
   if (category(dtype) == Category::Bool) return Datum::boolean(drawn % 2 == 0);
-  // Small enough to serve as an index.
-  if (dtype == DType::Int64) return Datum::integer(drawn % 3);
-  if (category(dtype) == Category::Integer) return Datum::integer(drawn % 100);
+  if (category(dtype) == Category::Integer) return random_integer(dtype, round, drawn);
+  if (round >= Round::Positive) return Datum::real(static_cast<double>(drawn + 500) / 5003);
   if (drawn % 8 == 0) return Datum::real(drawn % 16 == 0 ? 0.0 : -0.0);
-  return Datum::real(static_cast<double>(drawn - 2048) / 1001);
+  return Datum::real(static_cast<double>(drawn - 2048) / (round == Round::Wide ? 101 : 1001));
 }
 
 constexpr std::int64_t kMostSeeded = std::int64_t{1} << 26U;
@@ -39,7 +46,8 @@ std::mt19937 generator_for(const std::string& name) {
 
 /// A vector may be a variance, so it is positive.
 Datum random_weight(const Type& type, std::mt19937& random) {
-  if (category(type.dtype) != Category::Floating) return random_element(type.dtype, random);
+  if (category(type.dtype) != Category::Floating)
+    return random_element(type.dtype, Round::Positive, random);
   const double unit = static_cast<double>(random() % 4096) / 4096;
   if (type.rank() < 2) return Datum::real(0.5 + unit);
   const auto fan_in =
@@ -50,7 +58,7 @@ Datum random_weight(const Type& type, std::mt19937& random) {
 /// The evaluator takes no subgraphs, so this copies the calls that run into one flat graph.
 class Execution {
  public:
-  Execution(const Program& program, const Definitions& definitions, int round)
+  Execution(const Program& program, const Definitions& definitions, Round round)
       : program_(program),
         graph_(program.graph),
         round_(round),
@@ -124,12 +132,12 @@ class Execution {
     Tensor tensor = Tensor::zeros(type.dtype, values_of(type.sizes), values_of(type.strides),
                                   value_of(type.offset));
     std::mt19937 random = generator_for(name);
-    random.discard(round_);
+    random.discard(static_cast<unsigned>(round_));
     for (std::int64_t i = 0; i < tensor.numel(); ++i) {
-      tensor.set(i, random_element(type.dtype, random));
+      tensor.set(i, random_element(type.dtype, round_, random));
     }
     const bool is_flag = type.dtype == DType::Bool && tensor.numel() == 1;
-    if (is_flag) tensor.set(0, Datum::boolean(round_ == 0));
+    if (is_flag) tensor.set(0, Datum::boolean(round_ != Round::Least));
     return tensor;
   } catch (const Error&) {
     return std::nullopt;
@@ -189,7 +197,7 @@ class Execution {
 
   const Program& program_;
   const Graph& graph_;
-  int round_;
+  Round round_;
   Evaluator evaluator_;
   Graph flat_;
   Region region_;
@@ -199,7 +207,7 @@ class Execution {
 
 }  // namespace
 
-Observation execute(const Program& program, const Definitions& definitions, int round) {
+Observation execute(const Program& program, const Definitions& definitions, Round round) {
   return Execution(program, definitions, round).run();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,9 +10,14 @@
 
 namespace reknit::engine::cases {
 
-/// Rounds differ in their data, in their dynamic sizes and in the branch that a `cond` on an input
-/// takes.
-constexpr int kRounds = 2;
+/// The data of one call.
+enum class Round : std::uint8_t {
+  Ordinary,
+  Least,     // Dynamic sizes are at their minimum, and a `cond` on an input takes its other branch.
+  Wide,      // Large numbers of either sign, and no integer zero.
+  Positive,  // Within the domain of roots and logarithms. Integers are 0 or 1.
+  Zeros,     // Likewise, but integers are 0, which indexes anything.
+};
 
 /// What a caller sees after a call.
 struct Observation {
@@ -22,7 +28,7 @@ struct Observation {
 };
 
 /// Calls a program. Its inputs depend only on `round` and on their names and types.
-Observation execute(const Program& program, const Definitions& definitions, int round);
+Observation execute(const Program& program, const Definitions& definitions, Round round);
 
 /// Gives the state that has no data some that depends only on its name and type, and that keeps
 /// the activations of a layer of ordinary size.

@@ -46,8 +46,11 @@ class Trial {
   /// `original` is null if the case has no graph.
   void run(Program* original) {
     std::string warnings;
+    // A warning in a loaded file is no fault of a case that is about something else.
+    const bool is_about_warnings = case_.graph.empty() || case_.ending.kind == Kind::Warning;
     for (const dsl::Diagnostic& warning : pipeline_.catalog().library().diagnostics.all()) {
-      warnings += as_lines(dsl::render(warning));
+      if (is_about_warnings || warning.source->path() == kRulesName)
+        warnings += as_lines(dsl::render(warning));
     }
     if (!case_.graph.empty() || warnings.empty()) rewrite(original);
     if (!warnings.empty()) judgement_.ending = {Kind::Warning, warnings};
@@ -108,12 +111,22 @@ class Trial {
     judgement_.uncompared = comparison.obstacle;
   }
 
+  bool runs(const std::string& name) const {
+    const Catalog& catalog = pipeline_.catalog();
+    return catalog.runs(name) ||
+           std::ranges::count(catalog.chosen_rules(), name, &dsl::Rule::name) != 0;
+  }
+
   void check_claims() {
     std::vector<std::string> fired;
     fired.reserve(report_.fired.size());
     for (const auto& [name, count] : report_.fired) fired.push_back(name);
     for (const std::string& name : case_.fires) {
       if (report_.fired.contains(name)) continue;
+      if (!runs(name)) {
+        fault(fmt::format("`{}` does not run in this case, so it cannot fire", name));
+        continue;
+      }
       fault(fmt::format("`{}` did not fire; fired:{}\nit is stopped by:{}", name, listed(fired),
                         listed(obstacles(name).reasons)));
     }
@@ -129,8 +142,7 @@ class Trial {
 
   void check_miss(const Abstention& miss) {
     if (report_.fired.contains(miss.name)) return fault(fmt::format("`{}` fired", miss.name));
-    if (std::ranges::count(pipeline_.catalog().chosen_rules(), miss.name, &dsl::Rule::name) == 0 &&
-        !pipeline_.catalog().runs(miss.name)) {
+    if (!runs(miss.name)) {
       return fault(fmt::format("`{}` does not run in this case, so it cannot miss", miss.name));
     }
     const Obstacles found = obstacles(miss.name);

@@ -123,7 +123,7 @@ class Suite {
     CaseFile file = parse_cases(path.string(), after);
     OutputFile output(path);
     if (output.is_stream()) throw Error(path.string() + ": only a regular file can be refreshed");
-    output.write(after);
+    output.write(saved_like(before, after));
     if (MappedFile(path).text() != before) throw Error(changed_message(path));
     output.commit();
     return file;

@@ -53,8 +53,8 @@ NodeId node_named(const Program& program, NodePrinter& printer, const std::strin
     }
   }
   const std::vector<std::string_view> known(names.begin(), names.end());
-  throw Error(
-      fmt::format("{}: there is no value `{}`{}", program.path, name, did_you_mean(name, known)));
+  throw Error(fmt::format("{}{}there is no value `{}`{}", program.path,
+                          program.path.empty() ? "" : ": ", name, did_you_mean(name, known)));
 }
 
 /// A survey after the run knows neither what a rule has done nor when.

@@ -70,8 +70,16 @@ std::string as_markdown(const std::string& code, const std::string& prose) {
   std::string fence = "```";
   while (code.find(fence) != std::string::npos) fence += '`';
   std::string text = fmt::format("{0}python\n{1}\n{0}\n", fence, code);
+  const bool has_spans = std::ranges::count(prose, '`') % 2 == 0 &&
+                         prose.find("``") == std::string::npos &&
+                         prose.find('\n') == std::string::npos;
+  bool is_code = false;
   for (const char c : prose) {
-    if (std::string_view("\\`*_[]<>#!|&~").find(c) != std::string_view::npos) text += '\\';
+    if (has_spans && c == '`') {
+      is_code = !is_code;
+    } else if (!is_code && std::string_view("\\`*_[]<>#!|&~").find(c) != std::string_view::npos) {
+      text += '\\';
+    }
     text += c;
   }
   return text;

@@ -6,6 +6,7 @@
 
 #include "dsl/syntax/literals.h"
 #include "dsl/syntax/parser.h"
+#include "engine/passes/pass.h"
 #include "rules/shipped.h"
 
 namespace reknit::engine::lsp {
@@ -75,6 +76,12 @@ Range surroundings_of(const Occurrence& occurrence) {
   return occurrence.range;
 }
 
+/// In `only` or `disable`, the name of a rule would stand for this too.
+bool is_stage(const std::string& name) {
+  return std::ranges::count(shipped_files(), name, &ShippedFile::set) != 0 ||
+         std::ranges::any_of(kPasses, [&](const auto describe) { return describe().name == name; });
+}
+
 /// A new name must capture no other, and no mention may hide in a declaration that does not parse.
 void require_room(Analysis& analysis, const Occurrence& renamed,
                   std::span<const Occurrence* const> uses, const std::string& name) {
@@ -99,8 +106,7 @@ void require_room(Analysis& analysis, const Occurrence& renamed,
     const auto is_near = [&](const Occurrence* use) {
       return use->meaning.role != Argument && surroundings_of(*use).touches(other.range);
     };
-    const bool is_variable = other.meaning.role == Variable || other.meaning.role == Parameter;
-    if (!is_local || (is_variable && std::ranges::any_of(uses, is_near)))
+    if (!is_local || (!other.meaning.is_method && std::ranges::any_of(uses, is_near)))
       refuse(fmt::format("`{}` is taken, at {}:{}", name, path, other.range.start.line + 1));
   }
 }
@@ -147,6 +153,9 @@ Json rename_at(Workspace& workspace, Analysis& analysis, Position position,
       tokens.front().text != name || !is_ascii || name == "_" || dsl::is_reserved(name) ||
       dsl::constant_named(name))
     refuse(fmt::format("`{}` cannot be a name", name));
+
+  if (renamed.meaning.role == Meaning::Role::Rule && is_stage(name))
+    refuse(fmt::format("`{}` is taken by a pass or a shipped set", name));
 
   Json changes = Json::object();
   if (name == renamed.name) return {{"changes", changes}};

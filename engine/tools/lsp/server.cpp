@@ -1,5 +1,6 @@
 #include "engine/tools/lsp/server.h"
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -387,6 +388,10 @@ class Server {
 
 }  // namespace
 
-int serve(int input, int output) { return Server(input, output).run(); }
+void serve(int input, int output) {
+  Server server(input, output);
+  // A job may be in a kernel that takes minutes, and nobody waits for its result.
+  std::_Exit(server.run());
+}
 
 }  // namespace reknit::engine::lsp

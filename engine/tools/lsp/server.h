@@ -2,7 +2,7 @@
 
 namespace reknit::engine::lsp {
 
-/// Speaks the Language Server Protocol until the client ends it. Gives the status to exit with.
-int serve(int input, int output);
+/// Speaks the Language Server Protocol until the client is done, and then ends the process.
+[[noreturn]] void serve(int input, int output);
 
 }  // namespace reknit::engine::lsp
