@@ -63,9 +63,10 @@ Typed check_body(std::span<const syntax::Statement> body, Span owner, Scope& sco
       continue;
     }
     if (!returns && is_tag(statement.target)) {
-      if (context != Context::Rewrite || !scope.frame().may_tag)
+      if (context != Context::Rewrite || !scope.frame().may_tag) {
         scope.error(statement.target.span,
                     "only a `rewrite`, or a helper that it calls, can set a tag");
+      }
       result.expr.operands.push_back(check_tagging(statement, scope));
       continue;
     }

@@ -92,9 +92,10 @@ std::string hint_for_unknown_op(const syntax::Expr& callee, bool qualified, cons
   if (path.size() == 1 && path[0] == "chain") return "; a pattern may have `chain(a | b)(x)`";
   if (known.empty() && scope.frame().host.registry)
     return "; PyTorch has none of this name registered, and no file declares it: op \"schema\"";
-  if (known.empty())
+  if (known.empty()) {
     return "; an op from outside PyTorch needs a declaration, op \"schema\", unless Python loads "
            "the file";
+  }
   for (const std::string_view own : engine::op_names(engine::kOwnSpace)) known.push_back(own);
   for (const BuiltinName& builtin : kBuiltins) known.push_back(builtin.name);
   for (const auto& entry : scope.module().entities) known.emplace_back(entry.first);

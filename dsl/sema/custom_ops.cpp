@@ -5,9 +5,9 @@
 
 namespace reknit::dsl {
 
-bool CustomOps::add(std::shared_ptr<const engine::Op> op) {
+bool CustomOps::add(const std::shared_ptr<const engine::Op>& op) {
   const engine::Op* added = op.get();
-  const auto [known, is_new] = by_target_.try_emplace(added->target, std::move(op));
+  const auto [known, is_new] = by_target_.try_emplace(added->target, op);
   if (is_new) all_.push_back(added);
   return known->second->schema == added->schema;
 }

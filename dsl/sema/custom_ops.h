@@ -16,7 +16,7 @@ namespace reknit::dsl {
 class CustomOps {
  public:
   /// False if its target has another schema already.
-  bool add(std::shared_ptr<const engine::Op> op);
+  bool add(const std::shared_ptr<const engine::Op>& op);
   /// The overloads that the host has for a name, which are added when they are first asked for.
   std::vector<const engine::Op*> registered(std::string_view space, std::string_view base,
                                             const Host& host);

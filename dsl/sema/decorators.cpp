@@ -1,10 +1,10 @@
 #include "dsl/sema/decorators.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cmath>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "engine/support/spelling.h"
 

@@ -210,9 +210,8 @@ Typed ExpressionChecker::comparison(const Syntax& expr) {
   const std::string& op = expr.text;
   const bool is_about_ops =
       op[0] != '<' && op[0] != '>' && holds_op(expr[0]) && names_ops(expr[1], scope_);
-  Typed result = is_about_ops                   ? membership_in_group(expr)
-                 : op == "in" || op == "not in" ? membership(expr)
-                                                : relation(expr);
+  const auto of_values = [&] { return op.ends_with("in") ? membership(expr) : relation(expr); };
+  Typed result = is_about_ops ? membership_in_group(expr) : of_values();
   const bool negated = op == "!=" || op == "is not" || op == "not in";
   return negated ? negation(std::move(result.expr), expr) : result;
 }
@@ -247,9 +246,10 @@ Typed ExpressionChecker::membership_in_group(const Syntax& expr) {
 Typed ExpressionChecker::relation(const Syntax& expr) {
   const bool ordering = expr.text[0] == '<' || expr.text[0] == '>';
   Typed left = check(expr[0]);
-  if (ordering && left.type.is(StaticType::kTensor))
+  if (ordering && left.type.is(StaticType::kTensor)) {
     return mistake(expr, "a sign compares only numbers; for tensors, call `lt`, `le`, `gt` or `ge`",
                    "type");
+  }
   if (ordering) scope_.require(expr[0], left.type, {StaticType::kNumber});
   StaticType comparable =
       ordering ? StaticType{StaticType::kNumber} : either(left.type, {StaticType::kNone});

@@ -102,9 +102,10 @@ bool ExpressionChecker::calls_a_value(const Syntax& callee) const {
 
 Typed ExpressionChecker::call_value(const Syntax& expr) {
   Typed callee = name(expr[0]);
-  if (context_ != Context::Rewrite)
+  if (context_ != Context::Rewrite) {
     return mistake(expr,
                    fmt::format("`{}` makes a node, which only `rewrite` can do", expr[0].text));
+  }
   Syntax& arguments =
       scope_.frame().rewritten.emplace_back(Syntax{.kind = Syntax::Kind::List, .span = expr.span});
   arguments.children.assign(expr.children.begin() + 1, expr.children.end());
@@ -144,12 +145,13 @@ Typed ExpressionChecker::call_builtin(const CallSite& site, const Syntax& expr,
     return result.expr.overloads.empty() ? wrong_arity(builtin, expr) : result;
   }
   const bool casts = builtin.builtin == Builtin::ToFloat || builtin.builtin == Builtin::ToInt;
-  if (casts && types[0].is(StaticType::kTensor))
+  if (casts && types[0].is(StaticType::kTensor)) {
     return mistake(
         expr,
         fmt::format("`{}` takes a number; a tensor is converted by `to`, and read by `value`",
                     builtin.name),
         "type");
+  }
   scope_.require(*site.arguments[0], types[0], builtin.first);
   result.expr.kind = Expr::Kind::Apply;
   result.expr.builtin = builtin.builtin;

@@ -61,13 +61,7 @@ void PatternChecker::statements(const syntax::Section& match, std::optional<Slot
   }
   for (const syntax::Statement& line : match.body) {
     if (subject && &line == &match.body.back()) {
-      if (line.kind == syntax::Statement::Kind::Expression) {
-        const bool names_it = line.value.is(Syntax::Kind::Named) && !scope_.find(line.value.text);
-        if (names_it) scope_.alias(line.value.text, *subject);
-        constrain(names_it ? line.value[0] : line.value, *subject);
-      } else {
-        scope_.error(line.span, "a named pattern ends with what it stands for, without `name =`");
-      }
+      last_statement(line, *subject);
     } else if (!defines_run(line, match)) {
       statement(line);
     }
@@ -77,6 +71,16 @@ void PatternChecker::statements(const syntax::Section& match, std::optional<Slot
     if (!facts.bound) scope_.report_unbound(facts.name, facts.place.span);
     facts.bound = true;
   }
+}
+
+void PatternChecker::last_statement(const syntax::Statement& line, Slot subject) {
+  if (line.kind != syntax::Statement::Kind::Expression) {
+    return scope_.error(line.span,
+                        "a named pattern ends with what it stands for, without `name =`");
+  }
+  const bool names_it = line.value.is(Syntax::Kind::Named) && !scope_.find(line.value.text);
+  if (names_it) scope_.alias(line.value.text, subject);
+  constrain(names_it ? line.value[0] : line.value, subject);
 }
 
 void PatternChecker::conditions(const syntax::Section& where,

@@ -36,6 +36,7 @@ class PatternChecker {
   }
 
   void statement(const syntax::Statement& line);
+  void last_statement(const syntax::Statement& line, Slot subject);
   Slot find_or_declare(const Syntax& name);
   Slot variable(const Syntax& name, StaticType type);
   void narrow(Slot slot, StaticType found, const Syntax& expr);

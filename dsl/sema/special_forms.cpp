@@ -48,9 +48,10 @@ Typed ExpressionChecker::matches(const CallSite& site, const Syntax& expr) {
   Expr result = make_apply(Builtin::Matches, place(expr), check(*site.arguments[0]).expr);
   const Syntax& pattern = *site.arguments[1];
   if (pattern.is(Syntax::Kind::Name) && !is_wildcard(pattern) && !scope_.find(pattern.text) &&
-      !scope_.constant(pattern))
+      !scope_.constant(pattern)) {
     return mistake(pattern, fmt::format("a new name fits anything; a call is written `{}(...)`",
                                         pattern.text));
+  }
   std::vector<const Syntax*> captures;
   gather_captures(pattern, scope_, captures);
 

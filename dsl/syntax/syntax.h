@@ -105,7 +105,7 @@ struct Declaration {
   Kind kind = Kind::Rule;
   Span span;
   Name name;
-  std::string comment;           // The comment lines right above, without `#`, joined by spaces.
+  std::string comment;  // The comment lines right above, without `#`, joined by spaces.
   std::vector<Decorator> decorators;
   std::vector<Parameter> parameters;
   Expr value;

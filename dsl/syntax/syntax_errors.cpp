@@ -60,8 +60,8 @@ bool is_word_character(char c) {
 
 std::string_view first_token(std::string_view text) {
   constexpr std::array<std::string_view, 25> kLongOperators = {
-      "<<=", ">>=", "**=", "//=", "...", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "@=",
-      "==",  "!=",  "<=",  ">=", ":=", "**", "&&", "||", "<<", ">>", "->"};
+      "<<=", ">>=", "**=", "//=", "...", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=",
+      "@=",  "==",  "!=",  "<=",  ">=",  ":=", "**", "&&", "||", "<<", ">>", "->"};
   if (is_word_character(text.front())) {
     return text.substr(0, std::ranges::find_if_not(text, is_word_character) - text.begin());
   }

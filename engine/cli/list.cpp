@@ -18,8 +18,10 @@ ExitStatus run(const ListCommand& command) {
     if (!text.empty()) text += '\n';
     text += row(stage.name + (stage.enabled ? "" : " (off)"), stage.description);
     for (const Stage::Rule& rule : stage.rules) {
-      text += row("  " + rule.name + (rule.phase == 0 ? "" : fmt::format(" (phase {})", rule.phase)) + (stage.enabled && !rule.enabled ? " (off)" : ""),
-                  rule.description);
+      text +=
+          row("  " + rule.name + (rule.phase == 0 ? "" : fmt::format(" (phase {})", rule.phase)) +
+                  (stage.enabled && !rule.enabled ? " (off)" : ""),
+              rule.description);
     }
     for (const Stage::Option& option : stage.options) {
       text +=

@@ -86,7 +86,10 @@ ExitStatus run(const OptCommand& command) {
   if (report_file != nullptr) report_file->write(to_json(report, seconds));
   outputs.commit();
   for (const std::string& warning : report.warnings) print_warning(warning);
-  if (!command.quiet) print(summary(report, output.path()));
+  if (!command.quiet) {
+    for (const std::string& warning : idle_rule_warnings(report)) print_warning(warning);
+    print(summary(report, output.path()));
+  }
   if (command.options.profile) print(profile_table(report));
   keep_until_exit(std::move(optimizer), std::move(program));
   return kDone;

@@ -64,7 +64,7 @@ std::string to_json(const Report& report, const Seconds& seconds) {
   sentences("notes", report.notes);
   sentences("warnings", report.warnings);
   json.key("declined").begin_list();
-  for (const auto& [rule, set, node, reason] : report.declined)
+  for (const auto& [rule, set, node, reason] : report.declined) {
     json.begin("rule")
         .text(rule)
         .key("set")
@@ -74,6 +74,7 @@ std::string to_json(const Report& report, const Seconds& seconds) {
         .key("reason")
         .text(reason)
         .end_object();
+  }
   json.end_list();
   json.key("seconds").begin("rules").number(seconds.rules).key("read").number(seconds.read);
   json.key("rewrite").number(seconds.rewrite).key("write").number(seconds.write).end_object();
@@ -96,13 +97,18 @@ std::string summary(const Report& report, const std::filesystem::path& output) {
   for (const auto& [name, count] : most_first(report.fired))
     text += fmt::format("{:>7}  {}\n", count, name);
   for (const std::string& note : report.notes) text += fmt::format("note: {}\n", note);
+  return text;
+}
+
+std::vector<std::string> idle_rule_warnings(const Report& report) {
+  std::vector<std::string> warnings;
   std::set<std::string> told;
   for (const auto& [rule, set, node, reason] : report.declined) {
     if (!report.fired.contains(rule) && told.insert(rule).second)
-      text +=
-          fmt::format("note: `{}` never fired; at `{}` it is declined: {}\n", rule, node, reason);
+      warnings.push_back(
+          fmt::format("`{}` never fired; at `{}` it is declined: {}", rule, node, reason));
   }
-  return text;
+  return warnings;
 }
 
 std::string profile_table(const Report& report) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "reknit/reknit.h"
 
@@ -19,5 +20,8 @@ std::string to_json(const Report& report, const Seconds& seconds);
 std::string summary(const Report& report, const std::filesystem::path& output);
 /// A table, with the slowest first.
 std::string profile_table(const Report& report);
+
+/// One for each rule of the user's that was declined and never fired.
+std::vector<std::string> idle_rule_warnings(const Report& report);
 
 }  // namespace reknit::cli

@@ -15,9 +15,10 @@ namespace {
 
 std::unique_ptr<engine::OutputFile> open_junit(const std::filesystem::path& path) {
   if (path.empty()) return nullptr;
-  if (path.extension() == ".cases" || path.extension() == ".rules")
+  if (path.extension() == ".cases" || path.extension() == ".rules") {
     throw Error(
         fmt::format("--junit {}: it takes the name of the XML file to write", path.string()));
+  }
   if (path != "-") return std::make_unique<engine::OutputFile>(path);
   give_up_standard_output();
   return std::make_unique<engine::OutputFile>(STDOUT_FILENO, "standard output");

@@ -33,7 +33,8 @@ std::vector<Definitions::Body> Definitions::bodies_of(const Op& op) const {
 }
 
 bool Definitions::computes(const Op& op) const {
-  return std::ranges::any_of(bodies_of(op), [](const Body& body) { return body.code().is_fake == 0; });
+  return std::ranges::any_of(bodies_of(op),
+                             [](const Body& body) { return body.code().is_fake == 0; });
 }
 
 }  // namespace reknit::engine

@@ -1,12 +1,13 @@
 #include "engine/definitions/stager.h"
 
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "engine/ops/binding.h"
 #include "engine/ops/effects.h"
 #include "engine/ops/op_table.h"
 #include "engine/types/strides.h"
-#include <cmath>
 
 namespace reknit::engine {
 namespace {
@@ -41,7 +42,8 @@ const Type* borrowed_type(const Op& op, Arguments arguments, Type model, Certain
   // Only the author of a custom op can vouch for its strides.
   if ((!op.is(Trait::Declared) || op.is(Trait::Registered)) && model.rank() > 1)
     model.stride_certainty = std::max(model.stride_certainty, certainty);
-  if (program.dialect.fixed_dim_orders && model.rank_is_sure()) model.stride_certainty = Certainty::Sure;
+  if (program.dialect.fixed_dim_orders && model.rank_is_sure())
+    model.stride_certainty = Certainty::Sure;
   return program.types.intern(model);
 }
 
@@ -63,8 +65,9 @@ Datum Stager::emit(const Op& op, Arguments arguments, const Datum& like) {
 
   std::vector<const Type*> types;
   std::string_view assumption;
-  const Inference inference = engine::infer(
-      op, resolved, program_.types, types, {.guesses_strides = true, .failed_assumption = &assumption});
+  const Inference inference =
+      engine::infer(op, resolved, program_.types, types,
+                    {.guesses_strides = true, .failed_assumption = &assumption});
   if (inference == Inference::Invalid)
     return refuse(fmt::format("PyTorch would raise on this call of `{}`", op.name()));
   if (inference == Inference::Known) return stage(op, resolved, types);
@@ -72,7 +75,8 @@ Datum Stager::emit(const Op& op, Arguments arguments, const Datum& like) {
     return refuse(fmt::format("the inference of `{}` assumes that {}", op.name(), assumption));
   if (definitions_.defines(op))
     return infer(op, resolved, like, types) ? stage(op, resolved, types) : Datum::unbound();
-  if (!can_lend_types(op, like)) return refuse(fmt::format("`{}` has neither inference nor a body", op.name()));
+  if (!can_lend_types(op, like))
+    return refuse(fmt::format("`{}` has neither inference nor a body", op.name()));
   for (const Datum& model : results_in(like))
     types.push_back(borrowed_type(op, resolved, model.type(), Certainty::Recorded, program_));
   return stage(op, resolved, types);
@@ -105,7 +109,8 @@ Datum Stager::expand(const Op& op, Arguments arguments, const Datum& like, bool 
   return outcome;
 }
 
-Datum Stager::run(const Definitions::Body& body, const Op& op, Arguments arguments, const Datum& like) {
+Datum Stager::run(const Definitions::Body& body, const Op& op, Arguments arguments,
+                  const Datum& like) {
   const code::Definition& code = body.code();
   const Frame frame{body.image(), workspace_.allocate(code.frame.registers).data()};
   frame.load(code.frame);
@@ -122,12 +127,14 @@ Datum Stager::run(const Definitions::Body& body, const Op& op, Arguments argumen
   device_ = outer;
 
   const auto has_type = [&](const Datum& result) { return type_of(result) != nullptr; };
-  if (has_results_of(op, outcome) && std::ranges::all_of(results_in(outcome), has_type)) return outcome;
+  if (has_results_of(op, outcome) && std::ranges::all_of(results_in(outcome), has_type))
+    return outcome;
   program_.graph.roll_back(before);
   if (outcome.is_bound())
     return refuse(fmt::format("the body of `{}` does not return what its schema says", op.name()));
   const dsl::Expr* part = interpreter.failure();
-  if (part == nullptr) return refuse(fmt::format("the body of `{}` does not cover these arguments", op.name()));
+  if (part == nullptr)
+    return refuse(fmt::format("the body of `{}` does not cover these arguments", op.name()));
   return refuse(fmt::format("in the body of `{}`, `{}` at {} has no value: {}", op.name(),
                             part->place.text(), part->place.describe(), interpreter.cause()));
 }
@@ -139,13 +146,15 @@ const Type* Stager::type_of(const Datum& result) const {
   if (result.is(Datum::Kind::Bool)) return types.scalar(Type::Kind::Bool, result.as_bool() ? 1 : 0);
   if (result.is(Datum::Kind::Float)) {
     if (!std::isfinite(result.as_float())) return nullptr;
-    return types.scalar(Type::Kind::Float, types.symbols().parse(fmt::format("Float('{}', precision=53)", result.as_float())));
+    return types.scalar(Type::Kind::Float, types.symbols().parse(fmt::format(
+                                               "Float('{}', precision=53)", result.as_float())));
   }
   const std::optional<Size> size = result.to_size();
   return size ? types.scalar(Type::Kind::Int, *size) : nullptr;
 }
 
-bool Stager::infer(const Op& op, Arguments arguments, const Datum& like, std::vector<const Type*>& types) {
+bool Stager::infer(const Op& op, Arguments arguments, const Datum& like,
+                   std::vector<const Type*>& types) {
   const Graph::Checkpoint before = program_.graph.checkpoint();
   const Datum outcome = expand(op, arguments, like);
   types.clear();

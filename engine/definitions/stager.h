@@ -10,12 +10,14 @@
 namespace reknit::engine {
 
 /// Stages calls only to learn their types or to compute them, and so with no regard to a dialect.
-/// Whoever uses it rolls the graph back. It serves one question, and what it gives lasts as long as it
-/// does. An unbound datum means that `refusal` has a reason.
+/// Whoever uses it rolls the graph back. It serves one question, and what it gives lasts as long as
+/// it does. An unbound datum means that `refusal` has a reason.
 class Stager final : public RuleHost {
  public:
   Stager(Program& program, const Definitions& definitions)
-      : program_(program), definitions_(definitions) { workspace_.reset(0); }
+      : program_(program), definitions_(definitions) {
+    workspace_.reset(0);
+  }
 
   /// One call, with the types that inference gives, or else its body, or else those of `like`.
   Datum emit(const Op& op, Arguments arguments, const Datum& like) override;

@@ -75,7 +75,8 @@ struct Array {
   /// Uninitialised.
   static Array empty(Machine& machine, DType dtype, const Extents& sizes);
   /// Borrows its storage, through `buffer` if there is one.
-  static Array over(Machine& machine, const Tensor& tensor, std::shared_ptr<Buffer> buffer = nullptr);
+  static Array over(Machine& machine, const Tensor& tensor,
+                    std::shared_ptr<Buffer> buffer = nullptr);
   static Array empty(Machine& machine, DType dtype, Extents sizes, Extents strides,
                      std::int64_t offset = 0);
   /// 0, 1, 2 and so on in row-major order.

@@ -1,11 +1,12 @@
-// The part of dispatch.h that runs an op as the calls of its body. The body is expanded for the very
-// types at hand, so it meets no dynamic size.
+// The part of dispatch.h that runs an op as the calls of its body. The body is expanded for the
+// very types at hand, so it meets no dynamic size.
+
+#include <ranges>
 
 #include "engine/definitions/stager.h"
 #include "engine/eval/dispatch.h"
 #include "engine/eval/eval_error.h"
 #include "engine/ops/binding.h"
-#include <ranges>
 
 namespace reknit::engine::eval {
 namespace {
@@ -53,8 +54,9 @@ class Expansion {
   /// An assert counts, since it may be how a body raises.
   bool is_needed(NodeId node) const {
     return graph_.op(node).is(Trait::HasEffects) ||
-           std::ranges::any_of(graph_.results(node),
-                               [&](const Datum& result) { return cells_[result.id()].uses_left > 0; });
+           std::ranges::any_of(graph_.results(node), [&](const Datum& result) {
+             return cells_[result.id()].uses_left > 0;
+           });
   }
 
   Held take(const Datum& value) {
@@ -64,16 +66,18 @@ class Expansion {
 
   void execute(NodeId node) {
     const Op& op = graph_.op(node);
-    support_only(!op.is_any(Trait::Mutating, Trait::SeesStorage), "its body needs memory of its own");
+    support_only(!op.is_any(Trait::Mutating, Trait::SeesStorage),
+                 "its body needs memory of its own");
     std::vector<Array> tensors;
     Arena arena;
-    const std::span<Datum> arguments = map_leaves(graph_.arguments(node), arena, [&](const Datum& leaf) {
-      if (!leaf.is_value()) return leaf;
-      Held held = take(leaf);
-      if (const Datum* scalar = std::get_if<Datum>(&held)) return *scalar;
-      tensors.push_back(std::get<Array>(std::move(held)));
-      return Datum::value(ValueId(tensors.size() - 1), cells_[leaf.id()].type);
-    });
+    const std::span<Datum> arguments =
+        map_leaves(graph_.arguments(node), arena, [&](const Datum& leaf) {
+          if (!leaf.is_value()) return leaf;
+          Held held = take(leaf);
+          if (const Datum* scalar = std::get_if<Datum>(&held)) return *scalar;
+          tensors.push_back(std::get<Array>(std::move(held)));
+          return Datum::value(ValueId(tensors.size() - 1), cells_[leaf.id()].type);
+        });
     normalize(op, arguments, arena);
 
     const Arguments results = graph_.results(node);
@@ -108,10 +112,13 @@ std::vector<Held> run_body(const Context& context, const Op& op, const BoundCall
   });
 
   // The last call of a body may have no inference, and then takes the recorded types.
-  const bool is_recorded = std::ranges::all_of(call.recorded, [](const Datum& result) { return result.type().is_static(); });
-  const Datum recorded = op.returns_many() || call.recorded.empty() ? Datum::list(call.recorded) : call.recorded.front();
+  const bool is_recorded = std::ranges::all_of(
+      call.recorded, [](const Datum& result) { return result.type().is_static(); });
+  const Datum recorded = op.returns_many() || call.recorded.empty() ? Datum::list(call.recorded)
+                                                                    : call.recorded.front();
   Stager stager(scratch, context.definitions);
-  const Datum outcome = stager.expand(op, arguments, is_recorded ? recorded : Datum::unbound(), true);
+  const Datum outcome =
+      stager.expand(op, arguments, is_recorded ? recorded : Datum::unbound(), true);
   if (!outcome.is_bound()) throw EvalError(EvalFailure::Kind::Unsupported, stager.refusal());
   return std::move(expansion).run(outcome.is_list() ? outcome.items() : Arguments(&outcome, 1));
 }

@@ -39,7 +39,8 @@ void run_defined(const Context& context, const Op& op, const BoundCall& bound, O
   if (outcome.types.size() != results.size() ||
       std::ranges::any_of(outcome.types, [](const Type* type) { return may_overlap(*type); }))
     outcome.types.clear();
-  Call call({context.machine, op, {}, bound.arguments, bound.tensors, outcome.types, outcome.results});
+  Call call(
+      {context.machine, op, {}, bound.arguments, bound.tensors, outcome.types, outcome.results});
   for (Held& result : results) {
     Array* array = std::get_if<Array>(&result);
     if (array == nullptr) {
@@ -61,8 +62,8 @@ void run_functional(const Context& context, const Route& route, const BoundCall&
   const Op& op = *route.op;
   if (route.kernel == nullptr) return run_defined(context, op, bound, outcome);
   const bool is_inferred = returns_tensors(op) && find_types(op, bound, context.types, outcome);
-  Call call({context.machine, op, route.kernel->function, bound.arguments, bound.tensors, outcome.types,
-             outcome.results});
+  Call call({context.machine, op, route.kernel->function, bound.arguments, bound.tensors,
+             outcome.types, outcome.results});
   const Aliasing sharing = aliasing(op, bound.arguments);
   if (sharing != Aliasing::View) {
     support_only(sharing == Aliasing::Fresh || !bound.precedes_write,
@@ -82,8 +83,13 @@ void run_view_copy(const Context& context, const Route& route, const BoundCall& 
   const bool reshapes = route.op->base == "view" && route.op->overload == "default";
   if (!reshapes) run_functional(context, route, bound, views);
   find_types(bound.op, bound, context.types, outcome);
-  Call call(
-      {context.machine, bound.op, {}, bound.arguments, bound.tensors, outcome.types, outcome.results});
+  Call call({context.machine,
+             bound.op,
+             {},
+             bound.arguments,
+             bound.tensors,
+             outcome.types,
+             outcome.results});
   // `view_copy` takes strides that `view` would refuse.
   if (reshapes) call.give(reshaped(call.self(), call.sizes()));
   for (Held& view : views.results) call.give(std::get<Array>(std::move(view)));

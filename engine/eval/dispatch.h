@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "engine/eval/kernels/kernels.h"
 #include "engine/definitions/definitions.h"
+#include "engine/eval/kernels/kernels.h"
 
 namespace reknit::engine::eval {
 
@@ -16,7 +16,7 @@ struct BoundCall {
   std::span<const Datum> recorded;  // The node's results.
   bool is_as_recorded = false;      // Whether the operands have their recorded types.
   bool precedes_write = false;      // Whether it can matter if a result is a view.
-  bool is_observed = false;  // Whether a call may look beyond the elements of its results.
+  bool is_observed = false;         // Whether a call may look beyond the elements of its results.
 };
 
 struct Outcome {

@@ -9,9 +9,9 @@
 #include <variant>
 #include <vector>
 
+#include "engine/definitions/definitions.h"
 #include "engine/eval/tensor.h"
 #include "engine/graph/graph.h"
-#include "engine/definitions/definitions.h"
 
 // Computes the values of a part of a graph as eager PyTorch would.
 

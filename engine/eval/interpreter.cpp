@@ -147,13 +147,14 @@ void Interpreter::execute(NodeId node, bool precedes_write) {
   const std::span<const Datum> results = graph_->results(node);
   outcome_.types.clear();
   dispatch({machine_, types_, definitions_},
-           {op, arguments, tensors_, results, is_as_recorded_, precedes_write, sees_storage_}, outcome_);
+           {op, arguments, tensors_, results, is_as_recorded_, precedes_write, sees_storage_},
+           outcome_);
   for (std::size_t i = 0; i < results.size(); ++i) {
     Slot& defined = slot(results[i].id());
     defined.held = std::move(outcome_.results[i]);
     if (const Array* array = array_in(defined.held)) {
-      defined.type =
-          outcome_.types.empty() ? type_of(*array, results[i].type().device, types_) : outcome_.types[i];
+      defined.type = outcome_.types.empty() ? type_of(*array, results[i].type().device, types_)
+                                            : outcome_.types[i];
     }
   }
 }

@@ -60,7 +60,7 @@ class Interpreter {
   IdVector<ValueId, Id<Slot>> slot_ids_;
   std::vector<Delivery> deliveries_;
   std::uint32_t writes_end_ = 0;  // How many nodes run until the last one that writes has.
-  bool sees_storage_ = false;  // Whether a node does.
+  bool sees_storage_ = false;     // Whether a node does.
 
   // For the current node.
   Arena scratch_;

@@ -59,10 +59,7 @@ double seconds_in_transit(const Graph& graph, const Region& region) {
 }  // namespace
 
 Scheduler::Scheduler(const EvaluatorOptions& options, GpuSource source)
-    : options_(options),
-      source_(std::move(source)),
-      cpu_(options.threads),
-      on_cpu_(cpu_, options) {
+    : options_(options), source_(std::move(source)), cpu_(options.threads), on_cpu_(cpu_, options) {
   if (options.processor == Processor::Cuda) open();
 }
 

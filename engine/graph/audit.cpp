@@ -6,6 +6,7 @@
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/doubts.h"
 #include "engine/ops/infer/inference_cache.h"
+#include "engine/ops/semantics.h"
 #include "engine/types/shapes.h"
 #include "reknit/error.h"
 
@@ -91,6 +92,10 @@ class Audit {
       // The fake kernel knows better than a guess.
       if (!knows_strides && recorded.is_tensor() && same_sizes(type, recorded))
         type.stride_certainty = unconfirmed(node, i, recorded, false).stride_certainty;
+      // It makes a convolution over three dimensions contiguous where the real one may not.
+      if (!knows_strides && recorded.rank() == 5 &&
+          op.semantics->layout_rule == LayoutRule::Formatted)
+        type.stride_certainty = Certainty::Guessed;
       if (recorded.is_tensor() && recorded.dtype != inferred[i]->dtype && !under_autocast_) {
         type.dtype_is_sure = false;
         program_.pins.emplace(node, Pin::OtherDtype);

@@ -23,8 +23,8 @@ void Dialect::learn_from(const Graph& graph) {
 }
 
 bool Dialect::preserves(const Op& op) const {
-  return std::ranges::any_of(
-      preserved, [&](const Op* own) { return own == &op || own == copying_twin(op); });
+  return std::ranges::any_of(preserved,
+                             [&](const Op* own) { return own == &op || own == copying_twin(op); });
 }
 
 }  // namespace reknit::engine

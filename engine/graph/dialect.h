@@ -1,8 +1,9 @@
 #pragma once
 
+#include <vector>
+
 #include "engine/graph/graph.h"
 #include "engine/ops/core_spelling.h"
-#include <vector>
 
 namespace reknit::engine {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -11,7 +12,6 @@
 #include "engine/graph/graph.h"
 #include "engine/graph/signature.h"
 #include "engine/types/object.h"
-#include <functional>
 
 namespace reknit::engine {
 
@@ -45,7 +45,7 @@ struct Program {
   std::unordered_map<ValueId, Tags> tags;
   /// Gives what the host notes of a value beside its tags, or an unbound datum. It may be empty.
   std::function<Datum(ValueId value, std::string_view key, Object::Heap heap)> host_metadata;
-  mutable Objects objects;  // That tags and rules point to.
+  mutable Objects objects;               // That tags and rules point to.
   IdVector<OriginId, NodeId> originals;  // The node that was read, where others inherit its origin.
   Gradients gradients = Gradients::Never;
 

@@ -1,6 +1,7 @@
 #include "engine/interpret/arithmetic.h"
 
 #include <cmath>
+
 #include "engine/types/object.h"
 
 namespace reknit::engine {

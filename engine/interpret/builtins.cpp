@@ -207,6 +207,12 @@ Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace&
   return dim ? Datum::of(sizes[*dim]) : kFailure;
 }
 
+Datum is_returned(const Datum& datum, Environment& environment) {
+  if (!datum.is_value()) return Datum::boolean(false);
+  environment.workspace.reads().values.push_back(datum.id());
+  return Datum::boolean(is_output(environment.program.graph, datum.id()));
+}
+
 /// Whether the first argument is of the kind that the builtin takes. A helper's parameter cannot be
 /// checked any sooner.
 [[gnu::always_inline]] inline bool suits(Builtin builtin, const Datum& first) {
@@ -367,9 +373,7 @@ Datum per_dimension(std::span<const Size> sizes, Arguments arguments, Workspace&
     case IsStored: return Datum::boolean(first.is_value() && host.is_stored(first.id()));
     case IsTensor: return Datum::boolean(first.is_tensor());
     case IsInput: return Datum::boolean(is_user_input(program, first));
-    case IsOutput:
-      if (first.is_value()) workspace.reads().values.push_back(first.id());
-      return Datum::boolean(first.is_value() && is_output(program.graph, first.id()));
+    case IsOutput: return is_returned(first, environment);
     case Meta: return metadata_of(arguments, environment);
     case Ndim: return Datum::integer(std::ssize(first.type().sizes));
     case Numel: return Datum::of(first.type().numel());

@@ -16,7 +16,9 @@ class Codegen {
 
   /// With `for_tools`, each instruction knows its expression, and each read is one of its own.
   Codegen(std::size_t slot_count, bool for_tools, ProbeCompiler compile_probe = nullptr)
-      : registers_(static_cast<code::Register>(slot_count)), for_tools_(for_tools), compile_probe_(compile_probe) {}
+      : registers_(static_cast<code::Register>(slot_count)),
+        for_tools_(for_tools),
+        compile_probe_(compile_probe) {}
 
   /// With `takes_replaced`, the call that gives the value is told what that will replace.
   code::Routine routine(const dsl::Expr& expr, bool takes_replaced = false);

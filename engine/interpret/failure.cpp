@@ -113,9 +113,10 @@ bool is_assert(const dsl::Expr& expr) {
     return fmt::format("no overload of `{}` takes {}", expr.overloads.front().op->short_name(),
                        all_of_them(operands));
   }
-  if (expr.kind == CallValue)
+  if (expr.kind == CallValue) {
     return fmt::format("{} cannot be called with {}", what_is(operands[0]),
                        all_of_them(operands[1].items()));
+  }
   if (expr.kind == Tag)
     return "only a value of the graph has tags, and no tag holds a tensor or a dynamic size";
   if (expr.kind == Erase) return fmt::format("{} is no assert", what_is(operands[0]));

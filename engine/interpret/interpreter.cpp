@@ -314,9 +314,8 @@ Datum Interpreter::call_chain(Arguments nodes, Datum operand, const Datum& repla
       return leaf == matched.front() ? operand : leaf;
     });
     // An op without inference gives the type that it gave, if it gets the type that it got.
-    const Datum like = &operand.type() == &matched.front().type() ? graph.result(node)
-                       : &link == &nodes.back()                   ? replaced
-                                                                  : kNoAnswer;
+    Datum like = &link == &nodes.back() ? replaced : kNoAnswer;
+    if (&operand.type() == &matched.front().type()) like = graph.result(node);
     operand = environment_.host.emit(graph.op(node), arguments, like);
   }
   return operand;

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "engine/graph/program.h"
 #include "engine/interpret/bytecode.h"
+#include "engine/interpret/codegen.h"
 #include "engine/interpret/workspace.h"
 #include "engine/support/function_ref.h"
-#include "engine/interpret/codegen.h"
-#include <string>
 
 namespace reknit::engine {
 
@@ -32,7 +32,9 @@ class RuleHost {
   // The body of an op asks for none of the rest.
   virtual bool replace(const Datum& /*old_values*/, const Datum& /*new_values*/) { return false; }
   virtual bool erase(NodeId /*assertion*/) { return false; }
-  virtual bool tag(ValueId /*value*/, std::string_view /*key*/, const Datum& /*tag*/) { return false; }
+  virtual bool tag(ValueId /*value*/, std::string_view /*key*/, const Datum& /*tag*/) {
+    return false;
+  }
   /// The numbers in the constant that `build` gives. What it emits is only computed.
   virtual Datum value_of(FunctionRef<Datum()> /*build*/) { return Datum::unbound(); }
   /// Whether the first of `parameters` fits a pattern that `probe_compiler` has laid out.

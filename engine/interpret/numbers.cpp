@@ -1,11 +1,11 @@
 #include "engine/interpret/numbers.h"
 
-#include <fmt/format.h>
-
 #include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
+
+#include <fmt/format.h>
 
 #include "engine/interpret/arithmetic.h"
 #include "engine/types/object.h"
@@ -130,7 +130,8 @@ std::map<DType, DTypeLimits> all_limits() {
   const std::optional<std::int64_t> integer = plain_integer(arguments[0]);
   const Datum number = integer ? Datum::integer(*integer) : arguments[0];
   if (function == Round && arguments.size() == 2) return to_decimals(number, arguments[1]);
-  const bool rounds = function == Ceil || function == Floor || function == Round || function == ToInt;
+  const bool rounds =
+      function == Ceil || function == Floor || function == Round || function == ToInt;
   if (rounds && (integer || number.to_size())) return number;
   if (!number.is_number()) return kRaises;
 
@@ -140,7 +141,8 @@ std::map<DType, DTypeLimits> all_limits() {
     case Floor: return whole(std::floor(x));
     case Round: return whole(std::nearbyint(x));
     case ToInt: return whole(std::trunc(x));
-    case Exp: return std::isinf(std::exp(x)) && std::isfinite(x) ? kRaises : Datum::real(std::exp(x));
+    case Exp:
+      return std::isinf(std::exp(x)) && std::isfinite(x) ? kRaises : Datum::real(std::exp(x));
     case Sqrt: return x < 0 ? kRaises : Datum::real(std::sqrt(x));
     case Log:
     case Log2:

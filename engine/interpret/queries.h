@@ -2,8 +2,8 @@
 
 #include "engine/interpret/interpreter.h"
 
-// What builtins ask of ops, of metadata and of the host's objects. An unbound datum is the answer to
-// what has none.
+// What builtins ask of ops, of metadata and of the host's objects. An unbound datum is the answer
+// to what has none.
 
 namespace reknit::engine {
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <exception>
 #include <span>
+#include <string>
 
 #include "engine/types/datum.h"
-#include <string>
 
 namespace reknit::engine {
 

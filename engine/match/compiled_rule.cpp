@@ -7,8 +7,8 @@
 #include "engine/interpret/codegen.h"
 #include "engine/interpret/simplify.h"
 #include "engine/match/keys.h"
-#include "engine/ops/binding.h"
 #include "engine/match/plan_assembler.h"
+#include "engine/ops/binding.h"
 
 namespace reknit::engine {
 namespace {
@@ -17,16 +17,19 @@ namespace {
 class Assembler {
  public:
   Assembler(const dsl::Rule& rule, bool for_tools)
-      : rule_(rule), for_tools_(for_tools), codegen_(rule.variables.size(), for_tools, assemble_probe) {}
+      : rule_(rule),
+        for_tools_(for_tools),
+        codegen_(rule.variables.size(), for_tools, assemble_probe) {}
 
   std::vector<Image::Word> assemble() && {
     AnchoredPlan plan = plan_of(rule_);
     if (!for_tools_) optimize(plan, rule_, exprs_);
-    code::Rule code{.plan = assemble_plan(plan.steps, codegen_),
-                    .slot_count = static_cast<std::uint32_t>(rule_.variables.size()),
-                    .anchor = plan.anchor,
-                    .starts_with_choice = static_cast<code::Flag>(plan.starts_with_choice),
- .starts_anywhere = static_cast<code::Flag>(!producer_ops(rule_.pattern, plan.anchor))};
+    code::Rule code{
+        .plan = assemble_plan(plan.steps, codegen_),
+        .slot_count = static_cast<std::uint32_t>(rule_.variables.size()),
+        .anchor = plan.anchor,
+        .starts_with_choice = static_cast<code::Flag>(plan.starts_with_choice),
+        .starts_anywhere = static_cast<code::Flag>(!producer_ops(rule_.pattern, plan.anchor))};
     if (for_tools_ || !rule_.splice) code.rewrite = routine(rule_.rewrite);
     if (const std::optional<dsl::Splice>& splice = rule_.splice) {
       code.splice = {routine(splice->stretch),

@@ -131,6 +131,15 @@ bool Matcher::match(const CompiledRule& rule, NodeId node, Accept accept) {
                                .subspan(call.rest_from)));
 }
 
+/// The producer of a step's subject, if there is one, is none of the ops that the step names.
+[[gnu::always_inline]] inline bool Matcher::has_other_op(Steps steps, NodeId node, Accept accept) {
+  const code::Step& step = steps.front();
+  if (node && frame_.image[detail<code::Call>(step).forms].front().op == code::kAnyOp) [[unlikely]]
+    return call_of_any_op(steps, node, accept);
+  return miss(
+      [&] { return Miss{Miss::Kind::Op, step.constraint, node, 0, {}, frame_[step.subject]}; });
+}
+
 /// A step that can succeed in several ways runs the steps after it for each. What a failure leaves
 /// bound is undone by whoever has another way to try.
 bool Matcher::run(Steps steps, Accept accept) {
@@ -143,13 +152,7 @@ bool Matcher::run(Steps steps, Accept accept) {
         const std::span<const code::Form> forms = frame_.image[detail<code::Call>(step).forms];
         const code::Form* form = node ? forms.data() : std::to_address(forms.end());
         while (form != std::to_address(forms.end()) && form->op != graph_.op(node).id) ++form;
-        if (form == std::to_address(forms.end())) {
-          if (node && forms.front().op == code::kAnyOp) [[unlikely]]
-            return call_of_any_op(steps, node, accept);
-          return miss([&] {
-            return Miss{Miss::Kind::Op, step.constraint, node, 0, {}, frame_[step.subject]};
-          });
-        }
+        if (form == std::to_address(forms.end())) return has_other_op(steps, node, accept);
         if (form->is_last == 0) return call(steps, node, accept);
         if (!has_form(step, *form, node)) return false;
         break;
@@ -179,10 +182,13 @@ inline bool Matcher::is_met(const code::Step& step) {
     case Alike: {
       const Datum& old_value = frame_[step.subject];
       const Datum& new_value = frame_[step.other];
-      return !old_value.is_tensor() || !new_value.is_tensor() ||
-             &old_value.type() == &new_value.type() || finds_all_ ||
-             interchangeable(old_value.type(), new_value.type()) ||
-             (registers_->spare_mismatches != 0 && registers_->spare_mismatches-- != 0);
+      if (!old_value.is_tensor() || !new_value.is_tensor() ||
+          &old_value.type() == &new_value.type() || finds_all_ ||
+          interchangeable(old_value.type(), new_value.type()))
+        return true;
+      if (registers_->spare_mismatches == 0) return false;
+      --registers_->spare_mismatches;
+      return true;
     }
     default: return compute(step);
   }

@@ -151,6 +151,7 @@ class Matcher {
   bool run(Steps steps, Accept accept);
   bool is_met(const code::Step& step);
   bool call(Steps steps, NodeId node, Accept accept);
+  bool has_other_op(Steps steps, NodeId node, Accept accept);
   bool try_form(Steps steps, const code::Form& form, NodeId node, Accept accept);
   bool has_form(const code::Step& step, const code::Form& form, NodeId node);
   bool is_respelled(const code::Step& step, const code::Argument& wanted, NodeId node,

@@ -30,9 +30,10 @@ void split_guards(Plan& plan, std::deque<dsl::Expr>& exprs) {
 /// Whether a step may look at any number of nodes or items.
 bool searches(const Step& step) {
   using enum Step::Kind;
-  if (step.kind != List)
+  if (step.kind != List) {
     return step.kind == User || step.kind == Root || step.kind == Each || step.kind == Chain ||
            step.is_sought;
+  }
   return std::ranges::any_of(step.what<dsl::ListOf>().segments, [](const dsl::Segment& segment) {
     return segment.kind != dsl::Segment::Kind::Item;
   });

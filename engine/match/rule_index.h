@@ -78,11 +78,13 @@ class RuleIndex {
     std::vector<Fork> forks;
   };
 
-  std::uint32_t root_for(const Op& op) const { return op.id < roots_.size() ? roots_[op.id] : other_root_; }
+  std::uint32_t root_for(const Op& op) const {
+    return op.id < roots_.size() ? roots_[op.id] : other_root_;
+  }
 
   std::span<const CompiledRule> rules_;
   std::vector<std::uint32_t> roots_;  // By op id. Branch 0 has no rules.
-  std::uint32_t other_root_ = 0;  // For the rules that start at any op.
+  std::uint32_t other_root_ = 0;      // For the rules that start at any op.
   std::vector<Branch> branches_{1};
 };
 

@@ -20,7 +20,8 @@ constexpr std::int64_t kMost = std::numeric_limits<std::int64_t>::max();
 /// types, tags and numbers.
 std::optional<std::uint64_t> fingerprint(const dsl::Expr& expr) {
   using enum dsl::Builtin;
-  for (const dsl::Builtin builtin : {Users, UserCount, IsConstant, IsOutput, IsStored, Range, CallHost, Evaluate, Matches}) {
+  for (const dsl::Builtin builtin :
+       {Users, UserCount, IsConstant, IsOutput, IsStored, Range, CallHost, Evaluate, Matches}) {
     if (expr.applies(builtin)) return std::nullopt;
   }
   if (expr.kind == dsl::Expr::Kind::Bind || expr.kind == dsl::Expr::Kind::Comprehension ||

@@ -31,7 +31,8 @@ Datum Matcher::least_used(const code::Call& call) {
 
 bool Matcher::may_try(const code::Step& step, NodeId user) const {
   const std::span<const code::Form> forms = frame_.image[detail<code::Call>(step).forms];
-  return (forms.front().op == code::kAnyOp || std::ranges::count(forms, graph_.op(user).id, &code::Form::op) != 0) &&
+  return (forms.front().op == code::kAnyOp ||
+          std::ranges::count(forms, graph_.op(user).id, &code::Form::op) != 0) &&
          (step.kind != code::Step::Kind::Root || std::ranges::count(nodes_, user) == 0);
 }
 
@@ -42,10 +43,12 @@ bool Matcher::may_try(const code::Step& step, NodeId user) const {
   const Datum via = least_used(detail<code::Call>(step));
   const bool takes_any = takes_any_op(detail<code::Call>(step));
   boost::container::static_vector<NodeId, UserIndex::kHub> batch;
+  const auto try_user = takes_any ? &Matcher::call_of_any_op : &Matcher::call;
   const auto try_batch = [&] {
     std::ranges::sort(batch, [&](NodeId a, NodeId b) { return graph_.precedes(a, b); });
-    const bool matched = std::any_of(batch.begin(), std::ranges::unique(batch).begin(),
-                                     [&](NodeId user) { return takes_any ? call_of_any_op(steps, user, accept) : call(steps, user, accept); });
+    const bool matched =
+        std::any_of(batch.begin(), std::ranges::unique(batch).begin(),
+                    [&](NodeId user) { return (this->*try_user)(steps, user, accept); });
     batch.clear();
     return matched;
   };

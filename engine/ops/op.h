@@ -112,11 +112,11 @@ enum class Trait : std::uint8_t {
   RandomInTraining,
   UpdatesStatistics,  // In training, though its schema marks nothing as written.
   HiddenEffect,
-  HasEffects,    // For some arguments, at least.
-  MayShare,      // A result may lie in memory that is not its own.
-  HasSpellings,  // Several lists of arguments may mean one call.
-  ReturnsTuple,  // Of a higher-order op: even if there is one result.
-  TestsFirst,    // Its first subgraph returns a bare condition.
+  HasEffects,      // For some arguments, at least.
+  MayShare,        // A result may lie in memory that is not its own.
+  HasSpellings,    // Several lists of arguments may mean one call.
+  ReturnsTuple,    // Of a higher-order op: even if there is one result.
+  TestsFirst,      // Its first subgraph returns a bare condition.
   Functionalizes,  // It calls an op that writes, on copies.
 };
 

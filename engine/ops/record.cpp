@@ -18,9 +18,9 @@ const OpRecord* record_named(const std::string& name) {
   static const auto kByName = [] {
     using namespace inferring;  // NOLINT(google-build-using-namespace)
     FlatMap<std::string_view, const OpRecord*> all(2048);
-    for (const auto family :
-         {view_records, join_records, pointwise_records, factory_records, reduction_records,
-          indexing_records, layer_records, window_records, scalar_records, own_records, other_records}) {
+    for (const auto family : {view_records, join_records, pointwise_records, factory_records,
+                              reduction_records, indexing_records, layer_records, window_records,
+                              scalar_records, own_records, other_records}) {
       for (const OpRecord& record : family()) {
         // Every run pays for this, so it makes no list of the names.
         for (std::string_view names = record.names; !names.empty();) {

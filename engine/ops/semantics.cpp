@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/support/spelling.h"
 #include "engine/ops/op_table.h"
+#include "engine/support/spelling.h"
 
 namespace reknit::engine {
 namespace {

@@ -26,7 +26,8 @@ class DeadCodeElimination final : public Pass {
 }  // namespace
 
 PassInfo dce_pass() {
-  return {"dce", "Pure nodes that nothing reads go.", make_pass<DeadCodeElimination>, {}, false, true};
+  return {"dce", "Pure nodes that nothing reads go.", make_pass<DeadCodeElimination>, {}, false,
+          true};
 }
 
 }  // namespace reknit::engine

@@ -12,7 +12,8 @@ namespace reknit::engine {
 void adopt_declared_ops(Program& program, std::span<const Op* const> declared);
 
 /// Adopts the declared ops. While it lives, a call that decomposition has wrapped in
-/// `auto_functionalized` is also back to filling its buffers, so that one pattern matches both forms.
+/// `auto_functionalized` is also back to filling its buffers, so that one pattern matches both
+/// forms.
 ///
 /// Like a reader and a writer, it edits the graph while no rewriter does.
 class DeclaredCalls {

@@ -1,8 +1,8 @@
 #include "engine/pipeline/host_functions.h"
 
-#include <fmt/format.h>
-
 #include <span>
+
+#include <fmt/format.h>
 
 #include "engine/ops/op.h"
 #include "reknit/error.h"
@@ -45,7 +45,8 @@ HostValue host_value_of(const Datum& datum) {
     }
     default: break;
   }
-  const auto* held = datum.is(Object) ? dynamic_cast<const HeldObject*>(&datum.as_object()) : nullptr;
+  const auto* held =
+      datum.is(Object) ? dynamic_cast<const HeldObject*>(&datum.as_object()) : nullptr;
   return held != nullptr ? HostValue(held->handle()) : HostValue(to_string(datum));
 }
 
@@ -68,15 +69,18 @@ class EmbeddersFunction final : public Object {
     if (const auto* number = std::get_if<double>(&value)) return Datum::real(*number);
     if (const auto* text = std::get_if<std::string>(&value))
       return Datum::string(heap.arena.copy(std::string_view(*text)));
-    if (const auto* handle = std::get_if<Handle>(&value)) return heap.keep(std::make_shared<HeldObject>(*handle));
+    if (const auto* handle = std::get_if<Handle>(&value))
+      return heap.keep(std::make_shared<HeldObject>(*handle));
     if (const auto* dtype = std::get_if<DTypeName>(&value)) {
       if (const std::optional<DType> known = dtype_named(dtype->name)) return Datum::of(*known);
-      throw Error(fmt::format("the function `{}` gives `{}`, which is no dtype", name_, dtype->name));
+      throw Error(
+          fmt::format("the function `{}` gives `{}`, which is no dtype", name_, dtype->name));
     }
     const auto* list = std::get_if<std::vector<HostValue>>(&value);
     if (list == nullptr) return Datum::none();
     const std::span<Datum> items = heap.arena.allocate<Datum>(list->size());
-    std::ranges::transform(*list, items.begin(), [&](const HostValue& item) { return datum_of(item, heap); });
+    std::ranges::transform(*list, items.begin(),
+                           [&](const HostValue& item) { return datum_of(item, heap); });
     return Datum::list(items);
   }
 

@@ -80,9 +80,10 @@ std::string fault_of_lowering(Program& program, std::span<const Type* const> out
   const std::vector<const Type*> now = types_of_outputs(program.graph);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i] != nullptr && now[i] != nullptr && outputs[i]->is_tensor() &&
-        !interchangeable(*outputs[i], *now[i]))
+        !interchangeable(*outputs[i], *now[i])) {
       return fmt::format("output {} is {}, and was {}", i, describe(*now[i]),
                          describe(*outputs[i]));
+    }
   }
   const std::vector<std::string> faults = verify(program);
   return faults.empty() ? "" : faults.front();
@@ -107,9 +108,10 @@ Pipeline::Pipeline(Catalog catalog)
   for (const auto& [phase, book] : books_) {
     for (const CompiledRule& compiled : book.rules()) {
       if (!compiled.rule().decorators.lowering) continue;
-      for (const Ref<char> key : compiled.image()[compiled.code().tag_keys])
+      for (const Ref<char> key : compiled.image()[compiled.code().tag_keys]) {
         lowering_keys_.try_emplace(std::string(compiled.image()[key]),
                                    Lowering{compiled.rule().set, compiled.rule().decorators.phase});
+      }
     }
   }
 }

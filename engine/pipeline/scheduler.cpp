@@ -7,11 +7,14 @@
 
 namespace reknit::engine {
 
-Scheduler::Scheduler(const PassContext& context, std::span<const PassInfo* const> passes, std::span<Tally> tallies)
+Scheduler::Scheduler(const PassContext& context, std::span<const PassInfo* const> passes,
+                     std::span<Tally> tallies)
     : context_(context), rewriter_(context.rewriter) {
   stages_.reserve(passes.size());
-  for (const PassInfo* info : passes)
-    stages_.push_back({info, info->make(context), tallies.empty() ? nullptr : &tallies[stages_.size()]});
+  for (const PassInfo* info : passes) {
+    stages_.push_back(
+        {info, info->make(context), tallies.empty() ? nullptr : &tallies[stages_.size()]});
+  }
 }
 
 void Scheduler::run(int phase, const RuleBook& book, std::span<Tally> tallies) {

@@ -17,7 +17,8 @@ namespace reknit::engine {
 class Scheduler final : private ChangeObserver {
  public:
   /// `tallies` has one for each pass, if there is to be a profile.
-  Scheduler(const PassContext& context, std::span<const PassInfo* const> passes, std::span<Tally> tallies);
+  Scheduler(const PassContext& context, std::span<const PassInfo* const> passes,
+            std::span<Tally> tallies);
   ~Scheduler() override { rewriter_.remove_observer(*this); }
 
   /// `tallies` has one for each rule, or none. Throws Error if they never come to rest.
@@ -32,7 +33,7 @@ class Scheduler final : private ChangeObserver {
     Tally* tally = nullptr;
     std::optional<Worklist::Lane> lane;  // From its first turn on.
     std::optional<std::uint64_t> seen;   // The revision at which its last turn began.
-    bool takes_part = false;  // In this phase.
+    bool takes_part = false;             // In this phase.
   };
 
   void take_turn(Stage& stage);

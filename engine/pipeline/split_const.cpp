@@ -7,9 +7,9 @@
 #include "engine/graph/clone.h"
 #include "engine/passes/fold/cut.h"
 #include "engine/passes/fold/settings.h"
+#include "engine/pipeline/declared_ops.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/rewrite/structural_edit.h"
-#include "engine/pipeline/declared_ops.h"
 
 namespace reknit::engine {
 

@@ -1,5 +1,5 @@
-// Runs during the build: compiles the shipped rules and the prelude, and writes the C++ that defines
-// what precompiled.h declares. Usage: precompile_rules OUTPUT
+// Runs during the build: compiles the shipped rules and the prelude, and writes the C++ that
+// defines what precompiled.h declares. Usage: precompile_rules OUTPUT
 #include <algorithm>
 #include <fstream>
 #include <iostream>
@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 
 #include "dsl/sema/library.h"
+#include "engine/interpret/codegen.h"
 #include "engine/match/compiled_rule.h"
 #include "reknit/error.h"
 #include "rules/shipped.h"
-#include "engine/interpret/codegen.h"
 
 namespace reknit::engine {
 namespace {
@@ -41,7 +41,8 @@ std::string spell(const dsl::Decorators& decorators) {
 std::string precompile_prelude() {
   const std::unique_ptr<dsl::Library> library = load(sources_of(prelude_files()));
   std::deque<dsl::Definition>& definitions = library->definitions;
-  std::ranges::stable_sort(definitions, {}, [](const dsl::Definition& each) { return each.op->id; });
+  std::ranges::stable_sort(definitions, {},
+                           [](const dsl::Definition& each) { return each.op->id; });
   std::string words;
   std::string rows;
   for (std::size_t i = 0; i < definitions.size(); ++i) {
@@ -53,7 +54,8 @@ std::string precompile_prelude() {
 constexpr PrecompiledDefinition kPrelude[] = {{
 {}}};
 std::span<const PrecompiledDefinition> precompiled_prelude() {{ return kPrelude; }}
-)", words, rows);
+)",
+                     words, rows);
 }
 
 std::string precompile() {

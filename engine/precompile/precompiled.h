@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+
 #include "dsl/ir/rule.h"
 
 namespace reknit::engine {

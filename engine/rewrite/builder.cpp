@@ -53,11 +53,7 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
   if (op.is(Trait::HasSpellings)) resolve(op, arguments, scratch_);
   if (!is_pure(op, arguments)) return fail(Reason::NewEffect, op);
   const BlockId block = graph_.block_of(firing_.matched.front());
-  if (block != Graph::kMain) [[unlikely]] {
-    if (op.is(Trait::Literal) && !can_hold_constants(block))
-      return fail(Reason::ConstantInLoop, op);
-    if (is_autocast(graph_, block) && computes(op, arguments)) return fail(Reason::Autocast, op);
-  }
+  if (block != Graph::kMain && !suits_subgraph(block, op, arguments)) return Datum::unbound();
   if (!infer_or_borrow(op, arguments, like)) return Datum::unbound();
   if (const Datum same = passed_through(op, arguments); same.is_bound()) return same;
 
@@ -78,8 +74,17 @@ Datum Builder::call(const Op& op, Arguments given, const Datum& like) {
     if (!is_allowed(op)) return fail(Reason::NotCore, op);
   }
   const Op* twin = dialect_.copying_views ? copying_twin(op) : nullptr;
-  if (twin != nullptr && !infer_or_borrow(*twin, arguments, like)) return Datum::unbound();
-  return stage(twin != nullptr ? *twin : op, arguments, types_);
+  if (twin == nullptr) return stage(op, arguments, types_);
+  return infer_or_borrow(*twin, arguments, like) ? stage(*twin, arguments, types_)
+                                                 : Datum::unbound();
+}
+
+[[gnu::noinline]] bool Builder::suits_subgraph(BlockId block, const Op& op, Arguments arguments) {
+  if (op.is(Trait::Literal) && !can_hold_constants(block))
+    return fail(Reason::ConstantInLoop, op), false;
+  if (is_autocast(graph_, block) && computes(op, arguments))
+    return fail(Reason::Autocast, op), false;
+  return true;
 }
 
 [[gnu::noinline]] bool Builder::is_allowed(const Op& op) const {
@@ -152,6 +157,9 @@ bool Builder::may_raise(const Op& op, Arguments arguments) const {
 Datum Builder::passed_through(const Op& op, Arguments arguments) const {
   if (op.returns_many() || types_.size() != 1) return Datum::unbound();
   const Type& result = *types_.front();
+  // A `type_as` that a shipped rule moves is there for dtypes other than the recorded ones.
+  if (op.is(Trait::Converts) && arguments[1].is_tensor() && !firing_.policy.is_users())
+    return Datum::unbound();
   if (op.is(Trait::Join)) {
     const Arguments operands = arguments.front().items();
     return operands.size() == 1 && interchangeable(operands[0].type(), result) ? operands[0]

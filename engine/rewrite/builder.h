@@ -49,6 +49,7 @@ class Builder {
  private:
   Datum fail(Decline::Reason reason, const Op& op, const Datum& detail = {});
   bool infer_or_borrow(const Op& op, Arguments arguments, const Datum& like);
+  bool suits_subgraph(BlockId block, const Op& op, Arguments arguments);
   bool is_allowed(const Op& op) const;
   bool stays_as_written(const Op& op) const;
   bool can_hold_constants(BlockId block) const;

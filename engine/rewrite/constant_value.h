@@ -1,15 +1,42 @@
 #pragma once
 
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "engine/interpret/workspace.h"
 #include "engine/rewrite/rewriter.h"
+#include "engine/support/flat_hash.h"
 
 namespace reknit::engine {
 
-/// What `value` gives for a number, a constant that may be staged, or a list of those. The state that
-/// it reads joins `consulted`. If it is unbound, the workspace has the refusal.
-Datum constant_value(const Datum& constant, Rewriter& rewriter, Workspace& workspace,
-                     std::vector<ValueId>& consulted);
+/// Computes what `value` gives, and remembers it: each layer of a model asks the same of a mask.
+class ConstantValues {
+ public:
+  explicit ConstantValues(Rewriter& rewriter) : rewriter_(rewriter) {}
+
+  /// For a number, a constant that may be staged, or a list of those. The state that it reads joins
+  /// `consulted`. If it is unbound, the workspace has the refusal.
+  Datum of(const Datum& constant, Workspace& workspace, std::vector<ValueId>& consulted);
+  /// For when a node may no longer have the value that it had.
+  void forget_nodes() { numbers_.clear(); }
+
+ private:
+  struct Answer {
+    Datum number;
+    std::vector<ValueId> consulted;
+  };
+
+  std::size_t number_of(NodeId root);
+  void spell(const Datum& datum, std::string& formula) const;
+  Datum compute(ValueId value, Workspace& workspace, std::vector<ValueId>& consulted);
+
+  Rewriter& rewriter_;
+  FlatMap<NodeId, std::size_t> numbers_;
+  std::unordered_map<std::string, std::size_t> formulas_;
+  std::map<std::pair<std::size_t, std::size_t>, Answer> answers_;  // By a number and a result.
+};
 
 }  // namespace reknit::engine

@@ -129,7 +129,7 @@ struct Firing {
   PlainVector<NodeId> deleted;  // Asserts.
   std::vector<Tagging> tags;
   bool has_open_strides = false;  // A new call has a type whose strides nobody vouches for.
-  Decline decline;  // Set by the first step that fails.
+  Decline decline;                // Set by the first step that fails.
   /// A limit on work that a step has reached, and that may be why it is declined.
   mutable std::string_view limit;
 

@@ -10,7 +10,8 @@ std::vector<NodeId> OnceLog::roots_of(const Firing& firing) const {
   for (const NodeId node : firing.matched) {
     if (!seen.insert(node).second) continue;
     roots.push_back(node);
-    for (const Use& operand : graph_.operands(node)) read.insert(graph_.producer(operand.value().id()));
+    for (const Use& operand : graph_.operands(node))
+      read.insert(graph_.producer(operand.value().id()));
   }
   std::erase_if(roots, [&](NodeId node) { return read.contains(node); });
   return roots;

@@ -168,6 +168,7 @@ void Rewriter::apply() {
     redirect(replacement);
   }
   for (const NodeId node : gate_.added()) graph_.place(node, position, origin);
+  if (!program_.pins.empty() && !firing_.policy.is_users()) pin_conversions();
   if (!gate_.postponed().empty()) postpone(gate_.postponed(), position);
   if (!gate_.layout().is_idle()) retype(gate_.layout());
   for (const NodeId node : gate_.added()) announce(node);
@@ -175,14 +176,23 @@ void Rewriter::apply() {
   for (const NodeId node : firing_.deleted) {
     if (graph_.is_live(node)) erase(node);
   }
-  // The gate counts on the unused nodes of the match going, even those that were unused before.
-  if (!firing_.replacements.empty()) {
-    for (const NodeId node : firing_.matched) {
-      if (graph_.use_count(node) == 0 && (orphans_.empty() || orphans_.back() != node))
-        orphans_.push_back(node);
-    }
-  }
+  if (!firing_.replacements.empty()) orphan_unused_matches();
   erase_orphans(gate_.dropped_writers());
+}
+
+[[gnu::noinline]] void Rewriter::pin_conversions() {
+  for (const NodeId node : gate_.added()) {
+    if (graph_.op(node).is(Trait::Converts) && graph_.arguments(node)[1].is_tensor())
+      program_.pins.emplace(node, Pin::Converts);
+  }
+}
+
+/// The gate counts on the unused nodes of the match going, even those that were unused before.
+inline void Rewriter::orphan_unused_matches() {
+  for (const NodeId node : firing_.matched) {
+    if (graph_.use_count(node) == 0 && (orphans_.empty() || orphans_.back() != node))
+      orphans_.push_back(node);
+  }
 }
 
 [[gnu::noinline]] void Rewriter::postpone(std::span<const NodeId> readers, NodeId position) {

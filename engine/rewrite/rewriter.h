@@ -143,6 +143,8 @@ class Rewriter {
 
   void analyze();
   void apply();
+  void pin_conversions();
+  void orphan_unused_matches();
   void postpone(std::span<const NodeId> readers, NodeId position);
   void publish();
   void redirect(const Replacement& replacement);

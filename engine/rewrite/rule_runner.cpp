@@ -4,7 +4,6 @@
 
 #include "engine/definitions/stager.h"
 #include "engine/match/plan_assembler.h"
-#include "engine/rewrite/constant_value.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {
@@ -69,6 +68,7 @@ bool RuleRunner::has_wasted_enough() const {
 void RuleRunner::begin(const dsl::Rule& rule) {
   const dsl::Decorators& decorators = rule.decorators;
   is_building_ = true;
+  if (decorators.lowering) constant_values_.forget_nodes();
   rewriter_.begin({.rule = &rule,
                    .cheaper = decorators.cheaper,
                    .lowering = decorators.lowering,
@@ -144,8 +144,7 @@ Datum RuleRunner::value_of(FunctionRef<Datum()> build) {
   const std::unique_ptr<RuleRunner, decltype(restore)> guard(this, restore);
   has_doubt_ = true;
   const Datum constant = build();
-  return constant.is_bound() ? constant_value(constant, rewriter_, workspace_, consulted_)
-                             : constant;
+  return constant.is_bound() ? constant_values_.of(constant, workspace_, consulted_) : constant;
 }
 
 Datum RuleRunner::matches(const Frame& frame, std::uint32_t probe, Arguments parameters) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "engine/match/matcher.h"
+#include "engine/rewrite/constant_value.h"
 #include "engine/rewrite/rewriter.h"
 
 namespace reknit::engine {
@@ -85,6 +86,7 @@ class RuleRunner final : public RuleHost {
   bool has_doubt_ = false;
 
   std::vector<ValueId> consulted_;  // The state that `value` has read.
+  ConstantValues constant_values_{rewriter_};
   Stager* stager_ = nullptr;  // Takes the calls inside a `value`.
   bool is_building_ = false;
   std::vector<Stretch> stretches_;

@@ -64,7 +64,9 @@ Datum Builder::value_of(Size size, Arguments siblings) {
 Datum Builder::compute_size(Size size, Arguments siblings) {
   const Term term = decompose(size);
   const std::string_view op = operator_of(term);
-  if (op.empty()) return Datum::unbound();
+  // ExecuTorch's verifier refuses `sym_min` and `sym_max`, and any program may be on its way there.
+  const bool may_clamp = firing_.policy.is_users() && !program_.dialect.copying_views;
+  if (op.empty() || (op.starts_with("operator.sym_") && !may_clamp)) return Datum::unbound();
   Datum total = value_of(term.operands.front(), siblings);
   for (const Size operand : std::span(term.operands).subspan(1)) {
     total = call(op, {total, value_of(operand, siblings)});

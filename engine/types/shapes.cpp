@@ -111,6 +111,7 @@ std::optional<Sizes> sizes_in(const Datum& list) {
 }
 
 Size wrap_index(Size index, Size size) {
+  if (index == size - 1) return index;  // It is negative only where there is nothing to index.
   const Truth negative = less(index, 0);
   if (negative != Truth::Unknown) return proved(negative) ? index + size : index;
   return index + (size * minimum(maximum(-index, 0), 1));

@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
-#include <memory>
 #include <variant>
+#include <vector>
 
 namespace reknit {
 
@@ -45,8 +45,8 @@ struct HostValue : std::variant<std::monostate, bool, std::int64_t, double, std:
   using variant::variant;
 };
 
-/// For an `extern def`. It must give the same for the same arguments, and may be called any number of
-/// times, from any thread that runs the rules. What it throws ends the run.
+/// For an `extern def`. It must give the same for the same arguments, and may be called any number
+/// of times, from any thread that runs the rules. What it throws ends the run.
 using HostFunction = std::function<HostValue(const std::vector<HostValue>& arguments)>;
 
 /// Where constant folding computes. It never changes the device that a program runs on.

@@ -19,7 +19,7 @@ Inference PythonFakeKernels::infer(const Op& op, Arguments arguments,
     if (!leaf.is_value() && !leaf.is(Datum::Kind::Symbolic)) return leaf;
     const Type* type =
         leaf.is_value() ? &leaf.type() : types.scalar(Type::Kind::Int, leaf.to_size().value_or(0));
-    examples.append(host_.attr("example")(mirror_.torch.describe(as_recorded(*type, types))));
+    examples.append(host_.attr("example")(Torch::describe(as_recorded(*type, types))));
     return Datum::value(ValueId(examples.size() - 1), type);
   });
   const nb::tuple spelled =

@@ -8,14 +8,14 @@ namespace reknit::python {
 using engine::Contents;
 using engine::Tensor;
 
-nb::object PythonEvaluator::lend(const Contents& contents) const {
+nb::object PythonEvaluator::lend(const Contents& contents) {
   const Tensor* tensor = std::get_if<Tensor>(&contents);
   if (tensor == nullptr) return literals().object(std::get<engine::Datum>(contents));
   const std::vector<engine::Size> sizes(tensor->sizes().begin(), tensor->sizes().end());
   const std::vector<engine::Size> strides(tensor->strides().begin(), tensor->strides().end());
   const engine::Type layout = {
       .dtype = tensor->dtype(), .sizes = sizes, .strides = strides, .offset = tensor->offset()};
-  return nb::make_tuple(lend_storage(tensor->blob()), mirror_.torch.describe(layout));
+  return nb::make_tuple(lend_storage(tensor->blob()), Torch::describe(layout));
 }
 
 std::optional<Contents> PythonEvaluator::borrow(nb::handle result) {

@@ -19,7 +19,7 @@ class PythonEvaluator final : public engine::FallbackEvaluator {
       std::span<const engine::Contents> operands) override;
 
  private:
-  nb::object lend(const engine::Contents& contents) const;
+  static nb::object lend(const engine::Contents& contents);
   std::optional<engine::Contents> borrow(nb::handle result);
 
   Mirror& mirror_;

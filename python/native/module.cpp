@@ -203,7 +203,7 @@ void bind_listing(nb::class_<Mirror>& mirror) {
            [](const Mirror& self, std::size_t value) { return self.keeps_type(ValueId(value)); })
       .def("describe",
            [](const Mirror& self, std::size_t value) {
-             return self.torch.describe(self.program.recorded_type(ValueId(value)));
+             return Torch::describe(self.program.recorded_type(ValueId(value)));
            })
       .def("state",
            [](const Mirror& self, std::size_t input) -> nb::object {
@@ -214,7 +214,7 @@ void bind_listing(nb::class_<Mirror>& mirror) {
            })
       .def("stored", [](const Mirror& self, std::size_t input) {
         const State& state = self.program.signature.state.at(ValueId(input));
-        return nb::make_tuple(lend_storage(state.blob), self.torch.describe(*state.stored));
+        return nb::make_tuple(lend_storage(state.blob), Torch::describe(*state.stored));
       });
 }
 

@@ -84,7 +84,7 @@ const Type* Torch::tensor_type(nb::handle tensor) {
                         .offset = size(tensor.attr("storage_offset")())});
 }
 
-nb::object Torch::describe(const Type& type) const {
+nb::object Torch::describe(const Type& type) {
   const auto scalar = [&](const nb::object& example) {
     return nb::make_tuple(example.type(), describe_size(type.scalar));
   };

@@ -23,7 +23,7 @@ class Torch {
   const engine::Type* type_of(nb::handle value);
   /// `(dtype, device, sizes, strides, offset)` for a tensor, `(int | float | bool, value)` for a
   /// scalar, and None for the rest. A symbolic size is its `srepr`.
-  nb::object describe(const engine::Type& type) const;
+  static nb::object describe(const engine::Type& type);
 
  private:
   const engine::Type* tensor_type(nb::handle tensor);

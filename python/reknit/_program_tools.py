@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 from torch import fx
 from torch._subclasses.fake_tensor import unset_fake_temporarily
@@ -17,7 +17,7 @@ from reknit._optimize import Optimizer, check_program
 from reknit._options import FilePath, Options, choose, deliver
 from reknit._results import Explanation, Firing, Listing, Match, Results, Trace, diagnostics
 
-_Program = ExportedProgram | fx.GraphModule
+_Program: TypeAlias = ExportedProgram | fx.GraphModule
 _Inputs = Sequence[Any] | None
 
 

@@ -79,7 +79,7 @@ def test(
     )
     supplied = dict(choose({"functions": functions or {}}).functions)
     rows, gaps, summary, junit = _native.run_cases(
-        [*map(os.fspath, files)], options, supplied, registry
+        [os.fspath(path) for path in files], options, supplied, registry
     )
     cases = [CaseResult(name, Location(*place), *rest) for name, place, *rest in rows]
     return CaseResults(cases, diagnostics(gaps), summary, junit)

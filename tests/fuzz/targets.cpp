@@ -161,8 +161,10 @@ bool run_archive(std::string_view input) {
 std::vector<std::string> rule_seeds() {
   std::vector<std::string> seeds = project_files("tests/unit/syntax", ".rules");
   for (const engine::ShippedFile& file : engine::shipped_files()) {
-    // These import a file beside them.
-    if (file.text.find("import pieces") == std::string_view::npos) seeds.emplace_back(file.text);
+    // The files of a directory import each other, which a lone file cannot.
+    if (std::ranges::count(file.path, '/') == 1 ||
+        file.text.find("\nimport ") == std::string_view::npos)
+      seeds.emplace_back(file.text);
   }
   return seeds;
 }

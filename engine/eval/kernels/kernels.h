@@ -3,8 +3,8 @@
 #include <span>
 #include <string_view>
 
-#include "engine/eval/kernels/call.h"
 #include "engine/definitions/definitions.h"
+#include "engine/eval/kernels/call.h"
 
 // Kernels lower ops to primitives. They check what they need to stay in bounds; the rest of what
 // PyTorch checks is left to inference.

@@ -50,9 +50,15 @@ std::string innermost_frame(std::string_view trace) {
 }  // namespace
 
 std::string source_line(const Program& program, NodeId node) {
+  Arena arena;
+  if (const Arguments results = program.graph.results(node);
+      program.host_metadata && !results.empty()) {
+    const Datum trace =
+        program.host_metadata(results.front().id(), "stack_trace", {arena, program.objects});
+    return trace.is(Datum::Kind::String) ? innermost_frame(trace.text()) : std::string();
+  }
   const std::string_view text = pt2::metadata_of(program, node);
   if (!text.starts_with('{')) return {};
-  Arena arena;
   const auto metadata = pt2::JsonDocument::of_copy(text, program.path, arena);
   const std::optional<pt2::Json> trace = metadata.root().find("stack_trace");
   return trace && trace->is_string() ? innermost_frame(trace->text()) : std::string();

@@ -25,7 +25,9 @@ class DeclarationReader {
   void read(std::span<const Declaration> declarations) {
     // Symbols come first, and their ranges depend on it.
     program_.has_unsure_records = std::ranges::any_of(declarations, [](const Declaration& each) {
-      return std::ranges::any_of(each.decorators, [](const dsl::syntax::Decorator& decorator) { return decorator.name.text == "recorded"; });
+      return std::ranges::any_of(each.decorators, [](const dsl::syntax::Decorator& decorator) {
+        return decorator.name.text == "recorded";
+      });
     });
     for (const Declaration& declaration : declarations) {
       attempt(source_, diagnostics_, declaration.span, [&] { declare(declaration); });
@@ -63,7 +65,8 @@ class DeclarationReader {
 
   void declare(const Declaration& declaration) {
     for (const auto& [decorator, argument] : declaration.decorators) {
-      if (!argument.is(dsl::syntax::Expr::Kind::Omitted) || (decorator.text != "functional" && decorator.text != "recorded") ||
+      if (!argument.is(dsl::syntax::Expr::Kind::Omitted) ||
+          (decorator.text != "functional" && decorator.text != "recorded") ||
           declaration.kind != Declaration::Kind::Graph || !graphs_.empty()) {
         throw Mistake(
             decorator.span,

@@ -245,12 +245,15 @@ void infer_attention(Call& call) {
 
   Sizes plain = copy_of(query.sizes);
   plain[rank - 2] = scores.back();
+  if (groups_heads) plain[rank - 3] = key.sizes[rank - 3];
   const bool is_plain = query.device.is_cpu() && std::ranges::equal(key.sizes, plain) &&
                         std::ranges::equal(value.sizes, plain) &&
                         (mask == nullptr || mask->rank() == 2 || mask->rank() == rank);
   call.assume_for_strides(is_plain,
                           "attention runs on the CPU, with heads of one size, no broadcast batch, "
                           "and a mask of rank 2 or of the query's");
+  if (!query.device.is_cpu() && value.sizes.back() == query.sizes.back())
+    return add_patterned(call, query, query.dtype, MemoryFormat::Preserve);
   if (!is_plain) {
     scores.back() = value.sizes.back();
     return call.contiguous(query.dtype, scores);
@@ -260,8 +263,8 @@ void infer_attention(Call& call) {
   // A mask that needs a gradient rules the fused kernel out. That depends on the grad mode at run
   // time, so what an archive records of it proves nothing.
   const bool is_certain = query.rank() == 4 && (mask == nullptr || mask->dtype == DType::Bool);
-  assume(!fused || is_certain || is_pristine(query),
-         "the query is contiguous, where it is open which kernel runs");
+  call.assume_for_strides(!fused || is_certain || is_pristine(query),
+                          "the query is contiguous, where it is open which kernel runs");
   add_patterned(call, query, query.dtype,
                 fused ? MemoryFormat::Preserve : MemoryFormat::Contiguous);
 }

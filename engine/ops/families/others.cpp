@@ -66,6 +66,7 @@ std::span<const OpRecord> other_records() {
       OpRecord{"gru lstm rrelu", Sharing::Never, RandomInTraining},
       OpRecord{"outer", Sharing::Never, RoundsOnce, Grows, Shapes{"m,n->mn"}},
       OpRecord{"repeat_interleave", Sharing::Never, RoundsOnce},
+      OpRecord{"repeat_interleave.self_int", Role::Dim},
       OpRecord{"upsample_nearest1d upsample_nearest3d", Sharing::Never, Selects},
       OpRecord{"instance_norm", Sharing::Never, UpdatesStatistics},
       OpRecord{"adaptive_avg_pool1d adaptive_avg_pool3d adaptive_max_pool1d avg_pool1d bilinear "

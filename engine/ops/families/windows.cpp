@@ -84,12 +84,14 @@ MemoryFormat convolved_format(const Call& call, const ConvolutionForm& form, con
       format_of(weight) == MemoryFormat::Contiguous) {
     return MemoryFormat::Contiguous;
   }
-  assume(weight.rank() == 4, "a channels-last convolution has two spatial dimensions");
-  assume(input.dtype == DType::Float32, "a channels-last convolution is float32");
-  assume(!form.transposed, "a channels-last convolution is not transposed");
-  assume(!call[4].is(Datum::Kind::String),
-         "the padding of a channels-last convolution is given in numbers");
-  return MemoryFormat::ChannelsLast;
+  call.assume_for_strides(weight.rank() == 4,
+                          "a channels-last convolution has two spatial dimensions");
+  call.assume_for_strides(input.dtype == DType::Float32, "a channels-last convolution is float32");
+  call.assume_for_strides(!form.transposed || format_of(weight) == MemoryFormat::ChannelsLast,
+                          "a channels-last transposed convolution has a channels-last weight");
+  call.assume_for_strides(!call[4].is(Datum::Kind::String),
+                          "the padding of a channels-last convolution is given in numbers");
+  return weight.rank() == 4 ? MemoryFormat::ChannelsLast : format_of(weight);
 }
 
 void add_convolved(Call& call, const ConvolutionForm& form) {

@@ -36,7 +36,10 @@ Inference infer(const Op& op, Arguments arguments, Types& types, std::vector<con
     inferring::Verdict verdict = attempt(op, arguments, types, results, false);
     const bool guesses = verdict.inference == Inference::Unknown && options.guesses_strides &&
                          recorded_aliasing(op, arguments) == Aliasing::Fresh;
-    if (guesses) {
+    // A convolution has a better guess than that its operands are contiguous.
+    if (guesses && op.semantics->layout_rule == LayoutRule::Formatted)
+      verdict = attempt(op, arguments, types, results, true);
+    if (guesses && verdict.inference != Inference::Known) {
       Arena arena;
       const Arguments plain = map_leaves(arguments, arena, [&](const Datum& leaf) {
         if (!leaf.is_tensor() || leaf.type().layout != Layout::Strided) return leaf;

@@ -5,6 +5,7 @@
 #include "engine/ops/effects.h"
 #include "engine/ops/semantics.h"
 #include "engine/types/shapes.h"
+#include "engine/types/strides.h"
 
 namespace reknit::engine {
 namespace {
@@ -42,6 +43,19 @@ bool sets_own_layout(const Op& op, Arguments arguments, const Type& result) {
          (result.rank() < 2 && semantics.layout_rule != LayoutRule::KeepsGaps);
 }
 
+/// Whether a convolution is channels-last whatever the strides of its input.
+bool follows_weight(const Op& op, Arguments arguments) {
+  if (op.semantics->layout_rule != LayoutRule::Formatted || op.is(Trait::Transposed) ||
+      !arguments[1].is_tensor()) {
+    return false;
+  }
+  const Type& weight = arguments[1].type();
+  const bool is_plain = weight.dtype == DType::Float32 && !arguments[4].is(Datum::Kind::String) &&
+                        arguments[6] != Datum::boolean(true);  // `convolution` may be transposed.
+  return is_plain && weight.strides_are_sure() &&
+         suggested_format(weight) == MemoryFormat::ChannelsLast;
+}
+
 /// An operand orders the dimensions along which it steps. `visit` returns whether the operand is
 /// sure to leave none for the next one to order.
 template <class Visit>
@@ -72,6 +86,8 @@ void for_each_layout_source(const Op& op, Arguments arguments, const Type& resul
   };
   if (aliasing(op, arguments) == Aliasing::View || views_by_strides(op, arguments)) {
     visit_tensor(arguments.front());
+  } else if (follows_weight(op, arguments)) {
+    visit(arguments[1]);
   } else if (has_inference(op) && op.semantics->layout_rule == LayoutRule::Elementwise) {
     for_each_ordering_operand(arguments, result, [&](const Datum& operand) {
       visit(operand);

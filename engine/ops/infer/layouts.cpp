@@ -238,6 +238,7 @@ Geometry selected(const Call& call, const Type& source, std::size_t position) {
   const Size size = source.sizes[dim];
   const Size index = call.size(position + 1);
   const bool from_end =
+      index != size - 1 &&
       decided(less(index, 0), "it is known whether a dynamic index counts from the end");
   require(generally_less(from_end ? -index - 1 : index, size));
   Geometry geometry = narrowed(source, dim, from_end ? index + size : index, 1);

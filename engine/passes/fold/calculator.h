@@ -13,7 +13,8 @@
 
 namespace reknit::engine {
 
-/// Computes constant values, with reknit's kernels, else with an embedder's, else by the bodies of ops.
+/// Computes constant values, with reknit's kernels, else with an embedder's, else by the bodies of
+/// ops.
 class Calculator {
  public:
   struct Answer {
@@ -46,6 +47,8 @@ class Calculator {
 
 /// Declines a firing whose new weights would overflow, underflow or be NaN in their dtype, or would
 /// not fold although the rule counts on that. `fallback` may be null.
-std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings, const Definitions& definitions, FallbackEvaluator* fallback);
+std::shared_ptr<WeightCheck> make_weight_check(FoldSettings settings,
+                                               const Definitions& definitions,
+                                               FallbackEvaluator* fallback);
 
 }  // namespace reknit::engine

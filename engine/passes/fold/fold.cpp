@@ -205,8 +205,12 @@ class ConstantFolding final : public Pass {
 }  // namespace
 
 PassInfo fold_pass() {
-  return {"fold", "What depends only on constants is computed and stored.",
-          make_pass<ConstantFolding>, FoldSettings::declared(), true, true};
+  return {"fold",
+          "What depends only on constants is computed and stored.",
+          make_pass<ConstantFolding>,
+          FoldSettings::declared(),
+          true,
+          true};
 }
 
 }  // namespace reknit::engine

@@ -42,7 +42,9 @@ void store_literals(Rewriter& rewriter, StateDict& state_dict) {
   for (const auto& [input, state] : program.signature.state) paths.insert(state.path);
   // Each call makes a tensor of its own, and one that is written or returned must stay so.
   std::vector<bool> is_copied;
-  for (const NodeId node : literals) is_copied.push_back(rewriter.aliases().facts(graph.result(node).id()) != 0);
+  is_copied.reserve(literals.size());
+  for (const NodeId node : literals)
+    is_copied.push_back(rewriter.aliases().facts(graph.result(node).id()) != 0);
 
   Evaluator evaluator({.processor = Processor::Cpu});
   StructuralEdit edits(rewriter);
@@ -54,9 +56,12 @@ void store_literals(Rewriter& rewriter, StateDict& state_dict) {
       state.path = fmt::format("{}_tensor_{}", kFolded, serial++);
     } while (!paths.insert(state.path).second);
     if (state.kind != State::Kind::Constant) state_dict.note_buffer();
-    const Datum constant = edits.pass_into(graph.block_of(literals[i]), edits.add_state(std::move(state)));
-    if (is_copied[i] || !edits.substitute(std::array{Replacement{literal, constant}}, Relation::SameTensor)) {
-      edits.rebuild(literals[i], builtin_op("aten.clone.default"), std::array{constant, Datum::none()}, {&literal, 1});
+    const Datum constant =
+        edits.pass_into(graph.block_of(literals[i]), edits.add_state(std::move(state)));
+    if (is_copied[i] ||
+        !edits.substitute(std::array{Replacement{literal, constant}}, Relation::SameTensor)) {
+      edits.rebuild(literals[i], builtin_op("aten.clone.default"),
+                    std::array{constant, Datum::none()}, {&literal, 1});
     } else {
       edits.erase(literals[i]);
     }

@@ -4,7 +4,8 @@
 
 namespace reknit::engine {
 
-/// Makes state of each `tensor(...)` that a rule has emitted and `fold` has left. No file has that op.
+/// Makes state of each `tensor(...)` that a rule has emitted and `fold` has left. No file has that
+/// op.
 void store_literals(Rewriter& rewriter, StateDict& state_dict);
 
 }  // namespace reknit::engine

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/ops/rounding.h"
 #include "engine/eval/recipe.h"
+#include "engine/ops/rounding.h"
 
 namespace reknit::engine {
 

@@ -91,7 +91,9 @@ std::vector<std::string> StateDict::finish() {
   const auto now = std::ranges::count_if(
       program_.signature.state, [](const auto& entry) { return entry.second.is_in_state_dict(); });
   // With the old keys, a strict load would succeed, and change only some uses of a weight.
-  if (left == 0 && std::ranges::any_of(entries_, [&](ValueId input) { return is_folded_.at(input); }) && std::cmp_equal(now, entries_.size())) {
+  if (left == 0 &&
+      std::ranges::any_of(entries_, [&](ValueId input) { return is_folded_.at(input); }) &&
+      std::cmp_equal(now, entries_.size())) {
     FlatSet<std::string> paths;
     for (const auto& [input, state] : program_.signature.state) paths.insert(state.path);
     for (const ValueId input : entries_) {

@@ -5,6 +5,26 @@
 #include "engine/types/strides.h"
 
 namespace reknit::engine {
+namespace {
+
+/// Whether a firing only moves a conversion. The new call is then pinned in its turn.
+bool converts_again(const Graph& graph, const Firing& firing, NodeId conversion) {
+  const Op& op = graph.op(conversion);
+  const auto is_alike = [&](const Replacement& replacement) {
+    NodeId node = graph.producer(replacement.new_value.id());
+    while (firing.is_new(node) && &graph.op(node) != &op && graph.op(node).is(Trait::MayShare))
+      node = graph.producer(graph.arguments(node).front().id());
+    return firing.is_new(node) && &graph.op(node) == &op;
+  };
+  return op.is(Trait::Converts) && std::ranges::all_of(firing.replacements, is_alike);
+}
+
+/// Decomposition leaves these on the calls of some ops. They say nothing to a back end.
+bool is_trace_of_dynamo(const Tags::value_type& tag) {
+  return tag.first.starts_with("_torchdynamo_disable");
+}
+
+}  // namespace
 
 void FormCheck::note_lowering() {
   for (const Tagging& tagging : firing_.tags) {
@@ -37,8 +57,10 @@ Decline FormCheck::check_match() const {
       case Pin::OtherDtype: return {.reason = OtherDtype, .node = node};
       case Pin::Converts:
         // `cse` and `fold` keep what it does, and a user's rule knows its own dtypes.
-        if (firing_.policy.rule != nullptr && !firing_.policy.is_users())
-          return {.reason = Converts, .node = node};
+        if (firing_.policy.rule == nullptr || firing_.policy.is_users()) break;
+        // To an approximate rule, a cast is one more rounding.
+        if (firing_.policy.rule->decorators.approx && graph_.op(node).is(Trait::Converts)) break;
+        if (!converts_again(graph_, firing_, node)) return {.reason = Converts, .node = node};
     }
   }
   return {};
@@ -64,7 +86,8 @@ FormCheck::Form FormCheck::find_form(NodeId node) const {
   Form form;
   for (const Datum& result : program_.tags.empty() ? Arguments() : graph_.results(node)) {
     const auto tags = program_.tags.find(result.id());
-    if (tags == program_.tags.end() || tags->second.empty()) continue;
+    if (tags == program_.tags.end() || std::ranges::all_of(tags->second, is_trace_of_dynamo))
+      continue;
     if (!form.tagged) form.tagged = result.id();
     for (const auto& [key, lowering] : lowering_keys_) {
       if (form.lowering_of == nullptr && tags->second.contains(key)) form.lowering_of = &lowering;

@@ -1,11 +1,16 @@
 #include "engine/rewrite/gate/layout_check.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "engine/ops/effects.h"
 #include "engine/ops/infer/doubts.h"
 #include "engine/ops/infer/inference.h"
+#include "engine/ops/infer/layout_flow.h"
+#include "engine/ops/semantics.h"
 #include "engine/rewrite/gate/layout_equality.h"
+#include "engine/rewrite/gate/settled_strides.h"
+#include "engine/types/shapes.h"
 #include "engine/types/strides.h"
 
 namespace reknit::engine {
@@ -45,6 +50,21 @@ bool meets_need(LayoutNeed need, const Type& before, const Type& after) {
   return same_format(before, after) && (need == LayoutNeed::Format || same_steps(before, after));
 }
 
+/// PyTorch writes a stride as `n` or as `Max(1, n)`. They differ only in a view of an empty tensor.
+bool same_unless_empty(const Type& a, const Type& b) {
+  Sizes known = copy_of(a.sizes);
+  std::ranges::copy_if(a.strides, std::back_inserter(known), std::not_fn(&Size::is_static));
+  return std::ranges::equal(a.strides, b.strides, [&](Size x, Size y) {
+    return assuming_elements(x, shape_of(known)) == assuming_elements(y, shape_of(known));
+  });
+}
+
+bool is_surely_reordered(const Type& before, const Type& after) {
+  return before.strides_are_sure() && after.strides_are_sure() &&
+         (suggested_format(before) != suggested_format(after) ||
+          (!same_steps(before, after) && dim_order(before) != dim_order(after)));
+}
+
 }  // namespace
 
 bool same_layout(const Type& a, const Type& b) {
@@ -55,16 +75,31 @@ std::optional<LayoutCheck::LayoutConflict> LayoutCheck::run(const Firing& firing
                                                             NodeDelta& delta) {
   // Where dim orders are fixed, it is for lowerings to choose them.
   if (program_.dialect.fixed_dim_orders && firing.policy.lowering) return follow(firing, delta);
+  std::optional<LayoutConflict> open;  // It stands unless sure strides reach all who need them.
   for (std::size_t i = 0; i < firing.replacements.size(); ++i) {
     const auto& [old_value, new_value] = firing.replacements[i];
     if (program_.dialect.fixed_dim_orders && interchangeable(old_value.type(), new_value.type()) &&
         dim_order(old_value.type()) != dim_order(new_value.type())) {
       return LayoutConflict{graph_.user(*graph_.uses(old_value.id()).begin()), i};
     }
-    if (const NodeId user = unknown_strides_matter(firing.replacements[i], firing, delta))
-      return LayoutConflict{user, i};
+    if (const NodeId user = unknown_strides_matter(firing.replacements[i], firing, delta)) {
+      open = {user, i};
+      const bool settles = old_value.type().stride_certainty == Certainty::Recorded &&
+                           new_value.type().strides_are_sure();
+      if (!settles || !only_raises(graph_, aliases_, user)) return open;
+    }
   }
-  return follow(firing, delta);
+  if (follow(firing, delta) || !open) return conflict_;
+
+  const auto will_be_sure = [&](const Datum& value) {
+    const auto found = changes_.find(value.id());
+    return (found != changes_.end() ? *found->second.type : value.type()).strides_are_sure();
+  };
+  const auto is_unsettled = [&](const auto& entry) {
+    return !graph_.type(entry.first).strides_are_sure() &&
+           unsettled_user(graph_, aliases_, demand_, delta, entry.first, will_be_sure);
+  };
+  return std::ranges::any_of(changes_, is_unsettled) ? open : std::nullopt;
 }
 
 NodeId LayoutCheck::unknown_strides_matter(const Replacement& replacement, const Firing& firing,
@@ -170,8 +205,20 @@ bool LayoutCheck::suits_output(UseId use, const Type& before, const Type& after)
     if (!interchangeable(before, after)) return is_users;
     if (is_users && program_.dialect.fixed_dim_orders) return true;
   }
-  return same_steps(before, after) ||
+  return same_steps(before, after) || same_unless_empty(before, after) ||
          (relax_strides_ && (!may_overlap(after) || may_overlap(before)));
+}
+
+/// One guess at the format of a convolution is as good as another, if nothing depends on it.
+bool LayoutCheck::is_idle_guess(const Datum& result) {
+  if (result.type().stride_certainty != Certainty::Guessed) return false;
+  const LayoutDemand::Demand demand = demand_.of(result.id());
+  return !demand.call && !demand.output;
+}
+
+Datum LayoutCheck::as_changed(const Datum& leaf) const {
+  const auto found = leaf.is_value() ? changes_.find(leaf.id()) : changes_.end();
+  return found == changes_.end() ? leaf : Datum::value(leaf.id(), found->second.type);
 }
 
 bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
@@ -194,10 +241,8 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
 
   scratch_.clear();
   const Arguments before = graph_.arguments(user);
-  const Arguments after = map_leaves(before, scratch_, [&](const Datum& leaf) {
-    const auto found = leaf.is_value() ? changes_.find(leaf.id()) : changes_.end();
-    return found == changes_.end() ? leaf : Datum::value(leaf.id(), found->second.type);
-  });
+  const Arguments after =
+      map_leaves(before, scratch_, [&](const Datum& leaf) { return as_changed(leaf); });
   if (!is_alike || (is_lowering_ && program_.dialect.fixed_dim_orders))
     return retype(user, after, is_alike, blame, delta);
   // A `reshape` that began or ceased to copy would change who shares memory, and the cost.
@@ -207,8 +252,13 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
     return object(user, blame);
   }
 
-  const Inference inference =
-      infer(op, after, program_.types, inferred_, {.presumes_valid = needs_met});
+  const bool guesses =
+      op.semantics->layout_rule == LayoutRule::Formatted && is_idle_guess(graph_.result(user));
+  // Whether the sizes of operands fit together does not depend on their strides.
+  const bool is_valid =
+      needs_met || (op.is_any(Trait::Join, Trait::Pointwise) && !op.is(Trait::Mutating));
+  const Inference inference = infer(op, after, program_.types, inferred_,
+                                    {.presumes_valid = is_valid, .guesses_strides = guesses});
   if (inference == Inference::Invalid) return object(user, blame);
   const auto fits = [](const Type* type, const Datum& result) {
     return interchangeable(*type, result.type());
@@ -216,15 +266,35 @@ bool LayoutCheck::revisit(NodeId user, NodeDelta& delta) {
   const bool known = inference == Inference::Known && !op.is(Trait::Assertion) &&
                      std::ranges::equal(inferred_, graph_.results(user), fits);
   if (!known && !needs_met) return object(user, blame);
-  if (!known) {
-    inferred_.clear();
-    for (const Datum& result : graph_.results(user)) {
-      Type type = with_doubts(op, after, inferred_.size(), result.type());
-      type.stride_certainty = std::max(type.stride_certainty, result.type().stride_certainty);
-      inferred_.push_back(result.is_tensor() ? program_.types.intern(type) : &result.type());
-    }
+  if (!known) keep_types(user, after);
+  return known && tips_a_layout(user) ? object(user, blame) : adopt_results(user, blame, delta);
+}
+
+/// In place of inference: the recorded types, with the doubts of the new operands.
+[[gnu::noinline]] void LayoutCheck::keep_types(NodeId user, Arguments after) {
+  inferred_.clear();
+  for (const Datum& result : graph_.results(user)) {
+    Type type = with_doubts(graph_.op(user), after, inferred_.size(), result.type());
+    type.stride_certainty = std::max(type.stride_certainty, result.type().stride_certainty);
+    inferred_.push_back(result.is_tensor() ? program_.types.intern(type) : &result.type());
   }
-  return adopt_results(user, blame, delta);
+}
+
+/// Sure strides in another order may tip a layout that also depends on strides that are unknown.
+bool LayoutCheck::tips_a_layout(NodeId user) {
+  for (std::size_t i = 0; i < inferred_.size(); ++i) {
+    const Datum& result = graph_.results(user)[i];
+    if (result.type().strides_are_sure() && inferred_[i]->strides_are_sure()) continue;
+    bool tips = false;
+    for_each_layout_source(
+        graph_.op(user), graph_.arguments(user), result.type(), [&](const Datum& source) {
+          const auto found = changes_.find(source.id());
+          tips |=
+              found != changes_.end() && is_surely_reordered(source.type(), *found->second.type);
+        });
+    if (tips && demand_.of(result.id()).call) return true;
+  }
+  return false;
 }
 
 /// A call that PyTorch would now reject has no type to get wrong. It awaits a lowering of its own.
@@ -280,10 +350,9 @@ bool LayoutCheck::adopt_results(NodeId user, std::size_t replacement, NodeDelta&
       graph_.op(user).is(Trait::Random) && !is_pure(graph_.op(user), graph_.arguments(user));
   for (std::size_t i = 0; i < results.size(); ++i) {
     // Where the fake kernel and the real one disagree, the record stays the fake's.
-    if (same_knowledge(*inferred_[i], results[i].type()) ||
-        results[i].type().stride_certainty == Certainty::Guessed) {
-      continue;
-    }
+    const bool is_disputed = results[i].type().stride_certainty == Certainty::Guessed &&
+                             inferred_[i]->stride_certainty != Certainty::Guessed;
+    if (is_disputed || same_knowledge(*inferred_[i], results[i].type())) continue;
     const bool observed = (aliases_.facts(results[i].id()) & AliasAnalysis::kObserved) != 0;
     if ((draws || observed) && !same_steps(*inferred_[i], results[i].type()))
       return object(user, replacement);

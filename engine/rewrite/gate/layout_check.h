@@ -76,6 +76,10 @@ class LayoutCheck {
   bool change(const Datum& value, Change change, NodeDelta& delta);
   bool suits_output(UseId use, const Type& before, const Type& after) const;
   bool revisit(NodeId user, NodeDelta& delta);
+  Datum as_changed(const Datum& leaf) const;
+  bool is_idle_guess(const Datum& result);
+  void keep_types(NodeId user, Arguments after);
+  bool tips_a_layout(NodeId user);
   bool retype(NodeId user, Arguments after, bool only_strides, std::size_t replacement,
               NodeDelta& delta);
   bool adopt_results(NodeId user, std::size_t replacement, NodeDelta& delta);

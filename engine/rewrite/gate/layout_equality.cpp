@@ -9,6 +9,15 @@ namespace reknit::engine {
 
 constexpr std::string_view kProofLimit = "on the calls that are searched to prove strides equal";
 
+namespace {
+
+bool is_permutation(const Graph& graph, NodeId node) {
+  const Op& op = graph.op(node);
+  return op.is(Trait::Permutes) && aliasing(op, graph.arguments(node)) == Aliasing::View;
+}
+
+}  // namespace
+
 bool shows_same_elements(const Datum& view, Datum source, const Type& type, const Graph& graph,
                          const AliasAnalysis& aliases, const Firing& firing) {
   while (firing.is_new(source.id())) {
@@ -27,7 +36,18 @@ bool LayoutEquality::holds(const Datum& old_value, const Datum& new_value) {
   if (!firing_.has_open_strides && firing_.is_new(new_value.id()) &&
       graph_.op(graph_.producer(new_value.id())).is(Trait::Declared))
     return true;
-  return holds_at(old_value, new_value, 0);
+  if (holds_at(old_value, new_value, 0)) return true;
+
+  // Two orders of one tensor's dimensions are the same if they give the same recorded steps.
+  const auto unpermuted_origin = [&](Datum value) {
+    for (value = origin_of(value); delta_.takes_part(graph_.producer(value.id())) &&
+                                   is_permutation(graph_, graph_.producer(value.id()));) {
+      value = origin_of(graph_.arguments(graph_.producer(value.id())).front());
+    }
+    return value;
+  };
+  return same_steps(old_value.type(), new_value.type()) && !may_overlap(old_value.type()) &&
+         unpermuted_origin(old_value) == unpermuted_origin(new_value);
 }
 
 bool LayoutEquality::holds_at(const Datum& a, const Datum& b, int depth) {
@@ -89,7 +109,9 @@ bool LayoutEquality::is_of_class(Datum value, LayoutClass wanted) const {
     if (!graph_.is_call(node)) return false;
     if (layout_class(op, graph_.arguments(node)) >= wanted) return true;
     // Every class implies Dense, which is all that an op other than a norm asks.
-    value = kept_layout(op, graph_.arguments(node), value.type()).operand;
+    value = wanted == LayoutClass::Dense && is_permutation(graph_, node)
+                ? graph_.arguments(node).front()
+                : kept_layout(op, graph_.arguments(node), value.type()).operand;
     if (value.is_none()) return false;
   }
   firing_.limit = kProofLimit;

@@ -200,12 +200,18 @@ Decline MemoryCheck::check_borrowed_type(const Replacement& replacement) const {
 bool MemoryCheck::owns_memory(ValueId old_value) {
   const ValueId storage = aliases_.storage_of(old_value);
   if (occurs_twice(old_storages_, storage)) return false;
-  for (ValueId value = old_value;; value = graph_.arguments(graph_.producer(value)).front().id()) {
+  for (ValueId value = old_value, reader;;) {
     const NodeId node = graph_.producer(value);
-    if (!delta_.is_removed(node) && (value != storage || value != old_value)) return false;
+    // A call may stay for the new ones to read, if nothing else does.
+    const auto leads_here = [&](UseId use) { return graph_.user(use) == graph_.producer(reader); };
+    const bool is_private = graph_.is_call(node) && !is_in_place(graph_, node) &&
+                            graph_.results(node).size() == 1 &&
+                            (!reader || std::ranges::all_of(graph_.uses(value), leads_here));
+    if (!delta_.is_removed(node) && !is_private && (value != storage || reader)) return false;
     if (value == storage) return aliasing_of(graph_, node) == Aliasing::Fresh;
     // A removed in-place op has been shown to be the last to see its target.
     if (is_in_place(graph_, node)) return true;
+    reader = std::exchange(value, graph_.arguments(node).front().id());
   }
 }
 
@@ -316,8 +322,9 @@ Decline MemoryCheck::check_other_memory(const Replacement& replacement, bool sha
     return !firing_.is_new(source) &&
            (aliases_.facts(source) & (AliasAnalysis::kExternal | AliasAnalysis::kEscapes)) != 0;
   };
-  if (shared || !owns_memory(old_value) || may_overlap(replacement.new_value.type()) ||
-      any_storage(new_value, is_visible)) {
+  const Type& type = replacement.new_value.type();
+  const bool newly_overlaps = may_overlap(type) && !same_steps(type, replacement.old_value.type());
+  if (shared || !owns_memory(old_value) || newly_overlaps || any_storage(new_value, is_visible)) {
     return {.reason = Reason::OutputAlias, .node = producer};
   }
   return {};

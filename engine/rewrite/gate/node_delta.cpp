@@ -76,10 +76,10 @@ void NodeDelta::find_removed() {
   std::ranges::sort(matched, [&](NodeId a, NodeId b) { return graph_.precedes(b, a); });
   removed_.clear();
   for (const NodeId node : matched) {
-    const bool droppable = is_pure(graph_.op(node), graph_.arguments(node)) ||
-                           is_in_place(graph_, node) ||
-                           (fills_buffers(graph_, node) && fills_in_vain(node, {replaced.data(), replaced.size()})) ||
-                           std::ranges::count(firing_.deleted, node) != 0;
+    const bool droppable =
+        is_pure(graph_.op(node), graph_.arguments(node)) || is_in_place(graph_, node) ||
+        (fills_buffers(graph_, node) && fills_in_vain(node, {replaced.data(), replaced.size()})) ||
+        std::ranges::count(firing_.deleted, node) != 0;
     if (!droppable) tallies_[node].uses = 1;
     if (tallies_[node].uses != 0) continue;
     removed_.push_back(node);
@@ -93,7 +93,8 @@ void NodeDelta::find_removed() {
 /// The calls after it are settled by now. Those ahead of it must have made no view of a buffer.
 [[gnu::noinline]] bool NodeDelta::fills_in_vain(NodeId writer, std::span<const ValueId> replaced) {
   const auto is_private = [&](NodeId node) {
-    return graph_.is_call(node) && aliasing(graph_.op(node), graph_.arguments(node)) == Aliasing::Fresh;
+    return graph_.is_call(node) &&
+           aliasing(graph_.op(node), graph_.arguments(node)) == Aliasing::Fresh;
   };
   const auto is_dropped = [&](const Datum& buffer) {
     const auto is_read_by = [&](NodeId node) {
@@ -112,7 +113,8 @@ void NodeDelta::find_removed() {
            std::ranges::all_of(graph_.uses(buffer.id()), is_indifferent);
   };
   bool in_vain = true;
-  for_each_written(graph_, writer, [&](const Datum& buffer) { in_vain = in_vain && is_dropped(buffer); });
+  for_each_written(graph_, writer,
+                   [&](const Datum& buffer) { in_vain = in_vain && is_dropped(buffer); });
   return in_vain;
 }
 

@@ -31,7 +31,9 @@ constexpr std::size_t kMostPassed = 16 * kMostPostponed;
     for (const Datum& result : graph_.results(postponed_[i])) add_readers_of(result);
   }
 
-  const auto must_wait = [&](const Datum& value) { return found.contains(graph_.producer(value.id())); };
+  const auto must_wait = [&](const Datum& value) {
+    return found.contains(graph_.producer(value.id()));
+  };
   const auto reads_one = [&](NodeId node) {
     return std::ranges::any_of(graph_.operands(node), must_wait, &Use::value);
   };
@@ -50,7 +52,8 @@ bool OrderCheck::can_move(NodeId reader, NodeId position) const {
   return std::ranges::none_of(graph_.operands(reader), [&](const Use& operand) {
     const ValueId value = operand.value().id();
     if ((aliases_.facts(value) & AliasAnalysis::kReshaped) != 0) return true;
-    const NodeId writer = aliases_.next_write(value, reader, [](NodeId /*writer*/) { return false; });
+    const NodeId writer =
+        aliases_.next_write(value, reader, [](NodeId /*writer*/) { return false; });
     return writer && graph_.precedes(writer, position);
   });
 }

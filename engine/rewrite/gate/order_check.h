@@ -11,7 +11,8 @@ namespace reknit::engine {
 /// value that they replace. What reads that value in between has to move behind them.
 class OrderCheck {
  public:
-  OrderCheck(const Graph& graph, const AliasAnalysis& aliases, const Firing& firing, NodeDelta& delta)
+  OrderCheck(const Graph& graph, const AliasAnalysis& aliases, const Firing& firing,
+             NodeDelta& delta)
       : graph_(graph), aliases_(aliases), firing_(firing), delta_(delta) {}
 
   /// Whether the readers can move, if the new nodes go before `position`.

@@ -37,10 +37,11 @@ std::string rebased(const CaseFile& draft, const CaseFile& file) {
     const auto is_it = [&](const fs::path& loaded) {
       return fs::equivalent(loaded, rules, ignored);
     };
-    if (std::ranges::none_of(file.defaults.options.rule_files, is_it))
+    if (std::ranges::none_of(file.defaults.options.rule_files, is_it)) {
       text += fmt::format(
           "{}{}\n", kLoad,
           fs::proximate(rules, fs::absolute(file.path).parent_path(), ignored).string());
+    }
   }
   return text;
 }

@@ -82,9 +82,10 @@ class Cutter {
       if (hides_outputs) check::copy_outputs(*program);
       const Case item{.seeds_weights = true, .graph = text_of(*program, style)};
       for (const auto& [heading, pipeline] : setups_) {
-        if (fires(*pipeline, item))
+        if (fires(*pipeline, item)) {
           return fmt::format("{}{}fires: {}\n{}", heading, seeding_for(*program), rule_.name,
                              item.graph);
+        }
       }
     }
     return {};
@@ -151,9 +152,10 @@ std::vector<std::string> cut_cases(Program& program, const Pipeline& pipeline,
         const std::string text =
             cutter->cut({program, rewriter.constants(), calls, names},
                         {program, rewriter.constants(), with_users(calls, graph), names});
-        if (!text.empty())
+        if (!text.empty()) {
           cases.push_back(
               fmt::format("== {} at {}\n{}", rule->name, printable(wording.name(anchor)), text));
+        }
         return false;
       });
     }

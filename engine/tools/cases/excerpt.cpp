@@ -111,10 +111,11 @@ class Excerpt::Maker {
     const Datum input = to_->graph.add_input(Graph::kMain, type);
     adopt(value, input);
     if (!is_constant || !type->is_tensor() || !type->is_static()) return;
-    if (to_->graph.name(input.id()).empty())
+    if (to_->graph.name(input.id()).empty()) {
       to_->graph.set_name(
           input.id(),
           to_->text.copy(std::string_view(fmt::format("w{}", to_->signature.state.size()))));
+    }
     to_->signature.state[input.id()] = {state != nullptr ? state->kind : State::Kind::Constant,
                                         std::string(to_->graph.name(input.id())),
                                         has_data ? state->blob : nullptr,

@@ -88,9 +88,10 @@ class Execution {
     for (const auto& entry : watched) observation.values[entry.first] = *value++;
     for (const EvalFailure& failure : evaluation.failures) {
       if (failure.kind == EvalFailure::Kind::Raises) observation.raises = failure.reason;
-      if (observation.obstacle.empty())
+      if (observation.obstacle.empty()) {
         observation.obstacle =
             fmt::format("`{}`: {}", flat_.op(failure.node).short_name(), failure.reason);
+      }
     }
     return observation;
   }

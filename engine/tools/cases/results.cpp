@@ -21,9 +21,10 @@ std::string difference(const std::string& expected, const std::string& found) {
   const bool aligns = a.size() * b.size() <= kMostPairs;
   std::vector common(aligns ? a.size() + 1 : 0, std::vector<int>(b.size() + 1));
   for (std::size_t i = aligns ? a.size() : 0; i-- > 0;) {
-    for (std::size_t j = b.size(); j-- > 0;)
+    for (std::size_t j = b.size(); j-- > 0;) {
       common[i][j] =
           a[i] == b[j] ? common[i + 1][j + 1] + 1 : std::max(common[i + 1][j], common[i][j + 1]);
+    }
   }
   const auto drops = [&](std::size_t i, std::size_t j) {
     return aligns ? common[i + 1][j] >= common[i][j + 1] : i <= j;
@@ -64,10 +65,11 @@ std::string escaped(const std::string& text) {
   std::string markup;
   for (const std::string& line : lines_of(text)) {
     if (!markup.empty()) markup += '\n';
-    for (const char c : printable(line))
+    for (const char c : printable(line)) {
       std::string_view("<>&\"").find(c) == std::string_view::npos
           ? markup += c
           : markup += fmt::format("&#{};", int{c});
+    }
   }
   return markup;
 }
@@ -140,9 +142,10 @@ std::string TestReport::summary() const {
   if (const auto refreshed = std::ranges::count(cases, true, &CaseResult::refreshed);
       refreshed != 0)
     text += fmt::format("; {} refreshed", refreshed);
-  if (has_coverage)
+  if (has_coverage) {
     text += gaps.empty() ? "; coverage is complete"
                          : fmt::format("; {} in coverage", engine::counted(gaps.size(), "gap"));
+  }
   return text + '\n';
 }
 
@@ -157,11 +160,12 @@ std::string TestReport::junit() const {
   }
   std::vector<CaseResult> lacks;
   lacks.reserve(gaps.size());
-  for (const Diagnostic& gap : gaps)
+  for (const Diagnostic& gap : gaps) {
     lacks.push_back({.kind = CaseResult::Kind::Failed,
                      .name = gap.message,
                      .location = gap.location,
                      .text = gap.text});
+  }
   if (!lacks.empty()) suites += engine::cases::test_suite("coverage", lacks);
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites tests=\"{}\" failures=\"{}\" "

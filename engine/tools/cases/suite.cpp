@@ -113,9 +113,10 @@ class Suite {
 
     const bool changes = !std::ranges::equal(endings, file.cases, {}, {}, &Case::ending);
     const CaseFile now = changes ? rewrite(path, text, with_endings(file, endings)) : file;
-    for (const Run& run : runs)
+    for (const Run& run : runs) {
       conclude(now.cases[run.position], run,
                endings[run.position] != file.cases[run.position].ending);
+    }
   }
 
   static CaseFile rewrite(const std::filesystem::path& path, const std::string& before,

@@ -23,9 +23,10 @@ std::string case_heading(const dsl::Rule& rule, const dsl::Settings& settings,
   std::string text;
   if (is_inline) {
     text = "rules:\n";
-    for (const auto line : std::views::split(source.text(), '\n'))
+    for (const auto line : std::views::split(source.text(), '\n')) {
       text +=
           line.empty() ? "\n" : fmt::format("    {}\n", std::string_view(line.begin(), line.end()));
+    }
   } else if (!rule.shipped) {
     text = fmt::format("load: {}\n", source.path());
   }

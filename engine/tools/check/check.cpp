@@ -138,6 +138,15 @@ std::optional<Verdict> run_example(const dsl::Library& library, const dsl::Rule&
                  write_case(rule, definitions, {std::move(program), std::move(outcome)}, settings)};
 }
 
+std::string describe_loop(const dsl::Rule& rule, std::span<const dsl::Rule* const> fired) {
+  std::set<std::string> others;
+  for (const dsl::Rule* other : fired) {
+    if (other != &rule) others.insert(other->name);
+  }
+  return others.empty() ? fmt::format("`{}` fires on its own result without end", rule.name)
+                        : fmt::format("`{}` loops with {}", rule.name, listed(others));
+}
+
 /// Runs all the rules of its phase on its example, and on some instances on which it would fire.
 std::vector<std::string> warn_of_company(const dsl::Rule& rule, const dsl::Library& library,
                                          const Search& search, const RuleBook& company) {
@@ -158,14 +167,7 @@ std::vector<std::string> warn_of_company(const dsl::Rule& rule, const dsl::Libra
     }
     const auto [fired, ended] = run_rules(company, *program, definitions);
     const std::span<const dsl::Rule* const> late = std::span(fired).subspan(fired.size() / 2);
-    if (!ended && std::ranges::count(late, &rule) != 0) {
-      std::set<std::string> others;
-      for (const dsl::Rule* other : late) {
-        if (other != &rule) others.insert(other->name);
-      }
-      return {others.empty() ? fmt::format("`{}` fires on its own result without end", rule.name)
-                             : fmt::format("`{}` loops with {}", rule.name, listed(others))};
-    }
+    if (!ended && std::ranges::count(late, &rule) != 0) return {describe_loop(rule, late)};
     fires = fires || std::ranges::count(fired, &rule) != 0;
     if (!fired.empty()) rivals.insert(fired.front()->name);
   }
@@ -254,9 +256,12 @@ Verdict Checker::check(const dsl::Rule& rule, const RuleBook* company) const {
   const std::optional<Verdict> by_example =
       rule.example != nullptr ? run_example(library_, rule, settings_, bounds_.seed) : std::nullopt;
   if (rule.decorators.lowering) return by_example ? *by_example : check_lowering(rule, company);
-  Search search(library_, rule, bounds_);
+  // What the search finds is smaller than an example, which is worth a brief look and no more.
+  constexpr std::size_t kTriesAfterExample = 500;
+  Bounds bounds = bounds_;
+  if (by_example && bounds.tries == 0) bounds.tries = kTriesAfterExample;
+  Search search(library_, rule, bounds);
   Verdict verdict = search_for_fault(search, rule, settings_);
-  // What the search finds is smaller than an example.
   if (!verdict.counterexample.empty()) return verdict;
   if (by_example) return *by_example;
 

@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 #include <limits>
-
-#include "engine/ops/effects.h"
-#include "engine/tools/check/hints.h"
-#include "engine/graph/traversal.h"
-#include "engine/tools/check/guards.h"
 #include <ranges>
+
+#include "engine/graph/traversal.h"
+#include "engine/ops/effects.h"
+#include "engine/tools/check/guards.h"
+#include "engine/tools/check/hints.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -48,6 +48,17 @@ bool labels_settle(const Graph& graph, const Side& before, const Side& after) {
   }
   return holds_labels(dtype, count) && only_moves(graph, before, dtype) &&
          only_moves(graph, after, dtype);
+}
+
+std::vector<Fill> fills_for(bool is_approximate, bool labels_settle, std::size_t extra_rounds) {
+  const Fill special = is_approximate ? Fill::Tame : Fill::Special;
+  const std::array usual{Fill::Positive, Fill::Signed, special, special};
+  std::vector<Fill> fills;
+  // Labels grow large enough for a product of halves to overflow.
+  if (!is_approximate || labels_settle) fills.push_back(Fill::Labels);
+  fills.insert(fills.end(), usual.begin(), usual.end());
+  for (std::size_t round = 1; round <= extra_rounds; ++round) fills.push_back(usual.at(round % 4));
+  return fills;
 }
 
 /// That of the coarsest floats that a side computes with.
@@ -95,7 +106,8 @@ Tensor tensor_of(const Contents& contents) {
 
 }  // namespace
 
-std::vector<NodeId> calls_behind(const Graph& graph, Arguments values, std::span<const NodeId> nodes) {
+std::vector<NodeId> calls_behind(const Graph& graph, Arguments values,
+                                 std::span<const NodeId> nodes) {
   std::vector<NodeId> roots(nodes.begin(), nodes.end());
   for (const Datum& value : values) roots.push_back(graph.producer(value.id()));
   std::vector<NodeId> calls = Traversal(graph).upstream(roots);
@@ -114,18 +126,23 @@ Comparer::Comparer(const dsl::Rule& rule, const Definitions& definitions)
     : decorators_(rule.decorators),
       keeps_state_(reads_data(rule)),
       definitions_(definitions),
-      evaluator_({.processor = Processor::Cpu, .threads = 1, .memory_limit = 1U << 26U, .definitions = &definitions}) {}
+      evaluator_({.processor = Processor::Cpu,
+                  .threads = 1,
+                  .memory_limit = 1U << 26U,
+                  .definitions = &definitions}) {}
 
 /// Whether no value on the way is NaN or infinite. A call that fails is for the comparison to find.
 bool Comparer::stays_finite(const Graph& graph, Side side, const Inputs& inputs) {
   for (const NodeId node : side.nodes) {
     for (const Use& operand : graph.operands(node)) {
-      if (category(operand.value().type().dtype) == Category::Floating) side.values.push_back(operand.value().id());
+      if (category(operand.value().type().dtype) == Category::Floating)
+        side.values.push_back(operand.value().id());
     }
   }
   return std::ranges::all_of(evaluate(graph, side, inputs).values, [](const Tensor& tensor) {
-    return std::ranges::all_of(std::views::iota(std::int64_t{0}, tensor.numel()),
-                               [&](std::int64_t i) { return std::isfinite(tensor.get(i).to_double()); });
+    return std::ranges::all_of(
+        std::views::iota(std::int64_t{0}, tensor.numel()),
+        [&](std::int64_t i) { return std::isfinite(tensor.get(i).to_double()); });
   });
 }
 
@@ -172,7 +189,8 @@ std::optional<Difference> Comparer::find_difference(const Graph& graph, const Si
     std::vector<double> moves;
     for (std::int64_t i = 0, count = a.numel(); i < count; ++i) {
       if (is_identical(a.get(i), b.get(i))) continue;
-      if (!tolerance) tolerance = tolerance_for(a, coarsest_epsilon(graph, before), decorators_.tolerance);
+      if (!tolerance)
+        tolerance = tolerance_for(a, coarsest_epsilon(graph, before), decorators_.tolerance);
       const double distance = distance_between(a.get(i), b.get(i));
       bool is_rounding = distance <= *tolerance;
       if (decorators_.approx && !is_rounding) {
@@ -186,20 +204,19 @@ std::optional<Difference> Comparer::find_difference(const Graph& graph, const Si
   return std::nullopt;
 }
 
+Inputs Comparer::admissible(const Program& program, Inputs inputs) const {
+  if (decorators_.finite) make_finite(inputs);
+  if (keeps_state_) restore_state(program, inputs);
+  return inputs;
+}
+
 Comparison Comparer::compare(const Program& program, const Side& before, const Side& after,
                              Random random, std::size_t extra_rounds) {
   const Graph& graph = program.graph;
   const bool settles = !keeps_state_ && labels_settle(graph, before, after);
-  const Fill special = decorators_.approx ? Fill::Tame : Fill::Special;
-  // Labels grow large enough for a product of halves to overflow.
-  const std::array fills{Fill::Labels, Fill::Positive, Fill::Signed, special, special};
   Comparison comparison;
-  for (std::size_t round = decorators_.approx && !settles ? 1 : 0; round < fills.size() + extra_rounds;
-       ++round) {
-    const Fill fill = fills.at(round < fills.size() ? round : 1 + (round % 4));
-    Inputs inputs = fill_inputs(program, fill, random);
-    if (decorators_.finite) make_finite(inputs);
-    if (keeps_state_) restore_state(program, inputs);
+  for (const Fill fill : fills_for(decorators_.approx, settles, extra_rounds)) {
+    Inputs inputs = admissible(program, fill_inputs(program, fill, random));
     if (decorators_.finite && !stays_finite(graph, before, inputs)) continue;
     Results old_results = evaluate(graph, before, inputs);
     Results new_results = old_results.failure ? Results() : evaluate(graph, after, inputs);

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "engine/tools/check/data.h"
 #include "dsl/ir/rule.h"
+#include "engine/tools/check/data.h"
 
 namespace reknit::engine::check {
 
@@ -53,6 +53,7 @@ class Comparer {
     std::optional<EvalFailure> failure;
   };
 
+  Inputs admissible(const Program& program, Inputs inputs) const;
   bool stays_finite(const Graph& graph, Side side, const Inputs& inputs);
   Results evaluate(const Graph& graph, const Side& side, const Inputs& inputs);
   std::optional<Difference> find_difference(const Graph& graph, const Side& before, Inputs inputs,

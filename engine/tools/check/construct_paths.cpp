@@ -12,7 +12,8 @@ dsl::CallOf with_op(dsl::CallOf call, const Op& op) {
   if (form.arguments.size() > op.parameters.size()) return call;
   for (const Parameter& parameter : std::span(op.parameters).subspan(form.arguments.size())) {
     if (!call.open_ended && !parameter.default_value) return call;
-    form.arguments.push_back(call.open_ended ? dsl::Term() : dsl::Term::of(parameter.default_value.value_or(Datum())));
+    form.arguments.push_back(
+        call.open_ended ? dsl::Term() : dsl::Term::of(parameter.default_value.value_or(Datum())));
   }
   call.forms.push_back(std::move(form));
   return call;
@@ -20,10 +21,12 @@ dsl::CallOf with_op(dsl::CallOf call, const Op& op) {
 
 }  // namespace
 
-bool Construction::realize_any(const dsl::CallOf& call, const Choices::Subject& subject, const Type* wish) {
+bool Construction::realize_any(const dsl::CallOf& call, const Choices::Subject& subject,
+                               const Type* wish) {
   const Datum bound = known(call.op);
   const std::size_t count = pool_.ops.size();
-  const dsl::CallOf chosen = with_op(call, bound.is_bound() ? bound.as_op() : *pool_.ops[choices_.pick(count, count)]);
+  const dsl::CallOf chosen =
+      with_op(call, bound.is_bound() ? bound.as_op() : *pool_.ops[choices_.pick(count, count)]);
   return !chosen.is_of_any_op() && realize(chosen, subject, wish);
 }
 
@@ -36,8 +39,9 @@ bool Construction::realize(const dsl::ChainOf& chain, const Purpose& purpose) {
   while (end.is_tensor() && path.size() < length) {
     const Choices::Subject subject{&chain, 1 + path.size()};
     const Choices::Topic topic(choices_, subject);
-    const dsl::CallOf link = with_op({.result = chain.result, .leading = {dsl::Term::of(end)}, .open_ended = true},
-                                     *ops[choices_.pick(ops.size(), ops.size())]);
+    const dsl::CallOf link =
+        with_op({.result = chain.result, .leading = {dsl::Term::of(end)}, .open_ended = true},
+                *ops[choices_.pick(ops.size(), ops.size())]);
     if (link.is_of_any_op() || !realize(link, subject, nullptr)) return false;
     end = std::exchange(slots_[chain.result], Datum::unbound());
     if (end.is_tensor()) path.push_back(Datum::of(graph_.producer(end.id())));
@@ -59,7 +63,8 @@ Datum Construction::grant(const Wish& wish, const Purpose& purpose) {
   }
   if (!enact(probe.pattern, probe.subject, purpose)) return Datum::unbound();
   for (dsl::Slot i = 1; i < parameters.size(); ++i) {
-    if (parameters[i].kind == dsl::Expr::Kind::Read) bind(dsl::Term::of(parameters[i].slot), slots_[probe.subject + i]);
+    if (parameters[i].kind == dsl::Expr::Kind::Read)
+      bind(dsl::Term::of(parameters[i].slot), slots_[probe.subject + i]);
   }
   return slots_[probe.subject];
 }

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "engine/definitions/definitions.h"
+#include "engine/definitions/stager.h"
 #include "engine/interpret/interpreter.h"
 #include "engine/tools/check/argument_generator.h"
-#include "engine/definitions/stager.h"
 
 namespace reknit::engine::check {
 

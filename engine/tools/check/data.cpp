@@ -90,7 +90,8 @@ std::shared_ptr<const Blob> zero_storage(const Type& type) { return zeros_for(ty
 
 std::shared_ptr<const Blob> filled_storage(const Type& type, const Datum& number, Random random) {
   Tensor tensor = zeros_for(type);
-  const auto element = category(tensor.dtype()) == Category::Floating ? real_element : integer_element;
+  const auto element =
+      category(tensor.dtype()) == Category::Floating ? real_element : integer_element;
   for (std::int64_t i = 0, count = tensor.numel(); i < count; ++i)
     tensor.set(i, number.is_number() ? number : element(tensor.dtype(), Fill::Signed, random));
   return tensor.blob();
@@ -99,7 +100,8 @@ std::shared_ptr<const Blob> filled_storage(const Type& type, const Datum& number
 void restore_state(const Program& program, Inputs& inputs) {
   for (auto& [input, contents] : inputs) {
     const State* state = program.state_of(input);
-    if (state != nullptr && state->blob && state->stored != nullptr && is_ordinary(state->stored->dtype))
+    if (state != nullptr && state->blob && state->stored != nullptr &&
+        is_ordinary(state->stored->dtype))
       contents = Tensor(state->blob, *state->stored);
   }
 }

@@ -42,7 +42,8 @@ std::string blame_failure(const Interpreter& interpreter) {
   return fmt::format("`{}`, since {}", interpreter.failure()->place.text(), interpreter.cause());
 }
 
-bool would_fire(const CompiledRule& rule, Program& program, const Definitions& definitions, std::string* why_not) {
+bool would_fire(const CompiledRule& rule, Program& program, const Definitions& definitions,
+                std::string* why_not) {
   const Graph& graph = program.graph;
   Rewriter rewriter(program, {.dry_run = true, .definitions = &definitions});
   RuleRunner runner(rewriter);
@@ -58,7 +59,8 @@ bool would_fire(const CompiledRule& rule, Program& program, const Definitions& d
   };
   const auto on_decline = [&](const Decline& decline) {
     declined = describe(decline, graph);
-    if (decline.reason == Decline::Reason::NoAnswer) declined += ": " + blame_failure(runner.interpreter());
+    if (decline.reason == Decline::Reason::NoAnswer)
+      declined += ": " + blame_failure(runner.interpreter());
   };
   const Matcher::MissObserver miss_observer(on_miss);
   const RuleRunner::DeclineObserver decline_observer(on_decline);
@@ -83,7 +85,8 @@ void hide_outputs(Program& program) { wrap_outputs(program, "aten.flip.default",
 
 Firings run_rules(const RuleBook& book, Program& program, const Definitions& definitions) {
   Firings firings;
-  Rewriter rewriter(program, {.fuel = 500 + (20 * program.graph.call_count()), .definitions = &definitions});
+  Rewriter rewriter(program,
+                    {.fuel = 500 + (20 * program.graph.call_count()), .definitions = &definitions});
   Recorder recorder(book, firings);
   rewriter.add_listener(recorder);
   Driver(rewriter, book).run();

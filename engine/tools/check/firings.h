@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/graph/program.h"
-#include "engine/rewrite/rule_book.h"
 #include "engine/definitions/definitions.h"
+#include "engine/graph/program.h"
 #include "engine/interpret/interpreter.h"
+#include "engine/rewrite/rule_book.h"
 
 // What rules do to a graph when the gate has its say.
 
@@ -15,7 +15,8 @@ namespace reknit::engine::check {
 
 /// Whether the rule fires somewhere, which leaves the graph as it is. If it does not, `why_not` is
 /// given the likeliest reason.
-bool would_fire(const CompiledRule& rule, Program& program, const Definitions& definitions, std::string* why_not = nullptr);
+bool would_fire(const CompiledRule& rule, Program& program, const Definitions& definitions,
+                std::string* why_not = nullptr);
 
 /// Puts a copy before each output, so that the gate need not keep their memory and layout.
 void copy_outputs(Program& program);

@@ -169,7 +169,11 @@ ArgumentGenerator::Integers ArgumentGenerator::integers(const Site& site,
   };
   const auto some = [&](std::size_t most) { return length ? *length : 1 + choices_.pick(most); };
   if (parameter.role == Role::Shape) return reshaping(site, length);
-  if (parameter.role == Role::Expanded) return expansion(shape, length);
+  if (parameter.role == Role::Expanded) {
+    const bool as_wished =
+        site.wish != nullptr && !length && site.wish->rank() == rank && choices_.pick(2) == 1;
+    return as_wished ? values_in(site.wish->sizes) : expansion(shape, length);
+  }
   if (site.op.is(Trait::Permutes) && name == "dims") return dimensions(rank, rank);
   if (const Datum source = name == "destination" ? site["source"] : Datum(); source.is_list()) {
     return dimensions(rank, source.items().size());

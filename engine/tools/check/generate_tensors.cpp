@@ -172,7 +172,20 @@ Sizes ArgumentGenerator::operand_shape(const Site& site, std::size_t position) {
   if (site.lead == nullptr) {
     if (const auto spatial = op.spatial_rank())
       return any_shape(*spatial + 2 - choices_.pick(2, 1));
-    return site.wish != nullptr ? copy_of(site.wish->sizes) : any_shape();
+    if (site.wish == nullptr) return any_shape();
+    // What is expanded or reshaped can have the wished shape by other ways than doing nothing.
+    Sizes shape = copy_of(site.wish->sizes);
+    const auto role = op.parameters.size() > 1 ? op.parameters[1].role : Parameter::Role::Plain;
+    const bool expands = role == Parameter::Role::Expanded;
+    if (shape.empty() || (!expands && role != Parameter::Role::Shape) || choices_.pick(2, 1) == 0)
+      return shape;
+    const std::int64_t dim = below(std::ssize(shape));
+    const Size size = std::exchange(shape[static_cast<std::size_t>(dim)], 1);
+    if (expands) return shape;
+    const Integers parts = factors(size.value(), 2);
+    shape[static_cast<std::size_t>(dim)] = parts.back();
+    shape.insert(shape.begin() + dim, parts.front());
+    return shape;
   }
   if (op.is(Trait::Join)) return sibling_shape(site);
   if (holds_indices(op.parameters[position]) && choices_.pick(2) == 0) return any_shape(1);
@@ -191,7 +204,9 @@ DType ArgumentGenerator::operand_dtype(const Site& site, std::size_t position) {
     if (site.arguments[i].is_tensor()) return site.arguments[i].type().dtype;
   }
   if (site.lead != nullptr && site.op.is(Trait::Join)) return site.lead->dtype;
-  return site.wish != nullptr && site.wish->dtype != DType::Bool ? site.wish->dtype : dtype_;
+  // What is wished of a cast says nothing of its operand.
+  const bool follows_wish = site.wish != nullptr && !site.op.is(Trait::Converts);
+  return follows_wish && site.wish->dtype != DType::Bool ? site.wish->dtype : dtype_;
 }
 
 const Type* ArgumentGenerator::operand_type(const Site& site, std::size_t position) {
@@ -216,8 +231,9 @@ Datum ArgumentGenerator::input(const Type* type) {
     State& state = program_.signature.state[value.id()] = {.stored = type};
     constexpr std::size_t kSeeds = 4;
     const std::size_t seed = pool_.reads_data ? choices_.pick(kSeeds, 1) : 0;
-    state.blob = pool_.reads_data ? filled_storage(*type, seed == 0 ? number() : Datum(), Random(seed))
-                                  : zero_storage(*type);
+    state.blob = pool_.reads_data
+                     ? filled_storage(*type, seed == 0 ? number() : Datum(), Random(seed))
+                     : zero_storage(*type);
   }
   return value;
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "engine/interpret/arithmetic.h"
 #include "engine/interpret/simplify.h"
-#include <map>
 
 namespace reknit::engine::check {
 namespace {
@@ -33,7 +33,8 @@ void gather_wishes(const Expr& expr, std::map<dsl::Slot, dsl::Slot>& users_of, M
     users_of[expr.slot] = expr.operands[0].operands[0].slot;
   if (expr.applies(Builtin::Matches)) {
     const Expr& subject = expr.operands[0];
-    if (subject.applies(Builtin::Item) && subject.operands[0].applies(Builtin::Users) && is_name(subject.operands[0].operands[0])) {
+    if (subject.applies(Builtin::Item) && subject.operands[0].applies(Builtin::Users) &&
+        is_name(subject.operands[0].operands[0])) {
       mentions.wishes.push_back({expr, subject.operands[0].operands[0].slot, true});
     } else if (is_name(subject)) {
       const bool is_user = users_of.contains(subject.slot);
@@ -44,6 +45,8 @@ void gather_wishes(const Expr& expr, std::map<dsl::Slot, dsl::Slot>& users_of, M
 }
 
 void gather(const Expr& expr, Mentions& mentions) {
+  // The most users that a value may have is no size worth trying.
+  if (expr.applies(Builtin::AtMost) && expr.operands[0].applies(Builtin::UserCount)) return;
   if (expr.kind == Expr::Kind::Constant) mention(expr.constant, mentions);
   if (expr.applies(Builtin::Negate) && expr.operands[0].constant.is_number()) {
     mention(negate(expr.operands[0].constant), mentions);
@@ -88,15 +91,19 @@ class Gauge {
   /// How far `expr` is from having the truth that is `wanted`.
   double measure(const Expr& expr, bool wanted) {
     const std::vector<Expr>& parts = expr.operands;
-    if (truth_of(value_of(expr)) == truth(wanted)) return 0;
-    if (expr.kind == Expr::Kind::Sequence) return measure(parts.back(), wanted);
-    if (expr.applies(Builtin::Not)) return measure(parts[0], !wanted);
-    if (expr.applies(Builtin::Proved)) return measure(parts[0], wanted);
+    // To evaluate is to compile, so the parts that decide nothing are not looked at.
+    if (expr.kind == Expr::Kind::Sequence) {
+      for (std::size_t i = 0; i + 1 < parts.size(); ++i) value_of(parts[i]);
+      return measure(parts.back(), wanted);
+    }
     if (expr.kind == Expr::Kind::And || expr.kind == Expr::Kind::Or) {
       const double left = measure(parts[0], wanted);
-      const double right = measure(parts[1], wanted);
-      return (expr.kind == Expr::Kind::And) == wanted ? (left + right) / 2 : std::min(left, right);
+      if ((expr.kind == Expr::Kind::And) == wanted) return (left + measure(parts[1], wanted)) / 2;
+      return left == 0 ? 0 : std::min(left, measure(parts[1], wanted));
     }
+    if (truth_of(value_of(expr)) == truth(wanted)) return 0;
+    if (expr.applies(Builtin::Not)) return measure(parts[0], !wanted);
+    if (expr.applies(Builtin::Proved)) return measure(parts[0], wanted);
     if (expr.applies(wanted ? Builtin::All : Builtin::Any) &&
         parts[0].kind == Expr::Kind::Comprehension) {
       return measure_each(parts[0], wanted);
@@ -164,8 +171,8 @@ bool reads_data(const dsl::Rule& rule) {
 }
 
 bool looks_at_users(const Expr& expr) {
-  return expr.applies(Builtin::Users) || expr.applies(Builtin::IsOutput) || expr.applies(Builtin::UserCount) ||
-         std::ranges::any_of(expr.operands, looks_at_users);
+  return expr.applies(Builtin::Users) || expr.applies(Builtin::IsOutput) ||
+         expr.applies(Builtin::UserCount) || std::ranges::any_of(expr.operands, looks_at_users);
 }
 
 double shortfall(const Expr& condition, Interpreter& interpreter, std::span<Datum> slots) {

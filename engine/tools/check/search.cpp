@@ -26,6 +26,22 @@ std::uint64_t hash_of(Size size, std::uint64_t hash) {
   return size.is_static() ? mix(hash, size.hash()) : hash_of(to_string(size), hash);
 }
 
+std::uint64_t hash_of_value(const Program& program, const Datum& result, std::uint64_t hash) {
+  const Type& type = result.type();
+  hash = mix(mix(hash, static_cast<std::uint64_t>(type.dtype)), type.device.kind);
+  const State* state = program.state_of(result.id());
+  hash = mix(hash, state == nullptr ? 0 : 1);
+  for (const std::byte byte : state != nullptr ? state->blob->bytes() : std::span<std::byte>()) {
+    if (byte != std::byte()) hash = mix(hash, static_cast<std::uint64_t>(byte));
+  }
+  for (const Size size : type.sizes) hash = hash_of(size, hash);
+  for (const Size stride : type.strides) hash = hash_of(stride, hash);
+  if (!program.tags.contains(result.id())) return hash;
+  for (const auto& [key, tag] : program.tags.at(result.id()))
+    hash = mix(hash_of(key, hash), tag.hash());
+  return hash;
+}
+
 /// Tells graphs apart, and is the same in every run.
 std::uint64_t fingerprint_of(const Program& program) {
   const Graph& graph = program.graph;
@@ -38,20 +54,7 @@ std::uint64_t fingerprint_of(const Program& program) {
       hash = mix(hash, 1);
       for_each_leaf({&argument, 1}, [&](const Datum& leaf) { hash = mix(hash, leaf.hash()); });
     }
-    for (const Datum& result : graph.results(node)) {
-      const Type& type = result.type();
-      hash = mix(mix(hash, static_cast<std::uint64_t>(type.dtype)), type.device.kind);
-      const State* state = program.state_of(result.id());
-      hash = mix(hash, state == nullptr ? 0 : 1);
-      for (const std::byte byte : state != nullptr ? state->blob->bytes() : std::span<std::byte>()) {
-        if (byte != std::byte()) hash = mix(hash, static_cast<std::uint64_t>(byte));
-      }
-      for (const Size size : type.sizes) hash = hash_of(size, hash);
-      for (const Size stride : type.strides) hash = hash_of(stride, hash);
-      if (!program.tags.contains(result.id())) continue;
-      for (const auto& [key, tag] : program.tags.at(result.id()))
-        hash = mix(hash_of(key, hash), tag.hash());
-    }
+    for (const Datum& result : graph.results(node)) hash = hash_of_value(program, result, hash);
   }
   return hash;
 }

@@ -6,9 +6,9 @@
 
 #include "engine/io/text/text.h"
 #include "engine/tools/check/complex.h"
+#include "engine/tools/check/firings.h"
 #include "engine/tools/check/guards.h"
 #include "engine/tools/check/hints.h"
-#include "engine/tools/check/firings.h"
 
 namespace reknit::engine::check {
 namespace {
@@ -18,7 +18,8 @@ using Kind = Outcome::Kind;
 /// A rule's turn at each node of one graph.
 class Round {
  public:
-  Round(const Definitions& definitions, const CompiledRule& rule, Comparer& comparer, Program& program)
+  Round(const Definitions& definitions, const CompiledRule& rule, Comparer& comparer,
+        Program& program)
       : definitions_(definitions),
         rule_(rule),
         comparer_(comparer),
@@ -35,7 +36,8 @@ class Round {
     runner_.matcher().observe_misses(&observer);
     std::size_t matches = 0;
     const auto on_match = [&] {
-      rewriter_.begin({.lowering = rule_.rule().decorators.lowering, .presumes_valid = !has_dynamic_input(graph_) && !has_complex_input(graph_)});
+      rewriter_.begin({.lowering = rule_.rule().decorators.lowering,
+                       .presumes_valid = !has_dynamic_input(graph_) && !has_complex_input(graph_)});
       rewriter_.add_matched(runner_.matcher().nodes());
       apply(random, extra_rounds);
       rewriter_.abandon();
@@ -110,12 +112,14 @@ class Round {
     // A deleted assert must hold, just as a new call must not raise.
     Side after = side_of(graph_, new_values, firing.deleted);
     std::vector<NodeId> fillers;
-    std::ranges::copy_if(firing.matched, std::back_inserter(fillers), [&](NodeId node) { return fills_buffers(graph_, node); });
+    std::ranges::copy_if(firing.matched, std::back_inserter(fillers),
+                         [&](NodeId node) { return fills_buffers(graph_, node); });
     Side before = side_of(graph_, old_values, fillers);
     const std::size_t new_nodes_end = graph_.node_capacity();
     if (!make_real(before) || !make_real(after)) return;
     Comparison comparison = comparer_.compare(program_, before, after, random, extra_rounds);
-    if (!comparison.evaluated) return comparison.obstacle ? note_obstacle(*comparison.obstacle) : void();
+    if (!comparison.evaluated)
+      return comparison.obstacle ? note_obstacle(*comparison.obstacle) : void();
 
     reach(comparison.difference ? Kind::Differed : Kind::Agreed);
     outcome_.settled = comparison.settled;
@@ -144,7 +148,8 @@ class Round {
     if (has_kernel(op, graph_.arguments(failure.node))) {
       outcome_.reason = fmt::format("`{}` cannot be evaluated: {}", op.name(), failure.reason);
     } else if (definitions_.computes(op)) {
-      outcome_.reason = fmt::format("the body of `{}` cannot be evaluated: {}", op.name(), failure.reason);
+      outcome_.reason =
+          fmt::format("the body of `{}` cannot be evaluated: {}", op.name(), failure.reason);
     } else if (definitions_.defines(op)) {
       outcome_.without_kernel = &op;
       outcome_.reason = fmt::format("the body of `{}` gives only its type", op.name());

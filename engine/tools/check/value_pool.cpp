@@ -20,6 +20,16 @@ void offer(ValuePool::Values<T>& values, const T& value) {
   if (std::ranges::count(values.all, value) == 0) values.all.push_back(value);
 }
 
+/// `value` has been offered.
+template <class T>
+void make_common(ValuePool::Values<T>& values, const T& value) {
+  const auto rare = std::span(values.all).subspan(values.common);
+  const auto found = std::ranges::find(rare, value);
+  if (found == rare.end()) return;
+  std::rotate(rare.begin(), found, found + 1);
+  ++values.common;
+}
+
 /// The `favourites` that do not exceed `most`, and then all other numbers up to it.
 ValuePool::Values<std::int64_t> up_to(std::int64_t most,
                                       std::initializer_list<std::int64_t> favourites) {
@@ -115,6 +125,8 @@ ValuePool::ValuePool(const dsl::Rule& rule, const Bounds& bounds)
   Mentions mentions = mentions_of(rule);
   for (const Datum& constant : mentions.constants) {
     offer_mentioned(*this, constant);
+    // A formula may need several such numbers at once, which rare choices would never bring.
+    if (constant.is(Datum::Kind::Float)) make_common(numbers, constant);
     const std::int64_t rank = constant.is(Datum::Kind::Int) ? constant.as_int() : 0;
     if (mentions.ranks && rank > 0 && rank <= kMostMentionedRank) offer(ranks, rank);
   }

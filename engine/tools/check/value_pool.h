@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "dsl/ir/rule.h"
-#include "reknit/tools.h"
 #include "engine/tools/check/guards.h"
+#include "reknit/tools.h"
 
 namespace reknit::engine::check {
 

@@ -19,7 +19,8 @@ bool encloses(const dsl::Place& outer, const dsl::Place& inner) {
 
 bool makes_calls(const Expr& expr) {
   if (expr.applies(Builtin::Evaluate)) return false;
-  return !expr.overloads.empty() || expr.kind == Expr::Kind::CallValue || std::ranges::any_of(expr.operands, makes_calls);
+  return !expr.overloads.empty() || expr.kind == Expr::Kind::CallValue ||
+         std::ranges::any_of(expr.operands, makes_calls);
 }
 
 /// Takes an expression apart by evaluating its parts over a copy of the rule's slots.

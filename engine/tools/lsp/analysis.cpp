@@ -16,10 +16,11 @@ namespace {
 const std::vector<dsl::RuleFile>& shipped_sources() {
   static const std::vector<dsl::RuleFile> kFiles = [] {
     std::vector<dsl::RuleFile> files;
-    for (const ShippedFile& file : shipped_files())
+    for (const ShippedFile& file : shipped_files()) {
       files.push_back(
           {std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
            std::string(file.set)});
+    }
     return files;
   }();
   return kFiles;
@@ -42,11 +43,12 @@ Meaning setting_named(const dsl::Library& library, std::string_view set, std::st
     for (const dsl::syntax::Declaration& declaration : module->file.declarations) {
       const auto wanted =
           is_option ? dsl::syntax::Declaration::Kind::Option : dsl::syntax::Declaration::Kind::Rule;
-      if (declaration.kind == wanted && declaration.name.text == name)
+      if (declaration.kind == wanted && declaration.name.text == name) {
         return {is_option ? Meaning::Role::Option : Meaning::Role::Rule,
                 {&source, declaration.name.span},
                 &declaration,
                 &source};
+      }
     }
     if (set.empty() && module->set == name) return {Meaning::Role::Namespace, {&source}};
   }
@@ -97,9 +99,10 @@ const Part& Analysis::add_rules(dsl::SourcePtr source, Embedding::Origins origin
                                 std::span<const std::filesystem::path> loaded) {
   std::vector<dsl::RuleFile> files = {{source, std::filesystem::path(source->path()).stem()}};
   for (const std::filesystem::path& path : loaded) {
-    if (std::optional<std::string> bytes = read(path))
+    if (std::optional<std::string> bytes = read(path)) {
       files.push_back(
           {std::make_shared<dsl::Source>(normal(path), std::move(*bytes)), path.stem()});
+    }
   }
   std::unique_ptr<dsl::Library> library = dsl::load_rules(
       files, shipped_sources(), {}, [&](const std::filesystem::path& path) { return read(path); },
@@ -153,12 +156,14 @@ void Analysis::add_cases() {
                          item.options.rule_files != defaults.options.rule_files;
     rules_of_cases_.push_back(has_own ? add_own_rules(item) : rules_of_cases_.front());
     if (has_own) parts_.back().may_be_wrong = may_be_wrong;
-    if (!item.graph.empty())
+    if (!item.graph.empty()) {
       add_graph(text_of(cases::kGraphName, item.graph),
                 lines_from(item.graph_line, item.ending_line), may_be_wrong);
-    if (item.ending.kind == Kind::Becomes && !item.ending.text.empty())
+    }
+    if (item.ending.kind == Kind::Becomes && !item.ending.text.empty()) {
       add_graph(text_of(cases::kGraphName, item.ending.text),
                 lines_from(item.ending_line + 1, item.end_line), true);
+    }
   }
 }
 
@@ -183,9 +188,10 @@ Site Analysis::site_of(const dsl::Place& place) {
       std::ranges::find(parts_, &source, [](const Part& part) { return part.source.get(); });
   if (own != parts_.end()) return {document_.path, nullptr, own->embedding.range(place.span)};
   auto known = other_files_.find(&source);
-  if (known == other_files_.end())
+  if (known == other_files_.end()) {
     known = other_files_.emplace(&source, Embedding(source, std::make_shared<Text>(source.text())))
                 .first;
+  }
   const bool is_shipped = std::ranges::any_of(
       shipped_sources(), [&](const dsl::RuleFile& file) { return file.source.get() == &source; });
   return {normal(source.path()), is_shipped ? &source : nullptr, known->second.range(place.span)};

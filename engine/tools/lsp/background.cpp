@@ -91,9 +91,10 @@ void run_cases(const Snapshot& snapshot, const Analysis& analysis, const std::st
     if (stop.stop_requested()) return;
     item.options.read_file = reader_of(snapshot.texts);
     const CaseResult result = cases::result_of(item, cases::judge(item));
-    if (result.kind != CaseResult::Kind::Passed)
+    if (result.kind != CaseResult::Kind::Passed) {
       add(to_diagnostic(analysis.text().lines(item.first_line, item.first_line), Severity::Error,
                         "case", result.text.substr(result.text.find('\n') + 1)));
+    }
   }
 }
 

@@ -64,9 +64,10 @@ class Offers {
     const std::filesystem::path own(beside);
     for (std::filesystem::directory_iterator entry(own.parent_path(), error), end;
          !error && entry != end; entry.increment(error)) {
-      if (entry->path().extension() == ".rules" && entry->path() != own)
+      if (entry->path().extension() == ".rules" && entry->path() != own) {
         add((with_extension ? entry->path().filename() : entry->path().stem()).string(),
             ItemKind::File);
+      }
     }
   }
 
@@ -99,9 +100,10 @@ class Completer {
     if (!ops.empty()) return;
     for (const dsl::BuiltinName& builtin : dsl::kBuiltins) {
       const bool is_attribute = builtin.form == dsl::BuiltinName::Form::Attribute;
-      if (is_attribute || builtin.first.kinds == dsl::StaticType::kTensor)
+      if (is_attribute || builtin.first.kinds == dsl::StaticType::kTensor) {
         offers_.add(builtin.name, is_attribute ? ItemKind::Property : ItemKind::Function,
                     {.builtin = &builtin});
+      }
     }
     offers_.add("meta", ItemKind::Property);
     ops_of("aten");
@@ -110,11 +112,12 @@ class Completer {
   void in_expression() {
     arguments();
     for (const std::string_view name : variables()) offers_.add(name, ItemKind::Variable);
-    for (const auto& [name, entity] : module_.entities)
+    for (const auto& [name, entity] : module_.entities) {
       offers_.add(name,
                   entity.is(dsl::syntax::Declaration::Kind::Option) ? ItemKind::Constant
                                                                     : ItemKind::Function,
                   meaning_of(entity));
+    }
     for (const auto& [base, declared] : module_.ops)
       offers_.add(declared.op->space, ItemKind::Module);
     for (const dsl::BuiltinName& builtin : part_.language == Language::Rules
@@ -170,9 +173,8 @@ class Completer {
 
   /// The words of this declaration that stand where a variable could.
   std::set<std::string_view> variables() const {
-    std::size_t first = before_.size();
-    while (first > 0 && !tokens_[--first].starts_declaration) {
-    }
+    std::size_t first = std::max<std::size_t>(before_.size(), 1) - 1;
+    while (first > 0 && !tokens_[first].starts_declaration) --first;
     std::set<std::string_view> names;
     for (std::size_t i = first + 2; i + 1 < tokens_.size() && !tokens_[i].starts_declaration; ++i) {
       const std::string_view next = tokens_[i + 1].text;
@@ -195,6 +197,20 @@ class Completer {
   Offers& offers_;
 };
 
+void offer_names(const dsl::Library& library, std::string_view key, std::string_view ahead,
+                 Offers& offers) {
+  if (key == "set" && ahead.ends_with('.')) {
+    for (const dsl::Option& option : library.options) {
+      if (ahead.ends_with(option.set + '.')) offers.add(option.name, ItemKind::Constant);
+    }
+  }
+  for (const dsl::Rule& rule : library.rules) {
+    if (key != "set") offers.add(rule.name, ItemKind::Function);
+    if (key != "fires" && key != "misses" && !ahead.ends_with('.'))
+      offers.add(rule.set, ItemKind::Module);
+  }
+}
+
 void complete_setting(const Analysis& analysis, std::size_t line, std::string_view ahead,
                       Offers& offers) {
   if (ahead.empty()) {
@@ -210,16 +226,7 @@ void complete_setting(const Analysis& analysis, std::size_t line, std::string_vi
   const std::string_view key = ahead.substr(0, ahead.find(':'));
   if (key == "says" || key == "keep" || std::ranges::count(cases::setting_keys(), key) == 0) return;
   for (const dsl::Library* library : analysis.libraries_at(line)) {
-    if (key == "set" && ahead.ends_with('.')) {
-      for (const dsl::Option& option : library->options) {
-        if (ahead.ends_with(option.set + '.')) offers.add(option.name, ItemKind::Constant);
-      }
-    }
-    for (const dsl::Rule& rule : library->rules) {
-      if (key != "set") offers.add(rule.name, ItemKind::Function);
-      if (key != "fires" && key != "misses" && !ahead.ends_with('.'))
-        offers.add(rule.set, ItemKind::Module);
-    }
+    offer_names(*library, key, ahead, offers);
   }
   for (const auto describe_pass : kPasses) offers.add(describe_pass().name, ItemKind::Module);
 }

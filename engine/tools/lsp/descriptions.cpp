@@ -142,11 +142,12 @@ Json signatures_at(Analysis& analysis, Position position) {
   for (const std::string& label : signatures_of(callee)) {
     const std::vector<std::string> parameters = parameters_in(label);
     std::size_t active = call->position + (callee.is_method || call->follows_dot ? 1 : 0);
-    if (!call->keyword.empty())
+    if (!call->keyword.empty()) {
       active = static_cast<std::size_t>(
           std::ranges::find_if(
               parameters, [&](const std::string& each) { return is_named(each, call->keyword); }) -
           parameters.begin());
+    }
     if (!fitting && active < parameters.size()) fitting = signatures.size();
     Json labels = Json::array();
     for (const std::string& parameter : parameters) labels.push_back({{"label", parameter}});

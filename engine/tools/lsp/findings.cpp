@@ -72,10 +72,11 @@ void Analysis::add_finding(const dsl::Diagnostic& diagnostic, const Embedding& e
                     diagnostic.code, diagnostic.message),
       range};
   for (const dsl::Diagnostic& note : diagnostic.notes) {
-    if (const Site site = site_of({note.source.get(), note.span}); site.shipped == nullptr)
+    if (const Site site = site_of({note.source.get(), note.span}); site.shipped == nullptr) {
       finding.diagnostic["relatedInformation"].push_back(
           {{"location", {{"uri", uri_of(site.path)}, {"range", site.range}}},
            {"message", note.message}});
+    }
   }
   if (const auto suggestion = suggestion_in(diagnostic.message)) {
     const dsl::Span word = find_word(*diagnostic.source, diagnostic.span, suggestion->first, true);
@@ -161,10 +162,11 @@ const std::vector<Finding>& Analysis::findings() {
     const Embedding whole(*source_, document_.text);
     for (const dsl::Diagnostic& mistake : case_mistakes_.all()) add_finding(mistake, whole);
     for (const Occurrence& each : occurrences()) {
-      if (each.part == nullptr && !each.definition)
+      if (each.part == nullptr && !each.definition) {
         findings_.push_back({to_diagnostic(each.range, Diagnostic::Severity::Error, "import",
                                            "there is no file " + each.name),
                              each.range});
+      }
     }
   }
   for (const Part& part : parts_) {

@@ -37,10 +37,11 @@ Meaning declared_as(const Declaration& declaration, const dsl::Source& source) {
 Meaning meaning_of_ops(const dsl::Module& module, std::vector<const Op*> ops) {
   Meaning meaning{.role = ops.empty() ? Role::Unknown : Role::Op, .ops = std::move(ops)};
   if (const dsl::DeclaredOp* declared =
-          meaning.ops.empty() ? nullptr : module.find(*meaning.ops.front()))
+          meaning.ops.empty() ? nullptr : module.find(*meaning.ops.front())) {
     meaning.definition = {
         declared->place.source,
         find_word(*declared->place.source, declared->place.span, declared->op->base)};
+  }
   return meaning;
 }
 
@@ -112,9 +113,10 @@ class Walker {
           schema.span.begin + static_cast<std::uint32_t>(source_.text(schema.span).find('(')),
           schema.span.end};
       for (const Parameter& parameter :
-           list.begin > schema.span.begin ? op->parameters : std::vector<Parameter>())
+           list.begin > schema.span.begin ? op->parameters : std::vector<Parameter>()) {
         variables_[parameter.name] = {Role::Parameter,
                                       {&source_, find_word(source_, list, parameter.name)}};
+      }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is among the diagnostics.
     }
   }
@@ -143,7 +145,7 @@ class Walker {
     if (dsl::constant_named(expr.text)) return add(span_of(expr), {Role::Constant});
     if (entity != nullptr && entity->is(Declaration::Kind::Option))
       return add(span_of(expr), meaning_of(*entity));
-    if (use != Use::Value) return undecided_.push_back({&expr, use});
+    if (use != Use::Value) return void(undecided_.emplace_back(&expr, use));
     if (global != globals_.end() && !variables_.contains(expr.text))
       return add(span_of(expr), declared_as(*global->second, source_));
     add(span_of(expr),

@@ -166,9 +166,10 @@ Json rename_at(Workspace& workspace, Analysis& analysis, Position position,
     }
     if (uses.empty() && !holder.depends_on(renamed.definition.value_or(Site()).path)) return;
     require_room(holder, renamed, uses, name);
-    for (const Occurrence* use : uses)
+    for (const Occurrence* use : uses) {
       changes[workspace.uri_for({holder.document().path})].push_back(
           {{"range", use->range}, {"newText", name}});
+    }
   });
   return {{"changes", changes}};
 }

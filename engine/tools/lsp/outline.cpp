@@ -122,9 +122,10 @@ Json symbols_of(const Analysis& analysis, const std::string& uri, bool is_nested
                    {"selectionRange", selection}}
             : Json{{"name", name}, {"kind", kind}, {"location", {{"uri", uri}, {"range", whole}}}};
   };
-  for (const cases::Case& item : analysis.case_file().cases)
+  for (const cases::Case& item : analysis.case_file().cases) {
     add(item.name, SymbolKind::Method, analysis.text().lines(item.first_line, item.end_line - 1),
         analysis.text().lines(item.first_line, item.first_line), "");
+  }
   for (const Part& part : analysis.parts()) {
     if (analysis.document().language == Language::Cases && part.language == Language::Graph)
       continue;

@@ -175,7 +175,7 @@ class Server {
   void change(Entry& entry, const Json& params) {
     Text text = *entry.document.text;
     for (const Json& edit : params.at("contentChanges")) {
-      const std::string& replacement = edit.at("text").get_ref<const std::string&>();
+      const auto& replacement = edit.at("text").get_ref<const std::string&>();
       text = member(edit, {"range"}).is_null() ? Text(replacement)
                                                : text.edited(edit.at("range"), replacement);
     }

@@ -74,9 +74,10 @@ Embedding::Embedding(const dsl::Source& source, TextPtr text, Origins origins)
 
 cases::Case::RuleLine Embedding::origin(std::size_t line) const {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (origins_.empty())
+  if (origins_.empty()) {
     return {line,
             line == 0 && text_->bytes().starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0};
+  }
   return line < origins_.size()
              ? origins_[line]
              : cases::Case::RuleLine{origins_.back().line, text_->bytes().size()};

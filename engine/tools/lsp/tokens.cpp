@@ -91,18 +91,20 @@ Path path_ending(std::span<const Token> tokens) {
 std::optional<OpenCall> open_call(std::span<const Token> tokens) {
   OpenCall call;
   std::size_t depth = 0;
-  for (std::size_t i = tokens.size(); i-- > 0 && !tokens[i].starts_declaration;) {
+  for (std::size_t end = tokens.size(); end > 0 && !tokens[end - 1].starts_declaration; --end) {
+    const std::size_t i = end - 1;
     const std::string_view text = tokens[i].kind == Token::Kind::Sign ? tokens[i].text : "";
+    const bool opens = text == "(" || text == "[";
     if (text == ")" || text == "]") {
       ++depth;
     } else if (depth > 0) {
-      depth -= text == "(" || text == "[" ? 1 : 0;
+      depth -= static_cast<std::size_t>(opens);
     } else if (text == ",") {
       ++call.position;
     } else if (text == "=" && i > 0) {
       if (call.position == 0) call.keyword = tokens[i - 1].text;
       call.keywords.push_back(tokens[i - 1].text);
-    } else if (text == "(" || text == "[") {
+    } else if (opens) {
       call.callee = text == "(" ? path_ending(tokens.first(i)) : Path();
       const std::size_t length = 2 * call.callee.size();
       call.follows_dot = length > 0 && i >= length && tokens[i - length].text == ".";

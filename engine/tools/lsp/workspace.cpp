@@ -102,7 +102,7 @@ Workspace::Entry& Workspace::at(const std::string& uri) {
   return *entry;
 }
 
-Analysis& Workspace::analysis_of(Entry& entry) {
+Analysis& Workspace::analysis_of(Entry& entry) const {
   if (!entry.analysis)
     entry.analysis = std::make_unique<Analysis>(entry.document, texts(), &entry.sound_rules);
   return *entry.analysis;

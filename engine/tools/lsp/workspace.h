@@ -40,7 +40,7 @@ class Workspace {
   Entry& at(const std::string& uri);
   Entry* find(const std::string& uri);
   std::map<std::string, Entry>& entries() { return entries_; }
-  Analysis& analysis_of(Entry& entry);
+  Analysis& analysis_of(Entry& entry) const;
   OpenTexts texts() const;
 
   /// As the client spells it. A shipped file is written to the user's cache, for the client to

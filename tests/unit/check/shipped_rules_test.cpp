@@ -9,13 +9,11 @@ namespace reknit::engine::check {
 namespace {
 
 void check_set(const std::string& set) {
-  const Options options{.enable = {set}};
-  const Catalog catalog(options);
-  const RuleBook company(catalog.chosen_rules());
-  const Checker checker(catalog.library(), {}, reloader(catalog), {});
+  const Pipeline pipeline(Options{.enable = {set}});
+  const Catalog& catalog = pipeline.catalog();
   for (const dsl::Rule& rule : catalog.library().rules) {
     if (rule.set != set) continue;
-    const Verdict verdict = checker.check(rule, &company);
+    const Verdict verdict = check_rule(pipeline, catalog.describe(rule), {});
     INFO(rule.name, ": ", verdict.text, "\n", verdict.counterexample);
     CHECK(verdict.kind ==
           (rule.decorators.lowering ? Verdict::Kind::Unchecked : Verdict::Kind::Passed));
