@@ -1,8 +1,9 @@
-// Spoils the shipped rules one at a time. `check` must refute each mutant that survivors.txt does
-// not list, and none that it does.
+// Spoils the shipped rules one at a time. `check` must refute each mutant that `survivors`
+// does not list, and none that it does.
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -33,18 +34,20 @@ Files shipped_rule_files() {
   return files;
 }
 
-/// The indented lines of the file. Each must stand under a reason.
+/// The indented lines of the files in `survivors`. Each must stand under a reason.
 std::set<std::string> listed_survivors() {
-  std::ifstream file(REKNIT_SOURCE_DIR "/tests/mutation/survivors.txt");
-  REQUIRE(file);
   std::set<std::string> names;
-  bool has_reason = false;
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with("    ")) {
-      CHECK_MESSAGE(has_reason, "there is no reason for", line);
-      names.insert(line.substr(4));
-    } else {
-      has_reason = !line.empty() && !line.starts_with('#');
+  for (const auto& entry :
+       std::filesystem::directory_iterator(REKNIT_SOURCE_DIR "/tests/mutation/survivors")) {
+    std::ifstream file(entry.path());
+    bool has_reason = false;
+    for (std::string line; std::getline(file, line);) {
+      if (line.starts_with("    ")) {
+        CHECK_MESSAGE(has_reason, "there is no reason for", line);
+        names.insert(line.substr(4));
+      } else {
+        has_reason = !line.empty() && !line.starts_with('#');
+      }
     }
   }
   return names;
@@ -119,10 +122,12 @@ Fate fate_of(Files files, std::size_t position, const Mutant& mutant, const Boun
   return fate;
 }
 
+constexpr std::size_t kBriefTries = 300;
+
 /// A listed survivor uses up all its tries, so it gets few unless more are asked for.
 Bounds bounds_for_survivors() {
   const char* tries = std::getenv("REKNIT_SURVIVOR_TRIES");  // NOLINT(concurrency-mt-unsafe)
-  return {.tries = tries != nullptr ? std::stoul(tries) : 300};
+  return {.tries = tries != nullptr ? std::stoul(tries) : kBriefTries};
 }
 
 void judge_mutants_of(const Files& files, std::size_t position) {
@@ -140,7 +145,8 @@ void judge_mutants_of(const Files& files, std::size_t position) {
       if (fate == Fate::Refuted) fmt::print("refuted only with seed {}: {}\n", seed, mutant.name);
     }
     // A brief search may miss the few graphs on which a survivor fires.
-    if (is_listed && fate == Fate::Idle) fate = Fate::Survives;
+    if (is_listed && fate == Fate::Idle && bounds_for_survivors().tries <= kBriefTries)
+      fate = Fate::Survives;
     ++counts[fate];
     if (is_listed == (fate == Fate::Survives)) continue;
     const char* fault =
