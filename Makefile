@@ -72,7 +72,8 @@ test-pretrained: all
 	@scripts/install-missing python
 	.venv/bin/python -m pytest -m pretrained -s tests/pytorch/test_real_models.py
 
-test-slow: python
+test-slow: python-needs everything
+	build/tests/mutation/test_mutation
 	.venv/bin/python -m pytest --numprocesses 2 -m slow
 
 refresh: configure

@@ -22,6 +22,7 @@ PARTS = [
     "fold",
     "files",
     "editor",
+    "latency",
 ]
 
 

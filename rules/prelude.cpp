@@ -1,6 +1,6 @@
-#include "rules/shipped.h"
-
 #include <array>
+
+#include "rules/shipped.h"
 
 namespace reknit::engine {
 

@@ -629,9 +629,11 @@ def weight_norm(s, op):
 def attention(s, op):
     batch, (queries, keys, width) = s.shape(1, 2), s.shape(3, 3)
     shapes = [[*batch, length, width] for length in (queries, keys, keys)]
+    is_grouped = s.chance(0.3)
+    shapes[0][-3] *= 2 if is_grouped else 1
     q, k, v = operands(s, *shapes)
     mask = s.tensor(s.spoiled([queries, keys]), s.choice([torch.bool, q.dtype]))
-    return [q, k, v, s.maybe(mask), 0.0, s.chance(0.2)]
+    return [q, k, v, s.maybe(mask), 0.0, s.chance(0.2), None, is_grouped]
 
 
 @generates("hstack vstack row_stack dstack column_stack")

@@ -215,8 +215,8 @@ def test_a_cut_keeps_dynamic_sizes_and_the_data_that_a_rule_reads(cut, tmp_path)
     assert "fires: one" in text and "symbol " in text
 
 
-def test_a_rule_that_never_fires_has_its_decline_in_the_summary(run, tmp_path):
+def test_a_rule_that_never_fires_gets_a_warning_with_its_decline(run, tmp_path):
     (tmp_path / "in.graph").write_text("graph main(x: int8[2]):\n    y = sqrt(x)\n    return -y\n")
     (tmp_path / "mine.rules").write_text("rule r:\n    match: y = sqrt(x)\n    rewrite: y = x\n")
-    printed = run("opt", "in.graph", "-o", "out.graph", "--rules", "mine.rules").stdout
-    assert "note: `r` never fired; at `y` it is declined: " in printed and "int8[2]" in printed
+    printed = run("opt", "in.graph", "-o", "out.graph", "--rules", "mine.rules").stderr
+    assert "warning: `r` never fired; at `y` it is declined: " in printed and "int8[2]" in printed

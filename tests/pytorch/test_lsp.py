@@ -382,7 +382,8 @@ AT_A_POSITION = [
         "tests/unit/syntax/tour.rules",
         "examples/xnnpack/layout.rules",
         "tests/unit/text/features.graph",
-        "tests/regression/cases/engine/language_paths.cases",
+        "tests/regression/cases/engine/dialect.cases",
+        pytest.param("tests/regression/cases/engine/language_paths.cases", marks=pytest.mark.slow),
     ],
 )
 def test_random_edits_crash_nothing(client, source):

@@ -148,4 +148,4 @@ def test_language_conditions(shell, tmp_path, condition):
 def test_every_built_in_is_described():
     table = (ROOT / "dsl/ir/builtins.h").read_text()
     described = {name for row in rows(LANGUAGE, "Example") for name in re.findall(r"\w+", row[0])}
-    assert described == {"meta", *re.findall(r'\{"(\w+)", [A-Z]', table)}
+    assert described == {"meta", *re.findall(r'\{"(\w+)",\s+[A-Z]', table)}

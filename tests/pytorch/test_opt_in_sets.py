@@ -113,7 +113,7 @@ def test_other_scalars_give_way_to_their_operand_untagged(optimize):
 
     inputs = (torch.tensor([3, 4]), torch.tensor(5), INTEGERS)
     after = optimize(body, inputs, "--enable", "scalar_tensor").same_behaviour(exact=True)
-    assert operators(after) == {"abs": 2, "select": 1, "mul": 1, "add": 1}
+    assert operators(after) == {"abs": 2, "slice": 1, "squeeze": 1, "mul": 1, "add": 1}
     assert not tagged_calls(after)
 
 

@@ -47,7 +47,7 @@ def listing(reknit):
 def test_every_rule_is_listed_with_one_sentence(listing):
     assert RULES
     for name in RULES:
-        line = re.search(rf"^  {name} +([A-Z`].*\.)$", listing, re.MULTILINE)
+        line = re.search(rf"^  {name}(?: \(phase \d\))? +([A-Z`].*\.)$", listing, re.MULTILINE)
         assert line, f"`reknit list` does not describe {name}"
         assert len(line[1]) <= 100, f"the first sentence about {name} is more than a line"
 

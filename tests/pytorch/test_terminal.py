@@ -94,6 +94,13 @@ def test_the_examples_in_the_help_run(run, tmp_path):
     (tmp_path / "mine.rules").write_text(
         "rule my_rule:\n    match:   y = t(t(x))\n    rewrite: y = x\n"
     )
+    (tmp_path / "tests").mkdir()
+    for folder in tmp_path, tmp_path / "tests":
+        (folder / "mine.cases").write_text(
+            f"load: {tmp_path}/mine.rules\nonly: mine\n\n== transposed twice\nfires: my_rule\n"
+            "graph main(x: float32[2, 3]):\n    return sin(t(t(x)))\n"
+            "-- becomes\ngraph main(x: float32[2, 3]):\n    return sin(x)\n"
+        )
     overview = run("--help").stdout
     commands = re.findall(r"^  ([a-z-]+)  ", overview.split("Subcommands")[1], re.MULTILINE)
     assert "opt" in commands
@@ -104,7 +111,8 @@ def test_the_examples_in_the_help_run(run, tmp_path):
             arguments = shlex.split(example)
             if arguments[0] == "check":  # A full search is too long here.
                 arguments = [*re.sub(r" --tries \d+| --strict", "", example).split(), "--tries=300"]
-            run(*arguments)
+            # A server whose client leaves without a word ends with 1.
+            run(*arguments, status=int(arguments == ["lsp"]), input="")
 
 
 def test_version(run):
