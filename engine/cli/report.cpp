@@ -104,9 +104,10 @@ std::vector<std::string> idle_rule_warnings(const Report& report) {
   std::vector<std::string> warnings;
   std::set<std::string> told;
   for (const auto& [rule, set, node, reason] : report.declined) {
-    if (!report.fired.contains(rule) && told.insert(rule).second)
+    if (!report.fired.contains(rule) && told.insert(rule).second) {
       warnings.push_back(
           fmt::format("`{}` never fired; at `{}` it is declined: {}", rule, node, reason));
+    }
   }
   return warnings;
 }
