@@ -9,6 +9,7 @@
 #   make test      the C++ tests and the checks against PyTorch and ExecuTorch
 #   make test-pretrained  four real models, with weights from Hugging Face (0.5 GB)
 #   make test-slow what takes too long for CI: the whole matrix of pipelines, OpInfo and more
+#   make prove     prove the shipped rules up to rank 3
 #   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz      each parser under libFuzzer, for FUZZ_SECONDS
@@ -25,7 +26,7 @@ FUZZ_SECONDS ?= 600
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all configure everything install deb demo test test-pretrained refresh sanitize fuzz lint bench gpu-check
-.PHONY: python python-needs wheel test-slow
+.PHONY: python python-needs wheel test-slow prove
 .NOTPARALLEL:
 
 all: configure
@@ -64,7 +65,7 @@ wheel: python-needs
 	  --config-settings build-dir=build-wheel .
 
 test: python-needs everything
-	@scripts/install-missing pictures editor
+	@scripts/install-missing pictures editor solver
 	ctest --preset $(PRESET) -j $(JOBS)
 	.venv/bin/python -m pytest --numprocesses 2
 
@@ -72,7 +73,13 @@ test-pretrained: all
 	@scripts/install-missing python
 	.venv/bin/python -m pytest -m pretrained -s tests/pytorch/test_real_models.py
 
+prove: configure
+	@scripts/install-missing solver
+	cmake --build --preset $(PRESET) -j $(JOBS) --target test_proofs
+	build/tests/proofs/test_proofs --no-skip --test-case='*up to rank 3'
+
 test-slow: python-needs everything
+	@scripts/install-missing solver
 	build/tests/mutation/test_mutation
 	.venv/bin/python -m pytest --numprocesses 2 -m slow
 
@@ -81,6 +88,7 @@ refresh: configure
 	build/reknit test --refresh tests/regression/cases
 
 sanitize:
+	@scripts/install-missing solver
 	@$(MAKE) --no-print-directory everything PRESET=sanitize
 	ctest --preset sanitize -j $(JOBS)
 

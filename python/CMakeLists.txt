@@ -21,7 +21,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(reknit_python NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK ${sources})
-target_link_libraries(reknit_python PRIVATE reknit_api reknit_cases reknit_check reknit_view fmt::fmt)
+target_link_libraries(reknit_python PRIVATE reknit_api reknit_cases reknit_check reknit_prove
+  reknit_view fmt::fmt)
 target_compile_definitions(reknit_python PRIVATE REKNIT_VERSION="${PROJECT_VERSION}")
 set_target_properties(reknit_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY reknit INSTALL_RPATH $ORIGIN/lib

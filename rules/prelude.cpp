@@ -11,4 +11,11 @@ std::span<const ShippedFile> prelude_files() {
   return kFiles;
 }
 
+std::span<const ShippedFile> meaning_files() {
+  static constexpr auto kFiles = std::to_array<ShippedFile>({
+#include "meaning_files.inc"
+  });
+  return kFiles;
+}
+
 }  // namespace reknit::engine

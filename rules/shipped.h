@@ -19,4 +19,7 @@ std::span<const ShippedFile> shipped_files();
 /// The files that give PyTorch's composite ops their bodies.
 std::span<const ShippedFile> prelude_files();
 
+/// The files that say, for proofs, what the elements of PyTorch's ops are.
+std::span<const ShippedFile> meaning_files();
+
 }  // namespace reknit::engine

@@ -43,6 +43,15 @@ enum class Builtin : std::uint8_t {
   Matches,
   Reduce,
 
+  // Only proofs evaluate these, but for the type that `tabulate` gives.
+  Assuming,
+  At,
+  Convert,
+  Indices,
+  Opaque,
+  Promote,
+  Tabulate,
+
   // Functions of one number or dtype.
   Ceil,
   Exp,
@@ -72,6 +81,7 @@ enum class Builtin : std::uint8_t {
   Prod,
   Proved,
   Range,
+  ResultDType,
   Reversed,
   Seam,
   Sorted,
@@ -138,6 +148,8 @@ inline constexpr auto kBuiltins = [] {
   constexpr T kIntOrInts{T::kInt | T::kList, T::kInt};
   constexpr T kFloat{T::kFloat};
   constexpr T kDType{T::kDType};
+  constexpr T kText{T::kString};
+  constexpr T kTyped{T::kTensor | T::kDType};
   constexpr T kCalled{T::kOp | T::kNode};
   return std::to_array<BuiltinName>({
       {"abs", Abs, kNumber, kNumber, "The magnitude of a number."},
@@ -153,6 +165,7 @@ inline constexpr auto kBuiltins = [] {
       {"prod", Prod, kNumbers, kNumber, "The product of a list."},
       {"proved", Proved, kBool, kBool, "A condition, or False where it is unknown."},
       {"range", Range, kInt, kInts, "The integers from a start up to a stop.", Function, 1, 3},
+      {"result_type", ResultDType, kList, kDType, "The dtype of arithmetic on these operands."},
       {"reversed", Reversed, kList, kList, "The items from the last to the first."},
       {"seam", Seam, kInts, kInt, "How many sizes add up to an offset.", Function, 2, 2},
       {"sorted", Sorted, kOrdered, kOrdered, "Numbers, or lists of them, in rising order."},
@@ -180,11 +193,20 @@ inline constexpr auto kBuiltins = [] {
        {T::kNumber | T::kList, T::kNumber | T::kList},
        "The number or the nested list that a constant holds."},
 
+      {"assuming", Assuming, kText, {}, "A value that rests on a named axiom.", Function, 2, 2},
+      {"at", At, kTensor, kNumber, "The element at an index.", Function, 2, 2},
+      {"convert", Convert, kNumber, kNumber, "A number as an element of a dtype.", Function, 2, 2},
+      {"indices", Indices, kInts, kLists, "Every index of a shape."},
+      {"opaque", Opaque, kText, kNumber, "An unknown function of some operands.", Function, 3, 3},
+      {"promote", Promote, kNumber, kNumber, "`convert`, where no fraction is lost.", Function, 2,
+       2},
+      {"tabulate", Tabulate, kList, kTensor, "A tensor, by its elements.", Function, 2, 2},
+
       {"dim", Ndim, kTensor, kInt, "The rank."},
       {"dim_order", DimOrder, kTensor, kInts, "The dimensions, by falling recorded stride."},
-      {"is_complex", IsComplex, kTensor, kBool, "Whether the dtype is complex."},
+      {"is_complex", IsComplex, kTyped, kBool, "Whether the dtype is complex."},
       {"is_contiguous", IsContiguous, kTensor, kBool, "Whether the recorded layout is row-major."},
-      {"is_floating_point", IsFloatingPoint, kTensor, kBool, "Whether the dtype is a float."},
+      {"is_floating_point", IsFloatingPoint, kTyped, kBool, "Whether the dtype is a float."},
       {"is_tensor", IsTensor, {}, kBool, "Whether it is a tensor, and not a number."},
       {"numel", Numel, kTensor, kInt, "The number of elements."},
       {"size", Shape, kTensor, kIntOrInts, "The sizes, or one of them.", Function, 1, 2},

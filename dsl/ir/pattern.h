@@ -22,6 +22,7 @@ struct Term {
 };
 
 struct Constraint;
+struct Entity;
 
 /// Constraints over slots. The matcher chooses an order for the structure; conditions follow it as
 /// they are written.
@@ -105,6 +106,8 @@ struct ListOf {
 struct OneOf {
   Slot subject = 0;
   std::vector<Pattern> alternatives;
+  const Entity* named = nullptr;
+  std::vector<Slot> arguments;  // Of a named one.
 };
 
 /// Binds `slot` to a computed value, or compares them if it is bound.

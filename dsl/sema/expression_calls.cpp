@@ -10,8 +10,30 @@ namespace reknit::dsl {
 namespace {
 
 bool is_special(const BuiltinName* builtin) {
-  return builtin != nullptr && builtin->builtin >= Builtin::Evaluate &&
-         builtin->builtin <= Builtin::Reduce;
+  return builtin != nullptr &&
+         ((builtin->builtin >= Builtin::Evaluate && builtin->builtin <= Builtin::Reduce) ||
+          builtin->builtin == Builtin::Tabulate);
+}
+
+/// Whether a rule speaks of elements. `indices` is also an op.
+bool is_of_meanings(const CallSite& site, const Frame& frame) {
+  return site.builtin != nullptr && site.ops.empty() &&
+         site.builtin->builtin >= Builtin::Assuming && site.builtin->builtin < Builtin::Tabulate &&
+         frame.checks(syntax::Declaration::Kind::Rule);
+}
+
+bool tests_for_tensor(const syntax::Expr& expr, const std::string& name) {
+  const bool is_it = expr.is(syntax::Expr::Kind::Call) && expr.children.size() == 2 &&
+                     expr[0].text == "is_tensor" && expr[1].text == name;
+  return is_it || std::ranges::any_of(expr.children, [&](const syntax::Expr& child) {
+           return tests_for_tensor(child, name);
+         });
+}
+
+bool tests_for_tensor(const syntax::Declaration& def, const syntax::Parameter& parameter) {
+  return std::ranges::any_of(def.body, [&](const syntax::Statement& line) {
+    return tests_for_tensor(line.value, parameter.name.text);
+  });
 }
 
 bool holds_objects(StaticType type) {
@@ -43,6 +65,8 @@ Typed ExpressionChecker::call(const Syntax& expr) {
                                                                : inline_def(*site, expr);
   }
   if (is_special(site->builtin)) return special_form(*site, expr);
+  if (is_of_meanings(*site, scope_.frame()))
+    return mistake(expr, fmt::format("`{}` can stand only in the body of an op", site->name));
 
   Typed result{make_expr(Expr::Kind::Call, place(expr)), {0}};
   std::vector<StaticType> types;
@@ -194,9 +218,12 @@ Typed ExpressionChecker::inline_def(const CallSite& site, const Syntax& expr) {
     const syntax::Parameter& parameter = def.parameters[i];
     Typed value = (*arguments)[i] != nullptr ? check(*(*arguments)[i])
                                              : check_expression(parameter.value, inside, context);
-    // The helper may test for None, and what it does otherwise is then never done.
+    // The helper may test for None or for a tensor, and what it does otherwise is then never done.
+    const bool is_told_apart =
+        value.type.is(StaticType::kNone) ||
+        (value.type.is(StaticType::kNumber) && tests_for_tensor(def, parameter));
     const Slot slot = inside.declare(parameter.name.text, parameter.name.span,
-                                     value.type.is(StaticType::kNone) ? StaticType() : value.type);
+                                     is_told_apart ? StaticType() : value.type);
     steps.operands.push_back(make_bind(slot, std::move(value.expr)));
   }
   const Expansion expansion(scope_, *site.helper, expr.span);

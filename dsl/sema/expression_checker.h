@@ -67,6 +67,7 @@ class ExpressionChecker {
   // The builtins that take more than values; see special_forms.cpp.
   Typed special_form(const CallSite& site, const Syntax& expr);
   Typed matches(const CallSite& site, const Syntax& expr);
+  Typed tabulate(const CallSite& site, const Syntax& expr);
   Typed reduce(const CallSite& site, const Syntax& expr);
 
   Scope& scope_;

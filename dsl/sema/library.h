@@ -56,6 +56,18 @@ using Settings = std::map<std::string, std::string, std::less<>>;
 /// Reads a rule file, whose set is named by its stem. Throws Error if it cannot be read.
 RuleFile read_rule_file(const std::string& path, const FileReader& reader = {});
 
+/// Files that a program has embedded: each has a `path`, a `set` and a `text`.
+template <class Embedded>
+std::vector<RuleFile> rule_files_of(std::span<const Embedded> embedded) {
+  std::vector<RuleFile> files;
+  files.reserve(embedded.size());
+  for (const Embedded& file : embedded) {
+    files.push_back({std::make_shared<Source>(std::string(file.path), std::string(file.text)),
+                     std::string(file.set)});
+  }
+  return files;
+}
+
 /// Whether a rule may be left out, unchecked. All that its file declares and imports is known by
 /// then.
 using RuleFilter = std::function<bool(const Library& library, const Module& module,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "dsl/sema/contract.h"
 #include "dsl/sema/expression.h"
 #include "dsl/sema/pattern_checker.h"
 #include "dsl/sema/rule.h"
@@ -149,6 +150,10 @@ void check_where(const syntax::Section& where, Scope& scope, Pattern& pattern) {
 }
 
 void check_named_pattern(const Entity& entity, Scope& scope) {
+  if (has_contract(entity)) {
+    Scope own(scope.frame(), scope.module());
+    check_contract(entity, own);
+  }
   std::vector<Slot> parameters(entity.declaration->parameters.size());
   std::ranges::generate(parameters, [&] { return scope.temporary(); });
   std::vector<Constraint> unused;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "dsl/sema/contract.h"
 #include "dsl/sema/pattern_checker.h"
 
 namespace reknit::dsl {
@@ -78,13 +79,19 @@ OneOf PatternChecker::expand(const Entity& entity, std::span<const Slot> argumen
     return std::ranges::any_of(declaration.parameters,
                                [&](const syntax::Parameter& p) { return p.name.text == name; });
   };
-  OneOf choice{.subject = subject};
+  OneOf choice{
+      .subject = subject, .named = &entity, .arguments = {arguments.begin(), arguments.end()}};
   Alternatives alternatives(scope_.frame());
-  const std::span<const syntax::Section> sections = declaration.sections;
+  const std::span<const syntax::Section> sections =
+      std::span(declaration.sections)
+          .first(declaration.sections.size() - (has_contract(entity) ? 1 : 0));
   for (std::size_t i = 0; i < sections.size(); ++i) {
     Scope inside(scope_.frame(), *entity.module);
     if (sections[i].keyword.text != "match") {
-      inside.error(sections[i].keyword.span, "expected `match`, which one `where` may follow");
+      inside.error(sections[i].keyword.span,
+                   sections[i].keyword.text == "means"
+                       ? "`means` comes once, after all the alternatives"
+                       : "expected `match`, which one `where` may follow");
       continue;
     }
     for (std::size_t p = 0; p < arguments.size(); ++p) {

@@ -1,4 +1,4 @@
-// The part of the expression checker for `value`, `matches` and `reduce`.
+// The part of the expression checker for `value`, `matches`, `reduce` and `tabulate`.
 
 #include <utility>
 
@@ -30,6 +30,7 @@ Typed ExpressionChecker::special_form(const CallSite& site, const Syntax& expr) 
     return wrong_arity(builtin, expr);
   }
   if (builtin.builtin == Builtin::Reduce) return reduce(site, expr);
+  if (builtin.builtin == Builtin::Tabulate) return tabulate(site, expr);
   if (scope_.frame().checks(syntax::Declaration::Kind::Op)) {
     return mistake(expr, fmt::format("the body of an op knows only types, so it cannot use `{}`",
                                      builtin.name));
@@ -77,6 +78,25 @@ Typed ExpressionChecker::matches(const CallSite& site, const Syntax& expr) {
   }
   result.probe = std::make_shared<const Probe>(std::move(probe));
   return {std::move(result), site.builtin->result};
+}
+
+/// Outside a proof it is the `fake` of its type.
+Typed ExpressionChecker::tabulate(const CallSite& site, const Syntax& expr) {
+  if (scope_.frame().checks(syntax::Declaration::Kind::Rule))
+    return mistake(expr, "`tabulate` can stand only in the body of an op");
+  const Syntax& elements = *site.arguments[0];
+  if (!elements.is(Syntax::Kind::Comprehension) || !elements[2].is(Syntax::Kind::Call) ||
+      elements[2][0].text != "indices" || elements[2].children.size() != 2)
+    return mistake(elements, "expected `[ELEMENT for i in indices(shape)]`");
+  const Syntax fake{.kind = Syntax::Kind::Name, .span = expr[0].span, .text = "fake"};
+  const Syntax& type = scope_.frame().rewritten.emplace_back(
+      Syntax{.kind = Syntax::Kind::Call,
+             .span = expr.span,
+             .children = {fake, elements[2][1], *site.arguments[1]}});
+  return {make_apply(Builtin::Tabulate, place(expr),
+                     check(elements, StaticType::list_of(StaticType::kNumber)).expr,
+                     check(*site.arguments[1]).expr, check(type).expr),
+          site.builtin->result};
 }
 
 /// It becomes a loop that assigns `f(total, item)` to the total.

@@ -188,7 +188,7 @@ struct Declaration : sor<
     DeclarationOf<DeclarationKind::Apply, Sign<'@'>, must<Name>, Setting>> {};
 
 struct SectionKeyword : Label<sor<TAO_PEGTL_KEYWORD("match"), TAO_PEGTL_KEYWORD("where"),
-                                  TAO_PEGTL_KEYWORD("rewrite"), TAO_PEGTL_KEYWORD("example")>> {};
+                                  TAO_PEGTL_KEYWORD("rewrite"), TAO_PEGTL_KEYWORD("example"), TAO_PEGTL_KEYWORD("means")>> {};
 
 #undef REKNIT_WORD
 

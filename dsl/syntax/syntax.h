@@ -80,7 +80,7 @@ struct Statement {
   Expr value;
 };
 
-/// `match:`, `where:`, `rewrite:` or `example:`, with a statement on its line or a block below.
+/// A keyword such as `match:`, with a statement on its line or a block below.
 struct Section {
   Name keyword;
   std::vector<Statement> body;

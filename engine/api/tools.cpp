@@ -8,6 +8,7 @@
 #include "engine/tools/check/check.h"
 #include "engine/tools/explain/explain.h"
 #include "engine/tools/explain/trace.h"
+#include "engine/tools/prove/prove.h"
 #include "engine/tools/view/picture.h"
 #include "reknit/optimizer.h"
 
@@ -64,6 +65,12 @@ Verdict Optimizer::check(const Stage::Rule& rule, const Bounds& bounds) const {
   return engine::check::check_rule(pipeline_->for_tools(), rule, bounds);
 }
 
+std::vector<Proof> Optimizer::prove(const std::vector<Stage::Rule>& rules,
+                                    const ProofBounds& bounds,
+                                    const ProofListener& listener) const {
+  return engine::prove::prove_rules(pipeline_->for_tools(), rules, bounds, listener);
+}
+
 TestReport run_cases(const std::vector<std::filesystem::path>& paths, const TestOptions& options,
                      const CaseListener& listener) {
   return engine::cases::run_suite(paths, options, {}, listener);
@@ -81,6 +88,13 @@ std::string to_string(const Stage::Rule& rule, const Verdict& verdict) {
   if (!verdict.counterexample.empty()) text += fmt::format("\n{}\n", verdict.counterexample);
   for (const std::string& warning : verdict.warnings) text += located("warning", warning);
   return text;
+}
+
+std::string to_string(const Stage::Rule& rule, const Proof& proof) {
+  if (proof.kind == Proof::Kind::Wrong)
+    return to_string(rule, Verdict{Verdict::Kind::Wrong, proof.text, proof.counterexample});
+  return fmt::format("{}: {} {}\n", rule.name,
+                     proof.kind == Proof::Kind::Proved ? "proved" : "unproved:", proof.text);
 }
 
 std::string to_string(const std::vector<Match>& matches) {

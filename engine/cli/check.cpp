@@ -1,3 +1,5 @@
+// The commands `check` and `prove`.
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -18,7 +20,7 @@ bool is_rule_file(const std::filesystem::path& target) {
 }
 
 /// Loads the files, and turns on whatever is to be checked.
-Options options_for(const CheckCommand& command) {
+Options options_for(const RuleCommand& command) {
   Options options = command.options;
   for (const std::string& target : command.targets) {
     if (is_rule_file(target)) {
@@ -36,7 +38,7 @@ bool is_named(const Stage::Rule& rule, const std::vector<std::string>& names) {
   });
 }
 
-bool is_to_be_checked(const Stage::Rule& rule, const CheckCommand& command) {
+bool is_to_be_checked(const Stage::Rule& rule, const RuleCommand& command) {
   const Options& options = command.options;
   // A shipped file has a path too, which one of the user's may share.
   const bool targeted = std::ranges::any_of(command.targets, [&](const std::string& target) {
@@ -47,33 +49,72 @@ bool is_to_be_checked(const Stage::Rule& rule, const CheckCommand& command) {
          !is_named(rule, options.disable);
 }
 
+/// Prints the verdicts on the rules that a command names, and sums them up.
+class Docket {
+ public:
+  Docket(const RuleCommand& command, std::string activity)
+      : command_(command),
+        optimizer_(load_optimizer(options_for(command))),
+        rules_(chosen_rules()),
+        progress_(command.quiet, std::move(activity),
+                  [this] { return done_ / std::max(static_cast<double>(rules_.size()), 1.0); }) {
+    // A bad file is then found before the work.
+    if (!command.cases.empty()) add_cases(command.cases, {});
+  }
+
+  const Optimizer& optimizer() const { return optimizer_; }
+  const std::vector<Stage::Rule>& rules() const { return rules_; }
+
+  /// It takes a Verdict or a Proof, whose kinds are alike: good, open and wrong.
+  template <class Result>
+  void record(const Stage::Rule& rule, const Result& result) {
+    print(to_string(rule, result), Style::Marked);
+    if (!result.counterexample.empty()) counterexamples_.push_back(result.counterexample);
+    ++done_;
+    ++counts_.at(static_cast<std::size_t>(result.kind));
+  }
+
+  ExitStatus close(std::string_view good_word, std::string_view open_word) const {
+    const auto [good, open, wrong] = counts_;
+    print(fmt::format("{} {}, {} {}, {} wrong\n", good, good_word, open, open_word, wrong));
+    if (!command_.cases.empty()) save_cases(command_.cases, counterexamples_);
+    return wrong > 0 || (command_.strict && open > 0) ? kFaultFound : kDone;
+  }
+
+ private:
+  std::vector<Stage::Rule> chosen_rules() const {
+    std::vector<Stage::Rule> rules = optimizer_.rules();
+    std::erase_if(rules,
+                  [&](const Stage::Rule& rule) { return !is_to_be_checked(rule, command_); });
+    if (rules.empty() && !(command_.options.only.empty() && command_.options.disable.empty()))
+      throw Error("`--only` and `--disable` leave no rule to check");
+    return rules;
+  }
+
+  const RuleCommand& command_;
+  Optimizer optimizer_;
+  std::vector<Stage::Rule> rules_;
+  std::vector<std::string> counterexamples_;
+  std::array<std::size_t, 3> counts_{};
+  std::atomic<int> done_ = 0;
+  Progress progress_;
+};
+
 }  // namespace
 
 ExitStatus run(const CheckCommand& command) {
-  const Options options = options_for(command);
-  const Optimizer optimizer = load_optimizer(options);
-  std::vector<Stage::Rule> rules = optimizer.rules();
-  std::erase_if(rules, [&](const Stage::Rule& rule) { return !is_to_be_checked(rule, command); });
-  std::atomic<int> done = 0;
-  const Progress progress(command.quiet, "checking",
-                          [&] { return done / std::max(static_cast<double>(rules.size()), 1.0); });
-  if (!command.cases.empty())
-    add_cases(command.cases, {});  // A bad file is then found before the work.
-  std::vector<std::string> counterexamples;
-  std::array<std::size_t, 3> counts{};
-  for (const Stage::Rule& rule : rules) {
-    const Verdict verdict = optimizer.check(rule, command.bounds);
-    print(to_string(rule, verdict), Style::Marked);
-    if (!verdict.counterexample.empty()) counterexamples.push_back(verdict.counterexample);
-    ++done;
-    ++counts.at(static_cast<std::size_t>(verdict.kind));
-  }
-  const auto [passed, unchecked, wrong] = counts;
-  if (passed + unchecked + wrong == 0 && !(options.only.empty() && options.disable.empty()))
-    throw Error("`--only` and `--disable` leave no rule to check");
-  print(fmt::format("{} passed, {} unchecked, {} wrong\n", passed, unchecked, wrong));
-  if (!command.cases.empty()) save_cases(command.cases, counterexamples);
-  return wrong > 0 || (command.strict && unchecked > 0) ? kFaultFound : kDone;
+  Docket docket(command, "checking");
+  for (const Stage::Rule& rule : docket.rules())
+    docket.record(rule, docket.optimizer().check(rule, command.bounds));
+  return docket.close("passed", "unchecked");
+}
+
+ExitStatus run(const ProveCommand& command) {
+  Docket docket(command, "proving");
+  docket.optimizer().prove(
+      docket.rules(), command.bounds,
+      [&](const Stage::Rule& rule, const Proof& proof) { docket.record(rule, proof); });
+  return docket.close("proved", "unproved");
 }
 
 }  // namespace reknit::cli

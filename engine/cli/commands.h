@@ -41,13 +41,21 @@ struct ExplainCommand : ProgramCommand {
   std::string node;
 };
 
-struct CheckCommand {
+/// What `check` and `prove` share.
+struct RuleCommand {
   std::vector<std::string> targets;  // Rule files, and names of sets and rules.
   Options options;
-  Bounds bounds;
   std::filesystem::path cases;
   bool strict = false;
   bool quiet = false;
+};
+
+struct CheckCommand : RuleCommand {
+  Bounds bounds;
+};
+
+struct ProveCommand : RuleCommand {
+  ProofBounds bounds;
 };
 
 struct TestCommand {
@@ -76,6 +84,7 @@ ExitStatus run(const ShowCommand& command);
 ExitStatus run(const MatchCommand& command);
 ExitStatus run(const ExplainCommand& command);
 ExitStatus run(const CheckCommand& command);
+ExitStatus run(const ProveCommand& command);
 ExitStatus run(const TestCommand& command);
 ExitStatus run(const FmtCommand& command);
 ExitStatus run(const SplitConstCommand& command);

@@ -165,33 +165,53 @@ void add_explain(CLI::App& app, Action& action) {
                          "explain model.pt2 --node linear"});
 }
 
+template <class Number>
+void add_bound(CLI::App& app, const std::string& flag, Number& bound, int least, int most,
+               const std::string& help) {
+  app.add_option(flag, bound, help + " (" + std::to_string(bound) + ")")
+      ->check(CLI::Range(least, most))
+      ->option_text("N");
+}
+
+void add_rule_flags(CLI::App& app, RuleCommand& command, const std::string& undecided) {
+  app.add_option("rules", command.targets, "Rule files, or the names of sets or rules")
+      ->required()
+      ->option_text("...");
+  app.add_flag("--strict", command.strict, "Fail if a rule is left " + undecided);
+  app.add_option("--cases", command.cases, "Add each counterexample as a regression case")
+      ->option_text("FILE");
+}
+
 void add_check(CLI::App& app, Action& action) {
   CLI::App& check = *app.add_subcommand("check", "Search rules for counterexamples");
   auto& command = add_command<CheckCommand>(check, action);
-  const auto add_bound = [&](const std::string& flag, auto& bound, int least, int most,
-                             const std::string& help) {
-    check.add_option(flag, bound, help + " (" + std::to_string(bound) + ")")
-        ->check(CLI::Range(least, most))
-        ->option_text("N");
-  };
-  check.add_option("rules", command.targets, "Rule files, or the names of sets or rules")
-      ->required()
-      ->option_text("...");
-  check.add_flag("--strict", command.strict, "Fail if a rule is left unchecked");
-  add_bound("--seed", command.bounds.seed, 0, INT_MAX, "Where the random choices start");
+  add_rule_flags(check, command, "unchecked");
+  add_bound(check, "--seed", command.bounds.seed, 0, INT_MAX, "Where the random choices start");
   check
       .add_option("--tries", command.bounds.tries,
                   "Graphs for each rule (5000 to 30000, by its size)")
       ->check(CLI::Range(1, INT_MAX))
       ->option_text("N");
-  add_bound("--max-rank", command.bounds.max_rank, 1, 8, "The greatest rank of an input");
-  add_bound("--max-size", command.bounds.max_size, 1, 256, "The greatest size of a dimension");
-  check.add_option("--cases", command.cases, "Add each counterexample as a regression case")
-      ->option_text("FILE");
+  add_bound(check, "--max-rank", command.bounds.max_rank, 1, 8, "The greatest rank of an input");
+  add_bound(check, "--max-size", command.bounds.max_size, 1, 256,
+            "The greatest size of a dimension");
   add_choice_flags(check, command.options);
   add_quiet(check, command.quiet);
   add_examples(check, {"check mine.rules", "check mine.rules --only my_rule --tries 100000",
                        "check split_cat cleanup --strict"});
+}
+
+void add_prove(CLI::App& app, Action& action) {
+  CLI::App& prove = *app.add_subcommand("prove", "Prove rules for all sizes and values, with z3");
+  auto& command = add_command<ProveCommand>(prove, action);
+  add_rule_flags(prove, command, "unproved");
+  add_bound(prove, "--max-rank", command.bounds.max_rank, 1, 8,
+            "The greatest rank of a matched tensor");
+  add_bound(prove, "--max-pieces", command.bounds.max_pieces, 1, 16,
+            "The most tensors in a list or a run");
+  add_choice_flags(prove, command.options);
+  add_quiet(prove, command.quiet);
+  add_examples(prove, {"prove mine.rules", "prove merge_slices --max-rank 4 --strict"});
 }
 
 void add_test(CLI::App& app, Action& action) {
@@ -271,6 +291,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"match", add_match},
     {"explain", add_explain},
     {"check", add_check},
+    {"prove", add_prove},
     {"test", add_test},
     {"fmt", add_fmt},
     {"split-const", add_split_const},

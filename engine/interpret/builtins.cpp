@@ -10,6 +10,7 @@
 #include "engine/interpret/interpreter.h"
 #include "engine/interpret/numbers.h"
 #include "engine/interpret/queries.h"
+#include "engine/ops/infer/call.h"
 #include "engine/types/strides.h"
 
 namespace reknit::engine {
@@ -213,6 +214,28 @@ Datum is_returned(const Datum& datum, Environment& environment) {
   return Datum::boolean(is_output(environment.program.graph, datum.id()));
 }
 
+/// Of a tensor or a dtype.
+Datum has_category(const Datum& typed, Category wanted) {
+  if (!typed.is_tensor() && !typed.is(Datum::Kind::DType)) return kFailure;
+  return Datum::boolean(category(typed.is_tensor() ? typed.type().dtype : typed.as_dtype()) ==
+                        wanted);
+}
+
+Datum result_type(Arguments operands) {
+  using enum ResultType::Standing;
+  ResultType result;
+  for (const Datum& operand : operands) {
+    if (operand.is_tensor() && operand.type().dtype_is_sure && operand.type().rank_is_sure()) {
+      result.add(operand.type().dtype, operand.type().rank() == 0 ? NoDimensions : Dimensions);
+    } else if (operand.is_number() || operand.to_size()) {
+      result.add(operand.is_number() ? inferring::dtype_of_number(operand) : DType::Int64, Number);
+    } else {
+      return kFailure;
+    }
+  }
+  return Datum::of(result.dtype());
+}
+
 /// Whether the first argument is of the kind that the builtin takes. A helper's parameter cannot be
 /// checked any sooner.
 [[gnu::always_inline]] inline bool suits(Builtin builtin, const Datum& first) {
@@ -304,7 +327,14 @@ Datum is_returned(const Datum& datum, Environment& environment) {
 
     case Evaluate:
     case Matches:
-    case Reduce: break;
+    case Reduce:
+    case Assuming:
+    case At:
+    case Convert:
+    case Indices:
+    case Opaque:
+    case Promote:
+    case Tabulate: break;
 
     case Ceil:
     case Exp:
@@ -348,6 +378,7 @@ Datum is_returned(const Datum& datum, Environment& environment) {
     case Prod: return reduce(Multiply, Datum::integer(1), items, workspace);
     case Proved: return Datum::boolean(proved(truth_of(first)));
     case Range: return range_of(arguments, workspace);
+    case ResultDType: return result_type(items);
     case Reversed:
       return generate(items.size(), workspace,
                       [&](std::size_t i) { return items[items.size() - 1 - i]; });
@@ -366,10 +397,10 @@ Datum is_returned(const Datum& datum, Environment& environment) {
                       [&](std::size_t i) { return Datum::integer(order[i]); });
     }
     case DType: return first.type().dtype_is_sure ? Datum::of(first.type().dtype) : kFailure;
-    case IsComplex: return Datum::boolean(category(first.type().dtype) == Category::Complex);
+    case IsComplex: return has_category(first, Category::Complex);
     case IsConstant: return Datum::boolean(!first.is_value() || host.is_constant(first.id()));
     case IsContiguous: return Datum::of(is_contiguous(first.type()));
-    case IsFloatingPoint: return Datum::boolean(category(first.type().dtype) == Category::Floating);
+    case IsFloatingPoint: return has_category(first, Category::Floating);
     case IsStored: return Datum::boolean(first.is_value() && host.is_stored(first.id()));
     case IsTensor: return Datum::boolean(first.is_tensor());
     case IsInput: return Datum::boolean(is_user_input(program, first));

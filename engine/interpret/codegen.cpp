@@ -199,6 +199,7 @@ code::Register Codegen::apply(const Expr& expr, Register replaced) {
     return loop(expr, expr.operands[0]);
   }
   if (expr.applies(Builtin::Evaluate) || expr.applies(Builtin::Matches)) return special_form(expr);
+  if (expr.applies(Builtin::Tabulate)) return compile(expr.operands.back(), replaced);
   const Registers operands = compile_operands(expr);
   const bool is_builtin = expr.kind == Expr::Kind::Apply;
   if (is_builtin && expr.overloads.empty())

@@ -95,7 +95,7 @@ class PlanAssembler {
   }
 
   std::uint32_t choice(const Step& step) {
-    const auto& [subject, patterns] = step.what<dsl::OneOf>();
+    const auto& [subject, patterns, named, arguments] = step.what<dsl::OneOf>();
     code::Choice choice;
     std::vector<code::Alternative> alternatives(patterns.size());
     for (std::size_t i = 0; i < patterns.size(); ++i) {

@@ -123,13 +123,10 @@ void Catalog::load(Extent extent) {
   const bool from_text =
       extent != Extent::Precompiled || std::ranges::any_of(shipped_files(), is_set);
   std::vector<dsl::RuleFile> files = own_files_;
-  std::vector<dsl::RuleFile> shipped;
+  const std::vector<dsl::RuleFile> shipped = dsl::rule_files_of(shipped_files());
   std::vector<std::size_t> needed;
-  for (const ShippedFile& file : shipped_files()) {
-    if (extent == Extent::Whole || is_needed(file, options_)) needed.push_back(shipped.size());
-    shipped.push_back(
-        {std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
-         std::string(file.set)});
+  for (std::size_t i = 0; i < shipped.size(); ++i) {
+    if (extent == Extent::Whole || is_needed(shipped_files()[i], options_)) needed.push_back(i);
   }
   for (const std::size_t file : from_text ? needed : std::span<std::size_t>())
     files.push_back(shipped[file]);

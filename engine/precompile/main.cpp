@@ -15,15 +15,6 @@
 namespace reknit::engine {
 namespace {
 
-std::vector<dsl::RuleFile> sources_of(std::span<const ShippedFile> shipped) {
-  std::vector<dsl::RuleFile> files;
-  for (const ShippedFile& file : shipped) {
-    files.push_back({std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
-                     std::string(file.set)});
-  }
-  return files;
-}
-
 std::unique_ptr<dsl::Library> load(std::span<const dsl::RuleFile> files) {
   std::unique_ptr<dsl::Library> library = dsl::load_rules(files, files);
   library->diagnostics.throw_if_errors();
@@ -39,7 +30,7 @@ std::string spell(const dsl::Decorators& decorators) {
 }
 
 std::string precompile_prelude() {
-  const std::unique_ptr<dsl::Library> library = load(sources_of(prelude_files()));
+  const std::unique_ptr<dsl::Library> library = load(dsl::rule_files_of(prelude_files()));
   std::deque<dsl::Definition>& definitions = library->definitions;
   std::ranges::stable_sort(definitions, {},
                            [](const dsl::Definition& each) { return each.op->id; });
@@ -59,7 +50,7 @@ std::span<const PrecompiledDefinition> precompiled_prelude() {{ return kPrelude;
 }
 
 std::string precompile() {
-  const std::vector<dsl::RuleFile> files = sources_of(shipped_files());
+  const std::vector<dsl::RuleFile> files = dsl::rule_files_of(shipped_files());
   const std::unique_ptr<dsl::Library> library = load(files);
   std::string words;
   std::string rows;

@@ -1,5 +1,6 @@
 add_subdirectory(explain)
 add_subdirectory(check)
+add_subdirectory(prove)
 add_subdirectory(cases)
 add_subdirectory(lsp)
 add_subdirectory(view)

@@ -191,6 +191,24 @@ std::optional<DType> promote(DType a, DType b) {
   return category(a) == Category::Integer ? DType::Int16 : DType::Float32;
 }
 
+void ResultType::add(DType dtype, Standing standing) {
+  std::optional<DType>& joint = joint_.at(static_cast<std::size_t>(standing));
+  joint = promote(joint.value_or(dtype), dtype);
+}
+
+DType ResultType::dtype() const {
+  DType lower = DType::Bool;
+  for (const std::optional<DType> higher : joint_) {
+    if (!higher) continue;
+    if (category(lower) <= category(*higher)) {
+      lower = *higher;
+    } else if (category(*higher) == Category::Floating) {
+      lower = promote(*higher, DType::Complex32).value_or(lower);
+    }
+  }
+  return lower;
+}
+
 std::string name_of(DType dtype) { return kDTypeSpelling.of(dtype); }
 std::string name_of(Layout layout) { return kLayoutSpelling.of(layout); }
 std::string name_of(MemoryFormat format) { return kMemoryFormatSpelling.of(format); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -54,6 +55,19 @@ std::int64_t least_integer(DType dtype);
 std::int64_t greatest_integer(DType dtype);
 /// `torch.promote_types`; absent where PyTorch refuses.
 std::optional<DType> promote(DType a, DType b);
+
+/// `torch.result_type`, of operands whose dtypes PyTorch can promote.
+class ResultType {
+ public:
+  /// An operand counts only if its category is above that of all that have a higher standing.
+  enum class Standing : std::uint8_t { Number, NoDimensions, Dimensions };
+
+  void add(DType dtype, Standing standing);
+  DType dtype() const;
+
+ private:
+  std::array<std::optional<DType>, 3> joint_;
+};
 
 /// The names that follow `torch.`: `float32`, `strided`, `channels_last`. A number that is newer
 /// than this table is named like `dtype_40`.

@@ -64,6 +64,9 @@ class Optimizer {
   std::string draw_run(Program& program) const;
   /// Searches for a graph on which the rule changes a value.
   Verdict check(const Stage::Rule& rule, const Bounds& bounds = {}) const;
+  /// Checks the rules and proves them, on all cores. Throws Error if z3 cannot be run.
+  std::vector<Proof> prove(const std::vector<Stage::Rule>& rules, const ProofBounds& bounds = {},
+                           const ProofListener& listener = {}) const;
 
  private:
   std::shared_ptr<const engine::Pipeline> pipeline_;

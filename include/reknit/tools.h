@@ -72,6 +72,31 @@ struct Verdict {
 /// As `reknit check` prints it.
 std::string to_string(const Stage::Rule& rule, const Verdict& verdict);
 
+/// How far a proof reaches. Sizes, offsets and values have no bound.
+struct ProofBounds {
+  /// Of each tensor that the pattern matches.
+  std::size_t max_rank = 3;
+  /// Of each list of tensors, or run within one. A stretch beside a run has one fewer.
+  std::size_t max_pieces = 2;
+  /// The program z3, by its path or by its name on the PATH.
+  std::string solver = "z3";
+};
+
+struct Proof {
+  enum class Kind : std::uint8_t { Proved, Unproved, Wrong };
+
+  Kind kind = Kind::Proved;
+  std::string text;            // Its bounds and axioms, why there is none, or what is wrong.
+  std::string counterexample;  // As a regression case, if there is one.
+  std::vector<std::string> axioms;
+};
+
+/// Is called for each rule in turn, on the thread that has asked for the proofs.
+using ProofListener = std::function<void(const Stage::Rule& rule, const Proof& proof)>;
+
+/// As `reknit prove` prints it.
+std::string to_string(const Stage::Rule& rule, const Proof& proof);
+
 /// Speaks the Language Server Protocol on two file descriptors, as `reknit lsp` does, and ends
 /// the process at once when the client says `exit` or goes away, with the protocol's status.
 [[noreturn]] void serve_language(int input, int output);

@@ -10,6 +10,7 @@
 #include "engine/tools/check/check.h"
 #include "engine/tools/explain/explain.h"
 #include "engine/tools/explain/trace.h"
+#include "engine/tools/prove/prove.h"
 #include "engine/tools/view/picture.h"
 #include "python/native/session.h"
 
@@ -127,6 +128,24 @@ nb::tuple verdict_on(const Pipeline& pipeline, const Stage::Rule& rule, const Bo
                         text_of(to_string(rule, verdict)));
 }
 
+nb::list proofs_of(const Pipeline& pipeline, const Rules& rules, const ProofBounds& bounds) {
+  constexpr std::array kKinds = {"proved", "unproved", "wrong"};
+  const Pipeline& whole = pipeline.for_tools();
+  nb::list rows;
+  const auto add_row = [&](const Stage::Rule& rule, const Proof& proof) {
+    const nb::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    rows.append(nb::make_tuple(
+        rule.name, row_of(rule.location), kKinds.at(static_cast<std::size_t>(proof.kind)),
+        text_of(proof.text), proof.counterexample, proof.axioms, text_of(to_string(rule, proof))));
+  };
+  {
+    const nb::gil_scoped_release unlocked;
+    engine::prove::prove_rules(whole, rules, bounds, add_row);
+  }
+  return rows;
+}
+
 nb::tuple results_of(const std::vector<std::filesystem::path>& paths, const TestOptions& options,
                      const nb::dict& functions, nb::handle registry) {
   const dsl::Host host = host_of(functions, registry);
@@ -154,6 +173,8 @@ void bind_tools(nb::module_& module) {
       .def_ro("enabled", &Stage::Rule::enabled);
   nb::class_<Bounds>(module, "Bounds")
       .def(nb::init<std::uint64_t, std::size_t, std::size_t, std::int64_t>());
+  nb::class_<ProofBounds>(module, "ProofBounds")
+      .def(nb::init<std::size_t, std::size_t, std::string>());
   nb::class_<TestOptions>(module, "TestOptions")
       .def(nb::init<bool, bool, std::vector<std::string>>());
   module.def("graph_text", &listing_of);
@@ -165,6 +186,7 @@ void bind_tools(nb::module_& module) {
   module.def("explain", &explanations_of);
   module.def("trace", &trace_of);
   module.def("check", &verdict_on);
+  module.def("prove", &proofs_of);
   module.def("run_cases", &results_of);
   module.def("add_cases", &add_cases);
   module.def("list_cases", [](const std::filesystem::path& path) {

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from reknit._native import VERSION as _VERSION
 from reknit._native import Error
 from reknit._options import Declined, Options, Profile, Report
-from reknit._results import CaseResult, Diagnostic, Explanation, Firing, Match, Verdict
-from reknit._rule_tools import check, test
+from reknit._results import CaseResult, Diagnostic, Explanation, Firing, Match, Proof, Verdict
+from reknit._rule_tools import check, prove, test
 
 if TYPE_CHECKING:
     from reknit._executorch import ExecuTorchPass as ExecuTorchPass
@@ -36,6 +36,7 @@ __all__ = [
     "Match",
     "Options",
     "Profile",
+    "Proof",
     "Report",
     "SplitModule",
     "Verdict",
@@ -43,6 +44,7 @@ __all__ = [
     "explain",
     "match",
     "optimize",
+    "prove",
     "show",
     "split_const",
     "test",

@@ -8,6 +8,7 @@ from reknit._native import Error
 from reknit._options import Report
 
 _Item = TypeVar("_Item")
+_Judged = TypeVar("_Judged", bound="Verdict | Proof")
 
 
 class _Printable:
@@ -124,12 +125,25 @@ class Verdict(_Printable):
     text: str = field(repr=False)
 
 
-class Verdicts(Results[Verdict]):
-    def __init__(self, verdicts: list[Verdict], strict: bool) -> None:
-        kinds = [verdict.kind for verdict in verdicts]
-        totals = ", ".join(f"{kinds.count(k)} {k}" for k in ("passed", "unchecked", "wrong"))
+@dataclass(frozen=True)
+class Proof(_Printable):
+    rule: str
+    location: Location
+    kind: Literal["proved", "unproved", "wrong"]
+    message: str
+    """The bounds of the proof, why there is none, or what is wrong."""
+    counterexample: str
+    """As a regression case, if there is one."""
+    axioms: list[str]
+    text: str = field(repr=False)
+
+
+class Verdicts(Results[_Judged]):
+    def __init__(self, verdicts: list[_Judged], good: str, undecided: str, strict: bool) -> None:
+        kinds: list[str] = [verdict.kind for verdict in verdicts]
+        totals = ", ".join(f"{kinds.count(kind)} {kind}" for kind in (good, undecided, "wrong"))
         super().__init__(verdicts, "".join(verdict.text for verdict in verdicts) + totals)
-        self.ok = "wrong" not in kinds and not (strict and "unchecked" in kinds)
+        self.ok = "wrong" not in kinds and not (strict and undecided in kinds)
         """Whether the command would exit with 0."""
 
 

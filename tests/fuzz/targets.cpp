@@ -85,14 +85,7 @@ void check_archive_of(const engine::Program& program) {
 }
 
 const std::vector<dsl::RuleFile>& shipped_rules() {
-  static const auto files = [] {
-    std::vector<dsl::RuleFile> all;
-    for (const engine::ShippedFile& file : engine::shipped_files()) {
-      all.push_back({std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
-                     std::string(file.set)});
-    }
-    return all;
-  }();
+  static const auto files = dsl::rule_files_of(engine::shipped_files());
   return files;
 }
 

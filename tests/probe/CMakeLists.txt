@@ -11,3 +11,6 @@ target_link_libraries(reknit_kernel_testing PUBLIC reknit_call_decoder reknit_ev
 
 add_executable(kernel_probe kernel_probe.cpp)
 target_link_libraries(kernel_probe PRIVATE reknit_kernel_testing)
+
+add_executable(meaning_probe meaning_probe.cpp)
+target_link_libraries(meaning_probe PRIVATE reknit_kernel_testing reknit_prove)

@@ -16,8 +16,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-TUTORIAL, LANGUAGE, COMMANDS = (
-    (ROOT / f"docs/{name}.md").read_text() for name in ("tutorial", "language", "command-line")
+TUTORIAL, LANGUAGE, COMMANDS, PROVING = (
+    (ROOT / f"docs/{name}.md").read_text()
+    for name in ("tutorial", "language", "command-line", "proving")
 )
 
 
@@ -100,6 +101,10 @@ def test_cases(follow):
     follow((ROOT / "docs/cases.md").read_text())
 
 
+def test_proving(follow):
+    follow(PROVING)
+
+
 def test_command_line(follow, tmp_path):
     shutil.copy(ROOT / "examples/demo.pt2", tmp_path)
     follow(COMMANDS)
@@ -147,5 +152,6 @@ def test_language_conditions(shell, tmp_path, condition):
 
 def test_every_built_in_is_described():
     table = (ROOT / "dsl/ir/builtins.h").read_text()
-    described = {name for row in rows(LANGUAGE, "Example") for name in re.findall(r"\w+", row[0])}
+    tables = rows(LANGUAGE, "Example") + rows(PROVING, "In a meaning")
+    described = {name for row in tables for name in re.findall(r"\w+", row[0])}
     assert described == {"meta", *re.findall(r'\{"(\w+)",\s+[A-Z]', table)}

@@ -55,12 +55,6 @@ bool overflows(const Datum& number, DType dtype) {
   return std::isnan(value) || value < -half_range || value > half_range - 1;
 }
 
-/// A weaker operand has a say only if its category is higher.
-std::optional<DType> outranking(std::optional<DType> strong, std::optional<DType> weak) {
-  if (!strong || !weak) return strong ? strong : weak;
-  return category(*weak) > category(*strong) ? weak : strong;
-}
-
 }  // namespace
 
 Datum Call::operator[](std::string_view name) const {
@@ -159,17 +153,16 @@ void Call::give_view(const Array& base) {
 }
 
 DType common_dtype(std::initializer_list<const Array*> operands) {
-  std::optional<DType> of_shaped;
-  std::optional<DType> of_0d;
-  std::optional<DType> of_numbers;
+  using enum ResultType::Standing;
+  ResultType result;
   for (const Array* operand : operands) {
-    const bool is_number = operand->is_number();
-    std::optional<DType>& of_tensors = operand->rank() == 0 ? of_0d : of_shaped;
-    std::optional<DType>& joint = is_number ? of_numbers : of_tensors;
-    const DType dtype = is_number && operand->is_real() ? DType::Float32 : operand->dtype;
-    joint = promote(joint.value_or(dtype), dtype);
+    if (operand->is_number()) {
+      result.add(operand->is_real() ? DType::Float32 : operand->dtype, Number);
+    } else {
+      result.add(operand->dtype, operand->rank() == 0 ? NoDimensions : Dimensions);
+    }
   }
-  return outranking(of_shaped, outranking(of_0d, of_numbers)).value_or(DType::Bool);
+  return result.dtype();
 }
 
 Array widened_real(const Array& array) {

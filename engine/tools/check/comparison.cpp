@@ -213,10 +213,12 @@ Inputs Comparer::admissible(const Program& program, Inputs inputs) const {
 Comparison Comparer::compare(const Program& program, const Side& before, const Side& after,
                              Random random, std::size_t extra_rounds) {
   const Graph& graph = program.graph;
-  const bool settles = !keeps_state_ && labels_settle(graph, before, after);
+  const bool settles = !keeps_state_ && offered_.empty() && labels_settle(graph, before, after);
   Comparison comparison;
+  Inputs offered = offered_;
   for (const Fill fill : fills_for(decorators_.approx, settles, extra_rounds)) {
-    Inputs inputs = admissible(program, fill_inputs(program, fill, random));
+    Inputs inputs = admissible(
+        program, offered.empty() ? fill_inputs(program, fill, random) : std::exchange(offered, {}));
     if (decorators_.finite && !stays_finite(graph, before, inputs)) continue;
     Results old_results = evaluate(graph, before, inputs);
     Results new_results = old_results.failure ? Results() : evaluate(graph, after, inputs);

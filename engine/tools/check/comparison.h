@@ -43,6 +43,8 @@ class Comparer {
  public:
   Comparer(const dsl::Rule& rule, const Definitions& definitions);
 
+  /// Data for the first round of each comparison, unless it is empty.
+  void offer(Inputs inputs) { offered_ = std::move(inputs); }
   /// `extra_rounds` follow the usual ones. What is only on the new side must merely not raise.
   Comparison compare(const Program& program, const Side& before, const Side& after, Random random,
                      std::size_t extra_rounds);
@@ -65,6 +67,7 @@ class Comparer {
   bool keeps_state_;  // The rule has read its data.
   const Definitions& definitions_;
   Evaluator evaluator_;
+  Inputs offered_;
 };
 
 /// The calls that `values` and `nodes` depend on, with those nodes, in the order in which they run.

@@ -203,4 +203,11 @@ Outcome Trial::run(Program& program, std::uint64_t seed, std::size_t extra_round
   return Round(definitions_, rule_, comparer_, program).run(Random(seed), extra_rounds);
 }
 
+Outcome Trial::run_on(Program& program, Inputs inputs) {
+  comparer_.offer(std::move(inputs));
+  Outcome outcome = run(program, 0);
+  comparer_.offer({});
+  return outcome;
+}
+
 }  // namespace reknit::engine::check

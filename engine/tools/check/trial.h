@@ -42,6 +42,10 @@ class Trial {
   /// The program's inputs must be tensors with known sizes or hints. Their data follows from
   /// `seed`.
   Outcome run(Program& program, std::uint64_t seed, std::size_t extra_rounds = 0);
+  /// The same, with this data first.
+  Outcome run_on(Program& program, Inputs inputs);
+
+  const Definitions& definitions() const { return definitions_; }
 
  private:
   const Definitions& definitions_;

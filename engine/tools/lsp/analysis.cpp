@@ -14,15 +14,7 @@ namespace reknit::engine::lsp {
 namespace {
 
 const std::vector<dsl::RuleFile>& shipped_sources() {
-  static const std::vector<dsl::RuleFile> kFiles = [] {
-    std::vector<dsl::RuleFile> files;
-    for (const ShippedFile& file : shipped_files()) {
-      files.push_back(
-          {std::make_shared<dsl::Source>(std::string(file.path), std::string(file.text)),
-           std::string(file.set)});
-    }
-    return files;
-  }();
+  static const std::vector<dsl::RuleFile> kFiles = dsl::rule_files_of(shipped_files());
   return kFiles;
 }
 

@@ -280,7 +280,7 @@ Json completions_at(Analysis& analysis, Position position) {
     Completer(part, tokens, before, offers).after_dot();
   } else {
     if (has_rules && ahead.find_first_not_of(" \t") == std::string_view::npos)
-      offers.add_words("match: where: rewrite: example:", ItemKind::Keyword);
+      offers.add_words("match: where: rewrite: example: means:", ItemKind::Keyword);
     Completer(part, tokens, before, offers).in_expression();
   }
   return std::move(offers).take();

@@ -72,7 +72,7 @@ Stroke stroke_of(const Occurrence& occurrence, const std::string& path) {
 /// By the tokens alone, which is all there is to a line that does not parse.
 std::optional<Hue> hue_of(const Tokens& tokens, std::size_t i) {
   constexpr auto kSections =
-      std::to_array<std::string_view>({"match", "where", "rewrite", "example"});
+      std::to_array<std::string_view>({"match", "where", "rewrite", "example", "means"});
   const Token& token = tokens[i];
   const std::string_view next = i + 1 < tokens.size() ? tokens[i + 1].text : "";
   switch (token.kind) {

@@ -1,0 +1,1 @@
+reknit_component(prove USES reknit_check reknit_support)
