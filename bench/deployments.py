@@ -1,6 +1,5 @@
 """Pretrained models from Hugging Face, each with the code that serves it."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -10,17 +9,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.models import resnet18
 
+from work import Served
+
 TOKENS = 64
 CACHED = 1024
-
-
-class Served(nn.Module):
-    def __init__(self, model: nn.Module, serve: Callable[..., Any]) -> None:
-        super().__init__()
-        self.model, self.serve = model, serve
-
-    def forward(self, *inputs: Tensor) -> Any:
-        return self.serve(self.model, *inputs)
 
 
 class Deployment(NamedTuple):

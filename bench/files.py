@@ -4,7 +4,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -13,14 +12,12 @@ from pathlib import Path
 
 import torch
 
+import zoo
 from figure import Figure
 from instructions import count_instructions
 from programs import run_reknit, short
 
 ROOT = Path(__file__).parents[1]
-sys.path.append(str(ROOT / "tests/pytorch/acceptance"))
-
-import zoo  # noqa: E402
 
 TURNS = 3  # For each side, since a shared machine changes its pace.
 

@@ -14,13 +14,10 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 
+import zoo
 from figure import Figure
 from programs import short
 from split_cat import dynamo_module, inductor_seconds
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/pytorch/acceptance"))
-
-import zoo
 
 REPEATS = 3
 

@@ -8,7 +8,7 @@
 #include <iostream>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "bench/workloads.h"

@@ -6,10 +6,13 @@ The figures also go to BUILD/bench.json, and a plot of the scaling to BUILD/scal
 import argparse
 import importlib
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from figure import HEADER, Figure, row
+
+ROOT = Path(__file__).parents[1]
 
 # Each is a module with `figures(build, quick)`.
 PARTS = [
@@ -29,7 +32,7 @@ PARTS = [
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--quick", action="store_true", help="small sizes, in about a minute")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
@@ -40,6 +43,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     build = options.build.resolve()
+    sys.path.append(str(ROOT / "tests/pytorch/acceptance"))  # Its models are the workloads.
     figures: list[Figure] = []
     print(HEADER)
     for part in options.parts or PARTS:

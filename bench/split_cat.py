@@ -1,7 +1,6 @@
 """The default pipeline on splits and cats, beside Inductor's passes for them."""
 
 import operator
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,11 +11,8 @@ from torch import fx
 from torch._inductor.fx_passes.split_cat import PRE_GRAD_PATTERNS
 
 from figure import Figure
-from programs import run_reknit, short
-
-sys.path.append(str(Path(__file__).parents[1] / "tests/pytorch/acceptance"))
-
 from inductor import PASSES
+from programs import run_reknit, short
 
 
 class _Writer:

@@ -7,12 +7,19 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # What every target of the project is compiled with.
 add_library(reknit_settings INTERFACE)
+find_package(Threads REQUIRED)
+target_link_libraries(reknit_settings INTERFACE Threads::Threads)
 target_include_directories(reknit_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(reknit_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Werror=switch;-Wno-missing-field-initializers>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${REKNIT_WERROR}>>:-Werror>"
-  # GCC 12 reports copies inside std::string and boost::small_vector that cannot happen.
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-stringop-overread>")
+  # GCC reports copies inside std::string and boost::small_vector that cannot happen, and takes
+  # what a temporary span yields to dangle.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-stringop-overread;-Wno-dangling-reference>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It takes the alternatives that a moved variant does not hold to be read.
+  target_compile_options(reknit_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Wno-maybe-uninitialized>")
+endif()
 if(REKNIT_SANITIZE)
   target_compile_options(reknit_settings INTERFACE
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")

@@ -68,6 +68,11 @@ struct Expr {
   Place place;
 
   bool applies(Builtin which) const { return kind == Kind::Apply && builtin == which; }
+  /// An `assert` is a conditional that has no value otherwise.
+  bool is_assert() const {
+    return kind == Kind::Conditional && operands[2].kind == Kind::Constant &&
+           !operands[2].constant.is_bound();
+  }
 };
 
 template <class... Operands>

@@ -114,4 +114,72 @@ Footprint footprint(const Expr& expr) {
   return std::move(walker).finish();
 }
 
+std::optional<Slot> produced_by(const Constraint& constraint) {
+  if (const auto* call = constraint.as<CallOf>()) return call->result;
+  if (const auto* chain = constraint.as<ChainOf>()) return chain->result;
+  if (const auto* result = constraint.as<ResultOf>()) return result->item;
+  return std::nullopt;
+}
+
+std::optional<Slot> described_by(const Constraint& constraint) {
+  const auto* choice = constraint.as<OneOf>();
+  return choice != nullptr ? choice->subject : produced_by(constraint);
+}
+
+bool is_produced(const Pattern& pattern, Slot slot) {
+  return std::ranges::any_of(pattern.structure,
+                             [&](const Constraint& each) { return produced_by(each) == slot; });
+}
+
+Slot described_as(const Pattern& pattern, Slot slot) {
+  const auto is_described = [&](Slot which) {
+    return std::ranges::any_of(pattern.structure,
+                               [&](const Constraint& each) { return described_by(each) == which; });
+  };
+  if (is_described(slot)) return slot;
+  for (const Constraint& constraint : pattern.structure) {
+    const auto* name = constraint.as<ValueOf>();
+    if (name != nullptr && name->value.kind == Expr::Kind::Read && name->value.slot == slot &&
+        is_described(name->slot))
+      return name->slot;
+  }
+  return slot;
+}
+
+std::optional<std::vector<const engine::Op*>> producer_ops(const Pattern& pattern, Slot slot) {
+  slot = described_as(pattern, slot);
+  for (const Constraint& constraint : pattern.structure) {
+    std::vector<const engine::Op*> ops;
+    if (const auto* call = constraint.as<CallOf>(); call != nullptr && call->result == slot) {
+      if (call->is_of_any_op()) return std::nullopt;
+      for (const Form& form : call->forms) ops.push_back(form.op);
+    } else if (const auto* result = constraint.as<ResultOf>();
+               result != nullptr && result->item == slot) {
+      return result->results == slot ? std::nullopt : producer_ops(pattern, result->results);
+    } else if (const auto* choice = constraint.as<OneOf>();
+               choice != nullptr && choice->subject == slot) {
+      for (const Pattern& alternative : choice->alternatives) {
+        const auto some = producer_ops(alternative, slot);
+        if (!some) return std::nullopt;
+        ops.insert(ops.end(), some->begin(), some->end());
+      }
+    } else {
+      continue;
+    }
+    std::ranges::sort(ops, {}, &engine::Op::id);
+    ops.erase(std::ranges::unique(ops).begin(), ops.end());
+    return ops;
+  }
+  return std::nullopt;
+}
+
+bool has_open_calls(const Pattern& pattern) {
+  bool found = false;
+  for_each_constraint(pattern, [&](const Constraint& constraint) {
+    const auto* call = constraint.as<CallOf>();
+    found |= call != nullptr ? call->is_of_any_op() : constraint.as<ChainOf>() != nullptr;
+  });
+  return found;
+}
+
 }  // namespace reknit::dsl

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -19,6 +21,12 @@ struct Term {
   static Term of(Slot slot) { return {Kind::Variable, slot, {}}; }
   static Term of(engine::Datum constant) { return {Kind::Constant, 0, constant}; }
   bool is_variable() const { return kind == Kind::Variable; }
+  bool names(Slot which) const { return is_variable() && slot == which; }
+  /// Unbound if it may be anything.
+  engine::Datum value_in(std::span<const engine::Datum> slots) const {
+    if (is_variable()) return slots[slot];
+    return kind == Kind::Constant ? constant : engine::Datum::unbound();
+  }
 };
 
 struct Constraint;
@@ -147,6 +155,21 @@ struct Footprint {
 
 Footprint footprint(const Constraint& constraint);
 Footprint footprint(const Expr& expr);
+
+/// The slot that a call, a chain or one of a call's results gives.
+std::optional<Slot> produced_by(const Constraint& constraint);
+/// The same, or the subject of a choice.
+std::optional<Slot> described_by(const Constraint& constraint);
+bool is_produced(const Pattern& pattern, Slot slot);
+
+/// The slot by which the pattern says what produces `slot`. After `name := ...` it is that name.
+Slot described_as(const Pattern& pattern, Slot slot);
+
+/// The ops that the producer of `slot` may have; absent if the pattern allows any.
+std::optional<std::vector<const engine::Op*>> producer_ops(const Pattern& pattern, Slot slot);
+
+/// Whether the pattern has a call of any op or a chain, and so may have a root of any op.
+bool has_open_calls(const Pattern& pattern);
 
 /// Calls `visit` on every constraint of `pattern`, those of alternatives and runs included.
 template <class Visit>

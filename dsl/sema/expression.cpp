@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/sema/assignment.h"
 #include "dsl/sema/call.h"

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/sema/assignment.h"
 #include "dsl/sema/call.h"

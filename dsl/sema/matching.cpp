@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/sema/contract.h"
 #include "dsl/sema/expression.h"

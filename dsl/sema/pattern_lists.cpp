@@ -2,10 +2,11 @@
 
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/sema/expression.h"
 #include "dsl/sema/pattern_checker.h"
+#include "engine/support/spelling.h"
 
 namespace reknit::dsl {
 namespace {
@@ -107,8 +108,7 @@ void PatternChecker::comprehension(const Syntax& expr, StaticType item, Run& run
     run.variables.push_back(inside.declare(name.text, name.span));
   }
   if (run.variables.size() != expected) {
-    scope_.error(target.span,
-                 fmt::format("this loop has {} variable{}", expected, expected == 1 ? "" : "s"));
+    scope_.error(target.span, "this loop has " + engine::counted(expected, "variable"));
   }
   run.item = scope_.temporary(item);
   PatternChecker(inside, run.body.structure).constrain(expr[0], run.item);

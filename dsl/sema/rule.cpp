@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/sema/assignment.h"
 #include "engine/support/spelling.h"

@@ -1,5 +1,5 @@
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/ir/static_type.h"
 #include "dsl/sema/module.h"
@@ -46,7 +46,9 @@ engine::Datum parse_setting(const std::string& name, const std::string& text,
   if (expected.is(StaticType::kString)) return Datum::string(arena.copy(text));
   if (expected.is(StaticType::kList) && expected.item().is(StaticType::kString))
     return split_words(text, arena);
-  throw Error(fmt::format("the option {} must be {}, not `{}`", name, describe(expected), text));
+  const std::string wanted =
+      default_value.is_none() ? "a literal, such as a number" : describe(expected);
+  throw Error(fmt::format("the option {} must be {}, not `{}`", name, wanted, text));
 }
 
 }  // namespace reknit::dsl

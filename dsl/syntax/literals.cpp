@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/syntax/syntax_errors.h"
 #include "engine/support/utf8.h"

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/syntax/parser.h"
 #include "engine/support/spelling.h"
 #include "engine/support/utf8.h"
+#include "engine/support/words.h"
 
 namespace reknit::dsl {
 namespace {
@@ -54,16 +55,12 @@ constexpr std::array kLacksAfterExpression = {
     Lack{" = ", "`=` cannot stand here; a statement assigns once, and `==` compares"},
 };
 
-bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 std::string_view first_token(std::string_view text) {
   constexpr std::array<std::string_view, 25> kLongOperators = {
       "<<=", ">>=", "**=", "//=", "...", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=",
       "@=",  "==",  "!=",  "<=",  ">=",  ":=", "**", "&&", "||", "<<", ">>", "->"};
-  if (is_word_character(text.front())) {
-    return text.substr(0, std::ranges::find_if_not(text, is_word_character) - text.begin());
+  if (engine::is_word_character(text.front())) {
+    return text.substr(0, std::ranges::find_if_not(text, engine::is_word_character) - text.begin());
   }
   for (const std::string_view spelling : kLongOperators) {
     if (text.starts_with(spelling)) return spelling;

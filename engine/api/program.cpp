@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/pt2.h"
 #include "engine/io/text/text.h"

@@ -1,8 +1,9 @@
 #include "reknit/tools.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/format/format.h"
+#include "engine/support/utf8.h"
 #include "engine/tools/cases/cutting.h"
 #include "engine/tools/cases/suite.h"
 #include "engine/tools/check/check.h"
@@ -78,7 +79,8 @@ TestReport run_cases(const std::vector<std::filesystem::path>& paths, const Test
 
 std::string to_string(const Stage::Rule& rule, const Verdict& verdict) {
   const auto located = [&at = rule.location](std::string_view severity, std::string_view message) {
-    return fmt::format("{}:{}:{}: {}: {}\n", at.file, at.line, at.column, severity, message);
+    return fmt::format("{}:{}:{}: {}: {}\n", engine::printable(at.file), at.line, at.column,
+                       severity, message);
   };
   const std::string_view word = verdict.kind == Verdict::Kind::Passed ? "passed" : "unchecked";
   std::string text =

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "engine/cli/commands.h"

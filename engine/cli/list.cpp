@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/cli/commands.h"
 #include "engine/cli/terminal.h"

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/cli/terminal.h"
 

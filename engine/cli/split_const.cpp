@@ -1,7 +1,7 @@
 #include <array>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/cli/commands.h"
 #include "engine/cli/files.h"

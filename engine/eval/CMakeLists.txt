@@ -1,7 +1,6 @@
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(Threads REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)  # 3.4 or 5. Neither takes a request for the other.
 
-reknit_component(eval USES reknit_definitions HIDES Threads::Threads WITH kernels)
+reknit_component(eval USES reknit_definitions WITH kernels)
 target_sources(reknit_eval PRIVATE
   cpu/blocks.cpp cpu/cpu_backend.cpp cpu/loops.cpp cpu/moves.cpp cpu/parallel.cpp
   cuda/cuda_backend.cpp cuda/memory_planner.cpp)
@@ -34,8 +33,10 @@ if(CUDAToolkit_FOUND)
   add_library(reknit_cuda_calls OBJECT EXCLUDE_FROM_ALL
     cuda/cublas.cpp cuda/runtime.cpp cuda/transfers.cpp)
   target_link_libraries(reknit_cuda_calls PRIVATE reknit_settings fmt::fmt CUDA::toolkit)
+  set(REKNIT_CUDA_LIBRARY_DIR ${CUDAToolkit_LIBRARY_DIR} CACHE PATH
+    "Where cuBLAS is sought at run time, if the loader does not find it")
   target_compile_definitions(reknit_cuda_calls PRIVATE
-    REKNIT_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+    REKNIT_CUDA_LIBRARY_DIR="${REKNIT_CUDA_LIBRARY_DIR}")
 endif()
 
 if(REKNIT_WITH_CUDA)

@@ -45,6 +45,14 @@ std::vector<BlockId> Graph::live_blocks(BlockId top) const {
   return live;
 }
 
+void Graph::reserve(std::size_t values) {
+  const std::size_t room = 2 * values;  // Pages that stay untouched cost nothing.
+  nodes_.reserve_more(room);
+  values_.reserve_more(room);
+  names_.reserve_more(room);
+  uses_.reserve_more(2 * room);
+}
+
 BlockId Graph::add_block(std::string name, OriginId origin) {
   const BlockId block = blocks_.push({.name = std::move(name), .origin = origin});
   set_outputs(block, {});

@@ -172,6 +172,8 @@ class Graph {
   std::size_t value_capacity() const { return values_.size(); }
   std::size_t use_capacity() const { return uses_.size(); }
   std::size_t block_capacity() const { return blocks_.size(); }
+  /// Makes room for about so many more values, and for rewriting them.
+  void reserve(std::size_t values);
 
   // Building. Once a program is read, all edits go through the Rewriter.
 

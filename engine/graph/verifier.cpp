@@ -1,6 +1,6 @@
 #include "engine/graph/verifier.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/ops/binding.h"

@@ -156,6 +156,7 @@ Datum sorted(const Datum& list, Workspace& workspace) {
     is_ordered &= leaf.is_number() && !std::isnan(leaf.to_double());
   });
   if (!is_ordered) return kFailure;
+  if (std::ranges::is_sorted(list.items(), sorts_before)) return list;
   const std::span<Datum> copy = workspace.allocate(list.items().size());
   std::ranges::copy(list.items(), copy.begin());
   std::ranges::stable_sort(copy, sorts_before);
@@ -183,22 +184,27 @@ Datum quantify(bool all, Arguments items) {
   return Datum::of(total);
 }
 
-/// The distinct nodes that read a value, though no more than `limit`.
-Datum users(const Graph& graph, const Datum& value, std::size_t limit, Workspace& workspace) {
+/// The distinct nodes that read a value.
+Datum users(const Graph& graph, const Datum& value, Workspace& workspace) {
   workspace.reads().values.push_back(value.id());
   boost::container::small_vector<Datum, 8> found;
-  const auto make_distinct = [&] {
-    std::ranges::sort(found, {}, &Datum::as_node);
-    found.erase(std::ranges::unique(found).begin(), found.end());
-  };
-  for (const UseId use : graph.uses(value.id())) {
-    found.push_back(Datum::of(graph.user(use)));
-    if (found.size() < limit) continue;
-    make_distinct();
-    if (found.size() >= limit) break;
-  }
-  make_distinct();
+  for (const UseId use : graph.uses(value.id())) found.push_back(Datum::of(graph.user(use)));
+  std::ranges::sort(found, {}, &Datum::as_node);
+  found.erase(std::ranges::unique(found).begin(), found.end());
   return workspace.list({found.data(), found.size()});
+}
+
+/// It stops at one more than `limit`.
+Datum user_count(const Graph& graph, const Datum& value, std::int64_t limit, Workspace& workspace) {
+  workspace.reads().values.push_back(value.id());
+  boost::container::small_vector<NodeId, 8> found;
+  for (const UseId use : graph.uses(value.id())) {
+    const NodeId user = graph.user(use);
+    const auto place = std::ranges::lower_bound(found, user);
+    if (place == found.end() || *place != user) found.insert(place, user);
+    if (std::ssize(found) > limit) break;
+  }
+  return Datum::integer(std::ssize(found));
 }
 
 /// All of them, or the one that a second argument picks.
@@ -410,11 +416,8 @@ Datum result_type(Arguments operands) {
     case Numel: return Datum::of(first.type().numel());
     case Shape: return per_dimension(first.type().sizes, arguments, workspace);
     case Stride: return per_dimension(first.type().strides, arguments, workspace);
-    case UserCount: {
-      const auto limit = static_cast<std::size_t>(std::max<std::int64_t>(arguments[1].as_int(), 0));
-      return Datum::integer(length_of(users(program.graph, first, limit + 1, workspace)));
-    }
-    case Users: return users(program.graph, first, -1, workspace);
+    case UserCount: return user_count(program.graph, first, arguments[1].as_int(), workspace);
+    case Users: return users(program.graph, first, workspace);
   }
   return kFailure;
 }

@@ -94,18 +94,12 @@ std::string of_builtin(Builtin builtin, Arguments operands) {
   }
 }
 
-bool is_assert(const dsl::Expr& expr) {
-  return expr.kind == dsl::Expr::Kind::Conditional &&
-         expr.operands[2].kind == dsl::Expr::Kind::Constant &&
-         !expr.operands[2].constant.is_bound();
-}
-
 }  // namespace
 
 [[gnu::noinline]] std::string why_no_value(const dsl::Expr& expr, Arguments operands) {
   using enum dsl::Expr::Kind;
   if (!std::ranges::all_of(operands, &Datum::is_bound))
-    return is_assert(expr) ? "it does not hold" : "the alternative that matched does not bind it";
+    return expr.is_assert() ? "it does not hold" : "the alternative that matched does not bind it";
   if (operands.empty()) return "it cannot be computed here";
   const bool calls = !expr.overloads.empty() &&
                      (expr.kind != Apply || std::ranges::any_of(operands, &Datum::is_tensor));

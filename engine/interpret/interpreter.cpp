@@ -50,19 +50,6 @@ std::span<Datum> gather(const Frame& frame, std::span<const Register> operands,
   return Datum::list(characters);
 }
 
-/// Puts a call's `*rest` after its `leading` arguments, unless the op takes fewer or needs more.
-bool fill(const Op& op, std::span<Datum> arguments, std::size_t leading, Arguments rest) {
-  const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
-  if (leading + rest.size() > arguments.size() ||
-      !std::ranges::all_of(
-          std::span(op.parameters).first(arguments.size()).subspan(leading + rest.size()),
-          has_default)) {
-    return false;
-  }
-  std::ranges::copy(rest, arguments.subspan(leading).begin());
-  return true;
-}
-
 }  // namespace
 
 Datum Interpreter::evaluate(const dsl::Expr& expr, std::span<Datum> slots, const Datum& replaced) {
@@ -231,8 +218,8 @@ Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
       const Op& op = frame[callee.op].as_op();
       if (!is_eligible(callee)) continue;
       arguments = gather(frame, frame.image[callee.arguments], environment_.workspace);
-      if (site.rest != code::kNoRegister &&
-          !fill(op, arguments.first(callee.rest_to), callee.rest_from, frame[site.rest].items()))
+      if (site.rest != code::kNoRegister && !put_rest(op, arguments.first(callee.rest_to),
+                                                      callee.rest_from, frame[site.rest].items()))
         continue;
       if (fits(op, arguments)) return chosen = &callee, true;
     }
@@ -290,7 +277,8 @@ Datum Interpreter::call(const Frame& frame, const Instruction& instruction) {
 Datum Interpreter::call_any(const Op& op, Arguments leading, const Datum& replaced) {
   const auto bind = [&](const Op& overload) -> std::optional<Arguments> {
     const std::span<Datum> arguments = with_defaults(overload, {}, environment_.workspace.arena());
-    if (!fill(overload, arguments, 0, leading) || !fits(overload, arguments)) return std::nullopt;
+    if (!put_rest(overload, arguments, 0, leading) || !fits(overload, arguments))
+      return std::nullopt;
     return arguments;
   };
   if (const auto arguments = bind(op)) return environment_.host.emit(op, *arguments, replaced);

@@ -38,16 +38,40 @@ class RuleIndex::Builder {
     }
   }
 
+  /// The spellings of one op, such as all the reshapes, have the same keys and share a tree.
+  std::uint32_t grow_root(Entries entries) {
+    std::uint64_t print = 0;
+    for (const Entry& entry : entries) {
+      std::uint64_t own = mix(0, entry.rule + 1);
+      for (const code::Test& test : entry.tests) {
+        own = mix(own, mix(test.probe, test.key));
+        if (test.kind == code::Test::Kind::Between) {
+          own = mix(mix(own, static_cast<std::uint64_t>(test.low)),
+                    static_cast<std::uint64_t>(test.high));
+        }
+      }
+      print += mix(own, own >> 32U);
+    }
+    const auto known = roots_.find(print);
+    return known != roots_.end() ? known->second : roots_[print] = grow(entries, true);
+  }
+
+ private:
+  static constexpr std::uint64_t kUntested = 0;
+  /// Trying fewer costs less than a fork does.
+  static constexpr std::size_t kWorthAFork = 4;
+
   std::uint32_t grow(Entries entries, bool is_root = false) {
     const auto branch = static_cast<std::uint32_t>(index_.branches_.size());
     index_.branches_.emplace_back();
+    if (!is_root && are_few(entries)) {
+      add_rules(branch, entries);
+      return branch;
+    }
     choose_tests(entries, is_root);
     for_each_group(entries, [&](std::uint64_t probe, Entries alike) {
       if (probe == kUntested) {
-        std::vector<std::uint32_t>& rules = index_.branches_[branch].rules;
-        for (const Entry& entry : alike) {
-          if (rules.empty() || rules.back() != entry.rule) rules.push_back(entry.rule);
-        }
+        add_rules(branch, alike);
       } else if (alike.front().test().kind == code::Test::Kind::Between) {
         fork_on_range(branch, alike);
       } else {
@@ -57,15 +81,25 @@ class RuleIndex::Builder {
     return branch;
   }
 
- private:
-  static constexpr std::uint64_t kUntested = 0;
-  /// Trying fewer costs less than a fork does.
-  static constexpr std::size_t kWorthAFork = 4;
+  void add_rules(std::uint32_t branch, Entries entries) {
+    std::vector<std::uint32_t>& rules = index_.branches_[branch].rules;
+    for (const Entry& entry : entries) {
+      if (rules.empty() || rules.back() != entry.rule) rules.push_back(entry.rule);
+    }
+  }
+
+  /// Whether they are of too few rules for a fork. They are in the order of those.
+  static bool are_few(Entries entries) {
+    std::size_t rules = 1;
+    for (std::size_t i = 1; i < entries.size() && rules < kWorthAFork; ++i)
+      rules += entries[i].rule != entries[i - 1].rule ? 1 : 0;
+    return rules < kWorthAFork;
+  }
 
   /// Each entry takes, of its open tests, the one that most others share. An op is the cheapest to
   /// test.
   void choose_tests(Entries entries, bool is_root) {
-    const bool is_few = entries.size() < kWorthAFork || entries.front().rule == entries.back().rule;
+    const bool is_few = are_few(entries);
     if (!is_few) shares_ = {};
     for (const Entry& entry : is_few ? Entries() : entries) {
       for (std::size_t i = 0; i < entry.tests.size(); ++i)
@@ -157,6 +191,7 @@ class RuleIndex::Builder {
 
   RuleIndex& index_;
   FlatMap<std::uint64_t, std::size_t, std::identity> shares_;
+  FlatMap<std::uint64_t, std::uint32_t> roots_;  // By a hash of their keys.
 };
 
 RuleIndex::RuleIndex(std::span<const CompiledRule> rules) : rules_(rules) {
@@ -171,7 +206,7 @@ RuleIndex::RuleIndex(std::span<const CompiledRule> rules) : rules_(rules) {
   }
   Builder builder(*this);
   Builder::for_each_group(entries, [&](std::uint64_t op, Builder::Entries alike) {
-    const std::uint32_t root = builder.grow(alike, true);
+    const std::uint32_t root = builder.grow_root(alike);
     if (op == code::kAnyOp) {
       other_root_ = root;
       return;
@@ -188,6 +223,7 @@ RuleIndex::RuleIndex(std::span<const CompiledRule> rules) : rules_(rules) {
     std::vector<std::uint32_t>& own = branches_[root].rules;
     std::ranges::copy(branches_[other_root_].rules, std::back_inserter(own));
     std::ranges::sort(own);
+    own.erase(std::ranges::unique(own).begin(), own.end());
   }
 }
 

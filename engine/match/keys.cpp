@@ -58,6 +58,7 @@ void add_form(const dsl::Form& form, std::uint64_t path, Variant& variant) {
 /// does not say.
 bool expand(const dsl::Pattern& pattern, SlotPlace place, const Variant& base, Variants& all) {
   if (!producer_ops(pattern, place.slot)) return false;
+  place.slot = described_as(pattern, place.slot);
   for (const dsl::Constraint& constraint : pattern.structure) {
     if (const auto* call = constraint.as<dsl::CallOf>();
         call != nullptr && call->result == place.slot) {

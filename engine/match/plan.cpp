@@ -22,17 +22,6 @@ using Known = std::vector<bool>;  // By slot: whether it is bound.
 using PatternGraph = boost::compressed_sparse_row_graph<>;
 using PatternVertex = PatternGraph::vertex_descriptor;
 
-bool is_produced(const Pattern& pattern, Slot slot) {
-  return std::ranges::any_of(pattern.structure, [&](const Constraint& constraint) {
-    const auto* call = constraint.as<dsl::CallOf>();
-    const auto* result = constraint.as<dsl::ResultOf>();
-    const auto* chain = constraint.as<dsl::ChainOf>();
-    return (call != nullptr && call->result == slot) ||
-           (result != nullptr && result->item == slot) ||
-           (chain != nullptr && chain->result == slot);
-  });
-}
-
 /// Adds `term`, and the slots whose values it holds or is one of, to `sources`.
 void add_sources(const Pattern& pattern, const dsl::Term& term, std::vector<Slot>& sources) {
   if (!term.is_variable() || std::ranges::count(sources, term.slot) != 0) return;
@@ -343,41 +332,6 @@ std::vector<Slot> anchors_of(const dsl::Rule& rule) {
 }
 
 }  // namespace
-
-std::optional<std::vector<const Op*>> producer_ops(const Pattern& pattern, Slot slot) {
-  for (const Constraint& constraint : pattern.structure) {
-    std::vector<const Op*> ops;
-    if (const auto* call = constraint.as<dsl::CallOf>(); call != nullptr && call->result == slot) {
-      if (call->is_of_any_op()) return std::nullopt;
-      for (const dsl::Form& form : call->forms) ops.push_back(form.op);
-    } else if (const auto* result = constraint.as<dsl::ResultOf>();
-               result != nullptr && result->item == slot) {
-      return result->results == slot ? std::nullopt : producer_ops(pattern, result->results);
-    } else if (const auto* choice = constraint.as<dsl::OneOf>();
-               choice != nullptr && choice->subject == slot) {
-      for (const Pattern& alternative : choice->alternatives) {
-        const auto some = producer_ops(alternative, slot);
-        if (!some) return std::nullopt;
-        ops.insert(ops.end(), some->begin(), some->end());
-      }
-    } else {
-      continue;
-    }
-    std::ranges::sort(ops, {}, &Op::id);
-    ops.erase(std::ranges::unique(ops).begin(), ops.end());
-    return ops;
-  }
-  return std::nullopt;
-}
-
-bool has_open_calls(const Pattern& pattern) {
-  bool found = false;
-  for_each_constraint(pattern, [&](const Constraint& constraint) {
-    const auto* call = constraint.as<dsl::CallOf>();
-    found |= call != nullptr ? call->is_of_any_op() : constraint.as<dsl::ChainOf>() != nullptr;
-  });
-  return found;
-}
 
 AnchoredPlan plan_of(const dsl::Rule& rule) {
   // To seek a choice is to search for each of its alternatives, so any anchor that needs none is

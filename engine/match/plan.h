@@ -58,14 +58,8 @@ AnchoredPlan plan_of(const dsl::Rule& rule);
 /// The plan of a `matches` with so many parameters. Throws Error like the above.
 Plan plan_of(const dsl::Probe& probe, std::size_t parameters, const dsl::Place& place);
 
-/// Whether the pattern has a call of any op or a chain, and so may have a root of any op.
-bool has_open_calls(const dsl::Pattern& pattern);
-
 /// Rearranges a plan to find the same matches, or those of them that could fire, with less work.
 /// Its new expressions go into `exprs`.
 void optimize(AnchoredPlan& plan, const dsl::Rule& rule, std::deque<dsl::Expr>& exprs);
-
-/// The ops that the producer of `slot` may have; absent if the pattern allows any.
-std::optional<std::vector<const Op*>> producer_ops(const dsl::Pattern& pattern, dsl::Slot slot);
 
 }  // namespace reknit::engine

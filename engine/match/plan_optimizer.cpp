@@ -13,6 +13,18 @@ bool binds(const Step& step, dsl::Slot slot) {
   return std::ranges::binary_search(step.binds, slot);
 }
 
+/// A named pattern with one alternative is no choice.
+void inline_choices(Plan& plan) {
+  for (Step& step : std::exchange(plan, {})) {
+    for (Plan& inner : step.inner) inline_choices(inner);
+    if (step.kind == Step::Kind::Choice && step.inner.size() == 1 && !step.is_sought) {
+      std::ranges::move(step.inner.front(), std::back_inserter(plan));
+    } else {
+      plan.push_back(std::move(step));
+    }
+  }
+}
+
 /// Simplifies each expression, and makes a step of each side of an `and`.
 void split_guards(Plan& plan, std::deque<dsl::Expr>& exprs) {
   for (Step& step : std::exchange(plan, {})) {
@@ -51,10 +63,23 @@ std::size_t steps_to_bind(std::span<const Step> steps, dsl::Slot slot) {
   return count;
 }
 
-/// Puts each condition ahead of the first search that it does not depend on. The other steps cost
-/// less than a condition does, so they keep their lead.
+/// Whether it takes a few instructions, as `len(x.users) == 1` does.
+bool is_brief(const dsl::Expr& expr) {
+  using enum dsl::Expr::Kind;
+  using enum dsl::Builtin;
+  return expr.kind == Constant || expr.kind == Read ||
+         (expr.kind == Apply && (expr.builtin == Equal || expr.builtin == UserCount) &&
+          std::ranges::all_of(expr.operands, is_brief));
+}
+
+/// Puts each condition ahead of the first search that it does not depend on, and a brief guard
+/// ahead of a choice too. The other steps cost less than a condition does, so they keep their lead,
+/// as does the first, which tests the op at `anchor`.
 void hoist_conditions(Plan& plan, dsl::Slot anchor) {
   for (auto step = plan.begin(); step != plan.end(); ++step) {
+    if (step->kind == Step::Kind::Choice && !step->is_sought) {
+      for (Plan& inner : step->inner) hoist_conditions(inner, step->what<dsl::OneOf>().subject);
+    }
     if (step->expr == nullptr || reads_limit(*step->expr)) continue;
     const std::span<const Step> earlier(plan.begin(), step);
     std::size_t ready = 0;
@@ -64,8 +89,13 @@ void hoist_conditions(Plan& plan, dsl::Slot anchor) {
       return step->kind == Step::Kind::Value && binds(other, step->what<dsl::ValueOf>().slot);
     };
     if (std::ranges::any_of(earlier, compares)) continue;
+    const bool is_cheap = step->kind == Step::Kind::Guard && is_brief(*step->expr);
+    const auto costs_more = [&](const Step& other) {
+      return searches(other) ||
+             (is_cheap && other.kind == Step::Kind::Choice && &other != plan.data());
+    };
     const auto search =
-        std::find_if(plan.begin() + static_cast<std::ptrdiff_t>(ready), step, searches);
+        std::find_if(plan.begin() + static_cast<std::ptrdiff_t>(ready), step, costs_more);
     std::rotate(search, step, step + 1);
   }
 }
@@ -103,6 +133,7 @@ void check_type_early(AnchoredPlan& plan, const dsl::Rule& rule) {
 }  // namespace
 
 void optimize(AnchoredPlan& plan, const dsl::Rule& rule, std::deque<dsl::Expr>& exprs) {
+  inline_choices(plan.steps);
   split_guards(plan.steps, exprs);
   hoist_conditions(plan.steps, plan.anchor);
   check_type_early(plan, rule);

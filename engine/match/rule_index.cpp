@@ -51,12 +51,7 @@ RuleIndex::Candidates RuleIndex::Lookup::find(NodeId node) {
   found_ = root.rules;
   last_probe_ = 0;
   for (const Fork& fork : root.forks) take_fork(fork);
-  return found_.size() < 2 || found_.data() != united_.data() ? found_ : sorted();
-}
-
-[[gnu::noinline]] RuleIndex::Candidates RuleIndex::Lookup::sorted() {
-  std::ranges::sort(united_);
-  return {united_.begin(), std::ranges::unique(united_).begin()};
+  return found_;
 }
 
 [[gnu::noinline]] void RuleIndex::Lookup::take_forks(std::span<const Fork> forks) {
@@ -64,9 +59,9 @@ RuleIndex::Candidates RuleIndex::Lookup::find(NodeId node) {
 }
 
 [[gnu::noinline]] void RuleIndex::Lookup::unite(Candidates rules) {
-  if (found_.data() != united_.data()) united_.assign(found_.begin(), found_.end());
-  united_.insert(united_.end(), rules.begin(), rules.end());
-  found_ = united_;
+  if (spare_.size() < found_.size() + rules.size()) spare_.resize(found_.size() + rules.size());
+  found_ = {spare_.begin(), std::ranges::set_union(found_, rules, spare_.begin()).out};
+  united_.swap(spare_);
 }
 
 [[gnu::noinline]] void RuleIndex::Lookup::take_probed(const Fork& fork) {

@@ -39,7 +39,6 @@ class RuleIndex {
     void unite(Candidates rules);
     void take_fork(const Fork& fork);
     void take_probed(const Fork& fork);
-    Candidates sorted();
     NodeId call_at(std::uint64_t path);
     Datum probe(const code::Test& test, std::uint32_t rule);
 
@@ -48,7 +47,8 @@ class RuleIndex {
     const Graph& graph_;
     NodeId node_;
     Candidates found_;
-    std::vector<std::uint32_t> united_;
+    std::vector<std::uint32_t> united_;  // Holds `found_`, if that is no one branch's.
+    std::vector<std::uint32_t> spare_;
     std::uint64_t last_probe_ = 0;  // Forks on a range ask the same thing several times.
     Datum last_answer_;
   };

@@ -17,11 +17,11 @@ constexpr std::int64_t kLeast = std::numeric_limits<std::int64_t>::min();
 constexpr std::int64_t kMost = std::numeric_limits<std::int64_t>::max();
 
 /// Equal for expressions that differ only in their one slot. Absent for one that asks more than
-/// types, tags and numbers.
+/// types, tags, numbers and a count of users.
 std::optional<std::uint64_t> fingerprint(const dsl::Expr& expr) {
   using enum dsl::Builtin;
   for (const dsl::Builtin builtin :
-       {Users, UserCount, IsConstant, IsOutput, IsStored, Range, CallHost, Evaluate, Matches}) {
+       {Users, IsConstant, IsOutput, IsStored, Range, CallHost, Evaluate, Matches}) {
     if (expr.applies(builtin)) return std::nullopt;
   }
   if (expr.kind == dsl::Expr::Kind::Bind || expr.kind == dsl::Expr::Kind::Comprehension ||

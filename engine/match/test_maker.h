@@ -13,7 +13,7 @@
 namespace reknit::engine {
 
 /// Beyond so many for one rule, the rest is left to the matcher.
-inline constexpr std::size_t kMostKeys = 64;
+inline constexpr std::size_t kMostKeys = 128;
 
 /// Where the index finds the value of a slot.
 struct SlotPlace {

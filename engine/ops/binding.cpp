@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/support/spelling.h"
 
@@ -80,8 +80,8 @@ Placement place_arguments(const Op& op, std::size_t positional,
   const auto room =
       static_cast<std::size_t>(std::ranges::count(op.parameters, false, &Parameter::keyword_only));
   if (positional > room) {
-    problem = fmt::format("`{}` takes at most {} positional argument{}, not {}", op.base, room,
-                          room == 1 ? "" : "s", positional);
+    problem = fmt::format("`{}` takes at most {}, not {}", op.base,
+                          counted(room, "positional argument"), positional);
     return placement;
   }
   for (std::size_t i = 0, place = 0; place < positional; ++i) {
@@ -146,6 +146,18 @@ std::optional<std::span<Datum>> bind_arguments(const Op& op, Arguments given,
     if (placement.sources[i] != Placement::kOmitted) arguments[i] = given[placement.sources[i]];
   }
   return fits(op, arguments) ? std::optional(arguments) : std::nullopt;
+}
+
+bool put_rest(const Op& op, std::span<Datum> arguments, std::size_t leading, Arguments rest) {
+  const auto has_default = [](const Parameter& p) { return p.default_value.has_value(); };
+  if (leading + rest.size() > arguments.size() ||
+      !std::ranges::all_of(
+          std::span(op.parameters).first(arguments.size()).subspan(leading + rest.size()),
+          has_default)) {
+    return false;
+  }
+  std::ranges::copy(rest, arguments.subspan(leading).begin());
+  return true;
 }
 
 }  // namespace reknit::engine

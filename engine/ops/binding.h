@@ -62,4 +62,7 @@ bool may_be_clamped(const Op& op, Arguments resolved, std::size_t position, Aren
 /// spelling where that is unambiguous for every size in range.
 void make_implicit(const Op& op, std::span<Datum> arguments, Arena& arena);
 
+/// Puts a call's `*rest` after its `leading` arguments, unless the op takes fewer or needs more.
+bool put_rest(const Op& op, std::span<Datum> arguments, std::size_t leading, Arguments rest);
+
 }  // namespace reknit::engine

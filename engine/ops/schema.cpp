@@ -1,13 +1,13 @@
 #include "engine/ops/schema.h"
 
 #include <array>
-#include <charconv>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tao/pegtl.hpp>
 
 #include "engine/ops/binding.h"
+#include "engine/support/words.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {
@@ -109,14 +109,6 @@ SchemaType type_named(std::string_view name) {
   throw Error(fmt::format("unknown type `{}`", name));
 }
 
-template <class Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
 /// Printed schemas give enumerators by their numbers in c10.
 Datum integer_literal(std::int64_t value, Base base) {
   constexpr std::int64_t kLastSharedDType = 11;
@@ -135,8 +127,8 @@ Datum integer_literal(std::int64_t value, Base base) {
 Datum word_literal(std::string_view word, Base base) {
   if (word == "None") return Datum::none();
   if (word == "True" || word == "False") return Datum::boolean(word == "True");
-  if (const auto value = number_in<std::int64_t>(word)) return integer_literal(*value, base);
-  if (const auto value = number_in<double>(word)) return Datum::real(*value);
+  if (const auto value = parse_number<std::int64_t>(word)) return integer_literal(*value, base);
+  if (const auto value = parse_number<double>(word)) return Datum::real(*value);
   if (const auto dtype = dtype_named(word)) return Datum::of(*dtype);
   if (const auto layout = layout_named(word)) return Datum::of(*layout);
   if (const auto format = memory_format_named(word)) return Datum::of(*format);
@@ -174,7 +166,7 @@ class Builder {
     }
     type.list = true;
     type.optional_items = std::exchange(type.optional, false);
-    type.fixed_length = number_in<std::uint8_t>(text.substr(1, text.size() - 2)).value_or(0);
+    type.fixed_length = parse_number<std::uint8_t>(text.substr(1, text.size() - 2)).value_or(0);
   }
 
   void on(Word /*rule*/, std::string_view text) {

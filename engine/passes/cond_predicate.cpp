@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/graph/subgraphs.h"
 #include "engine/passes/pass.h"

@@ -1,6 +1,6 @@
 #include "engine/pipeline/catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/sema/module.h"
 #include "engine/pipeline/host_functions.h"
@@ -115,6 +115,7 @@ Catalog::Catalog(Options options, std::vector<dsl::RuleFile> own_files, Extent e
 }
 
 void Catalog::load(Extent extent) {
+  is_whole_ = extent == Extent::Whole;
   const auto is_set = [&](const ShippedFile& file) {
     return std::ranges::any_of(options_.settings, [&](const auto& setting) {
       return setting.first.substr(0, setting.first.find('.')) == file.set;
@@ -233,7 +234,7 @@ bool Catalog::runs(std::string_view pass) const {
 Catalog Catalog::with_settings(const dsl::Settings& settings) const {
   Options changed = options_;
   changed.settings = {settings.begin(), settings.end()};
-  return {std::move(changed), own_files_, Extent::Needed, host_};
+  return {std::move(changed), own_files_, is_whole_ ? Extent::Whole : Extent::Needed, host_};
 }
 
 const dsl::Rule& Catalog::find(const Stage::Rule& described) const {

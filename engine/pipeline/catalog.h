@@ -71,6 +71,7 @@ class Catalog {
   std::vector<const dsl::Rule*> chosen_rules_;
   std::vector<const PassInfo*> chosen_passes_;
   PassSettings pass_settings_;
+  bool is_whole_ = false;
 };
 
 }  // namespace reknit::engine

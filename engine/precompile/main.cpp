@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "dsl/sema/library.h"
 #include "engine/interpret/codegen.h"

@@ -41,7 +41,9 @@ bool computes(const Op& op, Arguments arguments) {
 
 Datum Builder::call(std::string_view name, std::initializer_list<Datum> leading) {
   if (!std::ranges::all_of(leading, &Datum::is_bound)) return Datum::unbound();
-  const Op& op = builtin_op(name);
+  const Op*& known = own_ops_[name];
+  if (known == nullptr) known = &builtin_op(name);
+  const Op& op = *known;
   const bool was_own = std::exchange(is_own_call_, true);
   const Datum outcome = call(op, with_defaults(op, leading, scratch_));
   is_own_call_ = was_own;

@@ -89,6 +89,7 @@ class Builder {
   std::span<const Type* const> types_;
   std::vector<const Type*> borrowed_;
   std::string cause_;
+  FlatMap<std::string_view, const Op*> own_ops_;
   bool is_own_call_ = false;  // The engine asks for the call, and no rule has written it.
   std::unordered_map<BlockId, std::vector<ValueId>> symbolic_inputs_;
 };

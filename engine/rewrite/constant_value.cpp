@@ -10,14 +10,31 @@
 namespace reknit::engine {
 namespace {
 
+bool may_round_otherwise(const Op& op, Arguments arguments, const Type& result) {
+  return category(result.dtype) >= Category::Floating && !is_reproducible(op, arguments);
+}
+
+Datum nested_list(const Tensor& tensor, std::size_t dim, std::int64_t& next, Workspace& workspace) {
+  if (dim == tensor.sizes().size()) return tensor.get(next++);
+  const std::span<Datum> items = workspace.allocate(static_cast<std::size_t>(tensor.sizes()[dim]));
+  for (Datum& item : items) item = nested_list(tensor, dim + 1, next, workspace);
+  return Datum::list(items);
+}
+
+}  // namespace
+
 /// Why `fold` would not compute a value, as a clause; empty if it would.
-std::string obstacle_to(ValueId value, Rewriter& rewriter) {
-  const Graph& graph = rewriter.graph();
+std::string ConstantValues::obstacle_to(ValueId value) {
+  const Graph& graph = rewriter_.graph();
   const auto varies = [&](ValueId source) {
-    return graph.is_live(graph.producer(source)) && !rewriter.constants().is_constant(source);
+    return graph.is_live(graph.producer(source)) && !rewriter_.constants().is_constant(source);
   };
-  // The walk ends at the first value that varies.
-  const auto is_followed = [&](UseId use) { return !varies(graph.use(use).value().id()); };
+  // The walk ends at the first value that varies, and at exact ones that an earlier walk has
+  // passed.
+  const auto is_followed = [&](UseId use) {
+    const ValueId source = graph.use(use).value().id();
+    return !varies(source) && !exact_.contains(graph.producer(source));
+  };
   if (varies(value)) return label_of(graph.producer(value), graph) + " is not constant";
 
   FlatSet<NodeId> inexact;
@@ -31,29 +48,22 @@ std::string obstacle_to(ValueId value, Rewriter& rewriter) {
       if (varies(source)) return label_of(graph.producer(source), graph) + " is not constant";
       reads_inexact |= inexact.contains(graph.producer(source));
     }
-    if (op.is(Trait::Declared) || !can_evaluate(op, arguments, rewriter.definitions()))
+    if (op.is(Trait::Declared) || !can_evaluate(op, arguments, rewriter_.definitions()))
       return fmt::format("`{}` has no kernel", op.name());
     if (graph.is_live(node) &&
-        (rewriter.is_lowered(node) || is_autocast(graph, graph.block_of(node))))
+        (rewriter_.is_lowered(node) || is_autocast(graph, graph.block_of(node))))
       return label_of(node, graph) + " does not mean what its op says";
     const Type& type = graph.result(node).type();
     if (reads_inexact && is_step_of_floats(op, arguments, type))
       return "it depends on last bits that PyTorch may round differently";
-    if (reads_inexact ||
-        (category(type.dtype) >= Category::Floating && !is_reproducible(op, arguments)))
+    if (reads_inexact || may_round_otherwise(op, arguments, type)) {
       inexact.insert(node);
+    } else if (graph.is_live(node)) {
+      exact_.insert(node);
+    }
   }
   return {};
 }
-
-Datum nested_list(const Tensor& tensor, std::size_t dim, std::int64_t& next, Workspace& workspace) {
-  if (dim == tensor.sizes().size()) return tensor.get(next++);
-  const std::span<Datum> items = workspace.allocate(static_cast<std::size_t>(tensor.sizes()[dim]));
-  for (Datum& item : items) item = nested_list(tensor, dim + 1, next, workspace);
-  return Datum::list(items);
-}
-
-}  // namespace
 
 /// The same number for the same calls on the same inputs. A staged node's id will be another's.
 std::size_t ConstantValues::number_of(NodeId root) {
@@ -93,7 +103,7 @@ void ConstantValues::spell(const Datum& datum, std::string& formula) const {
 
 Datum ConstantValues::compute(ValueId value, Workspace& workspace,
                               std::vector<ValueId>& consulted) {
-  workspace.refusal() = obstacle_to(value, rewriter_);
+  workspace.refusal() = obstacle_to(value);
   if (!workspace.refusal().empty()) return Datum::unbound();
   const Graph& graph = rewriter_.graph();
   const std::pair question(number_of(graph.producer(value)), graph.position(value));

@@ -21,7 +21,10 @@ class ConstantValues {
   /// `consulted`. If it is unbound, the workspace has the refusal.
   Datum of(const Datum& constant, Workspace& workspace, std::vector<ValueId>& consulted);
   /// For when a node may no longer have the value that it had.
-  void forget_nodes() { numbers_.clear(); }
+  void forget_nodes() {
+    numbers_.clear();
+    exact_.clear();
+  }
 
  private:
   struct Answer {
@@ -29,11 +32,13 @@ class ConstantValues {
     std::vector<ValueId> consulted;
   };
 
+  std::string obstacle_to(ValueId value);
   std::size_t number_of(NodeId root);
   void spell(const Datum& datum, std::string& formula) const;
   Datum compute(ValueId value, Workspace& workspace, std::vector<ValueId>& consulted);
 
   Rewriter& rewriter_;
+  FlatSet<NodeId> exact_;  // Those that can be computed to the last bit.
   FlatMap<NodeId, std::size_t> numbers_;
   std::unordered_map<std::string, std::size_t> formulas_;
   std::map<std::pair<std::size_t, std::size_t>, Answer> answers_;  // By a number and a result.

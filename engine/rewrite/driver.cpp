@@ -1,8 +1,9 @@
 #include "engine/rewrite/driver.h"
 
 #include <algorithm>
+#include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace reknit::engine {
 
@@ -71,18 +72,26 @@ void Driver::revisit(std::span<const NodeId> nodes) {
 
 /// A refusal stands only if it rests on precise analyses.
 void Driver::retry_doubts() {
-  std::vector<std::pair<NodeId, std::uint32_t>> doubts = std::exchange(doubts_, {});
-  std::erase_if(doubts, [&](const auto& doubt) { return !graph_.is_live(doubt.first); });
+  std::vector<Doubt> doubts = std::exchange(doubts_, {});
+  std::erase_if(doubts, [&](const Doubt& doubt) { return !graph_.is_live(doubt.node); });
   if (doubts.empty()) return;
   rewriter_.refresh();
   doubts_tried_at_ = rewriter_.revision();
-  std::ranges::sort(doubts, [&](const auto& a, const auto& b) {
-    return a.first == b.first ? a.second < b.second : graph_.comes_first(a.first, b.first);
+  std::ranges::sort(doubts, [&](const Doubt& a, const Doubt& b) {
+    return a.node == b.node ? std::tie(a.rule, a.varying) < std::tie(b.rule, b.varying)
+                            : graph_.comes_first(a.node, b.node);
   });
+  doubts.erase(std::ranges::unique(doubts).begin(), doubts.end());
   NodeId last;
-  for (const auto& [node, rule] : doubts) {
-    if (std::exchange(last, node) == node) continue;
-    visit(node, rule);
+  for (const Doubt& doubt : doubts) {
+    if (doubt.node == last) continue;
+    if (doubt.varying && graph_.is_live(graph_.producer(doubt.varying)) &&
+        !rewriter_.constants().is_constant(doubt.varying)) {
+      doubts_.push_back(doubt);
+      continue;
+    }
+    last = doubt.node;
+    visit(doubt.node, doubt.rule);
     drain();
   }
   finish_round();
@@ -126,9 +135,12 @@ void Driver::drain() {
 inline bool Driver::attempt(NodeId node, std::uint32_t rule) {
   anchor_ = node;
   const bool fired = runner_.fire(book_.rules()[rule], node);
-  if (fired) touch(node);
+  if (fired) {
+    touch(node);
+  } else {
+    for (const ValueId varying : runner_.doubts()) doubts_.push_back({node, rule, varying});
+  }
   anchor_ = {};
-  if (!fired && runner_.has_doubt()) doubts_.emplace_back(node, rule);
   return fired;
 }
 

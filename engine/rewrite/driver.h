@@ -39,6 +39,15 @@ class Driver final : private ChangeObserver {
   const LoopGuard& loop_guard() const { return loop_guard_; }
 
  private:
+  /// An attempt that rested on the analyses.
+  struct Doubt {
+    NodeId node;
+    std::uint32_t rule;
+    ValueId varying;  // If it is not null, the doubt is only whether this is a constant after all.
+
+    bool operator==(const Doubt&) const = default;
+  };
+
   void sweep(BlockId block);
   void retry_doubts();
   void finish_round();
@@ -76,8 +85,8 @@ class Driver final : private ChangeObserver {
 
   WatchLists<NodeId> call_watchers_;
   WatchLists<ValueId> value_watchers_;
-  std::vector<std::pair<NodeId, std::uint32_t>> doubts_;  // Attempts that rested on the analyses.
-  std::uint64_t doubts_tried_at_ = 0;                     // A revision.
+  std::vector<Doubt> doubts_;
+  std::uint64_t doubts_tried_at_ = 0;  // A revision.
 };
 
 /// Tries every rule at every node, without the index or the worklist, and fires the first that it

@@ -3,18 +3,6 @@
 #include <algorithm>
 
 namespace reknit::engine {
-namespace {
-
-std::vector<CompiledRule> compile_all(std::span<const dsl::Rule* const> rules) {
-  std::vector<CompiledRule> compiled;
-  compiled.reserve(rules.size());
-  for (const dsl::Rule* rule : rules) compiled.emplace_back(*rule, CompiledRule::Purpose::Speed);
-  return compiled;
-}
-
-}  // namespace
-
-RuleBook::RuleBook(std::span<const dsl::Rule* const> rules) : RuleBook(compile_all(rules)) {}
 
 RuleBook::RuleBook(std::vector<CompiledRule> rules) : rules_(std::move(rules)), index_(rules_) {
   for (std::uint32_t position = 0; position < rules_.size(); ++position) {

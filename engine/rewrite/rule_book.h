@@ -18,7 +18,6 @@ class RuleBook {
 
   /// They must be compiled for speed.
   explicit RuleBook(std::vector<CompiledRule> rules);
-  explicit RuleBook(std::span<const dsl::Rule* const> rules);
 
   std::span<const CompiledRule> rules() const { return rules_; }
   const RuleIndex& index() const { return index_; }

@@ -1,6 +1,8 @@
 #include "engine/rewrite/rule_runner.h"
 
-#include <fmt/core.h>
+#include <algorithm>
+
+#include <fmt/format.h>
 
 #include "engine/definitions/stager.h"
 #include "engine/match/plan_assembler.h"
@@ -28,7 +30,7 @@ bool RuleRunner::fire(const CompiledRule& rule, NodeId node) {
   wasted_ = 0;
   declines_ = 0;
   found_stored_ = false;
-  has_doubt_ = false;
+  doubts_.clear();
   consulted_.clear();
   const bool is_splice = rule.code().splice.host != code::kNoRegister;
   if (is_splice ? fire_splices(rule, node) : fire_one(rule, node)) return true;
@@ -103,24 +105,63 @@ bool RuleRunner::conclude(const dsl::Rule& rule, bool built, std::size_t count) 
 [[gnu::noinline]] void RuleRunner::note_decline(const Decline& decline) {
   if (observer_ != nullptr) (*observer_)(decline);
   if (decline.is_local()) return;
-  has_doubt_ = true;
   const Graph& graph = rewriter_.graph();
   const Firing& firing = rewriter_.firing();
+  if (!watch_views_up_to(decline)) note_doubt();
   if (decline.node && !firing.is_new(decline.node)) reads().calls.push_back(decline.node);
   for (const NodeId node : firing.matched) {
     if (graph.has_one_result(node)) reads().values.push_back(graph.result(node).id());
   }
 }
 
+/// If a `view` nearby cannot take the new strides, no analysis will change that, but only an edit
+/// of the calls that lead to it. Returns whether that is the case, and those are watched.
+bool RuleRunner::watch_views_up_to(const Decline& decline) {
+  constexpr int kFarthest = 4;
+  const Graph& graph = rewriter_.graph();
+  const Firing& firing = rewriter_.firing();
+  if (decline.reason != Decline::Reason::Layout || firing.is_new(decline.node) ||
+      !graph.op(decline.node).is(Trait::StrictView))
+    return false;
+  // Who needs unknown strides is an analysis' answer.
+  for (const NodeId matched : firing.matched) {
+    for (const Use& operand : graph.operands(matched)) {
+      if (!operand.value().type().strides_are_sure()) return false;
+    }
+  }
+  NodeId node = decline.node;
+  for (int step = 0; step < kFarthest && graph.operands(node).size() == 1; ++step) {
+    const Datum& viewed = graph.operands(node).front().value();
+    const unsigned facts = rewriter_.aliases().facts(viewed.id());
+    if (!viewed.type().strides_are_sure() || (facts & ~unsigned{AliasAnalysis::kPassed}) != 0)
+      break;
+    node = graph.producer(viewed.id());
+    if (std::ranges::count(firing.matched, node) != 0) return true;
+    reads().calls.push_back(node);
+  }
+  return false;
+}
+
+/// An attempt has few: beyond those, it is cheaper to repeat it than to ask about each.
+void RuleRunner::note_doubt(ValueId varying) {
+  constexpr std::size_t kMostDoubts = 4;
+  const Graph& graph = rewriter_.graph();
+  if (doubts_.size() >= kMostDoubts || (varying && !graph.is_live(graph.producer(varying))))
+    varying = {};
+  if (std::ranges::find(doubts_, varying) == doubts_.end()) doubts_.push_back(varying);
+}
+
+/// The analyses err towards no, so only that answer is in doubt.
 bool RuleRunner::is_constant(ValueId value) {
-  has_doubt_ = true;
-  return rewriter_.constants().is_constant(value);
+  const bool constant = rewriter_.constants().is_constant(value);
+  if (!constant) note_doubt(value);
+  return constant;
 }
 
 bool RuleRunner::is_stored(ValueId value) {
   const bool stored = rewriter_.constants().is_stored(value);
   // Only an input can become so without being replaced.
-  has_doubt_ |= !rewriter_.graph().is_call(rewriter_.graph().producer(value));
+  if (!stored && !rewriter_.graph().is_call(rewriter_.graph().producer(value))) note_doubt();
   found_stored_ |= stored;
   return stored;
 }
@@ -142,9 +183,11 @@ Datum RuleRunner::value_of(FunctionRef<Datum()> build) {
     graph.roll_back(before);
   };
   const std::unique_ptr<RuleRunner, decltype(restore)> guard(this, restore);
-  has_doubt_ = true;
   const Datum constant = build();
-  return constant.is_bound() ? constant_values_.of(constant, workspace_, consulted_) : constant;
+  const Datum value =
+      constant.is_bound() ? constant_values_.of(constant, workspace_, consulted_) : constant;
+  if (!value.is_bound()) note_doubt();
+  return value;
 }
 
 Datum RuleRunner::matches(const Frame& frame, std::uint32_t probe, Arguments parameters) {

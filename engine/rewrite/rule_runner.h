@@ -28,8 +28,9 @@ class RuleRunner final : public RuleHost {
   Interpreter& interpreter() { return interpreter_; }
   /// What its attempts have looked at, since someone cleared it.
   ReadSet& reads() { return workspace_.reads(); }
-  /// Whether a guard or the gate has relied on the analyses in the last `fire`.
-  bool has_doubt() const { return has_doubt_; }
+  /// What the last `fire` has relied on the analyses for: each value that was no constant, and a
+  /// null one for anything else.
+  std::span<const ValueId> doubts() const { return doubts_; }
   /// Whether a limit on declines has ever ended an attempt.
   bool has_given_up() const { return has_given_up_; }
   /// `observer` must outlive its use; null stops it.
@@ -57,6 +58,8 @@ class RuleRunner final : public RuleHost {
   void begin(const dsl::Rule& rule);
   bool conclude(const dsl::Rule& rule, bool built, std::size_t count);
   void note_consulted();
+  bool watch_views_up_to(const Decline& decline);
+  void note_doubt(ValueId varying = {});
   void note_decline(const Decline& decline);
   bool has_wasted_enough() const;
   void give_up(const dsl::Rule& rule, NodeId node);
@@ -83,7 +86,7 @@ class RuleRunner final : public RuleHost {
   std::size_t wasted_ = 0;
   std::size_t declines_ = 0;
   bool found_stored_ = false;
-  bool has_doubt_ = false;
+  std::vector<ValueId> doubts_;
 
   std::vector<ValueId> consulted_;  // The state that `value` has read.
   ConstantValues constant_values_{rewriter_};

@@ -51,6 +51,7 @@ class IdVector {
     items_.push_back(std::move(item));
     return Key(items_.size() - 1);
   }
+  void reserve_more(std::size_t count) { items_.reserve(items_.size() + count); }
   /// Lets a side table keep up with a graph that has grown.
   void grow_to(std::size_t size) {
     if (size > items_.size()) items_.resize(size);

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <system_error>
 #include <utility>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include "engine/support/words.h"
 #include "reknit/error.h"
 
 namespace reknit::engine {
@@ -40,12 +40,7 @@ std::optional<int> own_descriptor(const fs::path& path) {
   std::error_code absent;
   const std::string process = fs::canonical("/proc/self", absent).native() + '/';
   if (absent || !descriptor_table(path).native().starts_with(process)) return std::nullopt;
-  const std::string name = path.filename();
-  int descriptor = 0;
-  const char* end = name.data() + name.size();
-  return std::from_chars(name.data(), end, descriptor).ptr == end && !name.empty()
-             ? std::optional(descriptor)
-             : std::nullopt;
+  return parse_number<int>(path.filename().native());
 }
 
 /// The file that `path` leads to, which need not exist, or else the descriptor.

@@ -48,9 +48,12 @@ class PlainVector {
   T pop_back() { return *--end_; }
   void clear() { end_ = begin_; }
   void truncate(std::size_t count) { end_ = begin_ + count; }
-  void resize(std::size_t count) {
+  void reserve(std::size_t count) {
     if (count > static_cast<std::size_t>(limit_ - begin_)) [[unlikely]]
       grow(count);
+  }
+  void resize(std::size_t count) {
+    reserve(count);
     while (end_ < begin_ + count) std::construct_at(end_++);
     truncate(count);
   }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/support/hash.h"
+#include "engine/support/words.h"
 #include "engine/symbolic/prover.h"
 #include "reknit/error.h"
 
@@ -15,12 +16,6 @@ namespace {
 
 constexpr std::size_t kMaxDepth = 128;
 constexpr std::size_t kMaxWeight = 20'000;
-
-bool is_identifier(std::string_view name) {
-  const auto is_part = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name.front())) == 0 &&
-         std::ranges::all_of(name, is_part);
-}
 
 bool is_numbered(std::string_view name, std::string_view prefix) {
   return name.starts_with(prefix) && name.size() > prefix.size() &&
@@ -108,7 +103,7 @@ Size Symbols::Table::intern(symbolic::Polynomial polynomial) {
 }
 
 Size Symbols::Table::declare(Symbol symbol, bool integer) {
-  if (!symbolic::is_identifier(symbol.name)) {
+  if (!is_identifier(symbol.name)) {
     throw Error(fmt::format("`{}` is not a name for a symbol", symbol.name));
   }
   if (by_name.contains(symbol.name)) {
@@ -128,7 +123,7 @@ Size Symbols::Table::declare(Symbol symbol, bool integer) {
 }
 
 Size Symbols::Table::opaque(std::string_view function, std::span<const Size> operands) {
-  if (!symbolic::is_identifier(function)) {
+  if (!is_identifier(function)) {
     throw Error(fmt::format("`{}` is not a name for a function", function));
   }
   return intern({.kind = Expression::Kind::Opaque,

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tao/pegtl.hpp>
 
 #include "engine/symbolic/expression.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/symbolic/expression.h"
 

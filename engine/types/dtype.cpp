@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <deque>
 #include <limits>
 #include <mutex>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "engine/support/words.h"
 
 namespace reknit::engine {
 namespace {
@@ -74,10 +75,7 @@ constexpr auto kDeviceKindNames = std::to_array<std::string_view>(
 
 template <class Number>
 std::optional<Number> whole_number(std::string_view digits) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc() || end != digits.end() || digits.starts_with('-')) return std::nullopt;
-  return number;
+  return digits.starts_with('-') ? std::nullopt : parse_number<Number>(digits);
 }
 
 /// The names of an enum's values, and the prefix that makes a name for a number without one.

@@ -34,18 +34,16 @@ dsl::Host host_of(const nb::dict& functions, nb::handle registry) {
   for (const auto [name, function] : functions)
     host.functions[nb::cast<std::string>(name)] = wrap(function);
   host.registry = [lookup = wrap(registry)](std::string_view space, std::string_view base) {
-    Arena arena;
-    Objects objects;
+    // No `Datum` is converted, since that imports PyTorch, which the tools do without.
+    const nb::gil_scoped_acquire lock;
     std::vector<dsl::Host::Registration> overloads;
-    const Datum rows =
-        lookup->call(std::array{Datum::string(space), Datum::string(base)}, {arena, objects});
-    for (const Datum& row : rows.items()) {
+    for (const nb::handle row : to_python(Datum::of(*lookup))(space, base)) {
       const auto trait_at = [&](std::size_t i, Trait trait) {
-        return row.items()[i].as_bool() ? bit_of(trait) : 0;
+        return nb::cast<bool>(row[i]) ? bit_of(trait) : 0;
       };
-      overloads.push_back({std::string(row.items()[0].text()),
-                           trait_at(1, Trait::Pointwise) | trait_at(2, Trait::Random) |
-                               trait_at(3, Trait::HiddenEffect)});
+      overloads.push_back({nb::cast<std::string>(row[0]), trait_at(1, Trait::Pointwise) |
+                                                              trait_at(2, Trait::Random) |
+                                                              trait_at(3, Trait::HiddenEffect)});
     }
     return overloads;
   };

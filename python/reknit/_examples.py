@@ -66,11 +66,6 @@ class Examples:
             return self.traced[node]
         return node.meta.get(self.key, UNKNOWN)
 
-    def of_weight(self, tensor: torch.Tensor) -> torch.Tensor:
-        if self._fake_mode is None or isinstance(tensor, FakeTensor):
-            return tensor
-        return self._fake_mode.from_tensor(tensor, static_shapes=True)
-
     def spell_size(self, size: Any) -> tuple[str, list[SymbolFields]]:
         """The `srepr` of a symbolic scalar, and the symbols in it that the engine has not met."""
         expression = size.node.expr

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/support/output_file.h"
 #include "tests/fuzz/mutator.h"

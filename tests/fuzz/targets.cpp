@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/format/format.h"
 #include "dsl/sema/library.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/probe/kernel_case.h"
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reknit/error.h"
 #include "tests/gpu_check/comparison.h"

@@ -6,7 +6,7 @@
 #include <set>
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "rules/shipped.h"
 #include "tests/mutation/spoiled.h"

@@ -24,7 +24,6 @@ class DecodedCall {
   /// The JSON object of a tensor argument, which may hold more than its type. Values are numbered
   /// from 0 in the order in which they appear.
   const Json& source(engine::ValueId value) const { return *sources_.at(value.index()); }
-  std::size_t value_count() const { return sources_.size(); }
   /// The whole line, which may hold more than the call.
   const Json& json() const { return json_; }
   /// Reads something else that is written as arguments are.

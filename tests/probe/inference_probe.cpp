@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/definitions/stager.h"
 #include "engine/ops/binding.h"

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/ops/infer/inference.h"
 #include "tests/probe/call_decoder.h"

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/eval/scheduler.h"
 #include "tests/probe/emulated_gpu.h"

@@ -5,7 +5,7 @@
 #include <set>
 
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/pipeline/catalog.h"
 #include "engine/tools/prove/prove.h"

@@ -103,6 +103,14 @@ def is_degenerate(case):
     return any(tensor.numel() == 0 for tensor in [*case.call.tensors(), *results[:1]])
 
 
+def has_misfit_statistics(case):
+    """This op reads a value for each channel, even past the end of a tensor."""
+    if case.call.op is not torch.ops.aten._native_batch_norm_legit_no_training.default:
+        return False
+    x, *statistics = case.call.tensors()
+    return any(each.shape != x.shape[1:2] for each in statistics)
+
+
 def is_undefined(case, expected):
     """C++ does not say which integer a float beyond the integers' range becomes."""
     floats = [x.double() for x in case.call.tensors() if x.is_floating_point()]
@@ -140,7 +148,7 @@ def problems_with(case, is_strict, answer, tally):
             yield f"PyTorch raises {case.expected!r:.150}"
         return
     if "raises" in exact:
-        if is_strict or not is_degenerate(case):
+        if is_strict or not (is_degenerate(case) or has_misfit_statistics(case)):
             yield "the meaning refuses it"
         return
     reals = answer["real"].get("results", [{}] * len(case.expected))

@@ -108,3 +108,24 @@ def test_recorded_sizes_are_checked_as_far_as_they_are_static():
     assert_close(result(X[:2], X[:2]), 2 * X[:2])
     with rejects(r"`y_1.size\(0\)` = x_1.size\(0\)"):
         result(X, X[:1])
+
+
+class Configured(nn.Module):
+    def forward(self, batch, dtype, device):
+        return torch.cat(batch["x"].split(2)).to(device, dtype)
+
+
+@pytest.mark.parametrize(
+    ("expected", "misfit"),
+    [
+        (r"`batch\['x'\]` of shape", ({"x": X[:2]}, torch.float64, X.device)),
+        ("`dtype` = torch.float64", ({"x": X}, torch.float16, X.device)),
+        ("`device` = cpu", ({"x": X}, torch.float64, torch.device("meta"))),
+    ],
+)
+def test_dicts_dtypes_and_devices(expected, misfit):
+    examples = ({"x": X}, torch.float64, X.device)
+    optimized = reknit.optimize(fx.symbolic_trace(Configured()), examples)
+    assert_close(optimized(*examples), X.double())
+    with rejects(expected):
+        optimized(*misfit)

@@ -103,3 +103,18 @@ def test_weights_out_of_its_reach_still_fold():
     result = reknit.optimize(module, (X,))
     assert calls(result) == ["add", "leaf", "add"]
     assert_close(result(X), module(X))
+
+
+def test_pure_code_of_pytorch_is_folded():
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.w, self.softmin = nn.Parameter(torch.randn(2, 3)), nn.Softmin(1)
+
+        def forward(self, x):
+            return x * self.softmin(nn.functional.normalize(self.w)).norm(p=2, dim=0)
+
+    model = Model().eval()
+    optimized = reknit.optimize(fx.symbolic_trace(model), (X,))
+    assert not any(name in optimized.code for name in ("softmin", "normalize", "norm("))
+    assert_close(optimized(X), model(X))

@@ -1,7 +1,7 @@
 #include "engine/eval/cuda/cublas.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reknit/error.h"
 

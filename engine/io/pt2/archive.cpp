@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <typeinfo>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/module_plan.h"
 #include "engine/io/pt2/pt2.h"

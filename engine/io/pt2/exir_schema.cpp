@@ -2,7 +2,7 @@
 #include <array>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/executorch.h"
 #include "engine/io/pt2/json_copier.h"

@@ -1,7 +1,7 @@
 #include <limits>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/argument_reader.h"
 #include "engine/io/pt2/readers.h"
@@ -168,6 +168,8 @@ class BlockReader final : ArgumentContext {
     const std::size_t tensors = graph["tensor_values"].members().count();
     names_.reserve(tensors);
     values_.reserve(tensors);
+    graph_->reserve(tensors);
+    reading_->archive.origins.reserve_more(tensors + (tensors / 4));
     for (const auto& [key, kind] : {std::pair("tensor_values", Tensor),
                                     {"sym_int_values", Int},
                                     {"sym_bool_values", Bool},

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/archive.h"
 #include "engine/support/spelling.h"
+#include "engine/support/words.h"
 
 namespace reknit::engine::pt2 {
 namespace {
@@ -34,10 +35,6 @@ bool is_module_attribute(std::string_view name) {
          std::ranges::any_of(kPrefixes, [&](auto start) { return name.starts_with(start); });
 }
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || c == '_' || is_digit(c) || (c >= 'A' && c <= 'Z');
-}
 bool is_word(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_word_character);
 }

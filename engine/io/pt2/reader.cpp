@@ -1,7 +1,7 @@
 #include <new>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/graph/audit.h"
 #include "engine/io/pt2/executorch.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/json.h"
 #include "engine/io/pt2/state_spec.h"

@@ -1,14 +1,14 @@
 #include "engine/io/pt2/type_reader.h"
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 #include <unordered_map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/support/json_writer.h"
+#include "engine/support/words.h"
 #include "engine/types/strides.h"
 #include "reknit/error.h"
 
@@ -16,12 +16,6 @@ namespace reknit::engine::pt2 {
 namespace {
 
 constexpr std::size_t kHighestRank = 64;  // PyTorch's kernels take no more.
-
-bool is_symbol_name(std::string_view text) {
-  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return !text.empty() && std::isdigit(static_cast<unsigned char>(text.front())) == 0 &&
-         std::ranges::all_of(text, is_word);
-}
 
 using Hints = std::unordered_map<std::string_view, std::int64_t>;
 
@@ -33,7 +27,7 @@ void note_hint(Json size, Hints& hints) {
   std::string_view text = (*expression)["expr_str"].text();
   if (text.starts_with(kPrefix)) {
     text.remove_prefix(kPrefix.size());
-  } else if (!is_symbol_name(text)) {
+  } else if (!is_identifier(text)) {
     return;
   }
   hints.emplace(text.substr(0, text.find('\'')), hint->choice().integer());
@@ -70,7 +64,7 @@ void TypeReader::declare_symbols(Json range_constraints, Json main_graph) {
     const std::string_view name = range.key();
     if (!archive_->ranges.emplace(name, range.raw()).second) range.fail("it is listed twice");
     // An expression's range follows from its symbols', and a float's bounds are not integers.
-    if (!is_symbol_name(name) || name.starts_with('z')) continue;
+    if (!is_identifier(name) || name.starts_with('z')) continue;
     Symbol symbol = {.name = std::string(name),
                      .min = read_bound(range, "min_val"),
                      .max = read_bound(range, "max_val"),

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/call_writer.h"
 #include "engine/io/pt2/executorch.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/syntax/literals.h"
 #include "engine/definitions/stager.h"

@@ -6,21 +6,9 @@
 #include "dsl/syntax/literals.h"
 #include "dsl/syntax/parser.h"
 #include "engine/io/text/literals.h"
+#include "engine/support/words.h"
 
 namespace reknit::engine::text {
-namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-bool fits_in_identifier(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
-}
-
-}  // namespace
-
-bool is_identifier(std::string_view word) {
-  return !word.empty() && !is_digit(word.front()) && std::ranges::all_of(word, fits_in_identifier);
-}
 
 Names::Names(const Graph& graph) : graph_(graph) {
   const std::vector<BlockId> blocks = graph.live_blocks();
@@ -70,7 +58,7 @@ std::string_view Names::claim(const std::string& name, Scope& scope) {
 
 std::string_view Names::invent(std::string_view wish, Scope& scope) {
   std::string stem(wish);
-  std::ranges::replace_if(stem, std::not_fn(fits_in_identifier), '_');
+  std::ranges::replace_if(stem, std::not_fn(is_word_character), '_');
   if (!is_identifier(stem) || stem == "_") stem.insert(0, "v");
   std::string_view name = claim(stem, scope);
   for (std::size_t& suffix = scope[stem]; name.empty();) {

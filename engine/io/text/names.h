@@ -8,9 +8,6 @@
 
 namespace reknit::engine::text {
 
-/// Whether `word` can be written as an attribute or a keyword argument.
-bool is_identifier(std::string_view word);
-
 /// Gives each subgraph an identifier that is unique in the program, and each value one that is
 /// unique in its block. A name that the graph wishes for is kept if it can be.
 class Names {

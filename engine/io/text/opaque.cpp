@@ -6,6 +6,7 @@
 #include "engine/io/text/names.h"
 #include "engine/ops/op_table.h"
 #include "engine/support/utf8.h"
+#include "engine/support/words.h"
 #include "engine/types/unsigned_scalar.h"
 
 namespace reknit::engine::text {

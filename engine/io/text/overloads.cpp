@@ -1,6 +1,6 @@
 #include "engine/io/text/overloads.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/ops/binding.h"
 #include "engine/ops/op_table.h"

@@ -1,5 +1,5 @@
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/text/call_printer.h"
 #include "engine/io/text/state.h"
@@ -132,8 +132,8 @@ struct NodePrinter::Parts {
   text::CallPrinter calls;
 };
 
-NodePrinter::NodePrinter(const Program& program, PrintOptions options)
-    : parts_(new Parts{program.graph, {program, options.all_types}}) {}
+NodePrinter::NodePrinter(const Program& program)
+    : parts_(new Parts{program.graph, {program, false}}) {}
 
 NodePrinter::~NodePrinter() = default;
 

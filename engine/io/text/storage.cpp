@@ -190,7 +190,9 @@ std::shared_ptr<const Blob> read_bytes(const Expr& digits) {
 }
 
 std::string print_bytes(const Blob& blob) {
-  return fmt::format("\"{:02x}\"", fmt::join(blob.bytes(), ""));
+  const std::span<const std::byte> bytes = blob.bytes();
+  const std::span digits(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  return fmt::format("\"{:02x}\"", fmt::join(digits, ""));
 }
 
 }  // namespace reknit::engine::text

@@ -40,7 +40,7 @@ std::vector<std::string_view> omitted_data(const Program& program, PrintOptions 
 /// name, and a new one gets a name that no other has had.
 class NodePrinter {
  public:
-  explicit NodePrinter(const Program& program, PrintOptions options = {});
+  explicit NodePrinter(const Program& program);
   NodePrinter(const NodePrinter&) = delete;
   NodePrinter& operator=(const NodePrinter&) = delete;
   ~NodePrinter();

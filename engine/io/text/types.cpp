@@ -4,7 +4,7 @@
 #include <cctype>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/syntax/parser.h"
 #include "engine/support/spelling.h"

@@ -1,6 +1,6 @@
 #include "engine/passes/fold/pool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/analysis/control_flow_uses.h"
 #include "engine/passes/fold/state_dict.h"

@@ -2,6 +2,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "engine/passes/fold/control_flow.h"
 #include "engine/passes/fold/plan.h"

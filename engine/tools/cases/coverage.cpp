@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/source/diagnostics.h"
 #include "engine/support/utf8.h"

@@ -5,7 +5,7 @@
 #include <random>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/graph/subgraphs.h"
 #include "reknit/error.h"

@@ -13,19 +13,11 @@ namespace {
 
 constexpr dsl::Slot kNoSlot = -1;
 
-bool is_variable(const dsl::Term& term, dsl::Slot slot) {
-  return term.is_variable() && term.slot == slot;
-}
-
 /// The slot whose value a constraint describes.
 dsl::Slot subject_of(const dsl::Constraint& constraint) {
-  if (const auto* call = constraint.as<dsl::CallOf>()) return call->result;
-  if (const auto* chain = constraint.as<dsl::ChainOf>()) return chain->result;
-  if (const auto* result = constraint.as<dsl::ResultOf>()) return result->item;
-  if (const auto* choice = constraint.as<dsl::OneOf>()) return choice->subject;
   if (const auto* list = constraint.as<dsl::ListOf>()) return list->list;
   if (const auto* computed = constraint.as<dsl::ValueOf>()) return computed->slot;
-  return kNoSlot;
+  return dsl::described_by(constraint).value_or(kNoSlot);
 }
 
 bool takes_tensors(const Parameter& parameter) {
@@ -124,10 +116,7 @@ bool Construction::enact(const dsl::Pattern& pattern, dsl::Slot subject, const P
   });
 }
 
-Datum Construction::known(const dsl::Term& term) const {
-  if (term.is_variable()) return slots_[term.slot];
-  return term.kind == dsl::Term::Kind::Constant ? term.constant : Datum::unbound();
-}
+Datum Construction::known(const dsl::Term& term) const { return term.value_in(slots_); }
 
 void Construction::bind(const dsl::Term& term, const Datum& datum) {
   if (term.is_variable() && !slots_[term.slot].is_bound()) slots_[term.slot] = datum;
@@ -156,7 +145,7 @@ const dsl::Constraint** Construction::definition_of(dsl::Slot slot) {
     if (computed != nullptr && computed->value.kind == dsl::Expr::Kind::Read) {
       gives |= computed->value.slot == slot;
     } else if (list != nullptr && !gives) {
-      const auto names_it = [&](const dsl::Segment& s) { return is_variable(s.term, slot); };
+      const auto names_it = [&](const dsl::Segment& s) { return s.term.names(slot); };
       gives = std::ranges::any_of(list->segments, names_it) && is_made_by_call(list->list);
     }
     if (gives) second_best = &constraint;

@@ -1,6 +1,6 @@
 #include "engine/tools/check/firings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/graph/graph_builder.h"
 #include "engine/rewrite/driver.h"

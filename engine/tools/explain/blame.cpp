@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/interpret/arithmetic.h"
 #include "engine/tools/explain/explanation.h"

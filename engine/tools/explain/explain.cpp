@@ -4,7 +4,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/support/spelling.h"
 #include "engine/tools/explain/survey.h"

@@ -2,7 +2,7 @@
 #include <map>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "dsl/source/diagnostics.h"
 #include "engine/support/utf8.h"

@@ -102,7 +102,9 @@ std::unique_ptr<Program> load_model(const std::string& path) {
   auto file = std::make_unique<MappedFile>(path);
   if (require_known_kind(path, file->text()) == Format::Archive)
     return read_pt2(path, std::move(file));
-  return read_graph(std::make_shared<dsl::Source>(path, std::string(file->text())));
+  std::string text(file->text());
+  file->require_unchanged();
+  return read_graph(std::make_shared<dsl::Source>(path, std::move(text)));
 }
 
 }  // namespace

@@ -98,8 +98,8 @@ class Server {
     return true;
   }
 
-  void log(const std::string& message, const char* method = "window/logMessage") const {
-    connection_.notify(method, {{"type", 1}, {"message", message}});
+  void log(const std::string& message) const {
+    connection_.notify("window/logMessage", {{"type", 1}, {"message", message}});
   }
 
   void respond(const Json& id, const std::string& method, const Json& params) {

@@ -4,11 +4,11 @@
 #include <array>
 #include <utility>
 
+#include "engine/support/words.h"
+
 namespace reknit::engine::lsp {
 
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool declares(std::string_view word) {
   constexpr auto kWords =
@@ -48,8 +48,7 @@ std::pair<Token::Kind, std::size_t> first_token(std::string_view text) {
 }  // namespace
 
 bool is_word_character(char c) {
-  return is_digit(c) || c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z') ||
-         static_cast<unsigned char>(c) >= 0x80;
+  return engine::is_word_character(c) || static_cast<unsigned char>(c) >= 0x80;
 }
 
 Tokens scan(const dsl::Source& source) {

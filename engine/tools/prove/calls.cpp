@@ -33,23 +33,10 @@ Datum stand_in(const Datum& datum, const SchemaType& wanted) {
 
 bool is_open(const Datum& datum) { return is_anything(datum) || as<Pending>(datum) != nullptr; }
 
-bool has_default(const Parameter& parameter) { return parameter.default_value.has_value(); }
-
 bool all_pass(const Op& op, Arguments arguments) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (!may_pass(op, i, arguments[i])) return false;
   }
-  return true;
-}
-
-/// Puts `rest` behind the `leading` arguments, and before `end`, if they fit there.
-bool put_rest(const Op& op, std::vector<Datum>& arguments, std::size_t leading, std::size_t end,
-              Arguments rest) {
-  if (leading + rest.size() > end ||
-      !std::ranges::all_of(std::span(op.parameters).first(end).subspan(leading + rest.size()),
-                           has_default))
-    return false;
-  std::ranges::copy(rest, arguments.begin() + static_cast<std::ptrdiff_t>(leading));
   return true;
 }
 
@@ -110,7 +97,8 @@ Datum SymEvaluator::call(const Expr& expr, Slots slots, Arguments operands) {
     if (op.space != wanted.space || op.base != wanted.base || (best && best->first <= rank))
       continue;
     std::vector<Datum> arguments = placed(overload, operands);
-    if ((!has_rest || put_rest(op, arguments, from, to, rest)) && all_pass(op, arguments))
+    if ((!has_rest || put_rest(op, std::span(arguments).first(to), from, rest)) &&
+        all_pass(op, arguments))
       best = {rank, {&op, std::move(arguments), {}}};
   }
   if (!best) throw NoValue();
@@ -137,8 +125,7 @@ Datum SymEvaluator::call_value(const Datum& callee, const Datum& arguments) {
   ops.insert(ops.begin(), &callee.as_op());
   for (const Op* op : ops) {
     std::vector<Datum> given = defaults_of(*op);
-    if (put_rest(*op, given, 0, given.size(), arguments.items()) && all_pass(*op, given))
-      return call(*op, given);
+    if (put_rest(*op, given, 0, arguments.items()) && all_pass(*op, given)) return call(*op, given);
   }
   throw NoValue();
 }

@@ -35,7 +35,7 @@ class Elements {
   Term lower(Term number) const;
 
  private:
-  bool is_float() const { return sort_ >= Sort::Half && sort_ <= Sort::Double; }
+  bool is_float() const { return is_ieee(sort_); }
   Term from_integer(Term integer) const;
   Term from_real(Term real, Term source) const;
   Term in_range(Term real) const;

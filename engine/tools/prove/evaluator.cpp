@@ -14,11 +14,6 @@ namespace {
 using dsl::Builtin;
 using dsl::Expr;
 
-bool is_assert(const Expr& conditional) {
-  const Expr& otherwise = conditional.operands[2];
-  return otherwise.kind == Expr::Kind::Constant && !otherwise.constant.is_bound();
-}
-
 bool is_tensor(const Datum& datum) { return as<SymTensor>(datum) != nullptr; }
 
 }  // namespace
@@ -226,7 +221,7 @@ std::optional<Datum> SymEvaluator::merged(Term condition, const SymTensor& yes,
 
 Datum SymEvaluator::conditional(const Expr& expr, Slots slots) {
   const Datum tested = evaluate(expr.operands[0], slots);
-  if (is_assert(expr)) return require(tested), Datum::none();
+  if (expr.is_assert()) return require(tested), Datum::none();
   Term condition = truth_of(tested);
   if (case_.reads_elements()) condition = case_.settled(condition);
   if (!case_.facts()->normal(condition).is(Kind::Truth) && may_merge(condition)) {

@@ -20,6 +20,15 @@ bool is_one_shape(Term number) {
          monomials.back().factors.size() > 1;
 }
 
+/// What `atom` is multiplied by in a number.
+Term cofactor(Term number, Term atom) {
+  std::vector<Monomial> rest;
+  for (const Monomial& monomial : number.monomials()) {
+    if (std::optional<Monomial> part = divided(monomial, {1, {atom}})) rest.push_back(*part);
+  }
+  return number.table().polynomial(std::move(rest));
+}
+
 /// The monomials of one sign, with positive coefficients.
 Term side_of(Term number, int sign) {
   std::vector<Monomial> side;
@@ -129,6 +138,12 @@ void Facts::absorb_equation(Term number) {
     return absorb(same(terms.polynomial(std::move(rest)), 0));
   }
   if (solve_for_variable(number)) return;
+  // A size by which a reshape multiplies a positive count, to no effect.
+  for (const Term atom : number.monomials().front().factors) {
+    const Term count = cofactor(number, atom);
+    if (!count.constant() && number == (atom - 1) * count && is_at_least_zero(count - 1))
+      return absorb(same(atom, 1));
+  }
 
   const Term high = side_of(number, 1);
   const Term low = side_of(number, -1);

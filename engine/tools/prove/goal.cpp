@@ -8,7 +8,7 @@
 namespace reknit::engine::prove {
 namespace {
 
-bool is_float(Term term) { return term->sort >= Sort::Half && term->sort <= Sort::Double; }
+bool is_float(Term term) { return is_ieee(term->sort); }
 
 bool is_about_values(Term formula) {
   return formula->has(TermNode::kData) ||

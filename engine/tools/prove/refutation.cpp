@@ -66,10 +66,7 @@ class Instance {
     const std::size_t settings = wanted_.size();
     for (const SymTensor* input : subgraph_.inputs) want(input->dtype);
     const std::size_t dtypes = wanted_.size();
-    for (const Case::Read& read : case_.reads()) {
-      for (const Term position : read.index) want(position);
-      want(read.element);
-    }
+    want_reads();
     for (const Term extent : case_.facts()->extents_in(wanted_)) formulas.push_back(extent);
     if (solver.check(formulas, Encoding::Whole) != Solver::Answer::Satisfiable) return false;
 
@@ -144,6 +141,13 @@ class Instance {
   }
 
  private:
+  void want_reads() {
+    for (const Case::Read& read : case_.reads()) {
+      for (const Term position : read.index) want(position);
+      want(read.element);
+    }
+  }
+
   Term normal(Term term) const { return bare(case_.facts()->normal(term)); }
 
   void want(Term term) {

@@ -8,11 +8,9 @@
 #include <system_error>
 
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "engine/support/process.h"
 #include "reknit/error.h"
 
 namespace reknit::engine::prove {
@@ -20,15 +18,6 @@ namespace {
 
 /// About a second of z3's time. Arithmetic that takes a tenth of it seldom ends at all.
 constexpr int kResourceLimit = 2'000'000;
-
-[[noreturn]] void cannot_run(int code) {
-  if (code == ENOENT) {
-    throw Error(
-        "proofs need the program `z3`, which is not on the PATH; install it with `apt install z3` "
-        "or `pip install z3-solver`");
-  }
-  throw Error("cannot run `z3`: " + std::generic_category().message(code));
-}
 
 /// From `5`, `(- 5)` or `0.333?`.
 std::string signed_digits(const std::string& text) {
@@ -40,20 +29,18 @@ std::string signed_digits(const std::string& text) {
 /// A socket, because writing to one that has closed need not raise a signal.
 Solver::Solver(const std::string& program) {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) cannot_run(errno);
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw Error("cannot run `z3`: " + std::generic_category().message(errno));
   stream_.reset(::fdopen(ends[0], "r"));
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_adddup2(&actions, ends[1], standard);
-  std::string name = program;
-  std::string flag = "-in";
-  const std::array<char*, 3> arguments = {name.data(), flag.data(), nullptr};
-  const int failure =
-      posix_spawnp(&process_, name.c_str(), &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  ::close(ends[1]);
-  if (failure != 0) cannot_run(failure);
+  decltype(stream_) far_end(::fdopen(ends[1], "r"), &std::fclose);
+  const std::optional<pid_t> child = spawn(program, "-in", {ends[1], ends[1], ends[1]});
+  far_end.reset();
+  if (!child) {
+    throw Error(
+        "proofs need the program `z3`, which is not on the PATH; install it with `apt install z3` "
+        "or `pip install z3-solver`");
+  }
+  process_ = *child;
   // The newer solver for arithmetic can spend any time on a product without counting it.
   ask("(set-option :smt.arith.solver 2)\n(set-option :pp.decimal true)\n" + smt_preamble() +
       "(push)");
@@ -61,8 +48,7 @@ Solver::Solver(const std::string& program) {
 
 Solver::~Solver() {
   ::kill(process_, SIGKILL);
-  while (::waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  wait_for(process_);
 }
 
 std::string Solver::ask(const std::string& commands) {

@@ -31,6 +31,8 @@ using Integer = __int128_t;
 
 enum class Sort : std::uint8_t { Bool, Int, Real, Half, BFloat, Float, Double, Element };
 
+constexpr bool is_ieee(Sort sort) { return sort >= Sort::Half && sort <= Sort::Double; }
+
 enum class Kind : std::uint8_t {
   //               operands           number
   Polynomial,   // (its monomials)

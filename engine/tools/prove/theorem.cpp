@@ -1,6 +1,6 @@
 #include "engine/tools/prove/theorem.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/tools/prove/goal.h"
 

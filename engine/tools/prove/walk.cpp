@@ -7,19 +7,6 @@
 namespace reknit::engine::prove {
 namespace {
 
-bool names(const dsl::Term& term, dsl::Slot slot) {
-  return term.is_variable() && term.slot == slot;
-}
-
-/// The slot whose value a constraint builds, unless it only computes or takes apart.
-std::optional<dsl::Slot> built_by(const dsl::Constraint& constraint) {
-  if (const auto* call = constraint.as<dsl::CallOf>()) return call->result;
-  if (const auto* chain = constraint.as<dsl::ChainOf>()) return chain->result;
-  if (const auto* result = constraint.as<dsl::ResultOf>()) return result->item;
-  if (const auto* choice = constraint.as<dsl::OneOf>()) return choice->subject;
-  return std::nullopt;
-}
-
 /// Whether it only says which ops give a value, as `(mm | addmm)(...)` does.
 bool is_any_call(const dsl::Constraint& constraint) {
   if (const auto* choice = constraint.as<dsl::OneOf>()) {
@@ -89,10 +76,10 @@ void Walk::finish(Mark mark) {
     return false;
   };
   const auto is_built = [&](const dsl::Constraint& each) {
-    const std::optional<dsl::Slot> slot = built_by(each);
+    const std::optional<dsl::Slot> slot = described_by(each);
     // An operand is made for its user, which tells what may be invented for it.
     const auto uses_it = [&](const dsl::Constraint* other) {
-      if (other == nullptr || other == &each || built_by(*other) == slot) return false;
+      if (other == nullptr || other == &each || described_by(*other) == slot) return false;
       const bool is_maker =
           other->as<dsl::CallOf>() != nullptr || other->as<dsl::ListOf>() != nullptr;
       return is_maker && std::ranges::count(stand_ins_.footprint_of(*other).binds, slot) != 0;
@@ -136,10 +123,7 @@ void Walk::check_conditions() {
   }
 }
 
-Datum Walk::known(const dsl::Term& term) {
-  if (term.kind == dsl::Term::Kind::Constant) return term.constant;
-  return term.is_variable() ? slots_[term.slot] : Datum::unbound();
-}
+Datum Walk::known(const dsl::Term& term) { return term.value_in(slots_); }
 
 /// Two tensors that have to be one are only taken to have one type, which covers that.
 void Walk::bind(const dsl::Term& term, const Datum& value) {
@@ -187,13 +171,13 @@ bool Walk::obtain(dsl::Slot slot, const Wish& wish) {
 bool Walk::has_source(dsl::Slot slot) {
   return slots_[slot].is_bound() ||
          std::ranges::any_of(structure_, [&](const dsl::Constraint* each) {
-           return each != nullptr && built_by(*each) == slot;
+           return each != nullptr && described_by(*each) == slot;
          });
 }
 
 /// How directly a constraint gives a slot its value; 0 if it does not.
 int Walk::fitness(const dsl::Constraint& constraint, dsl::Slot slot) {
-  if (built_by(constraint) == slot) return 4;
+  if (described_by(constraint) == slot) return 4;
   if (const auto* computed = constraint.as<dsl::ValueOf>()) {
     if (computed->slot == slot) return can_evaluate(constraint) ? 3 : 0;
     // `x` as an alternative is written down as `x = subject`.
@@ -201,7 +185,7 @@ int Walk::fitness(const dsl::Constraint& constraint, dsl::Slot slot) {
   }
   const auto* list = constraint.as<dsl::ListOf>();
   if (list == nullptr) return 0;
-  const auto holds_it = [&](const dsl::Segment& segment) { return names(segment.term, slot); };
+  const auto holds_it = [&](const dsl::Segment& segment) { return segment.term.names(slot); };
   return list->list == slot ||
                  (std::ranges::any_of(list->segments, holds_it) && has_source(list->list))
              ? 2
@@ -211,7 +195,7 @@ int Walk::fitness(const dsl::Constraint& constraint, dsl::Slot slot) {
 void Walk::realize(std::size_t position, const Wish& wish) {
   const dsl::Constraint& constraint = *std::exchange(structure_[position], nullptr);
   // A second description of one value that names nothing only narrows, so the cases do without it.
-  const std::optional<dsl::Slot> slot = built_by(constraint);
+  const std::optional<dsl::Slot> slot = described_by(constraint);
   if (slot && is_any_call(constraint) && has_source(*slot)) return;
   if (const auto* call = constraint.as<dsl::CallOf>()) realize(*call);
   if (const auto* chain = constraint.as<dsl::ChainOf>()) realize(*chain);

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/graph/boost_view.h"
 #include "engine/tools/view/drawing.h"

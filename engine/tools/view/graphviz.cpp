@@ -1,15 +1,14 @@
-#include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 #include <system_error>
 
-#include <fmt/core.h>
-#include <spawn.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "engine/support/mapped_file.h"
+#include "engine/support/process.h"
 #include "engine/tools/view/drawing.h"
 #include "reknit/error.h"
 
@@ -52,32 +51,19 @@ std::string run_dot(std::string_view format, std::string_view graphs) {
   const Scratch input(graphs);
   const Scratch output;
   const Scratch errors;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, input.descriptor(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors.descriptor(), STDERR_FILENO);
-  std::string program = "dot";
-  std::string flag = fmt::format("-T{}", format);
-  const std::array<char*, 3> arguments = {program.data(), flag.data(), nullptr};
-  pid_t child = 0;
-  const int failure =
-      posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure == ENOENT) {
+  const std::optional<pid_t> child =
+      spawn("dot", fmt::format("-T{}", format),
+            {input.descriptor(), output.descriptor(), errors.descriptor()});
+  if (!child) {
     throw Error(
         "this format needs Graphviz's `dot`, which is not on the PATH; install the package "
         "`graphviz`");
   }
-  if (failure != 0) cannot_run(failure);
-
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) cannot_run(errno);
-  }
-  if (status == 0) return output.read();
+  const std::optional<int> status = wait_for(*child);
+  if (!status) cannot_run(errno);
+  if (*status == 0) return output.read();
   const std::string said = errors.read();
-  throw Error(fmt::format("Graphviz's `dot` failed with {}{}{}", ending(status),
+  throw Error(fmt::format("Graphviz's `dot` failed with {}{}{}", ending(*status),
                           said.empty() ? "" : ": ", said));
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/pt2/pt2.h"
 #include "engine/support/json_writer.h"

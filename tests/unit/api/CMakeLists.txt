@@ -1,2 +1,1 @@
-find_package(Threads REQUIRED)
-reknit_test(api reknit_api Threads::Threads)
+reknit_test(api reknit_api)

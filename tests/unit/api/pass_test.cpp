@@ -96,6 +96,22 @@ graph main(x: float32[4]):
   CHECK(trial.report.fired.contains("mine"));
 }
 
+TEST_CASE("a new call takes lists, flags, names and None, and one of its results is picked") {
+  const auto with_result = [](std::size_t result) {
+    return [=](const Node& node) {
+      const std::vector<Argument> twice{operand(node), operand(node)};
+      const Call both{"_to_copy", {Call{"stack", {twice}}, std::string("float32"), Argument()}};
+      return Call{"max", {both, 0, false}, result};
+    };
+  };
+  const Trial trial(kSquare, "aten.square.default", with_result(0));
+  CHECK(trial.error == "");
+  CHECK(trial.decline == "");
+  CHECK(doctest::String(trial.program.text().c_str()) == doctest::Contains("stack([x, x])"));
+  CHECK(Trial(kSquare, "aten.square.default", with_result(2)).error ==
+        doctest::Contains("`max` has no result 2 to pick"));
+}
+
 TEST_CASE("a replacement of another type is declined") {
   const Trial trial(kSquare, "aten.square.default",
                     [](const Node& node) { return Call{"unsqueeze", {operand(node), 0}}; });

@@ -14,7 +14,7 @@ using enum Verdict::Kind;
 Verdict verdict_on(const std::string& text, Bounds bounds = {.tries = 1000}) {
   const Options options{.rule_texts = {{"mine", text}}};
   const Catalog catalog(options);
-  const RuleBook company(catalog.chosen_rules());
+  const RuleBook company(catalog.compile(catalog.chosen_rules()));
   const dsl::Rule* last = nullptr;
   for (const dsl::Rule& rule : catalog.library().rules) last = rule.set == "mine" ? &rule : last;
   return Checker(catalog.library(), {}, reloader(catalog), bounds).check(*last, &company);

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "engine/io/text/text.h"
 #include "engine/pipeline/pipeline.h"

@@ -233,6 +233,31 @@ TEST_CASE("a node that stays is told why it is not folded") {
   CHECK(why("returned") == Contains("an output may share the memory of its result"));
 }
 
+TEST_CASE("writes, effects and errors are reasons not to fold") {
+  const auto why = [](const std::string& name) {
+    return Workbench("", R"(graph main(
+    w: float32[2] = parameter([1.0, 2.0]),
+    count: float32[2] = buffer([0.0, 0.0]),
+    beyond: int64[1] = constant([5]),
+    x: float32[2],
+):
+    add_(count, x)
+    of_written = neg(count)
+    noise: float32[2] = rand_like(w)
+    filled = abs(w)
+    add_(filled, x)
+    raising = index_select(w, 0, beyond)
+    return x + of_written + noise + filled + raising
+)",
+                     Options{})
+        .node(name);
+  };
+  CHECK(why("of_written") == Contains("it reads `count`, which the program may write to"));
+  CHECK(why("noise") == Contains("`aten.rand_like.default` has an effect"));
+  CHECK(why("filled") == Contains("its result is written to with what is not constant"));
+  CHECK(why("raising") == Contains("PyTorch would raise"));
+}
+
 TEST_CASE("matches are listed with their bindings, and change nothing") {
   Workbench bench(rule_text("mul(x, n)", "n < 3"),
                   graph_text({"a = mul(x, 2)", "b = mul(a, 3)", "return b"}));

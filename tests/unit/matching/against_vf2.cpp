@@ -9,6 +9,7 @@
 #include <boost/graph/vf2_sub_graph_iso.hpp>
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "dsl/sema/library.h"
 #include "engine/io/text/text.h"
@@ -157,9 +158,10 @@ TEST_CASE("the matcher finds each embedding that VF2 finds, once, and no other")
   const auto source = std::make_shared<dsl::Source>("random", fmt::to_string(fmt::join(texts, "")));
   const auto library = dsl::load_rules(std::array{dsl::RuleFile{source, "random"}});
   library->diagnostics.throw_if_errors();
-  std::vector<const dsl::Rule*> rules;
-  for (const dsl::Rule& rule : library->rules) rules.push_back(&rule);
-  const RuleBook book(rules);
+  std::vector<CompiledRule> rules;
+  for (const dsl::Rule& rule : library->rules)
+    rules.emplace_back(rule, CompiledRule::Purpose::Speed);
+  const RuleBook book(std::move(rules));
 
   std::array<std::size_t, kMostCalls> found_by_size{};
   for (std::size_t round = 0; round < kGraphs; ++round) {
