@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(reknit VERSION 0.1.0 DESCRIPTION "Rewrites PyTorch graphs with rules written in text" LANGUAGES CXX)
+project(reknit VERSION 0.2.0 DESCRIPTION "Rewrites PyTorch graphs with rules written in text" LANGUAGES CXX)
 
 option(REKNIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(REKNIT_INSTALL "Build the shared library, and offer installation" ${PROJECT_IS_TOP_LEVEL})
@@ -22,9 +22,9 @@ include(cmake/Cuda.cmake)
 if(SKBUILD)
   include(python/CheckDependencies.cmake)
 endif()
-find_package(Boost 1.74 REQUIRED)
+find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
-find_package(pegtl 3.2 REQUIRED)
+include(cmake/Pegtl.cmake)
 
 add_subdirectory(engine)
 add_subdirectory(dsl)

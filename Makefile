@@ -1,17 +1,20 @@
-# Each target first installs what it needs and does not find (Debian 12).
+# Each target first installs what it needs and does not find: with apt on Debian, and otherwise, or
+# without root, from conda-forge into .conda.
 #
 #   make           the command, at build/reknit
 #   make install   the command, the library and the rules, under PREFIX
 #   make deb       the same as a Debian package, in build/
 #   make python    the Python package, for PYTHONPATH=build/python
-#   make wheel     the same as a wheel, in build/
+#   make wheel     the same as a wheel for any Linux, in build/
 #   make demo      rewrite a small model and show it before and after
 #   make test      the C++ tests and the checks against PyTorch and ExecuTorch
+#   make test-cpp  the first of those, which need no PyTorch
 #   make test-pretrained  four real models, with weights from Hugging Face (0.5 GB)
 #   make test-slow what takes too long for CI: the whole matrix of pipelines, OpInfo and more
 #   make prove     prove the shipped rules up to rank 3
 #   make refresh   rewrite the expected graphs of the regression cases
 #   make sanitize  the C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make coverage  the lines that the tests reach, in build-coverage/report
 #   make fuzz      each parser under libFuzzer, for FUZZ_SECONDS
 #   make lint      clang-format, clang-tidy, ruff and mypy
 #   make bench     reknit beside its peers; BENCH='--quick peephole' chooses less
@@ -22,11 +25,13 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 
+export PATH := $(CURDIR)/.conda/bin:$(PATH)
+export CMAKE_PREFIX_PATH := $(CURDIR)/.conda$(if $(CMAKE_PREFIX_PATH),:$(CMAKE_PREFIX_PATH))
 # Without its bytecode, PyTorch is compiled again by every process that imports it.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all configure everything install deb demo test test-pretrained refresh sanitize fuzz lint bench gpu-check
-.PHONY: python python-needs wheel test-slow prove
+.PHONY: python python-needs wheel test-cpp test-slow prove coverage
 .NOTPARALLEL:
 
 all: configure
@@ -44,6 +49,8 @@ install: all
 	cmake --install build --prefix $(PREFIX)
 
 deb: all
+	@dpkg-query --search "$$(realpath "$$(command -v c++)")" > /dev/null 2>&1 || \
+	  { echo "A Debian package needs Debian's compiler and libraries, not conda-forge's" >&2; exit 1; }
 	cmake --build --preset $(PRESET) -j $(JOBS) --target reknit_shared
 	cpack --config build/CPackConfig.cmake -B build
 
@@ -59,14 +66,17 @@ python-needs:
 python: python-needs configure
 	cmake --build --preset $(PRESET) -j $(JOBS) --target reknit reknit_python
 
-wheel: python-needs
-	@scripts/install-missing build
-	.venv/bin/python -m pip wheel --no-build-isolation --no-deps --wheel-dir build \
-	  --config-settings build-dir=build-wheel .
+wheel:
+	scripts/build-wheel
 
-test: python-needs everything
-	@scripts/install-missing pictures editor solver
+test-cpp:
+	@scripts/install-missing solver
+	@$(MAKE) --no-print-directory everything
 	ctest --preset $(PRESET) -j $(JOBS)
+
+test:
+	@scripts/install-missing build pictures editor solver python
+	@$(MAKE) --no-print-directory test-cpp
 	.venv/bin/python -m pytest --numprocesses 2
 
 test-pretrained: all
@@ -91,6 +101,11 @@ sanitize:
 	@scripts/install-missing solver
 	@$(MAKE) --no-print-directory everything PRESET=sanitize
 	ctest --preset sanitize -j $(JOBS)
+
+coverage:
+	@scripts/install-missing build pictures editor solver python
+	@$(MAKE) --no-print-directory everything PRESET=coverage
+	scripts/coverage
 
 fuzz:
 	@scripts/install-missing build fuzz

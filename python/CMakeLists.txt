@@ -20,15 +20,18 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(reknit_python NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK ${sources})
+# With nanobind's back end in a package of its own, one binary serves every Python from 3.11 on.
+nanobind_add_module(reknit_python NB_SUPPRESS_WARNINGS NOMINSIZE PROTECT_STACK
+  BACKEND_MODULE nanobind_backend BACKEND_PYPI nanobind_backend STABLE_ABI_VERSION 3.11 ${sources})
+# The process may hold other copies of the libraries that are linked in.
+target_link_options(reknit_python PRIVATE LINKER:--exclude-libs,ALL)
 target_link_libraries(reknit_python PRIVATE reknit_api reknit_cases reknit_check reknit_prove
   reknit_view fmt::fmt)
 target_compile_definitions(reknit_python PRIVATE REKNIT_VERSION="${PROJECT_VERSION}")
 set_target_properties(reknit_python PROPERTIES
-  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY reknit INSTALL_RPATH $ORIGIN/lib
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY reknit
   # Python cannot load a sanitized module. The target is still there for clang-tidy to read.
   EXCLUDE_FROM_ALL ${REKNIT_SANITIZE})
-set_target_properties(nanobind-static-ps PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 
 file(GLOB package CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} reknit/*.py reknit/*.pyi)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/reknit)
@@ -36,16 +39,20 @@ foreach(file IN LISTS package)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()
 
-# The wheel holds the extension, the command, and the shared libraries that a system may lack.
 set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
-set_property(TARGET reknit APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
+# cuBLAS is loaded from where pip puts it for PyTorch.
+if(SKBUILD)
+  set_property(TARGET reknit APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../nvidia/cu13/lib)
+  set_property(TARGET reknit_python APPEND PROPERTY INSTALL_RPATH $ORIGIN/../nvidia/cu13/lib)
+endif()
 # CMake otherwise leaves room for these paths with empty ones, which name the working directory.
 set_target_properties(reknit reknit_python PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS reknit_python reknit
   LIBRARY DESTINATION reknit ${in_wheel}
   RUNTIME DESTINATION reknit/bin ${in_wheel})
-install(CODE "set(command \"$<TARGET_FILE:reknit>\")" ${in_wheel})
-install(SCRIPT BundleLibraries.cmake ${in_wheel})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/rules DESTINATION reknit ${in_wheel}
   FILES_MATCHING PATTERN *.rules)
+if(REKNIT_WHEEL_LICENSES)
+  install(DIRECTORY ${REKNIT_WHEEL_LICENSES}/ DESTINATION reknit/licenses ${in_wheel})
+endif()

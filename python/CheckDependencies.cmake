@@ -1,12 +1,12 @@
 # pip installs no C++ library, so this names all that are missing at once.
 
 set(missing "")
-foreach(dependency IN ITEMS Boost:libboost-dev fmt:libfmt-dev pegtl:tao-pegtl-dev
+foreach(dependency IN ITEMS Boost:libboost-dev fmt:libfmt-dev
     simdjson:libsimdjson-dev Eigen3:libeigen3-dev tsl-robin-map:robin-map-dev
     nlohmann_json:nlohmann-json3-dev)
   string(REPLACE ":" ";" names ${dependency})
   list(GET names 0 name)
-  find_package(${name} QUIET)
+  find_package(${name} QUIET CONFIG)
   if(NOT ${name}_FOUND)
     list(APPEND missing ${dependency})
   endif()
@@ -26,5 +26,6 @@ if(missing)
   list(JOIN libraries ", " libraries)
   list(JOIN packages " " packages)
   message(FATAL_ERROR "reknit is built with C++ libraries that were not found: ${libraries}.\n"
-    "On Debian or Ubuntu:\n  apt install ${packages}")
+    "On Debian or Ubuntu:\n  apt install ${packages}\n"
+    "Elsewhere, or without root, install the wheel or activate the project's environment.yml.")
 endif()

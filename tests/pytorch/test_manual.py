@@ -75,13 +75,16 @@ def follow(shell, tmp_path):
     return follow
 
 
-def test_readme(follow, reknit, tmp_path):
+def test_readme(follow, shell, reknit, tmp_path):
     readme = (ROOT / "README.md").read_text()
-    assert blocks(readme)[0][1] in (ROOT / "rules/split_cat/joins.rules").read_text()
+    (rule,) = (text for words, text in blocks(readme) if words == ["python"])
+    assert rule in (ROOT / "rules/split_cat/joins.rules").read_text()
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "build").mkdir()
     (tmp_path / "build/reknit").symlink_to(reknit)
     follow(readme.replace("$ make", f"$ make --file '{ROOT}/Makefile' --assume-old all"))
+    graph = shell(f"PYTHONPATH='{reknit.parent}/python' python first.py")
+    assert "slice(embeddings" in graph and "cat(" not in graph
 
 
 def test_links_lead_somewhere():

@@ -6,6 +6,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 # Stands in for the project's CMakeLists.txt, so that the engine is not compiled a second time.
@@ -28,7 +30,13 @@ assert package.is_relative_to(sys.prefix) and "torch" not in sys.modules
 assert (package / "py.typed").exists() and (package / "rules/scalar_tensor.rules").exists()
 mapped = {line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
 formatters = [Path(path) for path in mapped if "libfmt" in path]
-assert all(path.is_relative_to(package) for path in formatters), formatters
+assert formatters and all(path.is_relative_to(sys.prefix) for path in formatters), formatters
+Path("unknown.rules").write_text("rule a:\\n    match: y = mylib.f(x)\\n    rewrite: y = x\\n")
+try:
+    reknit.check("unknown.rules")
+    raise AssertionError("an unknown op has loaded")
+except reknit.Error as error:
+    assert "mylib.f" in str(error) and "torch" not in sys.modules
 print(reknit.__version__)
 """
 
@@ -52,20 +60,38 @@ rule one_slice:
 """
 
 
-def test_wheel(build_directory, tmp_path, monkeypatch):
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+
+
+def run(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def wheel_of_this_build(build_directory):
+    Path("CMakeLists.txt").write_text(REUSE_BUILD)
+    settings = [f"-Ccmake.source-dir={Path.cwd()}", f"-Ccmake.define.BUILT={build_directory}"]
+    run(*PIP, "wheel", "--no-build-isolation", "--no-deps", *settings, ROOT)
+    run("auditwheel", "repair", "--wheel-dir", "repaired", *Path().glob("reknit-*.whl"))
+    (wheel,) = Path("repaired").glob("reknit-*-cp311-abi3-manylinux*.whl")
+    return wheel
+
+
+def wheel_for_any_linux(_):
+    run("make", "--directory", ROOT, "wheel")
+    (wheel,) = ROOT.glob("build/reknit-*-cp311-abi3-manylinux_2_28_x86_64.whl")
+    return wheel
+
+
+@pytest.mark.parametrize(
+    "build", [wheel_of_this_build, pytest.param(wheel_for_any_linux, marks=pytest.mark.slow)]
+)
+def test_wheel(build, build_directory, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-
-    def run(*command):
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-    Path("CMakeLists.txt").write_text(REUSE_BUILD)
-    settings = [f"-Ccmake.source-dir={tmp_path}", f"-Ccmake.define.BUILT={build_directory}"]
-    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    run(*pip, "wheel", "--no-build-isolation", "--no-deps", *settings, ROOT)
+    wheel = build(build_directory)
     venv.create("fresh", symlinks=True)
     python, command = tmp_path / "fresh/bin/python", tmp_path / "fresh/bin/reknit"
-    run(*pip, "--python", python, "install", "--no-index", *Path().glob("reknit-*.whl"))
+    run(*PIP, "--python", python, "install", wheel)
 
     version = run(python, "-c", WITHOUT_TORCH).strip()
     assert version in run(command, "--version")
