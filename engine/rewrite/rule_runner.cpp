@@ -9,6 +9,16 @@
 #include "reknit/error.h"
 
 namespace reknit::engine {
+namespace {
+
+/// If it is approximate, what was computed from the old constant may no longer be exact.
+bool has_made_constant(Rewriter& rewriter) {
+  return std::ranges::any_of(rewriter.firing().replacements, [&](const Replacement& each) {
+    return each.new_value.is_value() && rewriter.constants().is_constant(each.new_value.id());
+  });
+}
+
+}  // namespace
 
 RuleRunner::RuleRunner(Rewriter& rewriter)
     : rewriter_(rewriter),
@@ -86,6 +96,7 @@ bool RuleRunner::conclude(const dsl::Rule& rule, bool built, std::size_t count) 
   is_building_ = false;
   if (!decline) {
     if (!consulted_.empty()) note_consulted();
+    if (rule.decorators.approx && has_made_constant(rewriter_)) constant_values_.forget_nodes();
     if (!rewriter_.declines().empty()) [[unlikely]]
       rewriter_.declines().forget(rule, rewriter_.firing().matched.front());
     return true;
